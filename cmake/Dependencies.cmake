@@ -1,0 +1,21 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(dnnl REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(utf8proc REQUIRED)
+
+find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
+add_library(Boost::signals2 INTERFACE IMPORTED)
+target_include_directories(Boost::signals2 INTERFACE ${BOOST_INCLUDE_DIR})
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+add_library(xxHash::xxhash INTERFACE IMPORTED)
+target_include_directories(xxHash::xxhash INTERFACE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(xxHash::xxhash INTERFACE ${XXHASH_LIBRARY})
+
+find_package(Torch REQUIRED)

@@ -1,0 +1,24 @@
+# Everything that builds Tactus. ./run installs it outside the checkout.
+channels:
+  - conda-forge
+dependencies:
+  - libtorch=2.14.1=cpu_mkl*
+  - onednn=3.13.4=omp*
+  # Makes libgomp a link to LLVM's OpenMP, so LibTorch, oneDNN and Tactus share one thread pool.
+  - _openmp_mutex=4.5=*_llvm
+  - gxx_linux-64=14.4.0
+  - sysroot_linux-64=2.28
+  # The bundled recipe trains on this version's manual.
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  - catch2=3.16.0
+  - cli11=2.7.2
+  - libboost-headers=1.91.0
+  - libhwy=1.4.0
+  - libutf8proc=2.11.3
+  - nlohmann_json=3.12.0
+  - spdlog=1.17.0
+  - tomlplusplus=3.3.0
+  - xxhash=0.8.3

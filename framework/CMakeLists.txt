@@ -1,0 +1,4 @@
+# Each layer uses only those before it.
+foreach(layer core config ops data weights optim train app)
+  add_subdirectory(${layer})
+endforeach()

@@ -1,0 +1,96 @@
+#include "tactus/config/layering.h"
+
+#include <algorithm>
+#include <format>
+#include <span>
+
+#include "tactus/config/toml.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+bool is_listed(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+void overlay_entries(Value& base, const Value& over) {
+  // Two entries of one file with the same name are a mistake, not a merge.
+  std::vector<std::string> seen;
+  for (const Value& entry : over.items) {
+    const std::string name = entry_name(entry);
+    const auto existing = std::ranges::find(base.items, name, entry_name);
+    if (existing == base.items.end() || name.empty() || is_listed(seen, name)) {
+      base.items.push_back(entry);
+    } else {
+      overlay(*existing, entry, {});
+    }
+    seen.push_back(name);
+  }
+}
+
+// The entry that a path segment names: by name, or by 0-based position in a list without names.
+Value* entry_of(Value& list, const std::string& segment, bool named, const Location& where) {
+  for (std::size_t i = 0; i < list.items.size(); ++i) {
+    if (segment == (named ? entry_name(list.items[i]) : std::to_string(i))) return &list.items[i];
+  }
+  if (!named) return nullptr;
+  Value& entry = list.items.emplace_back(Value{.where = where});
+  entry.set("name", {.content = segment, .where = where});
+  return &entry;
+}
+
+}  // namespace
+
+std::string entry_name(const Value& entry) { return entry.text_at("name", entry.text_at("type")); }
+
+void overlay(Value& base, const Value& over, const std::vector<std::string>& named_lists) {
+  const std::string base_type = base.text_at("type", over.text_at("type"));
+  if (!base.is_table() || !over.is_table() || over.text_at("type", base_type) != base_type) {
+    base = over;
+    return;
+  }
+  for (const Value& member : over.items) {
+    const auto existing = std::ranges::find(base.items, member.key, &Value::key);
+    if (existing == base.items.end()) {
+      base.items.push_back(member);
+    } else if (is_listed(named_lists, member.key) && existing->is_list() && member.is_list()) {
+      overlay_entries(*existing, member);
+    } else {
+      overlay(*existing, member, {});
+    }
+  }
+}
+
+void assign(Value& root, std::string_view path, std::string_view text, const Location& where,
+            const std::vector<std::string>& named_lists, Problems& problems) {
+  const std::vector<std::string> segments = split(path, '.');
+  Value* parent = &root;
+  for (const std::string& segment : std::span(segments).first(segments.size() - 1)) {
+    if (parent->is_list()) {
+      parent = entry_of(*parent, segment, is_listed(named_lists, parent->key), where);
+    } else if (parent->is_table()) {
+      if (parent->find(segment) == nullptr) {
+        Value& created = parent->set(segment, {.where = where});
+        if (parent == &root && is_listed(named_lists, segment)) created.content = Value::List{};
+      }
+      parent = parent->find(segment);
+    }
+    if (parent == nullptr) {
+      problems.add(where, std::format("the list has no entry \"{}\"; entries count from 0", segment));
+      return;
+    }
+  }
+  if (!parent->is_table()) {
+    problems.add(where, std::format("\"{}\" is {}, so it has no key \"{}\"", parent->key,
+                                    parent->describe(), segments.back()));
+  } else if (!text.empty()) {
+    parent->set(segments.back(), parse_flag_value(text, where));
+  } else if (parent->find(segments.back()) != nullptr) {
+    parent->erase(segments.back());
+  } else {
+    problems.add(where, "no value follows \"=\", and the recipe has no such key to remove");
+  }
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tactus/core/event.h"
+#include "tactus/core/time.h"
+#include "tactus/core/timestamp.h"
+
+namespace tactus {
+
+/// Where a run stands and how long it is. Intervals and schedules are pure functions of this, so
+/// they have no state to save.
+struct Progress {
+  Time max_duration = 1;
+  /// The first epoch's length.
+  std::optional<std::int64_t> batches_per_epoch;
+  std::optional<std::int64_t> epochs_per_iteration;
+
+  Timestamp now;
+  /// The clock before the latest batch.
+  Timestamp before;
+  /// The clock once any epoch and iteration that the latest batch completes have been counted.
+  Timestamp after;
+  /// The first event at which it was known that no batch follows.
+  std::optional<Event> ending_since;
+
+  /// Counts a batch. `now` takes the epoch and iteration later, at their own events.
+  void advance(std::int64_t samples, std::int64_t tokens, std::chrono::nanoseconds elapsed,
+               bool completes_epoch);
+  bool completes_epoch() const { return after.epoch > before.epoch; }
+  bool completes_iteration() const { return after.iteration > before.iteration; }
+  bool reached_max_duration() const { return after.get(max_duration.unit()) >= max_duration; }
+
+  /// Turns a `dur` into the run's own unit, or into batches for a run given in epochs or
+  /// iterations. Other times are returned as they are.
+  Time resolve(Time span) const;
+  /// How many times `span` has passed, with parts of an epoch counted. Infinite for a zero span.
+  double fraction_of(Time span) const;
+};
+
+}  // namespace tactus

@@ -1,0 +1,64 @@
+#include "tactus/ops/adamw.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+#include "tactus/ops/arguments.h"
+#include "tactus/ops/cpu/kernels.h"
+
+namespace tactus::ops {
+namespace {
+
+double bias_correction(double beta, std::int64_t step) {
+  return 1 - std::pow(beta, static_cast<double>(step));
+}
+
+void reference(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
+               const at::Tensor& variance, const AdamWStep& step) {
+  const at::Tensor scaled = gradient * step.gradient_scale;
+  mean.lerp_(scaled, 1 - step.beta1);
+  variance.mul_(step.beta2).addcmul_(scaled, scaled, 1 - step.beta2);
+  const at::Tensor denominator =
+      (variance / bias_correction(step.beta2, step.number)).sqrt() + step.epsilon;
+  weight.mul_(1 - (step.lr * step.weight_decay))
+      .addcdiv_(mean, denominator, -step.lr / bias_correction(step.beta1, step.number));
+}
+
+AdamWFactors factors_of(const AdamWStep& step) {
+  const auto narrow = [](double value) { return static_cast<float>(value); };
+  return {.gradient_scale = narrow(step.gradient_scale),
+          .beta1 = narrow(step.beta1),
+          .one_minus_beta1 = narrow(1 - step.beta1),
+          .beta2 = narrow(step.beta2),
+          .one_minus_beta2 = narrow(1 - step.beta2),
+          .epsilon = narrow(step.epsilon),
+          .decay = narrow(1 - (step.lr * step.weight_decay)),
+          .step_size = narrow(step.lr / bias_correction(step.beta1, step.number)),
+          .variance_correction = narrow(1 / std::sqrt(bias_correction(step.beta2, step.number)))};
+}
+
+}  // namespace
+
+void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
+           const at::Tensor& variance, const AdamWStep& step) {
+  expect_shape("adamw", "gradient", gradient, weight.sizes());
+  expect_shape("adamw", "mean", mean, weight.sizes());
+  expect_shape("adamw", "variance", variance, weight.sizes());
+  const at::NoGradGuard no_grad;
+  if (can_fuse({weight, gradient, mean, variance}) && weight.is_contiguous() &&
+      mean.is_contiguous() && variance.is_contiguous()) {
+    cpu::adamw({floats(weight), floats(gradient.contiguous()), floats(mean), floats(variance),
+                weight.numel()},
+               factors_of(step));
+  } else {
+    reference(weight, gradient, mean, variance, step);
+  }
+}
+
+double sum_of_squares(const at::Tensor& tensor) {
+  if (!can_fuse({tensor})) return tensor.to(at::kFloat).square().sum(at::kDouble).item<double>();
+  return cpu::sum_of_squares(std::span(floats(tensor.contiguous()), tensor.numel()));
+}
+
+}  // namespace tactus::ops

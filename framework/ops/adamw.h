@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace tactus::ops {
+
+struct AdamWStep {
+  std::int64_t number;  ///< 1 for the first update of this tensor
+  double lr;
+  double beta1;
+  double beta2;
+  double epsilon;
+  double weight_decay;
+  /// Multiplies the gradient on the way in, so that clipping needs no pass of its own.
+  double gradient_scale = 1;
+};
+
+/// Updates a weight and its two moments in place, as torch.optim.AdamW does.
+void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
+           const at::Tensor& variance, const AdamWStep& step);
+
+/// The square of a tensor's L2 norm.
+double sum_of_squares(const at::Tensor& tensor);
+
+}  // namespace tactus::ops

@@ -1,0 +1,40 @@
+#include "tactus/ops/arguments.h"
+
+#include <algorithm>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+#include "tactus/ops/kernels.h"
+
+namespace tactus::ops {
+namespace {
+
+std::string shape_text(at::IntArrayRef shape) {
+  std::vector<std::string> sizes;
+  for (const auto size : shape) sizes.push_back(size == kAnySize ? "any" : std::to_string(size));
+  return "[" + detail::join(sizes, ", ") + "]";
+}
+
+}  // namespace
+
+void expect_shape(std::string_view operation, std::string_view argument, const at::Tensor& tensor,
+                  at::IntArrayRef shape) {
+  const auto fits = [](std::int64_t wanted, std::int64_t size) {
+    return wanted == kAnySize || wanted == size;
+  };
+  if (tensor.defined() && std::ranges::equal(shape, tensor.sizes(), fits)) return;
+  throw Error(std::format("{}: expected {} of shape {}, got {}", operation, argument,
+                          shape_text(shape),
+                          tensor.defined() ? shape_text(tensor.sizes()) : "no tensor"));
+}
+
+bool can_fuse(std::initializer_list<at::Tensor> tensors) {
+  return KernelScope::current() == Kernels::Fused &&
+         std::ranges::all_of(tensors, [](const at::Tensor& tensor) {
+           return !tensor.defined() || (tensor.is_cpu() && tensor.layout() == at::kStrided &&
+                                        tensor.scalar_type() == at::kFloat);
+         });
+}
+
+}  // namespace tactus::ops

@@ -1,0 +1,86 @@
+#include "tactus/ops/attention.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/ops/arguments.h"
+#include "tactus/ops/cpu/kernels.h"
+
+namespace tactus::ops {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
+                     std::int64_t heads, const Dropout& dropout) {
+  const std::int64_t width = qkv.size(1) / 3 / heads;
+  std::vector<std::int64_t> lengths;
+  for (std::size_t i = 1; i < offsets.size(); ++i) lengths.push_back(offsets[i] - offsets[i - 1]);
+
+  std::vector<at::Tensor> results;
+  for (const at::Tensor& sequence : qkv.split_with_sizes(lengths)) {
+    const std::int64_t length = sequence.size(0);
+    // Each is [heads, length, width].
+    const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
+    at::Tensor weights = (parts[0].matmul(parts[1].mT()) / std::sqrt(width)).softmax(-1);
+    if (dropout.active()) {
+      const at::Tensor kept = dropout.factors(qkv, offsets[results.size()], length, heads * length);
+      weights = weights * kept.view({length, heads, length}).transpose(0, 1);
+    }
+    results.push_back(weights.matmul(parts[2]).transpose(0, 1).reshape({length, heads * width}));
+  }
+  return at::cat(results);
+}
+
+struct FusedAttention : torch::autograd::Function<FusedAttention> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
+                            const std::vector<std::int64_t>& offsets, std::int64_t heads,
+                            const Dropout& dropout) {
+    const at::Tensor log_sum_exp = qkv.new_empty({heads, qkv.size(0)});
+    at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / 3});
+    cpu::attention({matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp)}, matrix(out));
+    context->save_for_backward({qkv, log_sum_exp, dropout.keys});
+    context->saved_data["offsets"] = offsets;
+    context->saved_data["rate"] = dropout.rate;
+    return out;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    const variable_list saved = context->get_saved_variables();
+    const at::Tensor& qkv = saved[0];
+    const at::Tensor& log_sum_exp = saved[1];
+    const Dropout dropout{context->saved_data["rate"].toDouble(), saved[2]};
+    const std::vector<std::int64_t> offsets = context->saved_data["offsets"].toIntVector();
+    const at::Tensor grad_qkv = at::empty_like(qkv);
+    cpu::attention_backward(
+        {matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(), floats(log_sum_exp)},
+        matrix(grads[0].contiguous()), matrix(grad_qkv));
+    return {grad_qkv, {}, {}, {}};
+  }
+};
+
+}  // namespace
+
+at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
+                     std::int64_t heads, const Dropout& dropout) {
+  expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
+  dropout.expect_rows("attention", qkv.size(0));
+  if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
+    throw Error(std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
+                            heads, qkv.size(1)));
+  }
+  if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != qkv.size(0) ||
+      !std::ranges::is_sorted(offsets)) {
+    throw Error(std::format("attention: expected offsets that rise from 0 to {}", qkv.size(0)));
+  }
+  if (!can_fuse({qkv})) return reference(qkv, offsets, heads, dropout);
+  return FusedAttention::apply(qkv.contiguous(), offsets, heads, dropout);
+}
+
+}  // namespace tactus::ops

@@ -1,0 +1,45 @@
+#include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/parallel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tactus/ops/cpu/adamw.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tactus/ops/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tactus::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+void update_range(AdamWArrays arrays, AdamWFactors factors, Range range) {
+  // The moments of a weight without gradient decay towards slow denormals.
+  const Floats smallest = floats(1e-30F);
+  const auto flushed = [&](Floats x) { return select(absolute(x) < smallest, floats(0), x); };
+  for_columns(range.end - range.begin, [&](auto at) {
+    at.first += range.begin;
+    Floats weight = at.load(arrays.weight);
+    Floats mean = at.load(arrays.mean);
+    Floats variance = at.load(arrays.variance);
+    adamw_update(factors, at.load(arrays.gradient), weight, mean, variance);
+    at.store(weight, arrays.weight);
+    at.store(flushed(mean), arrays.mean);
+    at.store(flushed(variance), arrays.variance);
+  });
+}
+
+}  // namespace
+}  // namespace tactus::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tactus::ops::cpu {
+
+HWY_EXPORT(update_range);
+
+void adamw(const AdamWArrays& arrays, const AdamWFactors& factors) {
+  parallel_for(arrays.size, 1 << 14,
+               [&](Range range) { HWY_DYNAMIC_DISPATCH(update_range)(arrays, factors, range); });
+}
+
+}  // namespace tactus::ops::cpu
+#endif

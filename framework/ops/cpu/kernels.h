@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tactus/ops/cpu/gemm.h"
+#include "tactus/ops/parameters.h"
+
+// The threaded, vectorised fp32 kernels, on raw memory. The operations one folder up check the
+// shapes, own the tensors and tie these into autograd.
+namespace tactus::ops::cpu {
+
+/// Sets every row of `out` to `row`.
+void fill_rows(const float* row, const Matrix& out);
+void column_sums(const Matrix& in, float* sums);
+double sum_of_squares(std::span<const float> values);
+
+/// Its own backward pass, too.
+void dropout(const Matrix& in, const DropoutMask& mask, const Matrix& out);
+
+void bias_gelu(const Matrix& in, const float* bias, const Matrix& out);
+void bias_gelu_backward(const Matrix& in, const float* bias, const Matrix& grad_out,
+                        const Matrix& grad_in, float* grad_bias);
+
+/// What LayerNorm's forward pass leaves for the backward pass.
+struct LayerNormState {
+  Matrix normalized;
+  float* inverse_deviation;  ///< [rows]
+  const float* weight;
+  DropoutMask mask;
+};
+struct LayerNormInput {
+  const float* x;
+  const float* bias;      ///< may be null
+  const float* residual;  ///< may be null
+  const float* shift;
+  float epsilon;
+};
+struct LayerNormGradients {
+  const float* out;
+  float* x;
+  float* residual;  ///< null when there is no dropout, which makes it equal to x's
+  float* vectors;   ///< [3, columns]: of the bias, the weight and the shift
+};
+void layer_norm(const LayerNormInput& in, const LayerNormState& state, float* out);
+void layer_norm_backward(const LayerNormState& state, const LayerNormGradients& grad);
+
+struct AttentionProblem {
+  Matrix qkv;  ///< [tokens, 3 × hidden]
+  std::span<const std::int64_t> offsets;
+  std::int64_t heads;
+  DropoutMask mask;
+  float* log_sum_exp;  ///< [heads, tokens]: written forward, read backward
+};
+void attention(const AttentionProblem& problem, const Matrix& out);
+void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
+                        const Matrix& grad_qkv);
+
+/// Scores each row of `logits` against its target. `logits` is overwritten, with the gradient of
+/// the losses if `want_gradient`.
+struct CrossEntropyRows {
+  Matrix logits;
+  const std::int64_t* targets;
+  bool want_gradient;
+  float* losses;
+  bool* correct;
+};
+void cross_entropy(const CrossEntropyRows& rows);
+
+struct AdamWArrays {
+  float* weight;
+  const float* gradient;
+  float* mean;
+  float* variance;
+  std::int64_t size;
+};
+void adamw(const AdamWArrays& arrays, const AdamWFactors& factors);
+
+}  // namespace tactus::ops::cpu

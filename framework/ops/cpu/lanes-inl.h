@@ -1,0 +1,116 @@
+// Highway's vectors under the names that element_math.inc uses, and loops over a row. Highway
+// includes each kernel once for every instruction set, so the guard toggles.
+#if defined(TACTUS_OPS_CPU_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TACTUS_OPS_CPU_LANES_INL_H
+#undef TACTUS_OPS_CPU_LANES_INL_H
+#else
+#define TACTUS_OPS_CPU_LANES_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <cstdint>
+#include <limits>
+
+#include "tactus/ops/parameters.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tactus::ops::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using FloatTag = hn::ScalableTag<float>;
+using WordTag = hn::RebindToUnsigned<FloatTag>;
+using Floats = hn::Vec<FloatTag>;
+using Words = hn::Vec<WordTag>;
+using Mask = hn::Mask<FloatTag>;
+
+inline constexpr std::int64_t kLanes = hn::MaxLanes(FloatTag());
+
+HWY_INLINE Floats floats(float value) { return hn::Set(FloatTag(), value); }
+HWY_INLINE Words words(std::uint32_t value) { return hn::Set(WordTag(), value); }
+HWY_INLINE Floats select(Mask mask, Floats yes, Floats no) { return hn::IfThenElse(mask, yes, no); }
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a, b, c); }
+HWY_INLINE Floats absolute(Floats x) { return hn::Abs(x); }
+HWY_INLINE Floats square_root(Floats x) { return hn::Sqrt(x); }
+HWY_INLINE float sum_of(Floats x) { return hn::ReduceSum(FloatTag(), x); }
+
+template <int kBits>
+HWY_INLINE Words shift_right(Words x) {
+  return hn::ShiftRight<kBits>(x);
+}
+
+HWY_INLINE Mask is_below(Words x, std::int32_t bound) {
+  const hn::RebindToSigned<FloatTag> tag;
+  return hn::RebindMask(FloatTag(), hn::BitCast(tag, x) < hn::Set(tag, bound));
+}
+
+// Unlike hn::Exp it keeps NaN, and gives 0 where later products would be slow denormals.
+HWY_INLINE Floats exponential(Floats x) {
+  const Floats floor = floats(-60);
+  const Floats result = select(x < floor, floats(0), hn::Exp(FloatTag(), hn::Max(x, floor)));
+  return select(hn::IsNaN(x), x, result);
+}
+
+#define TACTUS_ELEMENTWISE HWY_INLINE
+#include "tactus/ops/element_math.inc"
+
+/// One vector's worth of a row's columns. The last of a row may be partial, and loads zeros
+/// beyond the end.
+template <bool kPartial>
+struct Columns {
+  std::int64_t first;
+  std::size_t count;
+
+  HWY_INLINE Floats load(const float* row) const {
+    return kPartial ? hn::LoadN(FloatTag(), row + first, count) : hn::LoadU(FloatTag(), row + first);
+  }
+  HWY_INLINE void store(Floats values, float* row) const {
+    if constexpr (kPartial) {
+      hn::StoreN(values, FloatTag(), row + first, count);
+    } else {
+      hn::StoreU(values, FloatTag(), row + first);
+    }
+  }
+  HWY_INLINE void add_to(Floats values, float* row) const { store(load(row) + values, row); }
+  /// `values`, with `fill` beyond the end of the row.
+  HWY_INLINE Floats padded(Floats values, float fill = 0) const {
+    return kPartial ? select(hn::FirstN(FloatTag(), count), values, floats(fill)) : values;
+  }
+  /// The dropout factors of these columns, when the row starts at column `offset` of the mask.
+  HWY_INLINE Floats kept(const DropoutMask& mask, std::int64_t row, std::int64_t offset = 0) const {
+    if (mask.keys == nullptr) return floats(1);
+    const Words start = words(static_cast<std::uint32_t>(offset + first));
+    return dropout_factor(mask, row, start + hn::Iota(WordTag(), 0));
+  }
+};
+
+template <class Body>
+HWY_INLINE HWY_FLATTEN void for_columns(std::int64_t width, const Body& body) {
+  std::int64_t first = 0;
+  for (; first + kLanes <= width; first += kLanes) body(Columns<false>{first, kLanes});
+  if (first < width) body(Columns<true>{first, static_cast<std::size_t>(width - first)});
+}
+
+HWY_INLINE float row_maximum(const float* row, std::int64_t width) {
+  constexpr float kLowest = -std::numeric_limits<float>::infinity();
+  Floats largest = floats(kLowest);
+  for_columns(width, [&](auto at) { largest = hn::Max(largest, at.padded(at.load(row), kLowest)); });
+  return hn::ReduceMax(FloatTag(), largest);
+}
+
+/// Replaces each x of the row by exp(x - shift), and returns their sum.
+HWY_INLINE float exponentiate_row(float* row, std::int64_t width, float shift) {
+  Floats total = floats(0);
+  for_columns(width, [&](auto at) {
+    const Floats value = exponential(at.load(row) - floats(shift));
+    at.store(value, row);
+    total = total + at.padded(value);
+  });
+  return sum_of(total);
+}
+
+}  // namespace tactus::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

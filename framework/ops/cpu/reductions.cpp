@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/parallel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tactus/ops/cpu/reductions.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tactus/ops/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tactus::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+void add_rows(const Matrix& in, Range rows, float* sums) {
+  for (std::int64_t i = rows.begin; i < rows.end; ++i) {
+    const float* const row = in.row(i);
+    for_columns(in.columns, [=](auto at) { at.add_to(at.load(row), sums); });
+  }
+}
+
+float add_squares(std::span<const float> values) {
+  Floats total = floats(0);
+  for_columns(std::ssize(values), [&](auto at) {
+    const Floats value = at.load(values.data());
+    total = multiply_add(value, value, total);
+  });
+  return sum_of(total);
+}
+
+}  // namespace
+}  // namespace tactus::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tactus::ops::cpu {
+
+HWY_EXPORT(add_rows);
+HWY_EXPORT(add_squares);
+
+void fill_rows(const float* row, const Matrix& out) {
+  parallel_for(out.rows, kRowGrain, [&](Range rows) {
+    for (std::int64_t i = rows.begin; i < rows.end; ++i) std::copy_n(row, out.columns, out.row(i));
+  });
+}
+
+void column_sums(const Matrix& in, float* sums) {
+  parallel_sum(in.rows, std::span(sums, in.columns), [&](Range rows, float* partial) {
+    HWY_DYNAMIC_DISPATCH(add_rows)(in, rows, partial);
+  });
+}
+
+double sum_of_squares(std::span<const float> values) {
+  // Short blocks keep the fp32 sums accurate.
+  constexpr std::size_t kBlock = 4096;
+  std::vector<double> sums((values.size() + kBlock - 1) / kBlock);
+  parallel_for(std::ssize(sums), 16, [&](Range blocks) {
+    for (std::int64_t i = blocks.begin; i < blocks.end; ++i) {
+      const auto rest = values.subspan(i * kBlock);
+      sums[i] = HWY_DYNAMIC_DISPATCH(add_squares)(rest.first(std::min(kBlock, rest.size())));
+    }
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+}  // namespace tactus::ops::cpu
+#endif

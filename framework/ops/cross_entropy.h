@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace tactus::ops {
+
+struct CrossEntropy {
+  at::Tensor loss;     ///< the sum over the rows
+  at::Tensor correct;  ///< bool [rows]: whether no logit exceeds the target's
+};
+
+/// The cross-entropy of the logits x × weightᵀ + bias, which the fused kernel never holds whole.
+/// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
+CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,
+                                  const at::Tensor& bias, const at::Tensor& targets);
+
+}  // namespace tactus::ops

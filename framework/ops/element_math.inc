@@ -1,0 +1,59 @@
+// The per-element maths of the fused kernels, free of any instruction set or device.
+//
+// It is included inside a namespace that defines the types Floats and Words (one value or a vector
+// of them, with arithmetic operators), the functions floats, words, shift_right, is_below, select,
+// multiply_add, absolute, square_root and exponential, and the qualifier TACTUS_ELEMENTWISE.
+
+// 0 where dropout removes the element in this column of the row, and `mask.scale` elsewhere.
+TACTUS_ELEMENTWISE Floats dropout_factor(const DropoutMask& mask, std::int64_t row, Words column) {
+  const auto key = static_cast<std::uint64_t>(mask.keys[row]);
+  Words hash = (column * words(kHashStride)) + words(static_cast<std::uint32_t>(key));
+  hash = (hash ^ shift_right<16>(hash)) * words(kHashFirst);
+  hash = hash ^ words(static_cast<std::uint32_t>(key >> 32));
+  hash = (hash ^ shift_right<15>(hash)) * words(kHashSecond);
+  return select(is_below(shift_right<32 - kHashBits>(hash), mask.threshold), floats(0),
+                floats(mask.scale));
+}
+
+struct Normal {
+  Floats cumulative;
+  Floats density;
+};
+
+// The standard normal distribution at x, by formula 26.2.17 of Abramowitz and Stegun, whose error
+// is below 7.5e-8. GELU and its derivative then share one exponential.
+TACTUS_ELEMENTWISE Normal standard_normal(Floats x) {
+  const Floats density = floats(0.3989422804F) * exponential(floats(-0.5F) * x * x);
+  const Floats t = floats(1) / multiply_add(floats(0.2316419F), absolute(x), floats(1));
+  Floats series = multiply_add(t, floats(1.330274429F), floats(-1.821255978F));
+  series = multiply_add(t, series, floats(1.781477937F));
+  series = multiply_add(t, series, floats(-0.356563782F));
+  series = multiply_add(t, series, floats(0.319381530F));
+  const Floats tail = density * t * series;
+  return {select(x < floats(0), tail, floats(1) - tail), density};
+}
+
+TACTUS_ELEMENTWISE Floats gelu(Floats x) { return x * standard_normal(x).cumulative; }
+
+TACTUS_ELEMENTWISE Floats gelu_slope(Floats x) {
+  const Normal normal = standard_normal(x);
+  return multiply_add(x, normal.density, normal.cumulative);
+}
+
+// The gradient of LayerNorm's input. `scaled` is the output's gradient times the weight; the means
+// are over the row, of `scaled` and of `scaled * normalized`.
+TACTUS_ELEMENTWISE Floats layer_norm_slope(Floats scaled, Floats normalized, float mean,
+                                           float mean_product, float inverse_deviation) {
+  return (scaled - multiply_add(normalized, floats(mean_product), floats(mean))) *
+         floats(inverse_deviation);
+}
+
+TACTUS_ELEMENTWISE void adamw_update(const AdamWFactors& f, Floats gradient, Floats& weight,
+                                     Floats& mean, Floats& variance) {
+  const Floats scaled = gradient * floats(f.gradient_scale);
+  mean = multiply_add(mean, floats(f.beta1), scaled * floats(f.one_minus_beta1));
+  variance = multiply_add(variance, floats(f.beta2), scaled * scaled * floats(f.one_minus_beta2));
+  const Floats denominator =
+      multiply_add(square_root(variance), floats(f.variance_correction), floats(f.epsilon));
+  weight = multiply_add(floats(-f.step_size), mean / denominator, weight * floats(f.decay));
+}

@@ -1,0 +1,44 @@
+#include "tactus/ops/gelu.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "tactus/ops/arguments.h"
+#include "tactus/ops/cpu/kernels.h"
+
+namespace tactus::ops {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& bias) {
+    context->save_for_backward({x, bias});
+    at::Tensor out = at::empty_like(x);
+    cpu::bias_gelu(matrix(x), floats(bias), matrix(out));
+    return out;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    const variable_list saved = context->get_saved_variables();
+    const at::Tensor& x = saved[0];
+    const at::Tensor& bias = saved[1];
+    const at::Tensor grad_x = at::empty_like(x);
+    const at::Tensor grad_bias = at::empty_like(bias);
+    cpu::bias_gelu_backward(matrix(x), floats(bias), matrix(grads[0].contiguous()), matrix(grad_x),
+                            floats(grad_bias));
+    return {grad_x, grad_bias};
+  }
+};
+
+}  // namespace
+
+at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias) {
+  expect_shape("bias_gelu", "x", x, {kAnySize, kAnySize});
+  expect_shape("bias_gelu", "bias", bias, {x.size(1)});
+  if (!can_fuse({x, bias})) return at::gelu(x + bias);
+  return FusedBiasGelu::apply(x.contiguous(), bias.contiguous());
+}
+
+}  // namespace tactus::ops

@@ -1,0 +1,8 @@
+# The Python programs that Tactus is compared with. The test suite does not need them.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.13
+  - pytorch=2.14.1=cpu_mkl*
+  - transformers=5.9.0
+  - tokenizers=0.22.2
