@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.29)
 project(tactus VERSION 0.1.0 LANGUAGES CXX)
 
 option(TACTUS_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
+# Even with the precompiled header, an empty file takes 9 seconds to instantiate LibTorch's
+# templates, so files are compiled in groups. The linter takes them one by one.
+option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

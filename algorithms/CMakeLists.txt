@@ -1,0 +1,3 @@
+tactus_layer(algorithms TORCH
+  SOURCES gradient_clipping.cpp
+  USES tactus_train)

@@ -1,39 +1,38 @@
 # LibTorch's headers are parsed once, here, for every target that needs them.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/torch_headers.cpp CONTENT "")
 add_library(tactus_torch_headers OBJECT ${PROJECT_BINARY_DIR}/torch_headers.cpp)
-target_link_libraries(tactus_torch_headers PRIVATE torch)
+target_link_libraries(tactus_torch_headers PRIVATE torch nlohmann_json::nlohmann_json)
 target_precompile_headers(tactus_torch_headers PRIVATE
   <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/nn/module.h> <nlohmann/json.hpp>
   <filesystem> <format>)
 set_target_properties(tactus_torch_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# Gives a target LibTorch and the precompiled header. PLAIN lists its sources that include no
-# LibTorch header and compile faster without.
 function(tactus_use_torch target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" PLAIN)
-  target_link_libraries(${target} PUBLIC torch nlohmann_json::nlohmann_json)
+  target_link_libraries(${target} PUBLIC torch)
   target_precompile_headers(${target} REUSE_FROM tactus_torch_headers)
-  set_source_files_properties(${arg_PLAIN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 # Builds the current folder as the library tactus_<name>, its headers as "tactus/<name>/...".
 # Each layer has an include root of its own, so including a layer that it does not link to is a
 # compile error.
 #
-#   SOURCES        files that include no LibTorch header
-#   TORCH_SOURCES  files that do
-#   USES           layers and libraries that its headers need
-#   HIDES          libraries that only its sources need
+#   TORCH    the layer needs LibTorch
+#   SOURCES  its files
+#   ALONE    files compiled one by one and without the precompiled header
+#   USES     layers and libraries that its headers need
+#   HIDES    libraries that only its sources need
 function(tactus_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TORCH_SOURCES;USES;HIDES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg TORCH "" "SOURCES;ALONE;USES;HIDES")
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root}/tactus)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/tactus/${name} SYMBOLIC)
 
-  add_library(tactus_${name} STATIC ${arg_SOURCES} ${arg_TORCH_SOURCES})
+  add_library(tactus_${name} STATIC ${arg_SOURCES} ${arg_ALONE})
   target_include_directories(tactus_${name} PUBLIC ${root})
   target_link_libraries(tactus_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
-  if(arg_TORCH_SOURCES)
-    tactus_use_torch(tactus_${name} PLAIN ${arg_SOURCES})
+  set_source_files_properties(${arg_ALONE} PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  if(arg_TORCH)
+    tactus_use_torch(tactus_${name})
   endif()
 endfunction()

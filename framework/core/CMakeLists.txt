@@ -1,6 +1,6 @@
 tactus_layer(core
-  SOURCES checksum.cpp errors.cpp event.cpp files.cpp glob.cpp interval_scheduler.cpp log.cpp
-          progress.cpp strings.cpp text_file.cpp time.cpp timestamp.cpp version.cpp
+  SOURCES checksum.cpp errors.cpp event.cpp files.cpp glob.cpp interval_scheduler.cpp json.cpp
+          log.cpp progress.cpp strings.cpp text_file.cpp time.cpp timestamp.cpp version.cpp
+  USES nlohmann_json::nlohmann_json
   HIDES spdlog::spdlog utf8proc::utf8proc xxHash::xxhash)
-set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tactus_core PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,15 @@
 #include "tactus/core/errors.h"
 
+#include <cstring>
+#include <format>
 #include <new>
 
-namespace tactus::detail {
+namespace tactus {
 
-std::string message_of(const std::exception_ptr& error) {
+Interrupted::Interrupted(int signal)
+    : Error(std::format("interrupted by signal {} ({})", signal, strsignal(signal))), signal_(signal) {}
+
+std::string detail::message_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const std::bad_alloc&) {
@@ -17,4 +22,4 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
-}  // namespace tactus::detail
+}  // namespace tactus

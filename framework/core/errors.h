@@ -18,6 +18,16 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// A signal ended training, after the step was finished and saved.
+class Interrupted : public Error {
+ public:
+  explicit Interrupted(int signal);
+  int signal() const { return signal_; }
+
+ private:
+  int signal_;
+};
+
 namespace detail {
 
 /// The message of any exception, without the stack trace that LibTorch appends to its own.

@@ -18,19 +18,6 @@ Event event_for(TimeUnit unit, bool checkpoint) {
   }
 }
 
-bool follows_latest_batch(const Progress& progress, Event event) {
-  switch (event) {
-    case Event::EPOCH_END:
-    case Event::EPOCH_CHECKPOINT:
-      return progress.completes_epoch();
-    case Event::ITERATION_END:
-    case Event::ITERATION_CHECKPOINT:
-      return progress.completes_iteration();
-    default:
-      return true;
-  }
-}
-
 }  // namespace
 
 IntervalScheduler::IntervalScheduler(Time every, const IntervalOptions& options)
@@ -61,7 +48,7 @@ bool IntervalScheduler::fires(const Progress& progress, Event event) const {
 std::optional<Event> IntervalScheduler::first_final_event(const Progress& progress) const {
   if (!progress.ending_since) return std::nullopt;
   for (const Event event : final_events_) {
-    if (event >= *progress.ending_since && follows_latest_batch(progress, event)) return event;
+    if (event >= *progress.ending_since && progress.emits(event)) return event;
   }
   return std::nullopt;
 }

@@ -32,6 +32,19 @@ void Progress::advance(std::int64_t samples, std::int64_t tokens, std::chrono::n
   }
 }
 
+bool Progress::emits(Event closing) const {
+  switch (closing) {
+    case Event::EPOCH_END:
+    case Event::EPOCH_CHECKPOINT:
+      return after.epoch > before.epoch;
+    case Event::ITERATION_END:
+    case Event::ITERATION_CHECKPOINT:
+      return after.iteration > before.iteration;
+    default:
+      return true;
+  }
+}
+
 Time Progress::resolve(Time span) const {
   if (span.unit() != TimeUnit::Duration) return span;
   const TimeUnit unit = max_duration.unit();

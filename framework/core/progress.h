@@ -28,8 +28,9 @@ struct Progress {
   /// Counts a batch. `now` takes the epoch and iteration later, at their own events.
   void advance(std::int64_t samples, std::int64_t tokens, std::chrono::nanoseconds elapsed,
                bool completes_epoch);
-  bool completes_epoch() const { return after.epoch > before.epoch; }
-  bool completes_iteration() const { return after.iteration > before.iteration; }
+  /// Whether an event from BATCH_END to FIT_END can follow the latest batch. An epoch's or an
+  /// iteration's can only if the batch completes it.
+  bool emits(Event closing) const;
   bool reached_max_duration() const { return after.get(max_duration.unit()) >= max_duration; }
 
   /// Turns a `dur` into the run's own unit, or into batches for a run given in epochs or

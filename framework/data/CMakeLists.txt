@@ -1,0 +1,5 @@
+tactus_layer(data TORCH
+  SOURCES batch.cpp dataset.cpp loader.cpp sampler.cpp text_dataset.cpp token_dataset.cpp
+  ALONE vocabulary.cpp vocabulary_training.cpp word_splitter.cpp wordpiece.cpp
+  USES tactus_config
+  HIDES utf8proc::utf8proc)

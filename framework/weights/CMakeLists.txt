@@ -1,0 +1,3 @@
+tactus_layer(weights TORCH
+  SOURCES safetensors.cpp weight_matching.cpp
+  USES tactus_core)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <optional>
+#include <string>
+
+#include "tactus/checkpoint/checkpoint_folder.h"
+#include "tactus/config/options.h"
+#include "tactus/train/interval.h"
+#include "tactus/train/saver.h"
+
+namespace tactus {
+
+enum class BestMode : std::uint8_t { Auto, Min, Max };
+
+struct CheckpointSaverOptions {
+  Interval interval = "10m";
+  std::string folder = "checkpoints";
+  std::optional<std::int64_t> keep;
+  std::optional<std::int64_t> keep_every;
+  std::optional<std::string> best_metric;
+  std::optional<std::string> best_evaluator;
+  BestMode best_mode = BestMode::Auto;
+  bool weights_only = false;
+
+  void declare(OptionSet& options);
+};
+
+/// Writes checkpoints in the background, and deletes old ones once the new one is safe.
+class CheckpointSaver final : public detail::Saver {
+ public:
+  using Options = CheckpointSaverOptions;
+
+  explicit CheckpointSaver(const Options& options = {});
+
+  void close() override { wait(); }
+
+ private:
+  struct Best {
+    double value;
+    std::int64_t batch;
+  };
+
+  std::string folder() const override { return options_.folder; }
+  void open(const State& state, const std::string& run_id, const std::filesystem::path& pinned) override;
+  void offer(const State& state, const detail::SavePoint& point) override;
+  void wait() override;
+
+  void init(const State& state, Control& control) override;
+  std::string watched_metric() const;
+  bool take_new_best(const State& state);
+  bool take_interval(const State& state, const detail::SavePoint& point);
+  void save(const State& state, const detail::SavePoint& point);
+  void tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const;
+
+  Options options_;
+  std::string evaluator_;
+  std::optional<detail::CheckpointFolder> folder_;
+  std::filesystem::path pinned_;
+
+  std::optional<Best> best_;
+  std::int64_t interval_count_ = 0;
+  std::optional<std::int64_t> interval_batch_;
+  std::optional<std::int64_t> saved_batch_;
+  /// A save is due, but waits for the run's last evaluation.
+  bool owed_ = false;
+  // Last, so that a write ends before what it uses.
+  std::future<void> writing_;
+};
+
+}  // namespace tactus

@@ -1,0 +1,92 @@
+#include "tactus/callbacks/progress_log.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+
+namespace tactus {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kSmoothing = 0.1;
+constexpr auto kRedrawPeriod = 100ms;
+constexpr int kWidestBar = 30;
+
+double fraction_done(const Progress& progress) {
+  return progress.reached_max_duration() ? 1 : std::min(1.0, progress.fraction_of(progress.max_duration));
+}
+
+std::string clock_text(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::min(std::round(seconds), 1e12));
+  if (whole < 3600) return std::format("{}:{:02}", whole / 60, whole % 60);
+  return std::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+std::string ProgressLog::summary(const State& state) const {
+  const Timestamp& now = state.timestamp();
+  const double fraction = fraction_done(state.progress());
+  std::string text = std::format("{:3}%  batch {}  loss {:.4f}", static_cast<int>(100 * fraction), now.batch,
+                                 smoothed_loss_.value_or(state.loss()));
+  const double seconds = now.seconds() - start_.seconds();
+  if (seconds <= 0 || fraction <= start_fraction_) return text;
+
+  const bool in_tokens = now.token > 0;
+  const auto done = static_cast<double>(in_tokens ? now.token - start_.token : now.sample - start_.sample);
+  return std::format("{}  {} {}/s  {} left", text, detail::with_commas(std::llround(done / seconds)),
+                     in_tokens ? "tok" : "samples",
+                     clock_text(seconds * (1 - fraction) / (fraction - start_fraction_)));
+}
+
+void ProgressLog::draw_bar(const State& state) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - drawn_at_ < kRedrawPeriod) return;
+  drawn_at_ = now;
+  const int columns = detail::status_line_width();
+  if (columns == 0) return;
+
+  // A line that wraps could not be drawn over.
+  const std::string text = summary(state).substr(0, columns - 1);
+  const int width = std::min(kWidestBar, columns - static_cast<int>(text.size()) - 2);
+  std::string bar;
+  for (int cell = 0; cell < width; ++cell) {
+    bar += cell + 1 <= fraction_done(state.progress()) * width ? "█" : "░";
+  }
+  detail::set_status_line(bar.empty() ? text : bar + " " + text);
+}
+
+void ProgressLog::on_event(Event event, const State& state, Control& /*control*/) {
+  if (event == Event::FIT_START || event == Event::AFTER_LOAD) {
+    start_ = state.timestamp();
+    start_fraction_ = fraction_done(state.progress());
+    smoothed_loss_.reset();
+  }
+  if (event == Event::BATCH_END) draw_bar(state);
+  if (event == Event::FIT_END) close();
+  if (!interval_(state, event)) return;
+
+  if (detail::status_line_width() > 0 && !state.progress().ending_since) {
+    detail::log_to_file(log::Level::Info, summary(state));
+  } else {
+    log::write(log::Level::Info, summary(state));
+  }
+}
+
+void ProgressLog::record(const Record& record, const State& state) {
+  if (record.kind == Record::Kind::Train && std::isfinite(state.loss())) {
+    smoothed_loss_ = std::lerp(smoothed_loss_.value_or(state.loss()), state.loss(), kSmoothing);
+  }
+  if (record.kind != Record::Kind::Eval) return;
+  std::string values;
+  for (const auto& [key, value] : record.values) values += std::format("  {} {:.4f}", key, value);
+  log::info("Evaluated \"{}\" at batch {}:{}", record.source, record.timestamp.batch, values);
+}
+
+void ProgressLog::close() { detail::set_status_line({}); }
+
+}  // namespace tactus

@@ -1,0 +1,149 @@
+#include "tactus/app/assembly.h"
+
+#include <ATen/Context.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/app/recipe_difference.h"
+#include "tactus/checkpoint/run_folder.h"
+#include "tactus/config/toml.h"
+#include "tactus/train/model.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Assembler {
+ public:
+  Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
+    context.log = recipe.settings.log;
+    context.checkpoint = std::move(checkpoint);
+    if (const Value* const files = recipe.resolved().find("data.train.files")) {
+      context.corpus = OptionType<std::vector<fs::path>>::read(*files);
+    }
+    context.tokenizer = [this] {
+      if (!tokenizer_) tokenizer_ = recipe_.part("tokenizer").build<Tokenizer>(context);
+      return tokenizer_;
+    };
+    setup.run = recipe.settings.run;
+    setup.train = recipe.settings.train;
+    setup.recovery = recipe.settings.recovery;
+  }
+  Assembler(const Assembler&) = delete;
+  Assembler& operator=(const Assembler&) = delete;
+
+  void add_data() {
+    const Part& training = recipe_.part("data.train");
+    setup.train_data = training.build<Dataset>(context);
+    for (const Part* const part : recipe_.parts("evaluators")) {
+      setup.evaluators.push_back({part->name, part->build<Dataset>(context), part->interval});
+    }
+    if (setup.evaluators.empty() && training.held_out > 0) add_held_out(training.held_out);
+    context.train_data = setup.train_data;
+  }
+
+  void add_model() {
+    at::manual_seed(setup.run.seed);
+    setup.model = recipe_.part("model").build<Model>(context);
+    setup.algorithms = entries<Algorithm>("algorithms");
+    setup.callbacks = entries<Callback>("callbacks");
+  }
+
+  // For a Trainer that only uses the model.
+  void take_weights_only() {
+    setup.train_data = nullptr;
+    setup.run.dir.clear();
+    setup.run.resume = "auto";
+    if (!context.checkpoint.empty()) setup.load = {.from = context.checkpoint, .weights_only = true};
+  }
+
+  BuildContext context;
+  TrainerSetup setup;
+
+ private:
+  void add_held_out(double share) {
+    const std::int64_t size = setup.train_data->size();
+    if (size < 2) {
+      log::warning("the training data has only one sample, so none is held out");
+      return;
+    }
+    const auto count = static_cast<std::int64_t>(std::llround(share * static_cast<double>(size)));
+    const DatasetSplit split = hold_out(setup.train_data, std::clamp<std::int64_t>(count, 1, size - 1));
+    setup.train_data = split.rest;
+    setup.evaluators.push_back({.data = split.held_out});
+  }
+
+  template <class Base>
+  std::vector<std::shared_ptr<Base>> entries(std::string_view slot) const {
+    std::vector<std::shared_ptr<Base>> built;
+    for (const Part* const part : recipe_.parts(slot)) {
+      built.push_back(part->build<Base>(context));
+      built.back()->set_name(part->name);
+    }
+    return built;
+  }
+
+  const Recipe& recipe_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+};
+
+// A run that began with another's weights keeps that one's vocabulary, also once it is gone.
+fs::path source_of_vocabulary(const Settings& settings) {
+  if (settings.load.from.empty()) return {};
+  const RunFolder folder(settings.run.dir);
+  if (const auto own = newest_sound(folder.resumable_checkpoints())) return own->path;
+  return folder.locate(settings.load.from);
+}
+
+}  // namespace
+
+TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
+  Assembler parts(recipe, source_of_vocabulary(recipe.settings));
+  parts.add_data();
+  parts.add_model();
+  TrainerSetup& setup = parts.setup;
+  setup.optimizer = recipe.part("optimizer").build<Optimizer>(parts.context);
+  setup.schedule = recipe.part("scheduler").build<Schedule>(parts.context);
+  if (registry.default_loggers) {
+    std::ranges::move(registry.default_loggers(parts.context), std::back_inserter(setup.callbacks));
+  }
+  setup.load = recipe.settings.load;
+  setup.recipe.text = to_toml(recipe.resolved());
+  setup.recipe.compare = [&recipe](const fs::path& saved) {
+    return compare_with_saved(recipe, read_toml(saved));
+  };
+  return std::move(setup);
+}
+
+TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {
+  Assembler parts(recipe, checkpoint);
+  parts.add_data();
+  parts.add_model();
+  parts.take_weights_only();
+  return std::move(parts.setup);
+}
+
+TrainerSetup assemble_for_prediction(const Recipe& recipe, const fs::path& checkpoint) {
+  Assembler parts(recipe, checkpoint);
+  parts.add_model();
+  parts.take_weights_only();
+  return std::move(parts.setup);
+}
+
+fs::path choose_checkpoint(const Recipe& recipe, const fs::path& name) {
+  const RunFolder folder(recipe.settings.run.dir);
+  if (!name.empty()) {
+    fs::path named = folder.locate(name);
+    verify_checkpoint(named);
+    return named;
+  }
+  if (const auto newest = newest_sound(folder.checkpoints())) return newest->path;
+  if (recipe.resolved().find("model.from") != nullptr) return {};
+  throw InputError(std::format("{} has no checkpoint; train first, or name one with --checkpoint",
+                               folder.path().string()));
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tactus/app/recipe.h"
+#include "tactus/train/trainer.h"
+
+namespace tactus::detail {
+
+/// Builds everything that a recipe describes. The recipe must outlive the Trainer.
+TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry);
+
+/// The same for scoring the weights of a checkpoint, or without one those of `model.from`. It has
+/// no run folder and no optimizer.
+TrainerSetup assemble_for_evaluation(const Recipe& recipe, const std::filesystem::path& checkpoint);
+
+/// Only the model, with the weights of the checkpoint if one is given.
+TrainerSetup assemble_for_prediction(const Recipe& recipe, const std::filesystem::path& checkpoint);
+
+/// The checkpoint that `name` locates, or by default the run's newest. Empty if the run has none
+/// but the model is pretrained.
+std::filesystem::path choose_checkpoint(const Recipe& recipe, const std::filesystem::path& name);
+
+}  // namespace tactus::detail

@@ -1,0 +1,168 @@
+#include "tactus/app/cli.h"
+
+#include <malloc.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <limits>
+
+#include "tactus/app/commands.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/core/version.h"
+
+namespace tactus {
+namespace {
+
+using namespace detail;
+
+constexpr int kRunFailed = 1;
+constexpr int kWrongInput = 2;
+constexpr int kSignalBase = 128;
+
+void prepare_process() {
+  // Each step allocates what the last one freed. Returning it to the system in between would
+  // cost a page fault for every 4 KB.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+  // A file size limit should fail the write, with a message, and not kill.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const Registry& registry) : registry_(registry) {
+    app_.set_version_flag("--version", "tactus " + std::string(version()));
+    app_.require_subcommand(0, 1);
+    add_recipe_command("train", "Train, or continue the run in run.dir")
+        ->callback([this] { train_command(source_, registry_); });
+    add_recipe_command("check", "Validate a recipe and print its plan")
+        ->callback([this] { check_command(source_, registry_); });
+    add_eval();
+    add_predict();
+    add_checkpoint();
+    add_list();
+  }
+
+  int run(int argc, const char* const* argv) {
+    try {
+      if (argc > 1 && argv[1][0] != '-') check_command_name(argv[1]);
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongInput;
+    }
+    if (!app_.get_subcommands().empty()) return 0;
+    std::cerr << app_.help();
+    return kWrongInput;
+  }
+
+ private:
+  void check_command_name(const std::string& name) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    if (std::ranges::find(names, name) != names.end()) return;
+    throw InputError("unknown command \"" + name + "\"" + suggestion(name, names));
+  }
+
+  CLI::App* add_recipe_command(const std::string& name, const std::string& summary,
+                               const std::string& source_name = "RECIPE",
+                               const std::string& source_help = "A TOML recipe, or a run folder") {
+    CLI::App* const command = app_.add_subcommand(name, summary);
+    command->add_option(source_name, source_.path, source_help)->required()->type_name("");
+    command->add_option("--set", source_.assignments, "Change a value of the recipe; an empty value removes it")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    return command;
+  }
+
+  static void add_checkpoint_option(CLI::App* command, std::filesystem::path& checkpoint) {
+    command->add_option("--checkpoint", checkpoint, "A checkpoint's name or path; by default the run's newest")
+        ->type_name("NAME");
+  }
+
+  void add_eval() {
+    CLI::App* const command = add_recipe_command("eval", "Score a checkpoint on the recipe's evaluation data");
+    add_checkpoint_option(command, eval_.checkpoint);
+    command->add_flag("--json", eval_.json, "Print a line of JSON for each evaluator");
+    command->callback([this] { eval_command(source_, eval_, registry_); });
+  }
+
+  void add_predict() {
+    CLI::App* const command = add_recipe_command(
+        "predict", "Fill in the [MASK]s of texts", "MODEL", "A recipe, a run folder, a checkpoint or a Hugging Face folder");
+    // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
+    command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
+    add_checkpoint_option(command, predict_.checkpoint);
+    command->add_option("--input", predict_.input, "A file with a text on each line; - is standard input")
+        ->type_name("FILE");
+    command->add_option("--top", predict_.top, "How many answers to give")
+        ->check(CLI::Range(1, 1'000'000))
+        ->capture_default_str();
+    command->add_flag("--json", predict_.json, "Print a line of JSON for each text");
+    command->callback([this, command] {
+      predict_.texts = texts_among(command->remaining());
+      predict_command(source_, predict_, registry_);
+    });
+  }
+
+  static std::vector<std::string> texts_among(std::vector<std::string> extras) {
+    std::erase(extras, "--");
+    for (const std::string& extra : extras) {
+      if (extra.starts_with('-') && extra.find(' ') == std::string::npos) throw CLI::ExtrasError({extra});
+    }
+    return extras;
+  }
+
+  void add_checkpoint() {
+    CLI::App* const command = app_.add_subcommand("checkpoint", "Show or verify what a run holds");
+    command->require_subcommand(1);
+    const auto add = [&](const char* name, const char* summary, auto action) {
+      CLI::App* const subcommand = command->add_subcommand(name, summary);
+      subcommand->add_option("DIR", folder_, "A run folder, a saver's folder or a checkpoint")->required()->type_name("");
+      subcommand->callback([this, action] { action(folder_); });
+    };
+    add("list", "Show the checkpoints", checkpoint_list_command);
+    add("verify", "Check every file against its checksum", checkpoint_verify_command);
+  }
+
+  void add_list() {
+    CLI::App* const command = app_.add_subcommand("list", "Show the components and their options");
+    command->add_option("NAME", only_, "Only this table or type, such as callbacks or adamw")->type_name("");
+    command->add_flag("--markdown", markdown_, "Print the reference page");
+    command->callback([this] { std::cout << option_reference(registry_, only_, markdown_); });
+  }
+
+  const Registry& registry_;
+  CLI::App app_{"Tactus trains models from TOML recipes.", "tactus"};
+  RecipeSource source_;
+  EvalRequest eval_;
+  PredictRequest predict_;
+  std::filesystem::path folder_;
+  std::string only_;
+  bool markdown_ = false;
+};
+
+}  // namespace
+
+int run_cli(int argc, const char* const* argv, const Registry& registry) {
+  prepare_process();
+  try {
+    const int status = CommandLine(registry).run(argc, argv);
+    if (!std::cout.flush()) throw Error("cannot write to standard output");
+    return status;
+  } catch (const Interrupted& interrupted) {
+    log::warning("{}; run the same command again to continue", interrupted.what());
+    return kSignalBase + interrupted.signal();
+  } catch (const InputError& error) {
+    log::write(log::Level::Error, error.what());
+    return kWrongInput;
+  } catch (...) {
+    log::write(log::Level::Error, message_of());
+    return kRunFailed;
+  }
+}
+
+}  // namespace tactus

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tactus/app/recipe_source.h"
+
+// The commands of the program. Results go to standard output, and failures are thrown.
+namespace tactus {
+
+struct Registry;
+
+namespace detail {
+
+void train_command(const RecipeSource& source, const Registry& registry);
+void check_command(const RecipeSource& source, const Registry& registry);
+
+struct EvalRequest {
+  std::filesystem::path checkpoint;
+  bool json = false;
+};
+void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry);
+
+struct PredictRequest {
+  std::filesystem::path checkpoint;
+  std::vector<std::string> texts;
+  std::filesystem::path input;
+  std::int64_t top = 5;
+  bool json = false;
+};
+/// `source.path` may also be a checkpoint or a Hugging Face folder.
+void predict_command(const RecipeSource& source, const PredictRequest& request, const Registry& registry);
+
+/// `only` names one table or type; empty means all.
+std::string option_reference(const Registry& registry, const std::string& only, bool markdown);
+
+void checkpoint_list_command(const std::filesystem::path& folder);
+void checkpoint_verify_command(const std::filesystem::path& folder);
+
+}  // namespace detail
+}  // namespace tactus

@@ -1,0 +1,31 @@
+#include <iostream>
+
+#include "tactus/app/assembly.h"
+#include "tactus/app/commands.h"
+#include "tactus/app/results.h"
+
+namespace tactus::detail {
+
+void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry) {
+  const Recipe recipe(source, registry);
+  log::set_level(recipe.settings.log.level);
+  if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {
+    throw InputError(source.path.string() + ": nothing to evaluate on; add [data.eval], or --set data.eval.files=FILE");
+  }
+  Trainer trainer(assemble_for_evaluation(recipe, choose_checkpoint(recipe, request.checkpoint)));
+  const std::map<std::string, Evaluation> evaluations = trainer.eval();
+  trainer.close();
+
+  if (!request.json) {
+    print_evaluations(evaluations);
+    return;
+  }
+  for (const auto& [name, evaluation] : evaluations) {
+    nlohmann::json line = evaluation.metrics;
+    line["evaluator"] = name;
+    line["count"] = evaluation.count;
+    std::cout << line.dump() << '\n';
+  }
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,71 @@
+#include "tactus/app/part.h"
+
+#include <format>
+
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+
+std::vector<Slot> slots_of(const Registry& registry) {
+  using Kind = Slot::Kind;
+  return {
+      {"model", Kind::Single, registry.models, "The model and its task."},
+      {"tokenizer", Kind::Single, registry.tokenizers, "How text becomes tokens."},
+      {"data.train", Kind::TrainingData, registry.datasets, "The data to train on."},
+      {"evaluators", Kind::Evaluator, registry.datasets,
+       "Data to evaluate on, with the types and keys of [data.train]. Keys other than `files` "
+       "default to their values there. [data.eval] is short for an entry named `eval`."},
+      {"optimizer", Kind::Single, registry.optimizers, "How gradients change the weights."},
+      {"scheduler", Kind::Single, registry.schedules, "How the learning rate changes."},
+      {"algorithms", Kind::Entry, registry.algorithms, "Methods that change training, in order."},
+      {"callbacks", Kind::Entry, registry.callbacks, "What watches and saves the run, in order."},
+  };
+}
+
+Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
+  Option& type_option = options.add("type", type, "Which of the registered types.");
+  if (type.empty()) type_option.by_default("required");
+  if (slot.path == "model" || slot.path == "optimizer") type_option.fixed();
+
+  if (slot.is_list()) {
+    options.add("name", name, "How `--set` and `extends` find the entry.").by_default("its type");
+    options.add("enabled", enabled, "`false` turns the entry off.");
+  }
+  if (slot.kind == Slot::Kind::Evaluator) {
+    options.add("interval", interval, "How often to evaluate.").by_default("`train.eval_interval`");
+  }
+  if (slot.kind == Slot::Kind::TrainingData) {
+    options.add("held_out", held_out, "The share of samples to set aside for evaluation, if the recipe has no evaluator.")
+        .at_least(0)
+        .below(1);
+  }
+}
+
+void Part::read(const Value& table, Problems& problems) {
+  // `--set callbacks.NAME.key=...` makes an entry that has only a name.
+  const bool named_by_type = slot.kind == Slot::Kind::Entry && table.find("type") == nullptr;
+  const Value* const naming = table.find(named_by_type ? "name" : "type");
+  if (naming != nullptr) type = table.text_at(naming->key, naming->describe());
+  name = table.text_at("name", type);
+
+  if (const CatalogEntry* const entry = slot.catalog.find(type)) {
+    is_saver = entry->is_saver;
+    blueprint_ = entry->blueprint();
+    blueprint_.declare(options);
+  } else if (table.is_table()) {
+    const std::string cause = naming != nullptr ? std::format("unknown type \"{}\" in {}", type, slot.title())
+                                                : slot.title() + " needs the key \"type\"";
+    problems.add((naming != nullptr ? *naming : table).where, cause + suggestion(type, slot.catalog.types()));
+    return;
+  }
+  // An entry that is off is not checked, so that its files need not exist.
+  const Value* const switch_value = slot.is_list() ? table.find("enabled") : nullptr;
+  if (switch_value != nullptr && switch_value->as<bool>() != nullptr && !*switch_value->as<bool>()) {
+    Problems ignored;
+    options.read(table, slot.title(), ignored);
+    return;
+  }
+  options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/app/registry.h"
+#include "tactus/train/interval.h"
+
+namespace tactus::detail {
+
+/// A place in a recipe that takes a registered type.
+struct Slot {
+  enum class Kind : std::uint8_t { Single, TrainingData, Entry, Evaluator };
+
+  std::string path;
+  Kind kind;
+  const UntypedCatalog& catalog;
+  std::string summary;
+
+  bool is_list() const { return kind == Kind::Entry || kind == Kind::Evaluator; }
+  std::string title() const { return is_list() ? "[[" + path + "]]" : "[" + path + "]"; }
+};
+
+/// In the order in which a resolved recipe has them.
+std::vector<Slot> slots_of(const Registry& registry);
+
+/// One table of a recipe that has a `type`: the keys common to its slot, and the type's own.
+class Part {
+ public:
+  /// Declares the common keys.
+  explicit Part(const Slot& slot);
+  Part(const Part&) = delete;
+  Part& operator=(const Part&) = delete;
+
+  /// Declares the keys of the table's type and reads them all.
+  void read(const Value& table, Problems& problems);
+
+  template <class Base>
+  std::shared_ptr<Base> build(const BuildContext& context) const {
+    return std::static_pointer_cast<Base>(blueprint_.build(context));
+  }
+
+  /// Such as "model" or "callbacks.checkpoint_saver".
+  std::string path() const { return slot.is_list() ? slot.path + "." + name : slot.path; }
+
+  Slot slot;
+  OptionSet options;
+  std::string type;
+  std::string name;
+  bool enabled = true;
+  bool is_saver = false;
+  std::optional<Interval> interval;
+  double held_out = 0;
+
+ private:
+  Blueprint blueprint_;
+};
+
+}  // namespace tactus::detail

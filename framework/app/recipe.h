@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tactus/app/part.h"
+#include "tactus/app/recipe_source.h"
+#include "tactus/train/trainer_options.h"
+
+namespace tactus::detail {
+
+/// The tables of a recipe that have no `type`.
+struct Settings {
+  RunOptions run;
+  TrainOptions train;
+  RecoveryOptions recovery;
+  LoadOptions load;
+  LogOptions log;
+
+  struct Table {
+    std::string key;
+    std::string summary;
+    OptionSet options;
+  };
+  /// Their declarations, bound to this object.
+  std::deque<Table> tables();
+};
+
+/// A recipe that has been read and found free of mistakes. Nothing is built yet.
+class Recipe {
+ public:
+  /// Throws an InputError that lists every mistake.
+  Recipe(const RecipeSource& source, const Registry& registry);
+  /// Only a model and a tokenizer, which is all that prediction needs.
+  static Recipe for_prediction(const Value& tree, const Registry& registry) { return {tree, registry}; }
+  Recipe(const Recipe&) = delete;
+  Recipe& operator=(const Recipe&) = delete;
+
+  const Part& part(std::string_view slot) const { return *parts(slot).at(0); }
+  /// The enabled parts in a slot such as "callbacks".
+  std::vector<const Part*> parts(std::string_view slot) const;
+
+  /// Every value, defaults included. Training from it repeats the run.
+  const Value& resolved() const { return resolved_; }
+  /// The dotted paths of the keys that a resumed run cannot change.
+  std::set<std::string> fixed_keys() const;
+
+  Settings settings;
+
+ private:
+  Recipe(const Value& tree, const Registry& registry);
+
+  void add_default_saver(Value& tree, const Registry& registry);
+  void read_slot(const Slot& slot, const Value& tree);
+  void check_keys(const Value& table, std::string_view title, const std::vector<std::string>& known);
+  void check_entries();
+  void resolve();
+  void review();
+
+  std::deque<Settings::Table> tables_;
+  std::deque<Part> parts_;
+  Value resolved_;
+  Problems problems_;
+};
+
+}  // namespace tactus::detail

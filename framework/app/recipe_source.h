@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tactus/config/problems.h"
+#include "tactus/config/value.h"
+
+namespace tactus::detail {
+
+/// A recipe as the command line gives it.
+struct RecipeSource {
+  /// A TOML file, or a run folder for the recipe stored in it.
+  std::filesystem::path path;
+  /// Each `key=value` of --set.
+  std::vector<std::string> assignments;
+};
+
+/// Reads a recipe, those it extends and the assignments into one tree, with [data.eval] as an
+/// entry of [[evaluators]]. A file that cannot be read or parsed is an InputError.
+Value read_recipe_tree(const RecipeSource& source, Problems& problems);
+
+}  // namespace tactus::detail

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <concepts>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tactus/config/options.h"
+#include "tactus/core/log.h"
+#include "tactus/train/saver.h"
+
+namespace tactus {
+
+class Algorithm;
+class Dataset;
+class Schedule;
+class Tokenizer;
+
+struct LogOptions {
+  log::Level level = log::Level::Info;
+  Time interval = "10s";
+
+  void declare(OptionSet& options);
+};
+
+/// What a component can be built from, besides its options.
+struct BuildContext {
+  LogOptions log;
+  /// The recipe's tokenizer, which is built at the first call.
+  std::function<std::shared_ptr<const Tokenizer>()> tokenizer;
+  /// Null while the datasets are built, and for prediction.
+  std::shared_ptr<const Dataset> train_data;
+  /// The patterns in `data.train.files`, for a tokenizer that learns its vocabulary.
+  std::vector<std::filesystem::path> corpus;
+  /// The checkpoint whose weights will be loaded, if the run does not begin with its own.
+  std::filesystem::path checkpoint;
+};
+
+namespace detail {
+
+/// One use of a registered type: a fresh options struct, and how to build from it.
+struct Blueprint {
+  std::function<void(OptionSet&)> declare;
+  std::function<std::shared_ptr<void>(const BuildContext&)> build;
+};
+
+struct CatalogEntry {
+  std::string type;
+  std::string summary;
+  std::function<Blueprint()> blueprint;
+  bool is_saver = false;
+};
+
+class UntypedCatalog {
+ public:
+  /// The type of a table that names none.
+  void set_default(std::string type) { default_ = std::move(type); }
+  const std::string& default_type() const { return default_; }
+
+  const std::vector<CatalogEntry>& entries() const { return entries_; }
+  /// Null if the type is not registered.
+  const CatalogEntry* find(const std::string& type) const;
+  std::vector<std::string> types() const;
+
+ protected:
+  void insert(CatalogEntry entry);
+
+ private:
+  std::vector<CatalogEntry> entries_;
+  std::string default_;
+};
+
+}  // namespace detail
+
+/// The types of one kind of component that recipes can name.
+template <class Base>
+class Catalog : public detail::UntypedCatalog {
+ public:
+  template <class T>
+  using Factory = std::function<std::shared_ptr<Base>(const typename T::Options&, const BuildContext&)>;
+
+  /// Registers T, whose `Options` struct declares its keys. Without a factory, T is constructed
+  /// from those options.
+  template <std::derived_from<Base> T>
+  void add(std::string type, std::string summary, Factory<T> factory = construct<T>) {
+    const auto blueprint = [factory = std::move(factory)] {
+      const auto options = std::make_shared<typename T::Options>();
+      return detail::Blueprint{
+          [options](OptionSet& set) { options->declare(set); },
+          [options, factory](const BuildContext& context) { return factory(*options, context); }};
+    };
+    insert({std::move(type), std::move(summary), blueprint, std::derived_from<T, detail::Saver>});
+  }
+
+ private:
+  template <class T>
+  static std::shared_ptr<Base> construct(const T::Options& options, const BuildContext&) {
+    return std::make_shared<T>(options);
+  }
+};
+
+/// Everything that a program's recipes can name. Nothing registers itself.
+struct Registry {
+  /// Holds the framework's own datasets, tokenizers, optimizers and schedules.
+  Registry();
+
+  Catalog<Model> models;
+  Catalog<Tokenizer> tokenizers;
+  Catalog<Dataset> datasets;
+  Catalog<Optimizer> optimizers;
+  Catalog<Schedule> schedules;
+  Catalog<Algorithm> algorithms;
+  Catalog<Callback> callbacks;
+
+  /// The type of callback that a recipe with no saver gets, and the options that it gets it with.
+  std::string default_saver;
+  std::string default_saver_options;
+  /// Makes the loggers that every training run has.
+  std::function<std::vector<std::shared_ptr<Callback>>(const BuildContext&)> default_loggers;
+};
+
+}  // namespace tactus

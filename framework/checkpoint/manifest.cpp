@@ -1,0 +1,97 @@
+#include "tactus/checkpoint/manifest.h"
+
+#include <format>
+#include <vector>
+
+#include "tactus/core/checksum.h"
+#include "tactus/core/files.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, size, checksum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Score, metric, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, run_id, batch, epoch, weights_only, interval_count,
+                                   on_interval, milestone, files)
+
+namespace {
+
+// The manifest's own checksum is that of its text with zeros in the checksum's place.
+constexpr std::string_view kOwnChecksumKey = "\"manifest_checksum\": \"";
+constexpr std::string_view kZeros = "0000000000000000";
+
+std::string signed_text(std::string text) {
+  const std::size_t key = text.rfind(kOwnChecksumKey);
+  if (key == std::string::npos) return "unsigned";
+  const std::size_t digits = key + kOwnChecksumKey.size();
+  text.replace(digits, kZeros.size(), kZeros);
+  return text.replace(digits, kZeros.size(), checksum_of(text));
+}
+
+void verify_file(const std::filesystem::path& path, const FileRecord& record) {
+  if (!std::filesystem::exists(path)) throw InputError(path.string() + ": the file is missing");
+  File file(path, File::Mode::Read);
+  if (file.size() != record.size) {
+    throw InputError(std::format("{}: it has {} bytes, but {} were written", path.string(),
+                                 file.size(), record.size));
+  }
+  Checksum checksum;
+  std::vector<char> buffer(1 << 20);
+  while (const std::size_t count = file.read(buffer)) checksum.add({buffer.data(), count});
+  if (checksum.hex() != record.checksum) {
+    throw InputError(path.string() + ": its contents do not match their checksum");
+  }
+}
+
+}  // namespace
+
+std::string manifest_text(const Manifest& manifest) {
+  nlohmann::json json = manifest;
+  json["format"] = kCheckpointFormat;
+  json["manifest_checksum"] = kZeros;
+  if (manifest.best) json["best"] = *manifest.best;
+  return signed_text(json_text(json));
+}
+
+Manifest read_manifest(const std::filesystem::path& checkpoint) {
+  const std::filesystem::path path = checkpoint / kManifestFile;
+  if (!std::filesystem::exists(path)) throw InputError(path.string() + ": the file is missing");
+  const std::string text = read_file(path);
+  if (signed_text(text) != text) {
+    throw InputError(path.string() + ": its contents do not match their checksum");
+  }
+  try {
+    const nlohmann::json json = parse_json_object(text, path);
+    if (const std::int64_t format = json.at("format"); format > kCheckpointFormat) {
+      throw NewerFormatError(
+          std::format("{}: it has checkpoint format {}, and this Tactus reads up to {}; upgrade",
+                      checkpoint.string(), format, kCheckpointFormat));
+    }
+    auto manifest = json.get<Manifest>();
+    if (json.contains("best")) manifest.best = json["best"].get<Score>();
+    for (const auto& [name, record] : manifest.files) {
+      if (name.find('/') == std::string::npos) continue;
+      throw InputError(std::format("{}: it lists \"{}\", outside the folder", path.string(), name));
+    }
+    return manifest;
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(std::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+Manifest verify_checkpoint(const std::filesystem::path& checkpoint) {
+  Manifest manifest = read_manifest(checkpoint);
+  std::vector<std::string> damage;
+  for (const auto& [name, record] : manifest.files) {
+    try {
+      verify_file(checkpoint / name, record);
+    } catch (const InputError& error) {
+      damage.emplace_back(error.what());
+    }
+  }
+  if (!damage.empty()) throw InputError(join(damage, "; "));
+  return manifest;
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,108 @@
+#include "tactus/checkpoint/run_folder.h"
+
+#include <algorithm>
+#include <format>
+#include <random>
+#include <set>
+#include <utility>
+
+#include "tactus/core/json.h"
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kRunFile = "run.json";
+
+std::string new_run_id() {
+  std::random_device entropy;
+  return std::format("{:08x}{:08x}", entropy(), entropy());
+}
+
+bool is_run_id(const nlohmann::json& id) {
+  return id.is_string() && !id.get<std::string>().empty() &&
+         id.get<std::string>().find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(fs::path path)
+    : path_(std::move(path)),
+      holds_run_(!path_.empty() && fs::exists(path_ / kRunFile)),
+      id_(new_run_id()) {
+  if (!holds_run_) return;
+  try {
+    nlohmann::json stored = read_json_object(path_ / kRunFile);
+    if (!is_run_id(stored["id"]) || !stored["origin"].is_string()) {
+      throw InputError((path_ / kRunFile).string() + ": it lacks a valid id or origin");
+    }
+    id_ = stored["id"];
+    origin_ = stored["origin"];
+  } catch (const InputError& error) {
+    throw InputError(
+        std::format("{}; delete the file, and name a checkpoint in run.resume", error.what()));
+  }
+}
+
+std::vector<StoredCheckpoint> RunFolder::checkpoints() const {
+  std::vector<StoredCheckpoint> found = checkpoints_under(path_);
+  std::erase_if(found, [&](const StoredCheckpoint& each) { return !each.may_belong_to(id_); });
+  return found;
+}
+
+std::vector<StoredCheckpoint> RunFolder::resumable_checkpoints() const {
+  std::vector<StoredCheckpoint> found = checkpoints();
+  std::erase_if(found, [](const StoredCheckpoint& each) { return each.weights_only(); });
+  return found;
+}
+
+fs::path RunFolder::locate(const fs::path& name) const {
+  std::vector<StoredCheckpoint> here = checkpoints_under(path_);
+  std::ranges::stable_sort(here, {}, &StoredCheckpoint::weights_only);
+  for (const StoredCheckpoint& each : here) {
+    const fs::path beside = each.path.parent_path() / name;
+    if (!name.has_parent_path() && is_checkpoint(beside)) return beside;
+  }
+  if (is_checkpoint(name)) return name;
+  if (!path_.empty() && is_checkpoint(path_ / name)) return path_ / name;
+
+  if (fs::is_directory(name)) {
+    const RunFolder other(name);
+    const auto newest = newest_sound(other.holds_run() ? other.checkpoints() : checkpoints_under(name));
+    if (newest) return newest->path;
+    throw InputError(name.string() + ": the folder is no Tactus checkpoint, and holds none");
+  }
+  std::set<std::string> names;
+  for (const StoredCheckpoint& each : here) names.insert(each.path.filename());
+  throw InputError(std::format(
+      "{}: no such checkpoint{}", name.string(),
+      names.empty() ? "" : "; the run has " + brief_list({names.begin(), names.end()})));
+}
+
+void RunFolder::record(const std::string& origin) {
+  if (holds_run_ && origin == origin_) return;
+  origin_ = origin;
+  write_file_atomically(path_ / kRunFile, json_text({{"format", 1}, {"id", id_}, {"origin", origin_}}));
+  holds_run_ = true;
+}
+
+RunLock::RunLock(const fs::path& folder) {
+  try {
+    create_folder(folder);
+    file_.emplace(folder / "run.lock", File::Mode::Append);
+  } catch (const Error& error) {
+    throw InputError(std::format("run.dir: {}", error.what()));
+  }
+  try {
+    if (file_->try_lock()) return;
+  } catch (const Error& error) {
+    log::warning("{}; nothing keeps a second process out of this folder", error.what());
+    return;
+  }
+  throw InputError(folder.string() + ": another process is training in this folder");
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/checkpoint/stored_checkpoint.h"
+#include "tactus/core/files.h"
+
+namespace tactus::detail {
+
+/// A run's folder and identity, for reading. Nothing in it depends on where the folder is.
+class RunFolder {
+ public:
+  explicit RunFolder(std::filesystem::path path);
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Whether training has ever begun here.
+  bool holds_run() const { return holds_run_; }
+  /// Random, and stored in each checkpoint to tell this run's from those copied in.
+  const std::string& id() const { return id_; }
+  /// The `run.resume` that named another run's checkpoint to begin this one, if any.
+  const std::string& origin() const { return origin_; }
+
+  /// The checkpoints of all of the run's savers, oldest first, damaged ones included.
+  std::vector<StoredCheckpoint> checkpoints() const;
+  /// Those that hold more than weights.
+  std::vector<StoredCheckpoint> resumable_checkpoints() const;
+
+  /// Finds a checkpoint by its name in this run ("checkpoint-8", "best"), by its path, or as the
+  /// newest of a run folder. An InputError if there is none.
+  std::filesystem::path locate(const std::filesystem::path& name) const;
+
+  /// Writes run.json, unless it exists and says the same.
+  void record(const std::string& origin);
+
+ private:
+  std::filesystem::path path_;
+  bool holds_run_;
+  std::string id_;
+  std::string origin_;
+};
+
+/// Keeps other processes out of a run folder, which it creates. The system releases the lock when
+/// its process dies.
+class RunLock {
+ public:
+  explicit RunLock(const std::filesystem::path& folder);
+
+ private:
+  std::optional<File> file_;
+};
+
+}  // namespace tactus::detail

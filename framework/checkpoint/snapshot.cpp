@@ -1,0 +1,69 @@
+#include "tactus/checkpoint/snapshot.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "tactus/core/checksum.h"
+#include "tactus/core/files.h"
+#include "tactus/weights/safetensors.h"
+
+namespace tactus::detail {
+namespace {
+
+bool all_finite(const at::Tensor& tensor) {
+  if (tensor.scalar_type() != at::kFloat) return tensor.isfinite().all().item<bool>();
+  // A plain loop, because ATen would start a second team of threads beside the training's.
+  return std::ranges::all_of(std::span(tensor.const_data_ptr<float>(), tensor.numel()),
+                             [](float value) { return std::isfinite(value); });
+}
+
+void check_finite(const Snapshot& snapshot) {
+  const auto check = [](const std::string& name, const at::Tensor& tensor) {
+    if (!all_finite(tensor)) throw Error(name + " is not finite; the run has diverged");
+  };
+  for (const std::string& name : snapshot.parameter_names) {
+    check(name, snapshot.tensor_files.at(kWeightsFile).at(name));
+  }
+  if (!snapshot.tensor_files.contains(kOptimizerFile)) return;
+  for (const auto& [name, tensor] : snapshot.tensor_files.at(kOptimizerFile)) check(name, tensor);
+}
+
+class RecordedFile {
+ public:
+  explicit RecordedFile(const std::filesystem::path& path) : file_(path, File::Mode::Overwrite) {}
+
+  RecordedFile& write(std::string_view bytes) {
+    file_.write(bytes);
+    checksum_.add(bytes);
+    return *this;
+  }
+
+  FileRecord finish() {
+    file_.sync();
+    return {file_.size(), checksum_.hex()};
+  }
+
+ private:
+  File file_;
+  Checksum checksum_;
+};
+
+}  // namespace
+
+void write_snapshot(const Snapshot& snapshot, Manifest manifest,
+                    const std::filesystem::path& folder) {
+  check_finite(snapshot);
+  for (const auto& [name, tensors] : snapshot.tensor_files) {
+    RecordedFile file(folder / name);
+    stream_safetensors(tensors, [&](std::string_view bytes) { file.write(bytes); });
+    manifest.files[name] = file.finish();
+  }
+  for (const auto& [name, contents] : snapshot.files) {
+    manifest.files[name] = RecordedFile(folder / name).write(contents).finish();
+  }
+  RecordedFile(folder / kManifestFile).write(manifest_text(manifest)).finish();
+  sync_folder(folder);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,48 @@
+#include "tactus/data/batch.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+
+namespace tactus {
+
+const at::Tensor& Batch::at(std::string_view name) const {
+  for (const TensorMap* tensors : {&per_token, &per_sample}) {
+    if (const auto found = tensors->find(name); found != tensors->end()) return found->second;
+  }
+  std::vector<std::string> present;
+  for (const TensorMap* tensors : {&per_token, &per_sample}) {
+    for (const auto& [key, tensor] : *tensors) present.push_back(key);
+  }
+  throw Error(std::format("the batch has no tensor \"{}\"{}", name, detail::suggestion(name, present)));
+}
+
+Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
+  if (begin < 0 || begin > end || end > samples()) {
+    throw Error(std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
+  }
+  Batch part{.keys = {keys.begin() + begin, keys.begin() + end}};
+  for (const auto& [name, tensor] : per_sample) part.per_sample[name] = tensor.slice(0, begin, end);
+  if (offsets.empty()) return part;
+
+  for (std::int64_t i = begin; i <= end; ++i) part.offsets.push_back(offsets[i] - offsets[begin]);
+  for (const auto& [name, tensor] : per_token) {
+    part.per_token[name] = tensor.slice(0, offsets[begin], offsets[end]);
+  }
+  return part;
+}
+
+std::vector<RandomKey> Batch::token_keys(std::uint64_t stream) const {
+  std::vector<RandomKey> result;
+  result.reserve(tokens());
+  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
+    const RandomKey sample = keys.at(i)[stream];
+    for (std::int64_t position = 0; position < offsets[i + 1] - offsets[i]; ++position) {
+      result.push_back(sample[position]);
+    }
+  }
+  return result;
+}
+
+}  // namespace tactus

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "tactus/core/maps.h"
+#include "tactus/core/random.h"
+
+namespace tactus {
+
+/// Samples without padding: their tokens lie end to end, and `offsets` says where each begins.
+struct Batch {
+  /// Tensors with one row for each token, such as "input_ids".
+  TensorMap per_token;
+  /// Tensors with one row for each sample.
+  TensorMap per_sample;
+  /// Sample i has tokens offsets[i] to offsets[i + 1]. Empty for data that has no tokens.
+  std::vector<std::int64_t> offsets;
+  /// Each sample's own randomness, set by the loader: new in every epoch, and the same whatever
+  /// batch the sample is in.
+  std::vector<RandomKey> keys;
+
+  std::int64_t samples() const { return std::ssize(keys); }
+  std::int64_t tokens() const { return offsets.empty() ? 0 : offsets.back(); }
+
+  /// A tensor of either kind. A missing one is an Error that lists those present.
+  const at::Tensor& at(std::string_view name) const;
+  /// Samples `begin` to `end`, sharing this batch's memory.
+  Batch slice(std::int64_t begin, std::int64_t end) const;
+  /// A key for each token, from its sample's key and its position. Give each use its own `stream`.
+  std::vector<RandomKey> token_keys(std::uint64_t stream) const;
+};
+
+}  // namespace tactus

@@ -1,0 +1,62 @@
+#include "tactus/data/sampler.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/data/batch.h"
+#include "tactus/data/permutation.h"
+
+namespace tactus::detail {
+namespace {
+
+constexpr std::uint64_t kOrderStream = 0;
+constexpr std::uint64_t kSampleStream = 1;
+
+void check_rows(const TensorMap& tensors, std::int64_t rows, std::string_view kind) {
+  for (const auto& [name, tensor] : tensors) {
+    if (tensor.dim() > 0 && tensor.size(0) == rows) continue;
+    throw Error(std::format("the dataset's tensor \"{}\" needs one row for each of {} {}", name,
+                            rows, kind));
+  }
+}
+
+}  // namespace
+
+BatchPlan Sampler::plan(DataPosition start) const {
+  const std::int64_t size = data->size();
+  const Permutation order(size, key[kOrderStream][start.epoch]);
+  BatchPlan batch{.start = start, .next = start};
+  for (std::int64_t used = 0; batch.next.sample < size; ++batch.next.sample) {
+    const std::int64_t index = shuffle ? order[batch.next.sample] : batch.next.sample;
+    used += batch_size.in_tokens ? data->tokens_in(index) : 1;
+    if (used == 0) throw InputError("a batch size in tokens needs data that has tokens");
+    if (used > batch_size.count && !batch.indices.empty()) return batch;
+    batch.indices.push_back(index);
+  }
+  batch.next = {.epoch = start.epoch + 1};
+  return batch;
+}
+
+Batch Sampler::load(const BatchPlan& plan) const {
+  Batch batch = data->load(plan.indices);
+  batch.keys.clear();
+  const RandomKey epoch = key[kSampleStream][plan.start.epoch];
+  for (const std::int64_t index : plan.indices) batch.keys.push_back(epoch[index]);
+
+  if (!batch.offsets.empty() && batch.offsets.size() != plan.indices.size() + 1) {
+    throw Error(std::format("the dataset gave {} offsets for {} samples; expected one more",
+                            batch.offsets.size(), plan.indices.size()));
+  }
+  check_rows(batch.per_sample, batch.samples(), "samples");
+  check_rows(batch.per_token, batch.tokens(), "tokens");
+  return batch;
+}
+
+std::int64_t Sampler::batches_in_epoch(std::int64_t epoch) const {
+  if (!batch_size.in_tokens) return ((data->size() - 1) / batch_size.count) + 1;
+  std::int64_t batches = 0;
+  for (DataPosition at{.epoch = epoch}; at.epoch == epoch; at = plan(at).next) ++batches;
+  return batches;
+}
+
+}  // namespace tactus::detail

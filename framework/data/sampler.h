@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "tactus/core/random.h"
+#include "tactus/data/batch_size.h"
+#include "tactus/data/dataset.h"
+
+namespace tactus::detail {
+
+/// The whole state of the data pipeline: how far into which epoch it is.
+struct DataPosition {
+  std::int64_t epoch = 0;
+  std::int64_t sample = 0;
+
+  bool operator==(const DataPosition&) const = default;
+};
+
+struct BatchPlan {
+  DataPosition start;
+  DataPosition next;
+  std::vector<std::int64_t> indices;
+
+  bool completes_epoch() const { return next.epoch > start.epoch; }
+};
+
+/// Says which samples form the batch at any position, without reading any.
+struct Sampler {
+  std::shared_ptr<const Dataset> data;
+  BatchSize batch_size;
+  bool shuffle;
+  RandomKey key;
+
+  BatchPlan plan(DataPosition start) const;
+  /// Reads a planned batch and gives its samples their keys.
+  Batch load(const BatchPlan& plan) const;
+  std::int64_t batches_in_epoch(std::int64_t epoch) const;
+};
+
+}  // namespace tactus::detail

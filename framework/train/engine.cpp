@@ -1,0 +1,131 @@
+#include "tactus/train/engine.h"
+
+#include <array>
+#include <boost/signals2/signal.hpp>
+#include <exception>
+#include <format>
+#include <set>
+#include <utility>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
+#include "tactus/train/saver.h"
+
+namespace tactus::detail {
+namespace {
+
+enum class Stage : std::uint8_t { Algorithms, Callbacks, BeforeLoggers, Loggers, Savers };
+
+Stage stage_of(const Callback& callback) {
+  if (dynamic_cast<const Saver*>(&callback) != nullptr) return Stage::Savers;
+  return dynamic_cast<const Logger*>(&callback) != nullptr ? Stage::Loggers : Stage::Callbacks;
+}
+
+std::string blame_text(const Component& component, std::string_view occasion) {
+  const bool is_algorithm = dynamic_cast<const Algorithm*>(&component) != nullptr;
+  return std::format("{} \"{}\" failed at {}: {}", is_algorithm ? "algorithm" : "callback",
+                     component.name(), occasion, message_of());
+}
+
+}  // namespace
+
+void blame(const Component& component, std::string_view occasion,
+           const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const InputError&) {
+    std::throw_with_nested(InputError(blame_text(component, occasion)));
+  } catch (...) {
+    std::throw_with_nested(Error(blame_text(component, occasion)));
+  }
+}
+
+struct Engine::Signals {
+  auto& operator[](Event event) { return by_event.at(static_cast<std::size_t>(event)); }
+
+  std::array<boost::signals2::signal<void()>, kEventCount> by_event;
+};
+
+Engine::Engine(State& state, Control& control, std::vector<std::shared_ptr<Algorithm>> algorithms,
+               std::vector<std::shared_ptr<Callback>> callbacks,
+               const BeforeLoggers& before_loggers)
+    : state_(state),
+      control_(control),
+      algorithms_(std::move(algorithms)),
+      callbacks_(std::move(callbacks)),
+      signals_(std::make_unique<Signals>()) {
+  for (const auto& algorithm : algorithms_) components_.push_back(algorithm.get());
+  for (const auto& callback : callbacks_) components_.push_back(callback.get());
+  make_names_unique();
+  for (std::size_t event = 0; event < kEventCount; ++event) {
+    connect(static_cast<Event>(event), before_loggers);
+  }
+}
+
+Engine::~Engine() { close_quietly(); }
+
+// Checkpoints store state by name, so a second Counter becomes Counter-2.
+void Engine::make_names_unique() {
+  std::set<std::string> taken;
+  for (Component* const component : components_) {
+    if (component == nullptr) throw InputError("a callback or an algorithm is null");
+    const std::string name = component->name();
+    for (int copy = 2; !taken.insert(component->name()).second; ++copy) {
+      component->set_name(std::format("{}-{}", name, copy));
+    }
+  }
+}
+
+void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
+  const auto add = [&](Stage stage, const std::function<void()>& slot, bool first = false) {
+    const int group = static_cast<int>(stage);
+    (*signals_)[event].connect(event == Event::INIT ? -group : group, slot,
+                               first ? boost::signals2::at_front : boost::signals2::at_back);
+  };
+  const std::string_view name = to_string(event);
+  for (const auto& algorithm : algorithms_) {
+    const auto apply = [this, event, algorithm] {
+      if (algorithm->matches(event, state_)) algorithm->apply(event, state_, control_);
+    };
+    add(Stage::Algorithms, [=] { blame(*algorithm, name, apply); }, name.starts_with("AFTER_"));
+  }
+  for (const auto& callback : callbacks_) {
+    const auto call = [this, event, callback] { callback->on_event(event, state_, control_); };
+    add(stage_of(*callback), [=] { blame(*callback, name, call); });
+  }
+  add(Stage::BeforeLoggers, [=] { before_loggers(event); });
+}
+
+void Engine::emit(Event event) { (*signals_)[event](); }
+
+void Engine::publish(const Record& record, Event event) {
+  for (const auto& callback : callbacks_) {
+    if (auto* const logger = dynamic_cast<Logger*>(callback.get())) {
+      blame(*logger, to_string(event), [&] { logger->record(record, state_); });
+    }
+  }
+}
+
+void Engine::close() {
+  if (std::exchange(closed_, true)) return;
+  std::exception_ptr first_error;
+  for (Component* const component : components_) {
+    try {
+      blame(*component, "close", [&] { component->close(); });
+    } catch (const Error& error) {
+      if (first_error) log::write(log::Level::Error, error.what());
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+void Engine::close_quietly() noexcept {
+  try {
+    close();
+  } catch (const std::exception& error) {
+    log::write(log::Level::Error, error.what());
+  }
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "tactus/train/algorithm.h"
+#include "tactus/train/callback.h"
+#include "tactus/train/logger.h"
+
+namespace tactus::detail {
+
+/// Delivers events: to the algorithms, then the callbacks, the loggers and the savers. At INIT
+/// the loggers come first and the algorithms last.
+class Engine {
+ public:
+  /// Runs between the callbacks and the loggers, when all that an event logs is known.
+  using BeforeLoggers = std::function<void(Event)>;
+
+  Engine(State& state, Control& control, std::vector<std::shared_ptr<Algorithm>> algorithms,
+         std::vector<std::shared_ptr<Callback>> callbacks, const BeforeLoggers& before_loggers);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  /// Closes, and logs any failure to.
+  ~Engine();
+
+  void emit(Event event);
+  void publish(const Record& record, Event event);
+
+  /// Closes every component, even if some throw, and then throws the first error.
+  void close();
+  /// The same while another error is on its way: failures are only logged.
+  void close_quietly() noexcept;
+  bool is_closed() const { return closed_; }
+
+  /// The algorithms, then the callbacks.
+  const std::vector<Component*>& components() const { return components_; }
+
+ private:
+  struct Signals;
+
+  void connect(Event event, const BeforeLoggers& before_loggers);
+  void make_names_unique();
+
+  State& state_;
+  Control& control_;
+  std::vector<std::shared_ptr<Algorithm>> algorithms_;
+  std::vector<std::shared_ptr<Callback>> callbacks_;
+  std::vector<Component*> components_;
+  std::unique_ptr<Signals> signals_;
+  bool closed_ = false;
+};
+
+/// Runs a component's code. An error is thrown on with the component's name and `occasion` in its
+/// message, and the original nested in it.
+void blame(const Component& component, std::string_view occasion, const std::function<void()>& call);
+
+}  // namespace tactus::detail

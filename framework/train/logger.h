@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "tactus/train/callback.h"
+
+namespace tactus {
+
+/// The figures of one step or one evaluation, or those logged at an event outside either.
+struct Record {
+  enum class Kind : std::uint8_t { Train, Eval, Event };
+
+  Kind kind;
+  /// The totals after the latest step, with any epoch that it completed.
+  Timestamp timestamp;
+  /// The evaluator's or the event's name.
+  std::string source;
+  /// The samples that an evaluation scored.
+  std::int64_t count = 0;
+  std::map<std::string, double> values;
+};
+
+/// A callback that runs after the others and receives what they logged.
+class Logger : public Callback {
+ public:
+  virtual void record(const Record& record, const State& state) = 0;
+};
+
+}  // namespace tactus

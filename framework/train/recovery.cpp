@@ -1,0 +1,65 @@
+#include "tactus/train/recovery.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <string>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
+
+namespace tactus::detail {
+namespace {
+
+// The average is over about this many steps, and no spike is declared before it has them.
+constexpr std::int64_t kAveragedSteps = 10;
+
+// What is wrong with the step; empty if nothing is.
+std::string fault_of(const StepHealth& step, const RecoveryOptions& options,
+                     const RecoveryState& state) {
+  if (!std::isfinite(step.loss)) return "the loss is not finite";
+  if (!std::isfinite(step.gradient_norm)) return "the gradient is not finite";
+  if (options.spike_factor && state.good_steps >= kAveragedSteps && state.average_loss > 0 &&
+      step.loss > *options.spike_factor * state.average_loss) {
+    return std::format("the loss jumped from about {:.4g} to {:.4g}", state.average_loss, step.loss);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool RecoveryState::leaves_out(std::int64_t batch) const {
+  return std::ranges::any_of(
+      rollbacks, [&](const auto& range) { return range.first <= batch && batch <= range.second; });
+}
+
+Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
+              const std::function<bool()>& can_roll_back) {
+  const std::string fault = fault_of(step, options, state);
+  if (fault.empty()) {
+    state.skips_in_a_row = 0;
+    const auto window = static_cast<double>(std::min(++state.good_steps, kAveragedSteps));
+    state.average_loss += (step.loss - state.average_loss) / window;
+    return Verdict::Apply;
+  }
+
+  constexpr std::string_view kAdvice = "Lower the learning rate or check the data.";
+  if (options.rollback && can_roll_back()) {
+    if (std::ssize(state.rollbacks) >= options.max_rollbacks) {
+      throw Error(std::format("batch {}: {}, and recovery.max_rollbacks ({}) is used up. {}",
+                              step.batch, fault, options.max_rollbacks, kAdvice));
+    }
+    state.rollbacks.emplace_back(step.batch - options.skip_batches + 1, step.batch);
+    log::warning("batch {}: {}; rolling back", step.batch, fault);
+    return Verdict::RollBack;
+  }
+  if (++state.skips_in_a_row >= options.max_skips_in_a_row) {
+    throw Error(std::format("batch {}: {}, which makes {} bad steps in a row "
+                            "(recovery.max_skips_in_a_row). None reached the weights. {}",
+                            step.batch, fault, state.skips_in_a_row, kAdvice));
+  }
+  log::warning("batch {}: {}; skipping the step", step.batch, fault);
+  return Verdict::Skip;
+}
+
+}  // namespace tactus::detail

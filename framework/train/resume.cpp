@@ -1,0 +1,163 @@
+#include "tactus/train/resume.h"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/train/run_storage.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool differs(const Run& run, const nlohmann::json& saved, const char* fingerprint) {
+  return saved.at("fingerprints").value(fingerprint, nlohmann::json()) !=
+         run.fingerprints.value(fingerprint, nlohmann::json());
+}
+
+// Logs what differs from the saved run, and returns the differences that are not safe.
+std::vector<std::string> unsafe_changes(const Run& run, const fs::path& checkpoint,
+                                        const nlohmann::json& saved) {
+  std::vector<std::string> changes;
+  if (run.setup.recipe.compare && fs::exists(checkpoint / kRecipeFile)) {
+    changes = run.setup.recipe.compare(checkpoint / kRecipeFile);
+  } else if (saved.at("seed") != run.setup.run.seed) {
+    changes.emplace_back("the seed");
+  }
+  if (differs(run, saved, "vocabulary")) changes.emplace_back("the vocabulary");
+  if (run.setup.train_data && differs(run, saved, "training data")) changes.emplace_back("the training data");
+  if (differs(run, saved, "evaluators")) {
+    log::warning("the evaluation data has changed, so earlier scores are not comparable");
+  }
+  if (saved.at("threads") != at::get_num_threads()) {
+    log::info("The checkpoint was trained on {} threads; on {} the rounding may differ",
+              saved.at("threads").get<int>(), at::get_num_threads());
+  }
+  return changes;
+}
+
+void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
+  const double before = saved.at("next_lr_factor");
+  const double now = run.lr_factor();
+  if (run.data.is_over() || std::abs(now - before) <= 1e-3 * std::max(now, before)) return;
+  const double rate = run.data.optimizer->learning_rate();
+  log::warning("the learning rate jumps from {:.3g} to {:.3g}, as the schedule has changed; "
+               "scheduler.t_max pins its length (the run was {})",
+               rate * before, rate * now, saved.at("max_duration").get<std::string>());
+}
+
+void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = true) {
+  const nlohmann::json saved = read_saved_state(checkpoint);
+  const bool allowed = run.setup.run.allow_changes;
+  if (const auto changes = unsafe_changes(run, checkpoint, saved); !changes.empty()) {
+    if (allowed) {
+      log::warning("resuming although these have changed: {}", join(changes, ", "));
+    } else {
+      throw InputError(std::format(
+          "cannot resume from {}, because these have changed: {}. Use another run.dir to start "
+          "afresh, or set run.allow_changes = true.",
+          checkpoint.string(), join(changes, ", ")));
+    }
+  }
+  run.loaded = restore(run, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
+  run.resumed = with_optimizer;
+  if (run.data.is_finished() || !with_optimizer) return;
+  log::info("Resuming from {} at batch {}", checkpoint.string(), run.data.progress.now.batch);
+  warn_of_rate_jump(run, saved);
+}
+
+// A run that saved weights only cannot go on, but must not be trained over once it has finished.
+bool load_finished_weights(Run& run, const RunFolder& folder) {
+  const std::optional<StoredCheckpoint> last = newest_sound(folder.checkpoints());
+  if (!last || read_saved_state(last->path).at("position") != to_string(Event::FIT_END)) return false;
+  continue_from(run, last->path, /*with_optimizer=*/false);
+  if (run.data.is_finished()) return true;
+  throw InputError(last->path.string() +
+                   ": the run saved weights only, so it cannot be extended; start another run "
+                   "from them with load.from and load.weights_only = true");
+}
+
+bool resume_newest(Run& run, const RunFolder& folder) {
+  const std::optional<StoredCheckpoint> newest = newest_sound(folder.resumable_checkpoints());
+  if (!newest) return load_finished_weights(run, folder);
+  continue_from(run, newest->path);
+  return true;
+}
+
+void resume_named(Run& run, const RunFolder& folder, const std::string& name) {
+  // The same command again, after a run that began from another's checkpoint was cut short.
+  if (folder.origin() == name && resume_newest(run, folder)) return;
+
+  const fs::path checkpoint = folder.locate(name);
+  verify_checkpoint(checkpoint);
+  const std::vector<StoredCheckpoint> own = folder.checkpoints();
+  const auto found = std::ranges::find_if(
+      own, [&](const StoredCheckpoint& each) { return fs::equivalent(each.path, checkpoint); });
+  if (found == own.end() && !own.empty()) {
+    throw InputError(std::format("{} is not of the run in {}; use another run.dir to continue from it",
+                                 checkpoint.string(), folder.path().string()));
+  }
+  if (found == own.end()) run.origin = name;
+  if (found != own.end() && !fs::is_symlink(checkpoint)) run.pinned = found->path;
+  continue_from(run, checkpoint);
+}
+
+// Training would write over these, or mix its checkpoints with theirs.
+void refuse_strangers(const RunFolder& folder) {
+  if (const auto others = checkpoints_under(folder.path()); !others.empty()) {
+    throw InputError(std::format(
+        "{} has checkpoints but no run.json; continue from one with run.resume = \"{}\", or use "
+        "another run.dir",
+        folder.path().string(), others.back().path.filename().string()));
+  }
+  for (const char* name : {kRecipeFile, "metrics.jsonl"}) {
+    if (!fs::exists(folder.path() / name)) continue;
+    throw InputError(std::format("{} is not from a Tactus run in that folder, and would be replaced; "
+                                 "use another run.dir", (folder.path() / name).string()));
+  }
+}
+
+}  // namespace
+
+void start_or_resume(Run& run) {
+  const RunFolder folder = run.folder.value_or(RunFolder({}));
+  const std::string& resume = run.setup.run.resume;
+  run.origin = folder.origin();
+  const bool named = resume != "auto" && resume != "never";
+  if (run.folder && !folder.holds_run() && (!named || checkpoints_under(folder.path()).empty())) {
+    refuse_strangers(folder);
+  }
+  if (named) {
+    resume_named(run, folder, resume);
+    return;
+  }
+  if (folder.holds_run() && resume == "never") {
+    throw InputError(std::format("{} already holds a run, and run.resume is \"never\"", folder.path().string()));
+  }
+  if (folder.holds_run() && resume_newest(run, folder)) return;
+
+  if (run.folder && resume == "auto") {
+    log::info("No checkpoint to resume from in {}; starting afresh", folder.path().string());
+  }
+  if (!run.setup.load.from.empty()) load_checkpoint(run, run.setup.load);
+}
+
+LoadResult load_checkpoint(Run& run, const LoadOptions& options) {
+  const fs::path checkpoint = run.folder.value_or(RunFolder({})).locate(options.from);
+  verify_checkpoint(checkpoint);
+  run.loaded = restore(run, checkpoint, options);
+  run.resumed = false;
+  if (differs(run, read_saved_state(checkpoint), "vocabulary")) {
+    log::warning("{} was trained with another vocabulary", checkpoint.string());
+  }
+  run.pinned = checkpoint;
+  log::info("Loaded {}", checkpoint.string());
+  return *run.loaded;
+}
+
+}  // namespace tactus::detail

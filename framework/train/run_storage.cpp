@@ -1,0 +1,225 @@
+#include "tactus/train/run_storage.h"
+
+#include <ATen/Parallel.h>
+
+#include <cmath>
+#include <format>
+#include <cstdlib>
+
+#include "tactus/core/json.h"
+#include "tactus/core/log.h"
+#include "tactus/core/version.h"
+#include "tactus/train/generator.h"
+#include "tactus/train/saved_state.h"
+#include "tactus/weights/safetensors.h"
+
+template <>
+struct nlohmann::adl_serializer<std::chrono::nanoseconds> {
+  static void to_json(json& out, std::chrono::nanoseconds time) { out = time.count(); }
+  static void from_json(const json& in, std::chrono::nanoseconds& time) {
+    time = std::chrono::nanoseconds(in.get<std::int64_t>());
+  }
+};
+
+namespace tactus {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timestamp, iteration, epoch, batch, sample, token,
+                                   epoch_in_iteration, batch_in_epoch, sample_in_epoch,
+                                   token_in_epoch, wall_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
+
+namespace detail {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecoveryState, skips_in_a_row, good_steps, average_loss, rollbacks)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kGeneratorTensor = "generator/cpu";
+// JSON has no infinity or NaN, so {"$float": "inf"} stands for one.
+constexpr const char* kFloatKey = "$float";
+
+void encode_floats(json& value) {
+  if (value.is_number_float() && !std::isfinite(value.get<double>())) {
+    value = {{kFloatKey, std::format("{}", value.get<double>())}};
+  } else if (value.is_structured()) {
+    for (json& item : value) encode_floats(item);
+  }
+}
+
+void decode_floats(json& value) {
+  if (value.is_object() && value.size() == 1 && value.begin().key() == kFloatKey && value.front().is_string()) {
+    value = std::strtod(value.front().get<std::string>().c_str(), nullptr);
+  } else if (value.is_structured()) {
+    for (json& item : value) decode_floats(item);
+  }
+}
+
+Event event_named(const std::string& name) {
+  for (std::size_t index = 0; index < kEventCount; ++index) {
+    if (to_string(static_cast<Event>(index)) == name) return static_cast<Event>(index);
+  }
+  throw InputError(std::format("the checkpoint names the unknown event \"{}\"", name));
+}
+
+std::string tensor_prefix(const Component& component) { return "components/" + component.name() + "/"; }
+
+json describe(const Run& run) {
+  const StateData& data = run.data;
+  const Progress& progress = data.progress;
+  return {{"written_by", version()},
+          {"processes", 1},
+          {"threads", at::get_num_threads()},
+          {"seed", run.setup.run.seed},
+          {"fingerprints", run.fingerprints},
+          {"max_duration", progress.max_duration.to_string()},
+          {"clock", {{"now", progress.now}, {"before", progress.before}, {"after", progress.after}}},
+          {"position", to_string(data.position)},
+          {"ending_since", progress.ending_since ? json(to_string(*progress.ending_since)) : json()},
+          {"stop_requested", data.stop_requested},
+          {"skipped_steps", data.skipped_steps},
+          {"recovery", run.recovery},
+          {"loss_scaler", nullptr},
+          {"loss", data.loss},
+          {"learning_rate", data.learning_rate},
+          {"next_lr_factor", run.lr_factor()},
+          {"evaluations", data.evaluations},
+          {"components", json::object()},
+          {"user", data.user_state}};
+}
+
+void capture_components(const Run& run, json& values, TensorMap& tensors) {
+  for (const Component* const component : run.engine.components()) {
+    SavedState saved;
+    blame(*component, "save_state", [&] { component->save_state(saved); });
+    if (saved.values.empty() && saved.tensors.empty()) continue;
+    values[component->name()] = std::move(saved.values);
+    for (const auto& [name, tensor] : saved.tensors) tensors[tensor_prefix(*component) + name] = tensor;
+  }
+}
+
+void restore_components(Run& run, json values, const TensorMap& tensors) {
+  for (Component* const component : run.engine.components()) {
+    if (!values.contains(component->name())) continue;
+    SavedState saved{.values = values[component->name()]};
+    values.erase(component->name());
+    const std::string prefix = tensor_prefix(*component);
+    for (const auto& [name, tensor] : tensors) {
+      if (name.starts_with(prefix)) saved.tensors[name.substr(prefix.size())] = tensor;
+    }
+    blame(*component, "load_state", [&] { component->load_state(saved); });
+  }
+  for (const auto& [name, unused] : values.items()) {
+    log::warning("the checkpoint has state for \"{}\", which is not part of this run", name);
+  }
+}
+
+void restore_clock(Run& run, const json& saved) {
+  StateData& data = run.data;
+  Progress& progress = data.progress;
+  saved.at("clock").at("now").get_to(progress.now);
+  saved.at("clock").at("before").get_to(progress.before);
+  saved.at("clock").at("after").get_to(progress.after);
+  saved.at("skipped_steps").get_to(data.skipped_steps);
+  saved.at("recovery").get_to(run.recovery);
+  saved.at("loss").get_to(data.loss);
+  saved.at("learning_rate").get_to(data.learning_rate);
+  saved.at("evaluations").get_to(data.evaluations);
+  data.position = event_named(saved.at("position"));
+  data.logged.clear();
+
+  // With another length, the run's end is decided afresh.
+  const bool same_length = saved.at("max_duration") == progress.max_duration.to_string();
+  data.stop_requested = same_length && saved.at("stop_requested");
+  progress.ending_since.reset();
+  if (same_length && !saved.at("ending_since").is_null()) {
+    progress.ending_since = event_named(saved.at("ending_since"));
+  }
+  // Other, shorter data may end before the saved place in the epoch.
+  if (run.setup.train_data && progress.after.sample_in_epoch >= run.setup.train_data->size()) {
+    progress.now.sample_in_epoch = progress.after.sample_in_epoch = 0;
+  }
+}
+
+void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict) {
+  if (mismatch.empty()) return;
+  const std::string message =
+      std::format("{} does not fit this run: {}", file.string(), mismatch.describe());
+  if (strict) throw InputError(message);
+  log::warning("{}", message);
+}
+
+// A weight that was not loaded leaves its optimizer state behind too.
+std::vector<std::string> optimizer_ignores(std::vector<std::string> names, const WeightMismatch& mismatch) {
+  for (const auto* kind : {&mismatch.missing, &mismatch.unexpected, &mismatch.misshapen}) {
+    names.insert(names.end(), kind->begin(), kind->end());
+  }
+  for (std::string& name : names) name += ".*";
+  return names;
+}
+
+}  // namespace
+
+Snapshot capture(const Run& run, bool weights_only) {
+  const Model& model = *run.data.model;
+  Snapshot snapshot{.files = model.files()};
+  if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
+  if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
+  snapshot.tensor_files[kWeightsFile] = detached_copy(model.weights());
+  for (const auto& [name, parameter] : model.unique_parameters()) snapshot.parameter_names.push_back(name);
+
+  json state = describe(run);
+  if (!weights_only) {
+    TensorMap tensors = {{kGeneratorTensor, generator_state()}};
+    capture_components(run, state["components"], tensors);
+    snapshot.tensor_files[kStateTensorsFile] = detached_copy(tensors);
+    snapshot.tensor_files[kOptimizerFile] = detached_copy(run.data.optimizer->state());
+  }
+  encode_floats(state);
+  snapshot.files[kStateFile] = json_text(state);
+  return snapshot;
+}
+
+json read_saved_state(const std::filesystem::path& checkpoint) {
+  json state = read_json_object(checkpoint / kStateFile);
+  decode_floats(state);
+  return state;
+}
+
+LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const LoadOptions& options) {
+  const bool has_all = !read_manifest(checkpoint).weights_only;
+  // A Trainer without training data has no use for an optimizer.
+  const bool with_optimizer = options.optimizer && !options.weights_only && run.setup.train_data;
+  if (with_optimizer && !has_all) {
+    throw InputError(checkpoint.string() +
+                     ": it holds weights only; take them with load.from and load.weights_only = true");
+  }
+  const json saved = read_saved_state(checkpoint);
+  const TensorMap weights = run.data.model->weights();
+  const TensorMap stored_weights = read_safetensors(checkpoint / kWeightsFile);
+  LoadResult result{checkpoint, saved.at("user"), compare_weights(weights, stored_weights, options.ignore)};
+  check_fit(result.mismatch, checkpoint / kWeightsFile, options.strict);
+
+  if (with_optimizer) {
+    const TensorMap state = run.data.optimizer->state();
+    const TensorMap stored = read_safetensors(checkpoint / kOptimizerFile);
+    const std::vector<std::string> ignore = optimizer_ignores(options.ignore, result.mismatch);
+    check_fit(compare_weights(state, stored, ignore), checkpoint / kOptimizerFile, options.strict);
+    copy_weights(state, stored, ignore);
+  }
+  copy_weights(weights, stored_weights, options.ignore);
+  if (options.weights_only) return result;
+
+  run.data.user_state = result.user_state;
+  if (options.clock) restore_clock(run, saved);
+  if (options.clock && has_all) {
+    const TensorMap tensors = read_safetensors(checkpoint / kStateTensorsFile);
+    restore_components(run, saved.at("components"), tensors);
+    set_generator_state(tensors.at(kGeneratorTensor));
+  }
+  return result;
+}
+
+}  // namespace detail
+}  // namespace tactus

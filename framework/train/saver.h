@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "tactus/train/callback.h"
+
+namespace tactus::detail {
+
+struct Snapshot;
+
+/// A moment at which the run can be saved.
+struct SavePoint {
+  /// A *_CHECKPOINT event, FIT_END just before it is emitted, or an *_END whose evaluation a
+  /// signal cut short.
+  Event event;
+  /// A callback or a signal asked for a save.
+  bool requested = false;
+  /// The run was just loaded from this very point, which a kill may have kept from other savers.
+  bool resumed = false;
+  std::function<Snapshot(bool weights_only)> capture;
+};
+
+/// A callback that the Trainer turns to after all others, when their state is final.
+class Saver : public Callback {
+ public:
+  /// The subfolder of the run that it alone writes to.
+  virtual std::string folder() const = 0;
+  /// Training begins or has been rolled back. The checkpoint at `pinned` must not be deleted.
+  virtual void open(const State& state, const std::string& run_id,
+                    const std::filesystem::path& pinned) = 0;
+  virtual void offer(const State& state, const SavePoint& point) = 0;
+  /// Returns when all that it has begun to write is safe, or throws if that failed.
+  virtual void wait() = 0;
+};
+
+}  // namespace tactus::detail

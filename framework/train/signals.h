@@ -1,0 +1,28 @@
+#pragma once
+
+#include <csignal>
+#include <utility>
+#include <vector>
+
+namespace tactus::detail {
+
+/// Notes signals while it lives, for the training loop to act on between steps. A second request
+/// to end exits at once.
+class SignalWatch {
+ public:
+  /// If not `enabled`, it installs nothing and reports nothing.
+  explicit SignalWatch(bool enabled);
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+  ~SignalWatch();
+
+  /// The signal that asked the process to end, or 0.
+  int termination() const;
+  /// Whether SIGUSR1 has come since the last call.
+  bool take_save_request();
+
+ private:
+  std::vector<std::pair<int, struct sigaction>> replaced_;
+};
+
+}  // namespace tactus::detail

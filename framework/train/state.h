@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "tactus/core/maps.h"
+#include "tactus/core/progress.h"
+
+namespace tactus {
+
+struct Batch;
+class Gradients;
+class Model;
+class Optimizer;
+
+namespace detail {
+struct StateData;
+}
+
+struct Evaluation {
+  /// The optimizer steps that had been taken.
+  std::int64_t batch = 0;
+  /// The samples scored.
+  std::int64_t count = 0;
+  /// "loss", and the model's metrics.
+  std::map<std::string, double> metrics;
+};
+
+/// Everything about a run, as it is at an event. Callbacks see it const; algorithms may change it.
+/// This header needs no LibTorch: include model.h or batch.h to look inside those.
+class State {
+ public:
+  explicit State(detail::StateData& data) : data_(data) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  const Progress& progress() const;
+  const Timestamp& timestamp() const { return progress().now; }
+  /// Empty for a run that stores nothing.
+  const std::filesystem::path& run_dir() const;
+
+  const Model& model() const;
+  Model& model();
+  const Optimizer& optimizer() const;
+  /// Whole from AFTER_TRAIN_BATCH until the next batch.
+  const Gradients& gradients() const;
+  Gradients& gradients();
+
+  /// From AFTER_DATALOADER on the batch; from BEFORE_FORWARD to AFTER_BACKWARD the microbatch.
+  const Batch& batch() const;
+  Batch& batch();
+  /// The results of the forward pass, until the end of the microbatch.
+  const TensorMap& outputs() const;
+  TensorMap& outputs();
+  /// The microbatch's sum for each term of the loss, from AFTER_LOSS to AFTER_BACKWARD.
+  const std::vector<at::Tensor>& loss_sums() const;
+  std::vector<at::Tensor>& loss_sums();
+
+  /// The latest step's mean loss, from AFTER_TRAIN_BATCH on.
+  double loss() const;
+  /// The latest step's learning rate, from BATCH_START on.
+  double learning_rate() const;
+  /// The steps that advanced the clock but not the weights.
+  std::int64_t skipped_steps() const;
+
+  const std::vector<std::string>& evaluator_names() const;
+  /// The evaluator that is running, from EVAL_START to EVAL_END; otherwise empty.
+  const std::string& evaluator() const;
+  /// Each evaluator's latest result, from its EVAL_END on.
+  const std::map<std::string, Evaluation>& evaluations() const;
+
+  /// Free-form data that checkpoints carry.
+  const nlohmann::json& user_state() const;
+  nlohmann::json& user_state();
+
+ private:
+  detail::StateData& data_;
+};
+
+/// What a callback or an algorithm can ask of the run.
+class Control {
+ public:
+  explicit Control(detail::StateData& data) : data_(data) {}
+
+  /// Adds a value to the metrics of the current step or evaluation.
+  void log(const std::string& key, double value);
+  /// Ends training after the current batch, with the usual last evaluation and checkpoint.
+  void request_stop(const std::string& reason);
+  /// Makes every saver write at the next *_CHECKPOINT event.
+  void request_save();
+  nlohmann::json& user_state();
+
+ private:
+  detail::StateData& data_;
+};
+
+}  // namespace tactus

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "tactus/data/batch.h"
+#include "tactus/optim/gradients.h"
+#include "tactus/optim/optimizer.h"
+#include "tactus/train/model.h"
+#include "tactus/train/state.h"
+
+namespace tactus::detail {
+
+/// The fields behind State and Control, which only the Trainer's parts reach directly.
+struct StateData {
+  std::filesystem::path run_dir;
+  std::shared_ptr<Model> model;
+  std::shared_ptr<Optimizer> optimizer;
+  Gradients gradients{TensorMap()};
+  std::vector<std::string> evaluator_names;
+
+  Progress progress;
+  /// The last event after the latest batch that is done with: where a resumed run carries on.
+  Event position = Event::ITERATION_CHECKPOINT;
+  bool stop_requested = false;
+  bool save_requested = false;
+  std::int64_t skipped_steps = 0;
+  std::map<std::string, Evaluation> evaluations;
+  nlohmann::json user_state = nlohmann::json::object();
+
+  Batch batch;
+  TensorMap outputs;
+  std::vector<at::Tensor> loss_sums;
+  double loss = std::numeric_limits<double>::quiet_NaN();
+  double learning_rate = 0;
+  std::string evaluator;
+  /// What callbacks have logged since the last record.
+  std::map<std::string, double> logged;
+
+  /// Whether no further batch is to be trained.
+  bool is_over() const { return stop_requested || progress.reached_max_duration(); }
+  /// Whether the last evaluation and checkpoint are behind it as well.
+  bool is_finished() const { return position == Event::FIT_END && is_over(); }
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/core/errors.h"
+#include "tactus/data/dataset.h"
+#include "tactus/optim/optimizer.h"
+#include "tactus/optim/schedule.h"
+#include "tactus/train/algorithm.h"
+#include "tactus/train/callback.h"
+#include "tactus/train/trainer_options.h"
+#include "tactus/weights/weight_matching.h"
+
+namespace tactus {
+
+namespace detail {
+
+struct Run;
+
+/// How a run that comes from a recipe stores it and compares it with a checkpoint's.
+struct RecipeRecord {
+  std::string text;
+  /// Logs the differences, and returns those that a run cannot be resumed with.
+  std::function<std::vector<std::string>(const std::filesystem::path& saved)> compare;
+  /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir.
+  bool check_only = false;
+};
+
+}  // namespace detail
+
+struct Evaluator {
+  std::string name = "eval";
+  std::shared_ptr<const Dataset> data;
+  /// By default TrainOptions::eval_interval. It is asked at the *_END events and at FIT_END.
+  std::optional<Interval> interval;
+};
+
+/// The parts of a run. Only the model is required.
+struct TrainerSetup {
+  std::shared_ptr<Model> model;
+  std::shared_ptr<const Dataset> train_data;
+  std::vector<Evaluator> evaluators;
+  /// By default AdamW.
+  std::shared_ptr<Optimizer> optimizer;
+  /// By default a constant rate.
+  std::shared_ptr<const Schedule> schedule;
+  std::vector<std::shared_ptr<Algorithm>> algorithms;
+  std::vector<std::shared_ptr<Callback>> callbacks;
+
+  RunOptions run;
+  TrainOptions train;
+  RecoveryOptions recovery;
+  /// Where a run that has no checkpoint of its own starts from.
+  LoadOptions load;
+
+  /// During fit(), SIGTERM, SIGINT and SIGHUP save and throw Interrupted, and SIGUSR1 saves.
+  bool handle_signals = false;
+  /// A steady clock for wall time; by default the system's.
+  std::function<std::chrono::nanoseconds()> clock;
+  detail::RecipeRecord recipe;
+};
+
+struct LoadResult {
+  std::filesystem::path path;
+  nlohmann::json user_state;
+  WeightMismatch mismatch;
+};
+
+/// Trains, evaluates and predicts, emitting events as it goes. When anything throws, every
+/// callback is closed and the Trainer cannot be used again.
+class Trainer {
+ public:
+  /// Emits INIT, and resumes from `run.dir` if that holds a checkpoint.
+  explicit Trainer(TrainerSetup setup);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer();
+
+  /// Trains until `max_duration`, or until a callback asks to stop.
+  void fit();
+  /// Runs every evaluator. Training afterwards is the same as without.
+  std::map<std::string, Evaluation> eval();
+
+  using PredictionHandler = std::function<void(const Batch& batch, const TensorMap& predictions)>;
+  /// Hands over the model's predictions batch by batch, in the order of the data.
+  void predict(std::shared_ptr<const Dataset> data, const PredictionHandler& handle);
+  std::vector<TensorMap> predict(std::shared_ptr<const Dataset> data);
+
+  /// Loads a checkpoint, or parts of one.
+  LoadResult load(const LoadOptions& options);
+  /// What the constructor or load() last loaded.
+  const std::optional<LoadResult>& loaded() const;
+
+  const State& state() const;
+  State& state();
+
+  /// Closes the callbacks, and throws if any of them does. The destructor only logs that.
+  void close();
+
+ private:
+  std::unique_ptr<detail::Run> run_;
+};
+
+}  // namespace tactus

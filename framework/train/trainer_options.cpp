@@ -1,0 +1,138 @@
+#include "tactus/train/trainer_options.h"
+
+#include "tactus/core/errors.h"
+
+namespace tactus {
+
+void RunOptions::declare(OptionSet& options) {
+  options.add("dir", dir, "The folder for logs and checkpoints, relative to the working directory.")
+      .relative_to_working_directory()
+      .by_default("`runs/` and the recipe's name");
+  options.add("seed", seed, "Decides the initial weights, the order of samples, masks and dropout.")
+      .at_least(0)
+      .fixed();
+  options.add_choice("device", device, {"auto", "cpu", "cuda"}, "Where to train. Only the CPU is supported.")
+      .check([this] {
+        if (device == Device::Cuda) throw InputError("this version trains on the CPU only");
+      });
+  options.add_choice("precision", precision, {"fp32", "bf16", "fp16"}, "The type to compute in. Only `fp32` is supported.")
+      .check([this] {
+        if (precision != Precision::Fp32) throw InputError("this version trains in fp32 only");
+      });
+  options.add_choice("kernels", kernels, {"fused", "reference"},
+                     "Tactus's own kernels, or their slower twins in plain ATen.");
+  options.add("threads", threads, "How many threads compute.")
+      .at_least(1)
+      .at_most(1024)
+      .by_default("one for each core");
+  options.add("resume", resume,
+              "`auto` continues from the newest sound checkpoint, and `never` refuses a folder that "
+              "holds a run. Anything else is a checkpoint's name or path.")
+      .check([this] {
+        if (resume.empty()) throw InputError("expected \"auto\", \"never\" or a checkpoint");
+      });
+  options.add("allow_changes", allow_changes,
+              "Resume even though the data, the vocabulary or a fixed key has changed.");
+}
+
+void TrainOptions::declare(OptionSet& options) {
+  options.add("max_duration", max_duration, "How long to train.").required().check([this] {
+    if (max_duration.unit() == TimeUnit::Duration) throw InputError("dur is a fraction of this; use another unit");
+    if (max_duration.count() == 0) throw InputError("expected a time above zero");
+  });
+  options.add("batch_size", batch_size, "Samples in each optimizer step, or a budget such as `\"4096tok\"`.")
+      .at_least(1)
+      .check([this] {
+        if (batch_size.count < 1) throw InputError("expected at least one token");
+      });
+  options.add("microbatch_size", microbatch_size,
+           "Samples in each forward pass. It changes the memory needed, not the gradient. `auto` "
+           "takes the whole batch.")
+      .at_least(1);
+  options.add("eval_interval", eval_interval, "How often to evaluate. The end of the run counts too.");
+  options.add("iteration_length", iteration_length, "The epochs in one iteration.").check([this] {
+    if (iteration_length && (iteration_length->unit() != TimeUnit::Epoch || iteration_length->count() == 0)) {
+      throw InputError("expected a number of epochs, such as \"2ep\"");
+    }
+  });
+  options.add("shuffle", shuffle, "Take the samples in a new order in each epoch.").fixed();
+  options.add("loader_threads", loader_threads, "Threads that prepare batches; 0 does it between steps.")
+      .at_least(0)
+      .at_most(256);
+  options.review({"max_duration", "eval_interval", "iteration_length"}, [this](Review& review) {
+    if (iteration_length) return;
+    constexpr std::string_view kCause = "a time in iter needs train.iteration_length";
+    if (max_duration.unit() == TimeUnit::Iteration) review.fail("max_duration", kCause);
+    if (eval_interval.every().value_or(0).unit() == TimeUnit::Iteration) review.fail("eval_interval", kCause);
+  });
+}
+
+void RecoveryOptions::declare(OptionSet& options) {
+  options.add("max_skips_in_a_row", max_skips_in_a_row,
+           "The run fails when this many steps in a row have a loss or gradient that is not finite.")
+      .at_least(1);
+  options.add("rollback", rollback, "At such a step, go back to the last checkpoint and skip the offending data.");
+  options.add("spike_factor", spike_factor, "Also roll back when the loss exceeds this multiple of its recent average.")
+      .above(1);
+  options.add("skip_batches", skip_batches, "How many batches a rollback skips, ending with the bad step's.")
+      .at_least(1);
+  options.add("max_rollbacks", max_rollbacks, "The run fails when it needs more rollbacks than this.")
+      .at_least(1);
+  options.review({"spike_factor", "rollback"}, [this](Review& review) {
+    if (spike_factor && !rollback) review.fail("spike_factor", "it needs rollback = true");
+  });
+}
+
+void LoadOptions::declare(OptionSet& options) {
+  options.add("from", from, "A checkpoint, or a run folder for its newest.");
+  options.add("weights_only", weights_only, "Take the weights and nothing else.");
+  options.add("optimizer", optimizer, "Take the optimizer's state.");
+  options.add("clock", clock,
+              "Take the clock, and with it the place in the schedule and the data, the random "
+              "state, and the state of callbacks and algorithms.");
+  options.add("strict", strict, "Refuse weights that are missing, unexpected or of another shape. Otherwise list them.");
+  options.add("ignore", ignore, "Patterns of weight names to leave as they were initialised.");
+  options.review({"from"}, [this](Review& review) {
+    if (from.empty() && (weights_only || !optimizer || !clock || !strict || !ignore.empty())) {
+      review.fail("from", "the other keys of [load] need it");
+    }
+  });
+}
+
+namespace detail {
+
+template <>
+std::string OptionType<BatchSize>::name() {
+  return "integer or tokens";
+}
+template <>
+BatchSize OptionType<BatchSize>::read(const Value& value) {
+  const auto* const text = value.as<std::string>();
+  if (text == nullptr) return OptionType<std::int64_t>::read(value);
+  if (text->ends_with("tok")) return BatchSize::tokens(Time::parse(*text).count());
+  if (text->ends_with("sp")) return Time::parse(*text).count();
+  fail_expecting("a number of samples, or a budget such as \"4096tok\"", value);
+}
+template <>
+std::optional<Value> OptionType<BatchSize>::write(const BatchSize& field) {
+  return field.in_tokens ? Value{std::to_string(field.count) + "tok"} : Value{field.count};
+}
+
+template <>
+std::string OptionType<MicrobatchSize>::name() {
+  return "integer or `auto`";
+}
+template <>
+MicrobatchSize OptionType<MicrobatchSize>::read(const Value& value) {
+  const auto* const text = value.as<std::string>();
+  if (text == nullptr) return OptionType<std::int64_t>::read(value);
+  if (*text != "auto") fail_expecting("a number of samples or \"auto\"", value);
+  return {};
+}
+template <>
+std::optional<Value> OptionType<MicrobatchSize>::write(const MicrobatchSize& field) {
+  return field.samples ? Value{*field.samples} : Value{std::string("auto")};
+}
+
+}  // namespace detail
+}  // namespace tactus

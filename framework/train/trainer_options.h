@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/config/options.h"
+#include "tactus/data/batch_size.h"
+#include "tactus/ops/kernels.h"
+#include "tactus/train/interval.h"
+
+// The Trainer's tables of a recipe. docs/options.md explains each field.
+namespace tactus {
+
+enum class Device : std::uint8_t { Auto, Cpu, Cuda };
+enum class Precision : std::uint8_t { Fp32, Bf16, Fp16 };
+
+struct RunOptions {
+  /// Empty for a run that stores nothing.
+  std::filesystem::path dir;
+  std::int64_t seed = 17;
+  Device device = Device::Auto;
+  Precision precision = Precision::Fp32;
+  Kernels kernels = Kernels::Fused;
+  std::optional<std::int64_t> threads;
+  std::string resume = "auto";
+  bool allow_changes = false;
+
+  void declare(OptionSet& options);
+};
+
+struct MicrobatchSize {
+  /// Chosen by the Trainer.
+  MicrobatchSize() = default;
+  MicrobatchSize(std::int64_t count) : samples(count) {}
+
+  std::optional<std::int64_t> samples;
+};
+
+struct TrainOptions {
+  Time max_duration = "1ep";
+  BatchSize batch_size = 32;
+  MicrobatchSize microbatch_size;
+  Interval eval_interval = "1ep";
+  std::optional<Time> iteration_length;
+  bool shuffle = true;
+  std::int64_t loader_threads = 1;
+
+  void declare(OptionSet& options);
+};
+
+struct RecoveryOptions {
+  std::int64_t max_skips_in_a_row = 5;
+  bool rollback = false;
+  std::optional<double> spike_factor;
+  std::int64_t skip_batches = 10;
+  std::int64_t max_rollbacks = 3;
+
+  void declare(OptionSet& options);
+};
+
+struct LoadOptions {
+  /// A checkpoint, or a run folder for its newest. Empty to load nothing.
+  std::filesystem::path from;
+  bool weights_only = false;
+  bool optimizer = true;
+  bool clock = true;
+  bool strict = true;
+  std::vector<std::string> ignore;
+
+  void declare(OptionSet& options);
+};
+
+namespace detail {
+TACTUS_DECLARE_OPTION_TYPE(BatchSize);
+TACTUS_DECLARE_OPTION_TYPE(MicrobatchSize);
+}  // namespace detail
+
+}  // namespace tactus

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tactus/train/run.h"
+
+namespace tactus::detail {
+
+/// Trains from wherever the run stands to its end.
+void train(Run& run);
+
+}  // namespace tactus::detail

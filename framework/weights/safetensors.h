@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "tactus/core/maps.h"
+
+namespace tactus {
+
+/// Reads every tensor of a safetensors file. A file that is not valid is an InputError, found
+/// before memory is set aside for it; the header may be 100 MB at most.
+TensorMap read_safetensors(const std::filesystem::path& file);
+void write_safetensors(const std::filesystem::path& file, const TensorMap& tensors);
+
+namespace detail {
+
+/// Hands the file's bytes to `write` piece by piece. The same tensors give the same bytes.
+void stream_safetensors(const TensorMap& tensors, const std::function<void(std::string_view)>& write);
+
+}  // namespace detail
+}  // namespace tactus
