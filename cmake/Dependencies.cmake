@@ -9,8 +9,8 @@ find_package(tomlplusplus REQUIRED)
 find_package(utf8proc REQUIRED)
 
 find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
-add_library(Boost::signals2 INTERFACE IMPORTED)
-target_include_directories(Boost::signals2 INTERFACE ${BOOST_INCLUDE_DIR})
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)

@@ -17,7 +17,7 @@ class Dataset {
   virtual std::int64_t size() const = 0;
   /// Collects samples in the order given. The loader fills in the batch's `keys`.
   virtual Batch load(std::span<const std::int64_t> indices) const = 0;
-  /// A sample's length, for batches by token budget.
+  /// A sample's length, for batch sizes and run lengths in tokens.
   virtual std::int64_t tokens_in(std::int64_t /*index*/) const { return 0; }
   /// Text that changes when the samples do, so that a run does not resume on other data.
   virtual std::string fingerprint() const { return std::to_string(size()); }

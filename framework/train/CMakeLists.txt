@@ -4,4 +4,4 @@ tactus_layer(train TORCH
           run_storage.cpp signals.cpp state.cpp
           trainer.cpp trainer_options.cpp training_loop.cpp
   USES tactus_checkpoint tactus_data tactus_ops tactus_optim tactus_weights
-  HIDES Boost::signals2)
+  HIDES Boost::headers)

@@ -20,6 +20,9 @@ TrainerSetup completed(TrainerSetup setup) {
   setup.load = validated(setup.load);
 
   if (setup.train_data && setup.train_data->size() == 0) throw InputError("the training data is empty");
+  if (setup.train_data && setup.train.max_duration.unit() == TimeUnit::Token && setup.train_data->tokens_in(0) == 0) {
+    throw InputError("max_duration is in tokens, but the training data has no tokens");
+  }
   std::set<std::string> names;
   for (const auto& [name, data, interval] : setup.evaluators) {
     if (!data || data->size() == 0) throw InputError(std::format("evaluator \"{}\" has no data", name));

@@ -1,0 +1,79 @@
+#include "support/tensors.h"
+#include "tactus/optim/adamw.h"
+#include "tactus/optim/gradients.h"
+#include "tactus/optim/linear_schedule.h"
+
+namespace tactus::test {
+namespace {
+
+TensorMap ones_named(const Strings& names, double gradient) {
+  TensorMap parameters;
+  for (const std::string& name : names) {
+    parameters[name] = at::ones({1}).requires_grad_();
+    parameters[name].mutable_grad() = at::full({1}, gradient);
+  }
+  return parameters;
+}
+
+}  // namespace
+
+TEST_CASE("biases and LayerNorm get no decay, in any spelling") {
+  const auto [name, expected] = GENERATE(table<std::string, double>({
+      {"a.dense.weight", 0.9}, {"embeddings.weight", 0.9}, {"bias", 1}, {"a.dense.bias", 1}, {"a.LayerNorm.weight", 1},
+      {"a.LayerNorm.gamma", 1}, {"a.ln.gamma", 1}, {"a.ln.beta", 1}, {"a.layer_norm.weight", 1}}));
+  CAPTURE(name);
+  const TensorMap parameters = ones_named({name}, 0);
+  AdamW optimizer({.lr = 0.5, .weight_decay = 0.2});
+  optimizer.attach(parameters);
+  optimizer.step(1, 1);
+  CHECK_THAT(parameters.at(name).item<double>(), WithinAbs(expected, 1e-6));
+}
+
+TEST_CASE("the first matching group sets a parameter's rate and decay") {
+  const TensorMap parameters = ones_named({"a.weight", "a.bias", "b.weight", "idle"}, 1);
+  parameters.at("idle").mutable_grad().reset();
+  AdamW optimizer({.lr = 0.2, .weight_decay = 0, .groups = {{{"a.bias"}, {}, 1}, {{"a.*"}, 0.6, {}}}});
+  optimizer.attach(parameters);
+  // Adam's first step moves each weight by the rate.
+  optimizer.step(0.5, 1);
+  CHECK_THAT(parameters.at("b.weight").item<double>(), WithinAbs(0.9, 1e-6));
+  CHECK_THAT(parameters.at("a.weight").item<double>(), WithinAbs(0.7, 1e-6));
+  CHECK_THAT(parameters.at("a.bias").item<double>(), WithinAbs(0.8, 1e-6));
+  CHECK(parameters.at("idle").item<double>() == 1);
+  CHECK(optimizer.state().at("idle.step").item<int>() == 0);
+
+  CHECK_THAT(input_error_of([&] { AdamW({.groups = {{{"c.*"}}}}).attach(parameters); }),
+             ContainsSubstring("\"c.*\" matches no parameter"));
+}
+
+TEST_CASE("scaling gradients is deferred but shows in the norm") {
+  const TensorMap parameters = ones_named({"a", "b", "c", "d"}, 3);
+  Gradients gradients(parameters);
+  gradients.scale_by(0.5);
+  CHECK(gradients.norm() == 3);
+  CHECK(parameters.at("a").grad().item<double>() == 3);
+  gradients.clear();
+  CHECK(gradients.pending_scale() == 1);
+  CHECK(gradients.norm() == 0);
+}
+
+TEST_CASE("the linear schedule is the same in any units") {
+  // A hundred batches of 4 samples, 50 tokens and 3 seconds, at 20 an epoch.
+  const Time length = GENERATE(as<Time>(), "100ba", "5ep", "400sp", "5000tok", "5m");
+  const Time warmup = GENERATE(as<Time>(), "0.2dur", "20ba", "1ep", "1000tok", "1m");
+  CAPTURE(length.to_string(), warmup.to_string());
+  const LinearSchedule schedule({.warmup = warmup, .final_factor = 0.2});
+  Progress progress{.max_duration = length, .batches_per_epoch = 20};
+  for (int step = 0; step < 110; ++step) {
+    const double expected = step < 20 ? step / 20.0 : std::max(0.2, 1 - ((step - 20) / 100.0));
+    REQUIRE_THAT(schedule.factor(progress), WithinAbs(expected, 1e-9));
+    progress.advance(4, 50, std::chrono::seconds(3), step % 20 == 19);
+    progress.now = progress.after;
+  }
+}
+
+TEST_CASE("without a warm-up the first step has the full rate") {
+  CHECK(LinearSchedule().factor({.max_duration = "10ba"}) == 1);
+}
+
+}  // namespace tactus::test

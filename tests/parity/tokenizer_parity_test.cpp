@@ -1,0 +1,70 @@
+// The golden values come from make_tokenizer_golden.py.
+#include <boost/crc.hpp>
+#include <utf8proc.h>
+
+#include "support/tensors.h"
+#include "tactus/core/json.h"
+#include "tactus/core/text_file.h"
+#include "tactus/data/word_splitter.h"
+#include "tactus/data/wordpiece.h"
+
+namespace tactus::test {
+namespace {
+
+nlohmann::json tokenizer_golden() {
+  return detail::read_json_object(source_folder() / "tests/parity/golden/tokenizer.json");
+}
+
+std::uint32_t crc_of(const std::string& text) {
+  boost::crc_32_type crc;
+  crc.process_bytes(text.data(), text.size());
+  return crc.checksum();
+}
+
+std::string between_letters(std::int32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  return "a" + std::string(bytes.data(), bytes.data() + utf8proc_encode_char(code, bytes.data())) + "b";
+}
+
+}  // namespace
+
+TEST_CASE("WordPiece gives Hugging Face's ids for accents, CJK, emoji and control characters") {
+  const std::string casing = GENERATE("cased", "uncased");
+  const nlohmann::json golden = tokenizer_golden();
+  const WordPiece tokenizer(golden["vocabulary"], casing == "uncased");
+  for (std::size_t i = 0; i < golden["texts"].size(); ++i) {
+    const std::string text = golden["texts"][i];
+    CAPTURE(casing, text);
+    CHECK(tokenizer.encode(text) == golden[casing]["ids"][i].get<std::vector<TokenId>>());
+  }
+}
+
+TEST_CASE("every character of Unicode is cleaned and split as Hugging Face does") {
+  const std::string casing = GENERATE("cased", "uncased");
+  const nlohmann::json golden = tokenizer_golden();
+  for (std::int32_t plane = 0; plane < 17; ++plane) {
+    std::string words;
+    for (std::int32_t code = plane << 16; code < (plane + 1) << 16; ++code) {
+      if (code >= 0xD800 && code < 0xE000) continue;
+      detail::split_words(between_letters(code), casing == "uncased", [&](std::string_view word) { words.append(word) += ' '; });
+      words += '\n';
+    }
+    CAPTURE(casing, plane);
+    CHECK(crc_of(words) == golden[casing]["planes"][plane].get<std::uint32_t>());
+  }
+}
+
+TEST_CASE("WordPiece gives Hugging Face's ids on all of WikiText-2") {
+  const std::string casing = GENERATE("cased", "uncased");
+  const std::string file = GENERATE("wiki.valid.raw", "wiki.test.raw");
+  const WordPiece tokenizer = WordPiece::load(shared_data("vocab/bert-base-" + casing + "-vocab.txt"));
+  std::string ids;
+  detail::for_each_line(shared_data("wikitext-2/" + file), [&](std::string_view line) {
+    for (const TokenId id : tokenizer.encode(line)) ids += std::to_string(id) + ' ';
+    ids += '\n';
+  });
+  CAPTURE(casing, file);
+  CHECK(crc_of(ids) == tokenizer_golden()[casing]["wikitext"][file].get<std::uint32_t>());
+}
+
+}  // namespace tactus::test

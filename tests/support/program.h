@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "support/workspace.h"
+
+namespace tactus::test {
+
+struct Outcome {
+  /// The exit status, or minus the signal that killed it.
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// The `tactus` program, running in the working directory.
+class Program {
+ public:
+  explicit Program(Strings arguments);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  void send(int signal) const;
+  bool has_ended();
+  /// Polls until the condition holds or the program ends, and returns whether it held.
+  bool wait_until(const std::function<bool()>& condition);
+  Outcome finish();
+
+ private:
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+};
+
+Outcome run_tactus(Strings arguments);
+/// `train recipe.toml` with a --set for each assignment.
+Strings train_arguments(const Strings& assignments = {});
+/// Runs that, and requires success.
+Outcome train(const Strings& assignments = {});
+
+/// A workspace with recipe.toml: a very small BERT with dropout, 12 steps of 5 an epoch, that
+/// evaluates and saves every 4 into the folder `run`.
+struct Project : Workspace {
+  Project();
+};
+
+}  // namespace tactus::test
