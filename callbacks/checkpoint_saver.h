@@ -38,24 +38,31 @@ class CheckpointSaver final : public detail::Saver {
 
  private:
   struct Best {
-    double value;
-    std::int64_t batch;
+    detail::Score score;
+    std::int64_t batch = 0;
   };
 
   std::string folder() const override { return options_.folder; }
-  void open(const State& state, const std::string& run_id, const std::filesystem::path& pinned) override;
+  void open(const State& state, const detail::SaverContext& context) override;
   void offer(const State& state, const detail::SavePoint& point) override;
   void wait() override;
 
   void init(const State& state, Control& control) override;
-  std::string watched_metric() const;
+  void save_state(SavedState& saved) const override;
+  void load_state(const SavedState& saved) override;
+  bool lower_is_better() const;
+  void recover_best(const detail::CheckpointFolder& folder, std::int64_t now);
   bool take_new_best(const State& state);
   bool take_interval(const State& state, const detail::SavePoint& point);
   void save(const State& state, const detail::SavePoint& point);
   void tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const;
 
   Options options_;
+  /// The interval without its firing at the end, which must not shift the milestones.
+  Interval regular_interval_;
   std::string evaluator_;
+  /// What the best is measured by; its value is unused.
+  detail::Score watched_;
   std::optional<detail::CheckpointFolder> folder_;
   std::filesystem::path pinned_;
 

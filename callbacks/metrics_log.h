@@ -26,7 +26,8 @@ class MetricsLog final : public Logger {
   void open(const State& state);
 
   std::optional<detail::File> file_;
-  std::int64_t lines_ = 0;
+  /// The latest step's line and those after it.
+  std::int64_t lines_of_batch_ = 0;
 };
 
 }  // namespace tactus

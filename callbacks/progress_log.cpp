@@ -17,7 +17,9 @@ constexpr auto kRedrawPeriod = 100ms;
 constexpr int kWidestBar = 30;
 
 double fraction_done(const Progress& progress) {
-  return progress.reached_max_duration() ? 1 : std::min(1.0, progress.fraction_of(progress.max_duration));
+  return progress.reached_max_duration()
+             ? 1
+             : std::min(1.0, progress.fraction_of(progress.max_duration));
 }
 
 std::string clock_text(double seconds) {
@@ -31,14 +33,16 @@ std::string clock_text(double seconds) {
 std::string ProgressLog::summary(const State& state) const {
   const Timestamp& now = state.timestamp();
   const double fraction = fraction_done(state.progress());
-  std::string text = std::format("{:3}%  batch {}  loss {:.4f}", static_cast<int>(100 * fraction), now.batch,
-                                 smoothed_loss_.value_or(state.loss()));
+  std::string text = std::format("{:3}%  batch {}  loss {:.4f}", static_cast<int>(100 * fraction),
+                                 now.batch, smoothed_loss_.value_or(state.loss()));
   const double seconds = now.seconds() - start_.seconds();
   if (seconds <= 0 || fraction <= start_fraction_) return text;
 
   const bool in_tokens = now.token > 0;
-  const auto done = static_cast<double>(in_tokens ? now.token - start_.token : now.sample - start_.sample);
-  return std::format("{}  {} {}/s  {} left", text, detail::with_commas(std::llround(done / seconds)),
+  const auto done =
+      static_cast<double>(in_tokens ? now.token - start_.token : now.sample - start_.sample);
+  return std::format("{}  {} {}/s  {} left", text,
+                     detail::with_commas(std::llround(done / seconds)),
                      in_tokens ? "tok" : "samples",
                      clock_text(seconds * (1 - fraction) / (fraction - start_fraction_)));
 }

@@ -9,7 +9,9 @@ set_target_properties(tactus_torch_headers PROPERTIES EXPORT_COMPILE_COMMANDS OF
 
 function(tactus_use_torch target)
   target_link_libraries(${target} PUBLIC torch)
-  target_precompile_headers(${target} REUSE_FROM tactus_torch_headers)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM tactus_torch_headers)
+  endif()
 endfunction()
 
 # Builds the current folder as the library tactus_<name>, its headers as "tactus/<name>/...".

@@ -57,7 +57,9 @@ class Assembler {
     setup.train_data = nullptr;
     setup.run.dir.clear();
     setup.run.resume = "auto";
-    if (!context.checkpoint.empty()) setup.load = {.from = context.checkpoint, .weights_only = true};
+    if (!context.checkpoint.empty()) {
+      setup.load = {.from = context.checkpoint, .weights_only = true};
+    }
   }
 
   BuildContext context;
@@ -71,7 +73,8 @@ class Assembler {
       return;
     }
     const auto count = static_cast<std::int64_t>(std::llround(share * static_cast<double>(size)));
-    const DatasetSplit split = hold_out(setup.train_data, std::clamp<std::int64_t>(count, 1, size - 1));
+    const DatasetSplit split =
+        hold_out(setup.train_data, std::clamp<std::int64_t>(count, 1, size - 1));
     setup.train_data = split.rest;
     setup.evaluators.push_back({.data = split.held_out});
   }
@@ -113,12 +116,17 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   setup.load = recipe.settings.load;
   setup.recipe.text = to_toml(recipe.resolved());
   setup.recipe.compare = [&recipe](const fs::path& saved) {
-    return compare_with_saved(recipe, read_toml(saved));
+    return compare_with_saved(recipe, saved);
   };
   return std::move(setup);
 }
 
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {
+  std::vector<std::string> relevant = {"model.", "tokenizer."};
+  // Cut from other data, the held-out samples may be ones that were trained on.
+  if (recipe.parts("evaluators").empty()) relevant.emplace_back("data.train.");
+  check_against_checkpoint(recipe, checkpoint, relevant);
+
   Assembler parts(recipe, checkpoint);
   parts.add_data();
   parts.add_model();

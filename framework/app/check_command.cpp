@@ -16,7 +16,9 @@ namespace {
 class Plan {
  public:
   Plan(const Progress& progress, const Dataset& data)
-      : progress_(progress), samples_(data.size()), batches_(progress.batches_per_epoch.value_or(1)) {
+      : progress_(progress),
+        samples_(data.size()),
+        batches_(progress.batches_per_epoch.value_or(1)) {
     for (std::int64_t index = 0; index < samples_; ++index) tokens_ += data.tokens_in(index);
   }
 
@@ -35,7 +37,7 @@ class Plan {
 
   std::string firings(Time every) const {
     if (every.count() == 0) return "never";
-    const std::string when = std::format("every {} and at the end", every.to_string());
+    std::string when = std::format("every {} and at the end", every.to_string());
     const std::optional<double> total = batches_in(progress_.max_duration);
     const std::optional<double> each = batches_in(every);
     if (!total || !each) return when;
@@ -45,7 +47,8 @@ class Plan {
 
  private:
   static std::string count_text(double count, bool exact) {
-    return (exact ? "" : "about ") + with_commas(static_cast<std::int64_t>(std::min(std::ceil(count), 9e18)));
+    return (exact ? "" : "about ") +
+           with_commas(static_cast<std::int64_t>(std::min(std::ceil(count), 9e18)));
   }
 
   bool is_exact(Time span) const { return progress_.resolve(span).unit() <= TimeUnit::Batch; }
@@ -101,16 +104,20 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   if (evaluators.empty()) print_row("evaluations", "none");
   for (const auto& [name, data, interval] : evaluators) {
     const Time every = interval.value_or(settings.train.eval_interval).every().value_or(0);
-    print_row("evaluations", std::format("{} of \"{}\", {} samples", plan.firings(every), name, with_commas(data->size())));
+    print_row("evaluations", std::format("{} of \"{}\", {} samples", plan.firings(every), name,
+                                         with_commas(data->size())));
   }
   for (const Part* const callback : recipe.parts("callbacks")) {
     if (!callback->is_saver) continue;
     const Value values = callback->options.write();
-    print_row("saves", std::format("{} in {}", plan.firings(Time::parse(values.text_at("interval"))),
-                                   (settings.run.dir / values.text_at("folder")).string()));
+    print_row("saves",
+              std::format("{} in {}", plan.firings(Time::parse(values.text_at("interval"))),
+                          (settings.run.dir / values.text_at("folder")).string()));
   }
   const std::optional<LoadResult>& loaded = trainer.loaded();
-  print_row("starts", loaded ? std::format("from {}, at batch {}", loaded->path.string(), trainer.state().timestamp().batch) : "afresh");
+  print_row("starts", loaded ? std::format("from {}, at batch {}", loaded->path.string(),
+                                           trainer.state().timestamp().batch)
+                             : "afresh");
   trainer.close();
 }
 

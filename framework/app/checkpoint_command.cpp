@@ -24,7 +24,9 @@ std::string notes_on(const StoredCheckpoint& checkpoint, const Manifest& manifes
     std::error_code absent;
     if (fs::equivalent(folder / link, checkpoint.path, absent)) notes.emplace_back(link);
   }
-  if (manifest.best) notes.push_back(std::format("{} {:.4f}", manifest.best->metric, manifest.best->value));
+  if (manifest.best) {
+    notes.push_back(std::format("{} {:.4f}", manifest.best->metric, manifest.best->value));
+  }
   if (manifest.milestone) notes.emplace_back("milestone");
   if (manifest.weights_only) notes.emplace_back("weights only");
   const RunFolder run(folder.parent_path());
@@ -71,7 +73,10 @@ void checkpoint_verify_command(const fs::path& folder) {
       ++failed;
     }
   }
-  if (failed > 0) throw InputError(std::format("{} of {} checkpoints did not verify", failed, checkpoints.size()));
+  if (failed > 0) {
+    throw InputError(
+        std::format("{} of {} checkpoints did not verify", failed, checkpoints.size()));
+  }
 }
 
 }  // namespace tactus::detail

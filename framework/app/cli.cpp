@@ -7,6 +7,7 @@
 #include <csignal>
 #include <iostream>
 #include <limits>
+#include <span>
 
 #include "tactus/app/commands.h"
 #include "tactus/core/errors.h"
@@ -37,10 +38,12 @@ class CommandLine {
   explicit CommandLine(const Registry& registry) : registry_(registry) {
     app_.set_version_flag("--version", "tactus " + std::string(version()));
     app_.require_subcommand(0, 1);
-    add_recipe_command("train", "Train, or continue the run in run.dir")
-        ->callback([this] { train_command(source_, registry_); });
-    add_recipe_command("check", "Validate a recipe and print its plan")
-        ->callback([this] { check_command(source_, registry_); });
+    add_recipe_command("train", "Train, or continue the run in run.dir")->callback([this] {
+      train_command(source_, registry_);
+    });
+    add_recipe_command("check", "Validate a recipe and print its plan")->callback([this] {
+      check_command(source_, registry_);
+    });
     add_eval();
     add_predict();
     add_checkpoint();
@@ -72,31 +75,39 @@ class CommandLine {
                                const std::string& source_help = "A TOML recipe, or a run folder") {
     CLI::App* const command = app_.add_subcommand(name, summary);
     command->add_option(source_name, source_.path, source_help)->required()->type_name("");
-    command->add_option("--set", source_.assignments, "Change a value of the recipe; an empty value removes it")
+    command
+        ->add_option("--set", source_.assignments,
+                     "Change a value of the recipe; an empty value removes it")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
     return command;
   }
 
   static void add_checkpoint_option(CLI::App* command, std::filesystem::path& checkpoint) {
-    command->add_option("--checkpoint", checkpoint, "A checkpoint's name or path; by default the run's newest")
+    command
+        ->add_option("--checkpoint", checkpoint,
+                     "A checkpoint's name or path; by default the run's newest")
         ->type_name("NAME");
   }
 
   void add_eval() {
-    CLI::App* const command = add_recipe_command("eval", "Score a checkpoint on the recipe's evaluation data");
+    CLI::App* const command =
+        add_recipe_command("eval", "Score a checkpoint on the recipe's evaluation data");
     add_checkpoint_option(command, eval_.checkpoint);
     command->add_flag("--json", eval_.json, "Print a line of JSON for each evaluator");
     command->callback([this] { eval_command(source_, eval_, registry_); });
   }
 
   void add_predict() {
-    CLI::App* const command = add_recipe_command(
-        "predict", "Fill in the [MASK]s of texts", "MODEL", "A recipe, a run folder, a checkpoint or a Hugging Face folder");
+    CLI::App* const command =
+        add_recipe_command("predict", "Fill in the [MASK]s of texts", "MODEL",
+                           "A recipe, a run folder, a checkpoint or a Hugging Face folder");
     // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
     command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
     add_checkpoint_option(command, predict_.checkpoint);
-    command->add_option("--input", predict_.input, "A file with a text on each line; - is standard input")
+    command
+        ->add_option("--input", predict_.input,
+                     "A file with a text on each line; - is standard input")
         ->type_name("FILE");
     command->add_option("--top", predict_.top, "How many answers to give")
         ->check(CLI::Range(1, 1'000'000))
@@ -109,10 +120,13 @@ class CommandLine {
   }
 
   static std::vector<std::string> texts_among(std::vector<std::string> extras) {
-    std::erase(extras, "--");
-    for (const std::string& extra : extras) {
-      if (extra.starts_with('-') && extra.find(' ') == std::string::npos) throw CLI::ExtrasError({extra});
+    const auto mark = std::ranges::find(extras, "--");
+    for (const std::string& extra : std::span(extras.begin(), mark)) {
+      if (extra.starts_with('-') && extra.find(' ') == std::string::npos) {
+        throw CLI::ExtrasError({extra});
+      }
     }
+    if (mark != extras.end()) extras.erase(mark);
     return extras;
   }
 
@@ -121,7 +135,9 @@ class CommandLine {
     command->require_subcommand(1);
     const auto add = [&](const char* name, const char* summary, auto action) {
       CLI::App* const subcommand = command->add_subcommand(name, summary);
-      subcommand->add_option("DIR", folder_, "A run folder, a saver's folder or a checkpoint")->required()->type_name("");
+      subcommand->add_option("DIR", folder_, "A run folder, a saver's folder or a checkpoint")
+          ->required()
+          ->type_name("");
       subcommand->callback([this, action] { action(folder_); });
     };
     add("list", "Show the checkpoints", checkpoint_list_command);
@@ -130,7 +146,8 @@ class CommandLine {
 
   void add_list() {
     CLI::App* const command = app_.add_subcommand("list", "Show the components and their options");
-    command->add_option("NAME", only_, "Only this table or type, such as callbacks or adamw")->type_name("");
+    command->add_option("NAME", only_, "Only this table or type, such as callbacks or adamw")
+        ->type_name("");
     command->add_flag("--markdown", markdown_, "Print the reference page");
     command->callback([this] { std::cout << option_reference(registry_, only_, markdown_); });
   }
@@ -154,7 +171,6 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
     if (!std::cout.flush()) throw Error("cannot write to standard output");
     return status;
   } catch (const Interrupted& interrupted) {
-    log::warning("{}; run the same command again to continue", interrupted.what());
     return kSignalBase + interrupted.signal();
   } catch (const InputError& error) {
     log::write(log::Level::Error, error.what());

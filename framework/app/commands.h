@@ -31,7 +31,8 @@ struct PredictRequest {
   bool json = false;
 };
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
-void predict_command(const RecipeSource& source, const PredictRequest& request, const Registry& registry);
+void predict_command(const RecipeSource& source, const PredictRequest& request,
+                     const Registry& registry);
 
 /// `only` names one table or type; empty means all.
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown);

@@ -3,16 +3,21 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/results.h"
+#include "tactus/checkpoint/stored_checkpoint.h"
 
 namespace tactus::detail {
 
-void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry) {
+void eval_command(const RecipeSource& source, const EvalRequest& request,
+                  const Registry& registry) {
   const Recipe recipe(source, registry);
   log::set_level(recipe.settings.log.level);
   if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {
-    throw InputError(source.path.string() + ": nothing to evaluate on; add [data.eval], or --set data.eval.files=FILE");
+    throw InputError(source.path.string() +
+                     ": nothing to evaluate on; add [data.eval], or --set data.eval.files=FILE");
   }
-  Trainer trainer(assemble_for_evaluation(recipe, choose_checkpoint(recipe, request.checkpoint)));
+  const bool names_checkpoint = request.checkpoint.empty() && is_checkpoint(source.path);
+  Trainer trainer(assemble_for_evaluation(
+      recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint)));
   const std::map<std::string, Evaluation> evaluations = trainer.eval();
   trainer.close();
 

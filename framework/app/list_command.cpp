@@ -41,9 +41,14 @@ std::string option_reference(const Registry& registry, const std::string& only, 
   std::vector<std::string> names;
   for (ReferenceSection& section : all_sections(registry)) {
     names.push_back(section.type.empty() ? bare_table(section) : section.type);
-    if (only.empty() || only == section.type || only == bare_table(section)) shown.push_back(std::move(section));
+    if (only.empty() || only == section.type || only == bare_table(section)) {
+      shown.push_back(std::move(section));
+    }
   }
-  if (shown.empty()) throw InputError(std::format("no table or type is called \"{}\"{}", only, suggestion(only, names)));
+  if (shown.empty()) {
+    throw InputError(
+        std::format("no table or type is called \"{}\"{}", only, suggestion(only, names)));
+  }
   return markdown ? reference_as_markdown(shown) : reference_as_text(shown);
 }
 

@@ -35,7 +35,9 @@ Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
     options.add("interval", interval, "How often to evaluate.").by_default("`train.eval_interval`");
   }
   if (slot.kind == Slot::Kind::TrainingData) {
-    options.add("held_out", held_out, "The share of samples to set aside for evaluation, if the recipe has no evaluator.")
+    options
+        .add("held_out", held_out,
+             "The share of samples to set aside for evaluation, if the recipe has no evaluator.")
         .at_least(0)
         .below(1);
   }
@@ -53,14 +55,21 @@ void Part::read(const Value& table, Problems& problems) {
     blueprint_ = entry->blueprint();
     blueprint_.declare(options);
   } else if (table.is_table()) {
-    const std::string cause = naming != nullptr ? std::format("unknown type \"{}\" in {}", type, slot.title())
-                                                : slot.title() + " needs the key \"type\"";
-    problems.add((naming != nullptr ? *naming : table).where, cause + suggestion(type, slot.catalog.types()));
+    const std::string cause = naming != nullptr
+                                  ? std::format("unknown type \"{}\" in {}", type, slot.title())
+                                  : slot.title() + " needs the key \"type\"";
+    problems.add((naming != nullptr ? *naming : table).where,
+                 cause + suggestion(type, slot.catalog.types()));
     return;
   }
   // An entry that is off is not checked, so that its files need not exist.
   const Value* const switch_value = slot.is_list() ? table.find("enabled") : nullptr;
-  if (switch_value != nullptr && switch_value->as<bool>() != nullptr && !*switch_value->as<bool>()) {
+  if (switch_value != nullptr && switch_value->as<bool>() != nullptr &&
+      !*switch_value->as<bool>()) {
+    if (naming == nullptr && table.find("files") == nullptr) {
+      problems.add(table.where,
+                   std::format("{} has no entry \"{}\" to turn off", slot.title(), name));
+    }
     Problems ignored;
     options.read(table, slot.title(), ignored);
     return;

@@ -18,7 +18,10 @@ Value member_or_empty(const Value& tree, const std::string& path) {
 // An evaluator cuts its text as the training data is cut, unless it says otherwise.
 Value with_inherited_keys(Value evaluator, const Value& training, const Slot& slot) {
   const std::string type = training.text_at("type", slot.catalog.default_type());
-  if (!evaluator.is_table() || !training.is_table() || evaluator.text_at("type", type) != type) return evaluator;
+  if (evaluator.find("files") == nullptr && evaluator.find("type") == nullptr) return evaluator;
+  if (!evaluator.is_table() || !training.is_table() || evaluator.text_at("type", type) != type) {
+    return evaluator;
+  }
   const CatalogEntry* const entry = slot.catalog.find(type);
   if (entry == nullptr) return evaluator;
 
@@ -29,7 +32,9 @@ Value with_inherited_keys(Value evaluator, const Value& training, const Slot& sl
   keys.emplace_back("type");
   for (const std::string& key : keys) {
     const Value* const inherited = training.find(key);
-    if (key != "files" && inherited != nullptr && evaluator.find(key) == nullptr) evaluator.set(key, *inherited);
+    if (key != "files" && inherited != nullptr && evaluator.find(key) == nullptr) {
+      evaluator.set(key, *inherited);
+    }
   }
   return evaluator;
 }
@@ -38,8 +43,32 @@ void check_iterations_exist(const OptionSet& options, Problems& problems) {
   const Value values = options.write();
   for (const OptionSummary& option : options.summaries()) {
     if (option.type != "time" || !values.text_at(option.key).ends_with("iter")) continue;
-    problems.add(values.find(option.key)->where, option.key + ": a time in iter needs train.iteration_length");
+    problems.add(values.find(option.key)->where,
+                 option.key + ": a time in iter needs train.iteration_length");
   }
+}
+
+// `--set callbacks.SAVER.key=...` changes the default saver; any other saver replaces it.
+void add_default_saver(Value& tree, const Registry& registry) {
+  if (registry.default_saver.empty()) return;
+  if (tree.find("callbacks") == nullptr) {
+    tree.set("callbacks", {.content = Value::List{}, .where = tree.where});
+  }
+  Value& callbacks = *tree.find("callbacks");
+  if (!callbacks.is_list()) return;
+
+  Value base = parse_flag_value(registry.default_saver_options, {.source = "the default saver"});
+  base.set("type", {.content = registry.default_saver, .where = base.where});
+  for (Value& entry : callbacks.items) {
+    if (entry.find("type") == nullptr && entry_name(entry) == registry.default_saver) {
+      overlay(base, entry, {});
+      entry = std::move(base);
+      return;
+    }
+    const CatalogEntry* const type = registry.callbacks.find(entry.text_at("type"));
+    if (type != nullptr && type->is_saver) return;
+  }
+  callbacks.items.push_back(std::move(base));
 }
 
 }  // namespace
@@ -48,8 +77,10 @@ std::deque<Settings::Table> Settings::tables() {
   std::deque<Table> all;
   all.push_back({"run", "Where and how to run.", OptionSet::of(run)});
   all.push_back({"train", "The length of the run and of its batches.", OptionSet::of(train)});
-  all.push_back({"recovery", "What becomes of a step whose loss or gradient is bad.", OptionSet::of(recovery)});
-  all.push_back({"load", "Begin a new run from all or part of another's checkpoint.", OptionSet::of(load)});
+  all.push_back({"recovery", "What becomes of a step whose loss or gradient is bad.",
+                 OptionSet::of(recovery)});
+  all.push_back(
+      {"load", "Begin a new run from all or part of another's checkpoint.", OptionSet::of(load)});
   all.push_back({"log", "Messages and progress.", OptionSet::of(log)});
   return all;
 }
@@ -69,7 +100,9 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry) : tables_(s
   }
   check_keys(tree, "the recipe", known);
   check_keys(member_or_empty(tree, "data"), "[data]", {"train", "eval"});
-  if (const Value* const late = tree.find("extends")) problems_.add(late->where, "extends belongs in the file");
+  if (const Value* const late = tree.find("extends")) {
+    problems_.add(late->where, "extends belongs in the file");
+  }
   check_entries();
   review();
 }
@@ -81,27 +114,6 @@ Recipe::Recipe(const Value& tree, const Registry& registry) {
   review();
 }
 
-// `--set callbacks.SAVER.key=...` changes the default saver; any other saver replaces it.
-void Recipe::add_default_saver(Value& tree, const Registry& registry) {
-  if (registry.default_saver.empty()) return;
-  if (tree.find("callbacks") == nullptr) tree.set("callbacks", {.content = Value::List{}, .where = tree.where});
-  Value& callbacks = *tree.find("callbacks");
-  if (!callbacks.is_list()) return;
-
-  Value saver = parse_flag_value(registry.default_saver_options, {.source = "the default saver"});
-  saver.set("type", {.content = registry.default_saver, .where = saver.where});
-  for (Value& entry : callbacks.items) {
-    if (entry.find("type") == nullptr && entry_name(entry) == registry.default_saver) {
-      overlay(saver, entry, {});
-      entry = std::move(saver);
-      return;
-    }
-    const CatalogEntry* const type = registry.callbacks.find(entry.text_at("type"));
-    if (type != nullptr && type->is_saver) return;
-  }
-  callbacks.items.push_back(std::move(saver));
-}
-
 void Recipe::read_slot(const Slot& slot, const Value& tree) {
   const Value given = member_or_empty(tree, slot.path);
   if (!slot.is_list()) {
@@ -110,18 +122,22 @@ void Recipe::read_slot(const Slot& slot, const Value& tree) {
     for (const Value& entry : given.items) {
       const bool inherits = slot.kind == Slot::Kind::Evaluator;
       parts_.emplace_back(slot).read(
-          inherits ? with_inherited_keys(entry, member_or_empty(tree, "data.train"), slot) : entry, problems_);
+          inherits ? with_inherited_keys(entry, member_or_empty(tree, "data.train"), slot) : entry,
+          problems_);
     }
   } else if (tree.find(slot.path) != nullptr) {
-    problems_.add(given.where, std::format("{} is a list of tables; begin each entry with {}", slot.path, slot.title()));
+    problems_.add(given.where, std::format("{} is a list of tables; begin each entry with {}",
+                                           slot.path, slot.title()));
   }
 }
 
-void Recipe::check_keys(const Value& table, std::string_view title, const std::vector<std::string>& known) {
+void Recipe::check_keys(const Value& table, std::string_view title,
+                        const std::vector<std::string>& known) {
   if (!table.is_table()) return;
   for (const Value& member : table.items) {
     if (std::ranges::find(known, member.key) != known.end()) continue;
-    problems_.add(member.where, std::format("unknown key \"{}\" in {}{}", member.key, title, suggestion(member.key, known)));
+    problems_.add(member.where, std::format("unknown key \"{}\" in {}{}", member.key, title,
+                                            suggestion(member.key, known)));
   }
 }
 
@@ -131,7 +147,9 @@ void Recipe::check_entries() {
   for (const Part& part : parts_) {
     const Value values = part.options.write();
     if (!paths.insert(part.path()).second) {
-      problems_.add(values.where, std::format("two entries of {} are named \"{}\"; give each its own name", part.slot.title(), part.name));
+      problems_.add(values.where,
+                    std::format("two entries of {} are named \"{}\"; give each its own name",
+                                part.slot.title(), part.name));
     }
     if (!part.enabled) continue;
     if (part.is_saver && !folders.insert(values.text_at("folder")).second) {
@@ -148,7 +166,9 @@ void Recipe::resolve() {
   for (const auto& [key, summary, options] : tables_) resolved_.set(key, options.write());
   for (const Part& part : parts_) {
     const std::string top = split(part.slot.path, '.').front();
-    if (resolved_.find(top) == nullptr) resolved_.set(top, part.slot.is_list() ? Value{Value::List{}} : Value{});
+    if (resolved_.find(top) == nullptr) {
+      resolved_.set(top, part.slot.is_list() ? Value{Value::List{}} : Value{});
+    }
     Value& place = *resolved_.find(top);
     if (part.slot.is_list()) {
       place.items.push_back(part.options.write());

@@ -34,7 +34,9 @@ class Recipe {
   /// Throws an InputError that lists every mistake.
   Recipe(const RecipeSource& source, const Registry& registry);
   /// Only a model and a tokenizer, which is all that prediction needs.
-  static Recipe for_prediction(const Value& tree, const Registry& registry) { return {tree, registry}; }
+  static Recipe for_prediction(const Value& tree, const Registry& registry) {
+    return {tree, registry};
+  }
   Recipe(const Recipe&) = delete;
   Recipe& operator=(const Recipe&) = delete;
 
@@ -52,9 +54,9 @@ class Recipe {
  private:
   Recipe(const Value& tree, const Registry& registry);
 
-  void add_default_saver(Value& tree, const Registry& registry);
   void read_slot(const Slot& slot, const Value& tree);
-  void check_keys(const Value& table, std::string_view title, const std::vector<std::string>& known);
+  void check_keys(const Value& table, std::string_view title,
+                  const std::vector<std::string>& known);
   void check_entries();
   void resolve();
   void review();

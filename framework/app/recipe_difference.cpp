@@ -1,8 +1,10 @@
 #include "tactus/app/recipe_difference.h"
 
+#include <algorithm>
 #include <format>
 #include <map>
 
+#include "tactus/checkpoint/manifest.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/log.h"
@@ -17,8 +19,10 @@ struct Sides {
 };
 using Comparison = std::map<std::string, Sides>;
 
-void flatten(const Value& value, const std::string& path, std::string Sides::* side, Comparison& keys) {
-  const bool has_entries = value.is_list() && !value.items.empty() && value.items[0].find("name") != nullptr;
+void flatten(const Value& value, const std::string& path, std::string Sides::* side,
+             Comparison& keys) {
+  const bool has_entries =
+      value.is_list() && !value.items.empty() && value.items[0].find("name") != nullptr;
   if (!value.is_table() && !has_entries) {
     keys[path].*side = to_inline_toml(value);
     return;
@@ -32,9 +36,8 @@ void flatten(const Value& value, const std::string& path, std::string Sides::* s
   if (has_entries) keys[path].*side = "[" + join(names, ", ") + "]";
 }
 
-}  // namespace
-
-std::vector<std::string> compare_with_saved(const Recipe& recipe, const Value& saved) {
+RecipeChanges compare(const Recipe& recipe, const Value& saved,
+                      const std::vector<std::string>& prefixes) {
   Comparison keys;
   flatten(saved, "", &Sides::saved, keys);
   flatten(recipe.resolved(), "", &Sides::now, keys);
@@ -42,16 +45,37 @@ std::vector<std::string> compare_with_saved(const Recipe& recipe, const Value& s
   for (const char* key : {"run.dir", "run.resume", "run.allow_changes"}) keys.erase(key);
 
   const std::set<std::string> fixed = recipe.fixed_keys();
-  std::vector<std::string> unsafe;
+  RecipeChanges changes;
   for (const auto& [key, sides] : keys) {
-    if (sides.saved == sides.now) continue;
+    const auto covers = [&](const std::string& prefix) { return key.starts_with(prefix); };
+    if (sides.saved == sides.now || std::ranges::none_of(prefixes, covers)) continue;
     const auto shown = [](const std::string& text) { return text.empty() ? "not set" : text; };
+    const bool is_about_start = key.starts_with("load.") || key == "model.from";
     log::warning("{} was {} and is now {}{}", key, shown(sides.saved), shown(sides.now),
-                 key.starts_with("load.") ? ", which has no effect on a run that resumes" : "");
+                 is_about_start ? ", which has no effect once there is a checkpoint" : "");
+    changes.any = true;
     // A key that only one side has may come from another version of Tactus.
-    if (fixed.contains(key) && !sides.saved.empty() && !sides.now.empty()) unsafe.push_back(key);
+    if (fixed.contains(key) && !sides.saved.empty() && !sides.now.empty()) {
+      changes.unsafe.push_back(key);
+    }
   }
-  return unsafe;
+  return changes;
+}
+
+}  // namespace
+
+RecipeChanges compare_with_saved(const Recipe& recipe, const std::filesystem::path& saved) {
+  return compare(recipe, read_toml(saved), {""});
+}
+
+void check_against_checkpoint(const Recipe& recipe, const std::filesystem::path& checkpoint,
+                              const std::vector<std::string>& prefixes) {
+  if (checkpoint.empty() || !std::filesystem::exists(checkpoint / kRecipeFile)) return;
+  const RecipeChanges changes = compare(recipe, read_toml(checkpoint / kRecipeFile), prefixes);
+  if (changes.unsafe.empty()) return;
+  throw InputError(std::format(
+      "{} was trained with other values of {}; give its run folder in place of the recipe",
+      checkpoint.string(), join(changes.unsafe, ", ")));
 }
 
 }  // namespace tactus::detail

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <format>
+#include <optional>
 
-#include "tactus/checkpoint/manifest.h"
+#include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/option_types.h"
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
 
@@ -19,6 +21,13 @@ namespace fs = std::filesystem;
 
 std::vector<std::string> named_lists() { return {"evaluators", "algorithms", "callbacks"}; }
 
+Value& evaluators_of(Value& tree) {
+  if (tree.find("evaluators") == nullptr) {
+    tree.set("evaluators", {.content = Value::List{}, .where = tree.where});
+  }
+  return *tree.find("evaluators");
+}
+
 void expand_data_eval(Value& tree) {
   const Value* const shorthand = tree.find("data.eval");
   if (shorthand == nullptr) return;
@@ -27,8 +36,7 @@ void expand_data_eval(Value& tree) {
   if (entry.is_table() && entry.find("name") == nullptr) {
     entry.set("name", {.content = std::string("eval"), .where = entry.where});
   }
-  if (tree.find("evaluators") == nullptr) tree.set("evaluators", {.content = Value::List{}, .where = entry.where});
-  Value& evaluators = *tree.find("evaluators");
+  Value& evaluators = evaluators_of(tree);
   if (evaluators.is_list()) evaluators.items.insert(evaluators.items.begin(), std::move(entry));
 }
 
@@ -36,7 +44,8 @@ fs::path parent_recipe(const Value& extends, const std::vector<fs::path>& childr
   try {
     fs::path parent = OptionType<fs::path>::read(extends);
     if (!fs::is_regular_file(parent)) throw InputError(parent.string() + ": no such file");
-    if (std::ranges::any_of(children, [&](const fs::path& child) { return fs::equivalent(child, parent); })) {
+    if (std::ranges::any_of(children,
+                            [&](const fs::path& child) { return fs::equivalent(child, parent); })) {
       throw InputError(parent.string() + " ends up extending itself");
     }
     return parent;
@@ -73,20 +82,49 @@ void apply_assignment(Value& tree, const std::string& assignment, Problems& prob
     return;
   }
   std::string path(trim(assignment.substr(0, equals)));
+  const std::string_view text = trim(std::string_view(assignment).substr(equals + 1));
   if (constexpr std::string_view kShorthand = "data.eval."; path.starts_with(kShorthand)) {
     path.replace(0, kShorthand.size(), "evaluators.eval.");
+  } else if (path == "data.eval") {
+    const auto is_eval = [](const Value& entry) { return entry_name(entry) == "eval"; };
+    if (std::erase_if(evaluators_of(tree).items, is_eval) > 0 && text.empty()) return;
   }
-  assign(tree, path, trim(std::string_view(assignment).substr(equals + 1)), where, named_lists(), problems);
+  assign(tree, path, text, where, named_lists(), problems);
+  expand_data_eval(tree);
+}
+
+std::optional<fs::path> path_at(const Value& tree, std::string_view key) {
+  const Value* const value = tree.find(key);
+  try {
+    if (value != nullptr) return OptionType<fs::path>::read(*value);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): reported with the other mistakes
+  }
+  return std::nullopt;
+}
+
+// A run that has a checkpoint no longer needs the model and the vocabulary that it began with.
+void replace_lost_sources(Value& tree) {
+  for (const auto& [key, file] : {std::pair("model.from", ""), {"tokenizer.vocab", "vocab.txt"}}) {
+    const std::optional<fs::path> source = path_at(tree, key);
+    if (!source || fs::exists(*source)) continue;
+    const auto own = newest_sound(RunFolder(expand_path(tree.text_at("run.dir"))).checkpoints());
+    if (!own) return;
+    log::info("{} is gone; using the run's own checkpoint in its place", source->string());
+    tree.find(key)->content = escape_path(fs::absolute(own->path / file));
+  }
 }
 
 }  // namespace
 
 Value read_recipe_tree(const RecipeSource& source, Problems& problems) {
-  const bool is_run_folder = fs::exists(source.path / "run.json");
-  Value tree = read_with_parents(is_run_folder ? source.path / kRecipeFile : source.path);
-  if (is_run_folder) set_run_dir(tree, source.path);
-  for (const std::string& assignment : source.assignments) apply_assignment(tree, assignment, problems);
+  const bool is_folder = fs::is_directory(source.path);
+  Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path);
+  if (is_folder && !is_checkpoint(source.path)) set_run_dir(tree, source.path);
+  for (const std::string& assignment : source.assignments) {
+    apply_assignment(tree, assignment, problems);
+  }
   if (tree.find("run.dir") == nullptr) set_run_dir(tree, "runs" / source.path.stem());
+  replace_lost_sources(tree);
   return tree;
 }
 

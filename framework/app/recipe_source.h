@@ -11,7 +11,7 @@ namespace tactus::detail {
 
 /// A recipe as the command line gives it.
 struct RecipeSource {
-  /// A TOML file, or a run folder for the recipe stored in it.
+  /// A TOML file, or a run folder or checkpoint for the recipe stored in it.
   std::filesystem::path path;
   /// Each `key=value` of --set.
   std::vector<std::string> assignments;

@@ -29,7 +29,9 @@ std::vector<std::string> UntypedCatalog::types() const {
 }
 
 void UntypedCatalog::insert(CatalogEntry entry) {
-  if (find(entry.type) != nullptr) throw Error(std::format("the type \"{}\" is registered twice", entry.type));
+  if (find(entry.type) != nullptr) {
+    throw Error(std::format("the type \"{}\" is registered twice", entry.type));
+  }
   entries_.push_back(std::move(entry));
 }
 

@@ -80,7 +80,8 @@ template <class Base>
 class Catalog : public detail::UntypedCatalog {
  public:
   template <class T>
-  using Factory = std::function<std::shared_ptr<Base>(const typename T::Options&, const BuildContext&)>;
+  using Factory =
+      std::function<std::shared_ptr<Base>(const typename T::Options&, const BuildContext&)>;
 
   /// Registers T, whose `Options` struct declares its keys. Without a factory, T is constructed
   /// from those options.

@@ -18,7 +18,8 @@ void print_evaluations(const std::map<std::string, Evaluation>& evaluations);
 const TextPredictor* text_predictor(const Trainer& trainer);
 
 /// Puts encoded inputs to a model that is a TextPredictor, and hands over each answer in order.
-void predict_texts(Trainer& trainer, const std::vector<std::vector<TokenId>>& inputs, std::int64_t top,
+void predict_texts(Trainer& trainer, const std::vector<std::vector<TokenId>>& inputs,
+                   std::int64_t top,
                    const std::function<void(std::size_t index, const Prediction&)>& handle);
 
 }  // namespace tactus::detail

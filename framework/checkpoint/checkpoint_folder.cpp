@@ -19,8 +19,18 @@ namespace fs = std::filesystem;
 bool holds_only_own_files(const StoredCheckpoint& checkpoint) {
   return std::ranges::all_of(fs::directory_iterator(checkpoint.path), [&](const auto& entry) {
     const std::string name = entry.path().filename();
-    return name == kManifestFile || (checkpoint.manifest && checkpoint.manifest->files.contains(name));
+    return name == kManifestFile ||
+           (checkpoint.manifest && checkpoint.manifest->files.contains(name));
   });
+}
+
+// So that a loss of power cannot leave a checkpoint ahead of the run's metrics.
+void sync_logs_in(const fs::path& run_folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(run_folder)) {
+    if (entry.path().extension() == ".jsonl" && entry.is_regular_file()) {
+      File(entry.path(), File::Mode::Read).sync();
+    }
+  }
 }
 
 }  // namespace
@@ -46,6 +56,7 @@ fs::path CheckpointFolder::commit(const Snapshot& snapshot, Manifest manifest) c
   const fs::path written = scratch("writing");
   try {
     create_folder(written);
+    sync_logs_in(path_.parent_path());
     write_snapshot(snapshot, manifest, written);
     move_into_place(written, manifest);
     sync_folder(path_);
@@ -66,7 +77,8 @@ void CheckpointFolder::move_into_place(const fs::path& written, const Manifest& 
     const std::vector<StoredCheckpoint> own = own_until(manifest.batch);
     if (own.empty() || own.back().path != target || !holds_only_own_files(own.back())) {
       set_aside(target, "it holds files that this run did not write, and the run needs the name");
-    } else if (renameat2(AT_FDCWD, written.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0) {
+    } else if (renameat2(AT_FDCWD, written.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) ==
+               0) {
       return;
     } else {
       // Without an atomic exchange, the old one must outlast a kill between the two renames.
@@ -101,6 +113,9 @@ void CheckpointFolder::link(const std::string& name, const StoredCheckpoint& che
 
 void CheckpointFolder::remove_leftovers() const {
   for (const char* purpose : {"writing", "deleting", "linking"}) fs::remove_all(scratch(purpose));
+  for (const char* name : {"latest", "best"}) {
+    if (fs::is_symlink(path_ / name) && !fs::exists(path_ / name)) fs::remove(path_ / name);
+  }
 }
 
 }  // namespace tactus::detail

@@ -26,7 +26,7 @@ class CheckpointFolder {
   void remove(const StoredCheckpoint& checkpoint) const;
   /// Points a link, such as `latest`, at a checkpoint.
   void link(const std::string& name, const StoredCheckpoint& checkpoint) const;
-  /// Deletes what a killed process left half written or half deleted.
+  /// Deletes what a killed process left half written or half deleted, and links to nothing.
   void remove_leftovers() const;
 
  private:

@@ -11,14 +11,14 @@
 namespace tactus::detail {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, size, checksum)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Score, metric, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Score, metric, basis, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, run_id, batch, epoch, weights_only, interval_count,
                                    on_interval, milestone, files)
 
 namespace {
 
 // The manifest's own checksum is that of its text with zeros in the checksum's place.
-constexpr std::string_view kOwnChecksumKey = "\"manifest_checksum\": \"";
+constexpr std::string_view kOwnChecksumKey = R"("manifest_checksum": ")";
 constexpr std::string_view kZeros = "0000000000000000";
 
 std::string signed_text(std::string text) {

@@ -27,11 +27,17 @@ struct FileRecord {
 
 struct Score {
   std::string metric;  ///< "evaluator/metric"
+  /// The direction and the data's fingerprint. Scores compare only if these agree too.
+  std::string basis;
   double value = 0;
+
+  bool compares_with(const Score& other) const {
+    return metric == other.metric && basis == other.basis;
+  }
 };
 
-/// What a checkpoint is and holds. A saver's own state lives here too, so that what it keeps
-/// always agrees with what is on the disk.
+/// What a checkpoint is and holds. It also says why its saver keeps it, so that pruning needs
+/// nothing but the disk.
 struct Manifest {
   std::string run_id;
   std::int64_t batch = 0;

@@ -36,11 +36,12 @@ RunFolder::RunFolder(fs::path path)
   if (!holds_run_) return;
   try {
     nlohmann::json stored = read_json_object(path_ / kRunFile);
-    if (!is_run_id(stored["id"]) || !stored["origin"].is_string()) {
+    if (!is_run_id(stored["id"]) || !stored["origin"].is_string() ||
+        !stored["origin_batch"].is_number_integer()) {
       throw InputError((path_ / kRunFile).string() + ": it lacks a valid id or origin");
     }
     id_ = stored["id"];
-    origin_ = stored["origin"];
+    origin_ = {stored["origin"], stored["origin_batch"]};
   } catch (const InputError& error) {
     throw InputError(
         std::format("{}; delete the file, and name a checkpoint in run.resume", error.what()));
@@ -71,7 +72,8 @@ fs::path RunFolder::locate(const fs::path& name) const {
 
   if (fs::is_directory(name)) {
     const RunFolder other(name);
-    const auto newest = newest_sound(other.holds_run() ? other.checkpoints() : checkpoints_under(name));
+    const auto newest =
+        newest_sound(other.holds_run() ? other.checkpoints() : checkpoints_under(name));
     if (newest) return newest->path;
     throw InputError(name.string() + ": the folder is no Tactus checkpoint, and holds none");
   }
@@ -82,10 +84,42 @@ fs::path RunFolder::locate(const fs::path& name) const {
       names.empty() ? "" : "; the run has " + brief_list({names.begin(), names.end()})));
 }
 
-void RunFolder::record(const std::string& origin) {
+fs::path RunFolder::owner_file(const std::string& subfolder) const {
+  return path_ / subfolder / (".owner-" + id_);
+}
+
+void RunFolder::check_reachable(const std::string& subfolder) const {
+  const fs::path folder = path_ / subfolder;
+  if (!fs::exists(fs::symlink_status(folder))) return;
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error) {
+    throw InputError(
+        std::format("{}: cannot read the checkpoints: {}", folder.string(), error.message()));
+  }
+  if (!fs::exists(owner_file(subfolder))) return;
+
+  const fs::path owner = read_file(owner_file(subfolder));
+  if (fs::equivalent(owner / subfolder, folder, error) && !fs::equivalent(owner, path_)) {
+    throw InputError(
+        std::format("{} is a link to the checkpoints of {}; copy them too, as cp -rL does",
+                    folder.string(), owner.string()));
+  }
+}
+
+void RunFolder::claim(const std::string& subfolder) const {
+  if (fs::is_symlink(path_ / subfolder)) {
+    write_file_atomically(owner_file(subfolder), fs::canonical(path_).string());
+  }
+}
+
+void RunFolder::record(const RunOrigin& origin) {
   if (holds_run_ && origin == origin_) return;
   origin_ = origin;
-  write_file_atomically(path_ / kRunFile, json_text({{"format", 1}, {"id", id_}, {"origin", origin_}}));
+  write_file_atomically(
+      path_ / kRunFile,
+      json_text(
+          {{"format", 1}, {"id", id_}, {"origin", origin_.name}, {"origin_batch", origin_.batch}}));
   holds_run_ = true;
 }
 

@@ -10,6 +10,14 @@
 
 namespace tactus::detail {
 
+/// The checkpoint that `run.resume` last named, so that the same command does not go back twice.
+struct RunOrigin {
+  std::string name;
+  std::int64_t batch = 0;
+
+  bool operator==(const RunOrigin&) const = default;
+};
+
 /// A run's folder and identity, for reading. Nothing in it depends on where the folder is.
 class RunFolder {
  public:
@@ -20,8 +28,7 @@ class RunFolder {
   bool holds_run() const { return holds_run_; }
   /// Random, and stored in each checkpoint to tell this run's from those copied in.
   const std::string& id() const { return id_; }
-  /// The `run.resume` that named another run's checkpoint to begin this one, if any.
-  const std::string& origin() const { return origin_; }
+  const RunOrigin& origin() const { return origin_; }
 
   /// The checkpoints of all of the run's savers, oldest first, damaged ones included.
   std::vector<StoredCheckpoint> checkpoints() const;
@@ -32,14 +39,22 @@ class RunFolder {
   /// newest of a run folder. An InputError if there is none.
   std::filesystem::path locate(const std::filesystem::path& name) const;
 
+  /// Throws an InputError if a saver's subfolder is there but cannot be read, or is a link that a
+  /// copy of this run uses.
+  void check_reachable(const std::string& subfolder) const;
+
   /// Writes run.json, unless it exists and says the same.
-  void record(const std::string& origin);
+  void record(const RunOrigin& origin);
+  /// Notes in a subfolder that is a link which run folder it belongs to.
+  void claim(const std::string& subfolder) const;
 
  private:
+  std::filesystem::path owner_file(const std::string& subfolder) const;
+
   std::filesystem::path path_;
   bool holds_run_;
   std::string id_;
-  std::string origin_;
+  RunOrigin origin_;
 };
 
 /// Keeps other processes out of a run folder, which it creates. The system releases the lock when

@@ -22,6 +22,7 @@ struct Snapshot {
 
 /// Writes the files and their manifest into an empty folder, and syncs them all. It refuses a
 /// snapshot whose weights or optimizer state are not finite.
-void write_snapshot(const Snapshot& snapshot, Manifest manifest, const std::filesystem::path& folder);
+void write_snapshot(const Snapshot& snapshot, Manifest manifest,
+                    const std::filesystem::path& folder);
 
 }  // namespace tactus::detail

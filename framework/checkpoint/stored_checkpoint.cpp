@@ -1,6 +1,7 @@
 #include "tactus/checkpoint/stored_checkpoint.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <format>
 #include <ranges>
@@ -46,7 +47,11 @@ void sort_by_age(std::vector<StoredCheckpoint>& checkpoints) {
 std::string checkpoint_name(std::int64_t batch) { return std::format("{}{}", kNamePrefix, batch); }
 
 bool is_checkpoint(const fs::path& folder) {
-  return fs::exists(folder / kManifestFile) || fs::exists(folder / kStateFile);
+  // Other programs use each of these names, but hardly two of them.
+  constexpr std::array kTelling = {kManifestFile, kStateFile, kStateTensorsFile, kWeightsFile,
+                                   kRecipeFile};
+  return std::ranges::count_if(kTelling,
+                               [&](const char* name) { return fs::exists(folder / name); }) >= 2;
 }
 
 std::vector<StoredCheckpoint> checkpoints_in(const fs::path& folder) {
@@ -79,12 +84,15 @@ std::optional<StoredCheckpoint> newest_sound(const std::vector<StoredCheckpoint>
       damage.emplace_back(error.what());
       continue;
     }
-    for (const std::string& cause : damage) log::warning("passing over a damaged checkpoint: {}", cause);
+    for (const std::string& cause : damage) {
+      log::warning("passing over a damaged checkpoint: {}", cause);
+    }
     return candidate;
   }
-  throw InputError(std::format(
-      "every checkpoint is damaged, and nothing was changed; restore one, or use another run.dir\n{}",
-      join(damage, "\n")));
+  throw InputError(
+      std::format("every checkpoint is damaged, and nothing was changed; restore one, or use "
+                  "another run.dir\n{}",
+                  join(damage, "\n")));
 }
 
 void set_aside(const fs::path& path, std::string_view reason) {

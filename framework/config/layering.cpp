@@ -77,12 +77,13 @@ void assign(Value& root, std::string_view path, std::string_view text, const Loc
       parent = parent->find(segment);
     }
     if (parent == nullptr) {
-      problems.add(where, std::format("the list has no entry \"{}\"; entries count from 0", segment));
+      problems.add(where,
+                   std::format("the list has no entry \"{}\"; entries count from 0", segment));
       return;
     }
   }
   if (!parent->is_table()) {
-    problems.add(where, std::format("\"{}\" is {}, so it has no key \"{}\"", parent->key,
+    problems.add(where, std::format(R"("{}" is {}, so it has no key "{}")", parent->key,
                                     parent->describe(), segments.back()));
   } else if (!text.empty()) {
     parent->set(segments.back(), parse_flag_value(text, where));

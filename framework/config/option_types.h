@@ -65,7 +65,8 @@ struct OptionType<std::vector<T>> {
   template <>                                                                       \
   T OptionType<T>::read(const Value& value);                                        \
   template <>                                                                       \
-  std::optional<Value> OptionType<T>::write(const T& field) /* NOLINTEND(bugprone-macro-parentheses) */
+  std::optional<Value> OptionType<T>::write(                                        \
+      const T& field) /* NOLINTEND(bugprone-macro-parentheses) */
 
 TACTUS_DECLARE_OPTION_TYPE(bool);
 TACTUS_DECLARE_OPTION_TYPE(std::int64_t);

@@ -178,6 +178,10 @@ Value OptionSet::write() const {
     std::optional<Value> value = invalid_.contains(key) ? std::nullopt : option.write_();
     if (!value) continue;
     const Value* const given = given_.find(key);
+    // As written, so that it stays relative.
+    if (option.in_working_directory_ && given != nullptr) {
+      value->content = detail::OptionType<std::string>::read(*given);
+    }
     value->where = (given != nullptr ? *given : given_).where;
     table.set(key, std::move(*value));
   }

@@ -112,7 +112,7 @@ class OptionSet {
 
   /// An enumeration whose values count from 0, with their names in order.
   template <class Enum>
-  Option& add_choice(std::string key, Enum& field, std::vector<std::string> names,
+  Option& add_choice(std::string key, Enum& field, const std::vector<std::string>& names,
                      std::string help) {
     return insert(
         {std::move(key), choice_type(names), {}, std::move(help)},

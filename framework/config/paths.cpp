@@ -24,7 +24,7 @@ std::string variable(std::string_view name, std::optional<std::string_view> fall
 std::string take_reference(std::string_view& rest) {
   if (rest.starts_with('{')) {
     const std::size_t close = rest.find('}');
-    if (close == kNowhere) throw InputError("\"${\" has no closing \"}\"");
+    if (close == kNowhere) throw InputError(R"("${" has no closing "}")");
     const std::string_view inside = rest.substr(1, close - 1);
     rest.remove_prefix(close + 1);
     const std::size_t dash = inside.find(":-");

@@ -36,8 +36,8 @@ std::string reference_as_text(const std::vector<ReferenceSection>& sections) {
     text += std::format("{}\n  {}\n", heading(section), section.summary);
     for (const OptionSummary& option : section.options) {
       text += std::format("    {} ({}; {}{})\n        {}\n", option.key, option.type,
-                          option.default_text == "required" ? "" : "default: ",
-                          option.default_text, option.help);
+                          option.default_text == "required" ? "" : "default: ", option.default_text,
+                          option.help);
     }
     text += '\n';
   }

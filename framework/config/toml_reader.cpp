@@ -57,7 +57,9 @@ Value convert(const toml::node& node, const Location& where) {
 // Explains the syntax errors that have a common cause.
 std::string_view hint_for(std::string_view line) {
   if (line.find("\u201C") != std::string_view::npos) return "; use straight quotes (\")";
-  if (line.find('\\') != std::string_view::npos) return "; write paths with / or in 'single quotes'";
+  if (line.find('\\') != std::string_view::npos) {
+    return "; write paths with / or in 'single quotes'";
+  }
   const std::size_t equals = line.find('=');
   if (equals != std::string_view::npos && line.find_first_of("\"'") == std::string_view::npos) {
     return "; text and times need quotes, as in \"200ba\", and a decimal point is a dot";
@@ -74,8 +76,10 @@ Value parse_toml(std::string_view text, const std::filesystem::path& file) {
   } catch (const toml::parse_error& error) {
     const Location where = at(start, error.source());
     const std::vector<std::string> lines = split(text, '\n');
-    const std::string& line = lines[std::clamp<std::ptrdiff_t>(where.line, 1, std::ssize(lines)) - 1];
-    throw InputError(std::format("{}: {}{}", where.to_string(), error.description(), hint_for(line)));
+    const std::string& line =
+        lines[std::clamp<std::ptrdiff_t>(where.line, 1, std::ssize(lines)) - 1];
+    throw InputError(
+        std::format("{}: {}{}", where.to_string(), error.description(), hint_for(line)));
   }
 }
 

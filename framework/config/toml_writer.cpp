@@ -36,7 +36,9 @@ void write_members(const Value& table, const std::string& prefix, std::string& o
   for (const Value& member : table.items) {
     const std::string path = prefix + member.key;
     if (member.is_table()) {
-      if (!std::ranges::all_of(member.items, &Value::is_table)) out += std::format("\n[{}]\n", path);
+      if (!std::ranges::all_of(member.items, &Value::is_table)) {
+        out += std::format("\n[{}]\n", path);
+      }
       write_members(member, path + ".", out);
     } else if (is_list_of_tables(member)) {
       for (const Value& item : member.items) {

@@ -12,7 +12,8 @@ XXH3_state_t* typed(void* state) { return static_cast<XXH3_state_t*>(state); }
 
 }  // namespace
 
-Checksum::Checksum() : state_(XXH3_createState(), [](void* state) { XXH3_freeState(typed(state)); }) {
+Checksum::Checksum()
+    : state_(XXH3_createState(), [](void* state) { XXH3_freeState(typed(state)); }) {
   if (!state_) throw std::bad_alloc();
   XXH3_64bits_reset(typed(state_.get()));
 }

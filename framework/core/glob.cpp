@@ -29,16 +29,27 @@ std::vector<fs::path> entries_matching(const fs::path& folder, const char* patte
   return entries;
 }
 
-// Links to folders are not followed on the way down, since they can form a loop.
-bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_status(path)); }
+// Whether a search through any depth of folders should enter this one. A link back up would loop,
+// and a run's folder would make the corpus change as the run saves.
+bool is_searched(const fs::path& folder) {
+  if (!fs::is_directory(folder) || fs::exists(folder / "run.lock")) return false;
+  for (fs::path above = fs::absolute(folder); above.has_relative_path();) {
+    above = above.parent_path();
+    if (fs::equivalent(above, folder)) return false;
+  }
+  return true;
+}
 
 void collect(const fs::path& at, std::span<const fs::path> rest, std::set<fs::path>& found) {
   if (rest.empty() && !fs::is_directory(at)) {
+    if (fs::is_other(at)) {
+      throw InputError(at.string() + ": a pipe or a device cannot be read twice; use a file");
+    }
     if (fs::exists(at)) found.insert(at);
   } else if (rest.empty() || rest.front() == "**") {
     if (!rest.empty()) collect(at, rest.subspan(1), found);
     for (const fs::path& entry : entries_matching(at, "*")) {
-      if (is_real_folder(entry) || (rest.empty() && !fs::is_directory(entry))) {
+      if (is_searched(entry) || (rest.empty() && !fs::is_directory(entry))) {
         collect(entry, rest, found);
       }
     }

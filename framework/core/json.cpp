@@ -19,7 +19,8 @@ nlohmann::json parse_json_object(std::string_view text, const std::filesystem::p
     return value;
   } catch (const nlohmann::json::exception& error) {
     const std::string_view message = error.what();
-    throw InputError(std::format("{}: bad JSON:{}", file.string(), message.substr(message.find(']') + 1)));
+    throw InputError(
+        std::format("{}: bad JSON:{}", file.string(), message.substr(message.find(']') + 1)));
   }
 }
 

@@ -46,7 +46,11 @@ class TimeParser {
     const Decimal number = read_number();
     const std::string_view suffix = read_suffix();
     if (suffix.empty() && rest_.empty()) {
-      fail(std::format("it needs a unit, as in \"{}ba\"", lowered_));
+      fail(std::format("it needs a unit, as in \"{}{}\"", lowered_,
+                       number.exponent < 0 ? "dur" : "ba"));
+    }
+    if (original_.ends_with('M') && suffix == "m") {
+      fail("write m for minutes, or e6 and a unit for millions");
     }
     const auto* const found = std::ranges::find(kSuffixes, suffix);
     if (found == kSuffixes.end()) return read_wall_time(number, suffix);
@@ -92,7 +96,7 @@ class TimeParser {
       number.digits += fraction;
       number.exponent = -static_cast<int>(fraction.size());
     }
-    if (number.digits.empty()) fail("expected a number and a unit, as in \"200ba\" or \"1h30m\"");
+    if (number.digits.empty()) fail(R"(expected a number and a unit, as in "200ba" or "1h30m")");
     number.exponent += read_exponent();
     for (; number.digits.ends_with('0'); number.digits.pop_back()) ++number.exponent;
     return number.digits.empty() ? Decimal{} : number;

@@ -15,12 +15,14 @@ const at::Tensor& Batch::at(std::string_view name) const {
   for (const TensorMap* tensors : {&per_token, &per_sample}) {
     for (const auto& [key, tensor] : *tensors) present.push_back(key);
   }
-  throw Error(std::format("the batch has no tensor \"{}\"{}", name, detail::suggestion(name, present)));
+  throw Error(
+      std::format("the batch has no tensor \"{}\"{}", name, detail::suggestion(name, present)));
 }
 
 Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
   if (begin < 0 || begin > end || end > samples()) {
-    throw Error(std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
+    throw Error(
+        std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
   }
   Batch part{.keys = {keys.begin() + begin, keys.begin() + end}};
   for (const auto& [name, tensor] : per_sample) part.per_sample[name] = tensor.slice(0, begin, end);

@@ -14,7 +14,10 @@ namespace {
 class Subset final : public Dataset {
  public:
   Subset(std::shared_ptr<const Dataset> whole, std::int64_t first, std::int64_t count)
-      : whole_(std::move(whole)), order_(whole_->size(), RandomKey(0)), first_(first), count_(count) {}
+      : whole_(std::move(whole)),
+        order_(whole_->size(), RandomKey(0)),
+        first_(first),
+        count_(count) {}
 
   std::int64_t size() const override { return count_; }
 

@@ -5,7 +5,9 @@
 namespace tactus::detail {
 
 Loader::Loader(Sampler sampler, Prepare prepare, std::int64_t threads)
-    : sampler_(std::move(sampler)), prepare_(std::move(prepare)), pool_(static_cast<int>(threads)) {}
+    : sampler_(std::move(sampler)),
+      prepare_(std::move(prepare)),
+      pool_(static_cast<int>(threads)) {}
 
 LoadedBatch Loader::make(const BatchPlan& plan) const {
   Batch batch = sampler_.load(plan);

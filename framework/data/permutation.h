@@ -13,7 +13,7 @@ namespace tactus::detail {
 class Permutation {
  public:
   Permutation(std::int64_t size, RandomKey key)
-      : size_(size), half_bits_(static_cast<int>(std::bit_width(size_) + 1) / 2), key_(key) {}
+      : size_(size), half_bits_((std::bit_width(size_) + 1) / 2), key_(key) {}
 
   /// `position` must be in [0, size).
   std::int64_t operator[](std::int64_t position) const {

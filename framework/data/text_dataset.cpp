@@ -22,6 +22,7 @@ void TextDatasetOptions::declare(OptionSet& options) {
 }
 
 TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer) {
+  constexpr double kSuspectUnknownShare = 0.1;
   const std::size_t room = validated(options).max_length - 2;
   const SpecialTokens special = tokenizer.special();
   std::vector<TokenId> window;
@@ -52,7 +53,13 @@ TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer) {
   }
   if (!window.empty()) add(window, special);
 
-  if (size() == 0) throw InputError(detail::brief_list(names) + ": the corpus is empty: it has no text");
+  if (size() == 0) {
+    throw InputError(detail::brief_list(names) + ": the corpus is empty: it has no text");
+  }
+  if (const double unknown = share_of(special.unknown); unknown > kSuspectUnknownShare) {
+    log::warning("{}: {:.0f}% of the tokens are unknown to the vocabulary",
+                 detail::brief_list(names), 100 * unknown);
+  }
   if (truncated > 0) {
     log::info("{}: {} of {} lines were truncated to {} tokens", detail::brief_list(names),
               detail::with_commas(truncated), detail::with_commas(size()), options.max_length);

@@ -18,13 +18,19 @@ void TokenDataset::add(std::span<const TokenId> ids, const SpecialTokens& specia
 
 Batch TokenDataset::load(std::span<const std::int64_t> indices) const {
   Batch batch{.offsets = {0}};
-  for (const std::int64_t index : indices) batch.offsets.push_back(batch.tokens() + tokens_in(index));
+  for (const std::int64_t index : indices) {
+    batch.offsets.push_back(batch.tokens() + tokens_in(index));
+  }
   const at::Tensor ids = batch.per_token["input_ids"] = at::empty({batch.tokens()}, at::kLong);
   auto* out = ids.data_ptr<std::int64_t>();
   for (const std::int64_t index : indices) {
     out = std::copy_n(ids_.begin() + offsets_[index], tokens_in(index), out);
   }
   return batch;
+}
+
+double TokenDataset::share_of(TokenId id) const {
+  return static_cast<double>(std::ranges::count(ids_, id)) / static_cast<double>(ids_.size());
 }
 
 std::string TokenDataset::fingerprint() const {

@@ -21,6 +21,10 @@ class TokenDataset : public Dataset {
   }
   std::string fingerprint() const override;
 
+ protected:
+  /// What part of all tokens has this id.
+  double share_of(TokenId id) const;
+
  private:
   std::vector<TokenId> ids_;
   std::vector<std::int64_t> offsets_ = {0};

@@ -76,7 +76,8 @@ class VocabularyTrainer {
       for (const std::string& piece : characters_of(text)) counts[piece] += count;
     }
     std::vector<std::pair<std::string, std::int64_t>> ranked(counts.begin(), counts.end());
-    std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+    std::ranges::stable_sort(ranked, std::greater(),
+                             [](const auto& entry) { return entry.second; });
     for (const auto& [piece, count] : ranked | std::views::take(size_ - std::ssize(tokens_))) {
       id_of(piece);
     }

@@ -17,7 +17,16 @@ namespace {
 
 using CodePoint = utf8proc_int32_t;
 
-enum class Kind : std::uint8_t { Letter, Dropped, Space, Punctuation, Ideograph, Accent };
+// A FixedLetter is neither lowered nor decomposed.
+enum class Kind : std::uint8_t {
+  Letter,
+  FixedLetter,
+  Dropped,
+  Space,
+  Punctuation,
+  Ideograph,
+  Accent
+};
 
 struct KindRange {
   CodePoint first;
@@ -33,7 +42,9 @@ constexpr auto kExceptions = std::to_array<KindRange>({
 
 Kind kind_by_category(CodePoint code) {
   const utf8proc_category_t category = utf8proc_category(code);
-  if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO) return Kind::Punctuation;
+  if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO) {
+    return Kind::Punctuation;
+  }
   if (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP) return Kind::Space;
   if (category >= UTF8PROC_CATEGORY_CC) return Kind::Dropped;
   return category == UTF8PROC_CATEGORY_MN ? Kind::Accent : Kind::Letter;
@@ -70,8 +81,9 @@ std::vector<CodePoint> cleaned(std::string_view text, bool decompose) {
     const auto size = utf8proc_iterate(bytes + at, std::ssize(text) - at, &code);
     if (size < 0) throw InputError(std::format("the text is not valid UTF-8 at byte {}", at + 1));
     at += size;
-    if (kind_of(code) == Kind::Dropped) continue;
-    if (decompose && code >= 0x80) {
+    const Kind kind = kind_of(code);
+    if (kind == Kind::Dropped) continue;
+    if (decompose && code >= 0x80 && kind != Kind::FixedLetter) {
       append_decomposed(code, codes);
     } else {
       codes.push_back(code);
@@ -98,9 +110,10 @@ void split_words(std::string_view text, bool lowercase,
   for (const CodePoint code : cleaned(text, lowercase)) {
     const Kind kind = kind_of(code);
     if (kind == Kind::Accent && lowercase) continue;
-    const bool joins = kind == Kind::Letter || kind == Kind::Accent;
+    const bool joins = kind == Kind::Letter || kind == Kind::FixedLetter || kind == Kind::Accent;
+    const bool lowers = lowercase && kind != Kind::FixedLetter;
     if (!joins) end_word();
-    if (kind != Kind::Space) append_utf8(lowercase ? utf8proc_tolower(code) : code, word);
+    if (kind != Kind::Space) append_utf8(lowers ? utf8proc_tolower(code) : code, word);
     if (!joins) end_word();
   }
   end_word();

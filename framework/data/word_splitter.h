@@ -12,6 +12,8 @@ void split_words(std::string_view text, bool lowercase,
                  const std::function<void(std::string_view word)>& visit);
 
 /// Whether a byte of UTF-8 begins a character.
-inline bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+inline bool starts_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0) != 0x80;
+}
 
 }  // namespace tactus::detail

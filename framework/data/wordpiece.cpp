@@ -6,6 +6,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/glob.h"
 #include "tactus/core/json.h"
+#include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/vocabulary.h"
 #include "tactus/data/word_splitter.h"
@@ -31,13 +32,18 @@ void WordPieceOptions::declare(OptionSet& options) {
   options.add("lowercase", lowercase, "Lower the text and strip its accents.")
       .by_default("as the vocabulary is; `true` for one that is learnt")
       .fixed();
-  options.add("vocab_size", vocab_size, "The most tokens to learn. Unused with `vocab`.").at_least(16);
+  options.add("vocab_size", vocab_size, "The most tokens to learn. Unused with `vocab`.")
+      .at_least(16);
   options.review({"vocab", "lowercase"}, [this](Review& review) {
-    const detail::Value* const from = review.recipe().find("model.from");
-    if (vocab.empty() && from != nullptr) {
+    if (const detail::Value* const from = review.recipe().find("model.from")) {
       const std::filesystem::path folder = detail::OptionType<std::filesystem::path>::read(*from);
-      // A folder that does not exist is the model's mistake to report.
-      if (std::filesystem::is_directory(folder)) vocab = folder / "vocab.txt";
+      const std::filesystem::path own = folder / "vocab.txt";
+      // A folder that holds no model is the model's mistake to report.
+      if (vocab.empty() && std::filesystem::exists(folder / "config.json")) vocab = own;
+      if (!vocab.empty() && std::filesystem::exists(own) &&
+          detail::read_vocabulary(own) != detail::read_vocabulary(vocab)) {
+        log::warning("{} is not the vocabulary of model.from, {}", vocab.string(), own.string());
+      }
     }
     if (vocab.empty()) return;
     const bool uncased = detail::is_uncased(vocab, detail::read_vocabulary(vocab));
@@ -115,7 +121,8 @@ std::string WordPiece::decode(std::span<const TokenId> ids) const {
 }
 
 FileMap WordPiece::files() const {
-  const nlohmann::json config = {{"tokenizer_class", "BertTokenizer"}, {"do_lower_case", lowercase_}};
+  const nlohmann::json config = {{"tokenizer_class", "BertTokenizer"},
+                                 {"do_lower_case", lowercase_}};
   return {{"vocab.txt", detail::join(vocabulary_, "\n") + '\n'},
           {"tokenizer_config.json", detail::json_text(config)}};
 }

@@ -72,8 +72,9 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
   expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
   dropout.expect_rows("attention", qkv.size(0));
   if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
-    throw Error(std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
-                            heads, qkv.size(1)));
+    throw Error(
+        std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
+                    heads, qkv.size(1)));
   }
   if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != qkv.size(0) ||
       !std::ranges::is_sorted(offsets)) {

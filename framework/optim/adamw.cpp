@@ -26,7 +26,7 @@ void AdamWOptions::declare(OptionSet& options) {
 }
 
 void AdamW::attach(const TensorMap& parameters) {
-  detail::check_groups_match(options_.groups, parameters);
+  detail::check_patterns_match(options_.groups, options_.no_decay, parameters);
   slots_.clear();
   for (const auto& [name, parameter] : parameters) {
     const ParameterGroup group = detail::group_of(options_.groups, name);

@@ -26,8 +26,10 @@ std::vector<std::string> usual_no_decay_patterns();
 /// The first group that matches the name, or an empty one.
 ParameterGroup group_of(const std::vector<ParameterGroup>& groups, const std::string& name);
 
-/// A pattern that matches no parameter is probably misspelt, so it is an InputError.
-void check_groups_match(const std::vector<ParameterGroup>& groups, const TensorMap& parameters);
+/// A pattern that matches no parameter, and is not one of the usual ones, is probably misspelt. It
+/// is an InputError.
+void check_patterns_match(const std::vector<ParameterGroup>& groups,
+                          const std::vector<std::string>& no_decay, const TensorMap& parameters);
 
 }  // namespace detail
 }  // namespace tactus

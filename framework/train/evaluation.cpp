@@ -39,7 +39,8 @@ class InferenceScope {
 // that held-out losses can be compared.
 class SinglePass {
  public:
-  SinglePass(const TrainOptions& options, std::shared_ptr<const Dataset> data, Loader::Prepare prepare)
+  SinglePass(const TrainOptions& options, std::shared_ptr<const Dataset> data,
+             Loader::Prepare prepare)
       : size_(data->size()),
         loader_({std::move(data), batch_size(options), /*shuffle=*/false, RandomKey(0)[0]},
                 std::move(prepare), options.loader_threads) {}
@@ -56,7 +57,8 @@ class SinglePass {
  private:
   static BatchSize batch_size(const TrainOptions& options) {
     const std::optional<std::int64_t> limit = options.microbatch_size.samples;
-    const bool limited = limit && (options.batch_size.in_tokens || *limit < options.batch_size.count);
+    const bool limited =
+        limit && (options.batch_size.in_tokens || *limit < options.batch_size.count);
     return limited ? *limit : options.batch_size;
   }
 
@@ -100,14 +102,16 @@ bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
               const std::function<bool()>& abandon) {
   const InferenceScope scope(run.data);
   run.emit(Event::EVAL_BEFORE_ALL);
-  const bool completed = std::ranges::all_of(
-      evaluators, [&](const Evaluator* evaluator) { return run_evaluator(run, *evaluator, abandon); });
+  const bool completed = std::ranges::all_of(evaluators, [&](const Evaluator* evaluator) {
+    return run_evaluator(run, *evaluator, abandon);
+  });
   // Also when abandoned, so that an algorithm can undo what it did at EVAL_BEFORE_ALL.
   run.emit(Event::EVAL_AFTER_ALL);
   return completed;
 }
 
-void predict(Run& run, std::shared_ptr<const Dataset> data, const Trainer::PredictionHandler& handle) {
+void predict(Run& run, std::shared_ptr<const Dataset> data,
+             const Trainer::PredictionHandler& handle) {
   const InferenceScope scope(run.data);
   Model& model = *run.data.model;
   Batch& batch = run.data.batch;

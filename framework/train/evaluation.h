@@ -12,6 +12,7 @@ namespace tactus::detail {
 bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
               const std::function<bool()>& abandon);
 
-void predict(Run& run, std::shared_ptr<const Dataset> data, const Trainer::PredictionHandler& handle);
+void predict(Run& run, std::shared_ptr<const Dataset> data,
+             const Trainer::PredictionHandler& handle);
 
 }  // namespace tactus::detail

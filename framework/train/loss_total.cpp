@@ -25,7 +25,9 @@ void LossTotal::add_weights(const std::vector<double>& weights) {
 void LossTotal::add_sums(const std::vector<at::Tensor>& sums) {
   expect_terms(sums.size());
   for (std::size_t term = 0; term < sums.size(); ++term) {
-    if (sums[term].numel() != 1) throw Error("each term of the model's loss must be one number: its sum over the batch");
+    if (sums[term].numel() != 1) {
+      throw Error("each term of the model's loss must be one number: its sum over the batch");
+    }
     sums_[term] += sums[term].item<double>();
   }
 }

@@ -40,7 +40,9 @@ class Model : public torch::nn::Module {
   virtual std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) = 0;
 
   /// What prediction returns. Training never asks, so this is the place for costly logits.
-  virtual TensorMap predictions(const Batch& /*batch*/, const TensorMap& outputs) { return outputs; }
+  virtual TensorMap predictions(const Batch& /*batch*/, const TensorMap& outputs) {
+    return outputs;
+  }
   /// Fresh metrics for one evaluation, besides the loss.
   virtual std::vector<std::unique_ptr<Metric>> metrics() const { return {}; }
 

@@ -21,7 +21,8 @@ std::string fault_of(const StepHealth& step, const RecoveryOptions& options,
   if (!std::isfinite(step.gradient_norm)) return "the gradient is not finite";
   if (options.spike_factor && state.good_steps >= kAveragedSteps && state.average_loss > 0 &&
       step.loss > *options.spike_factor * state.average_loss) {
-    return std::format("the loss jumped from about {:.4g} to {:.4g}", state.average_loss, step.loss);
+    return std::format("the loss jumped from about {:.4g} to {:.4g}", state.average_loss,
+                       step.loss);
   }
   return {};
 }
@@ -54,9 +55,10 @@ Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoverySt
     return Verdict::RollBack;
   }
   if (++state.skips_in_a_row >= options.max_skips_in_a_row) {
-    throw Error(std::format("batch {}: {}, which makes {} bad steps in a row "
-                            "(recovery.max_skips_in_a_row). None reached the weights. {}",
-                            step.batch, fault, state.skips_in_a_row, kAdvice));
+    throw Error(
+        std::format("batch {}: {}, which makes {} bad steps in a row "
+                    "(recovery.max_skips_in_a_row). None reached the weights. {}",
+                    step.batch, fault, state.skips_in_a_row, kAdvice));
   }
   log::warning("batch {}: {}; skipping the step", step.batch, fault);
   return Verdict::Skip;

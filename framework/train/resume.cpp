@@ -20,25 +20,30 @@ bool differs(const Run& run, const nlohmann::json& saved, const char* fingerprin
          run.fingerprints.value(fingerprint, nlohmann::json());
 }
 
-// Logs what differs from the saved run, and returns the differences that are not safe.
-std::vector<std::string> unsafe_changes(const Run& run, const fs::path& checkpoint,
-                                        const nlohmann::json& saved) {
-  std::vector<std::string> changes;
+// Logs what differs from the saved run.
+RecipeChanges changes_since(const Run& run, const fs::path& checkpoint,
+                            const nlohmann::json& saved) {
+  RecipeChanges found;
+  std::vector<std::string>& changes = found.unsafe;
   if (run.setup.recipe.compare && fs::exists(checkpoint / kRecipeFile)) {
-    changes = run.setup.recipe.compare(checkpoint / kRecipeFile);
+    found = run.setup.recipe.compare(checkpoint / kRecipeFile);
   } else if (saved.at("seed") != run.setup.run.seed) {
     changes.emplace_back("the seed");
   }
+  found.any = found.any || saved.at("fingerprints") != run.fingerprints ||
+              saved.at("max_duration") != run.data.progress.max_duration.to_string();
   if (differs(run, saved, "vocabulary")) changes.emplace_back("the vocabulary");
-  if (run.setup.train_data && differs(run, saved, "training data")) changes.emplace_back("the training data");
+  if (run.setup.train_data && differs(run, saved, "training data")) {
+    changes.emplace_back("the training data");
+  }
   if (differs(run, saved, "evaluators")) {
-    log::warning("the evaluation data has changed, so earlier scores are not comparable");
+    log::warning("the evaluation data has changed, so earlier scores no longer count");
   }
   if (saved.at("threads") != at::get_num_threads()) {
     log::info("The checkpoint was trained on {} threads; on {} the rounding may differ",
               saved.at("threads").get<int>(), at::get_num_threads());
   }
-  return changes;
+  return found;
 }
 
 void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
@@ -46,15 +51,17 @@ void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
   const double now = run.lr_factor();
   if (run.data.is_over() || std::abs(now - before) <= 1e-3 * std::max(now, before)) return;
   const double rate = run.data.optimizer->learning_rate();
-  log::warning("the learning rate jumps from {:.3g} to {:.3g}, as the schedule has changed; "
-               "scheduler.t_max pins its length (the run was {})",
-               rate * before, rate * now, saved.at("max_duration").get<std::string>());
+  log::warning(
+      "the learning rate jumps from {:.3g} to {:.3g}, as the schedule has changed; "
+      "scheduler.t_max pins its length (the run was {})",
+      rate * before, rate * now, saved.at("max_duration").get<std::string>());
 }
 
 void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = true) {
   const nlohmann::json saved = read_saved_state(checkpoint);
   const bool allowed = run.setup.run.allow_changes;
-  if (const auto changes = unsafe_changes(run, checkpoint, saved); !changes.empty()) {
+  const auto [changed, changes] = changes_since(run, checkpoint, saved);
+  if (!changes.empty()) {
     if (allowed) {
       log::warning("resuming although these have changed: {}", join(changes, ", "));
     } else {
@@ -66,6 +73,7 @@ void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = t
   }
   run.loaded = restore(run, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
   run.resumed = with_optimizer;
+  run.repeats_history = !changed;
   if (run.data.is_finished() || !with_optimizer) return;
   log::info("Resuming from {} at batch {}", checkpoint.string(), run.data.progress.now.batch);
   warn_of_rate_jump(run, saved);
@@ -74,7 +82,9 @@ void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = t
 // A run that saved weights only cannot go on, but must not be trained over once it has finished.
 bool load_finished_weights(Run& run, const RunFolder& folder) {
   const std::optional<StoredCheckpoint> last = newest_sound(folder.checkpoints());
-  if (!last || read_saved_state(last->path).at("position") != to_string(Event::FIT_END)) return false;
+  if (!last || read_saved_state(last->path).at("position") != to_string(Event::FIT_END)) {
+    return false;
+  }
   continue_from(run, last->path, /*with_optimizer=*/false);
   if (run.data.is_finished()) return true;
   throw InputError(last->path.string() +
@@ -89,22 +99,30 @@ bool resume_newest(Run& run, const RunFolder& folder) {
   return true;
 }
 
-void resume_named(Run& run, const RunFolder& folder, const std::string& name) {
-  // The same command again, after a run that began from another's checkpoint was cut short.
-  if (folder.origin() == name && resume_newest(run, folder)) return;
+// Whether an earlier attempt at this very command has already gone to the named checkpoint, and
+// left one to go on from.
+bool has_gone_to(const RunFolder& folder, const std::string& name) {
+  const std::vector<StoredCheckpoint> own = folder.resumable_checkpoints();
+  return folder.origin().name == name && !own.empty() && own.back().batch >= folder.origin().batch;
+}
 
-  const fs::path checkpoint = folder.locate(name);
-  verify_checkpoint(checkpoint);
-  const std::vector<StoredCheckpoint> own = folder.checkpoints();
-  const auto found = std::ranges::find_if(
-      own, [&](const StoredCheckpoint& each) { return fs::equivalent(each.path, checkpoint); });
-  if (found == own.end() && !own.empty()) {
-    throw InputError(std::format("{} is not of the run in {}; use another run.dir to continue from it",
-                                 checkpoint.string(), folder.path().string()));
+void resume_named(Run& run, const RunFolder& folder, const std::string& name) {
+  if (has_gone_to(folder, name)) {
+    log::info("The run has already gone on from {}, so it takes its newest checkpoint", name);
+    run.origin = folder.origin();
+    resume_newest(run, folder);
+    return;
   }
-  if (found == own.end()) run.origin = name;
-  if (found != own.end() && !fs::is_symlink(checkpoint)) run.pinned = found->path;
+  const fs::path checkpoint = folder.locate(name);
+  const Manifest manifest = verify_checkpoint(checkpoint);
+  if (manifest.run_id != folder.id() && !folder.checkpoints().empty()) {
+    throw InputError(
+        std::format("{} is not of the run in {}; use another run.dir to continue from it",
+                    checkpoint.string(), folder.path().string()));
+  }
   continue_from(run, checkpoint);
+  run.origin = {name, manifest.batch};
+  run.repeats_history = false;
 }
 
 // Training would write over these, or mix its checkpoints with theirs.
@@ -117,8 +135,10 @@ void refuse_strangers(const RunFolder& folder) {
   }
   for (const char* name : {kRecipeFile, "metrics.jsonl"}) {
     if (!fs::exists(folder.path() / name)) continue;
-    throw InputError(std::format("{} is not from a Tactus run in that folder, and would be replaced; "
-                                 "use another run.dir", (folder.path() / name).string()));
+    throw InputError(
+        std::format("{} is not from a Tactus run in that folder, and would be replaced; "
+                    "use another run.dir",
+                    (folder.path() / name).string()));
   }
 }
 
@@ -127,7 +147,9 @@ void refuse_strangers(const RunFolder& folder) {
 void start_or_resume(Run& run) {
   const RunFolder folder = run.folder.value_or(RunFolder({}));
   const std::string& resume = run.setup.run.resume;
-  run.origin = folder.origin();
+  for (const Saver* const saver : run.savers) {
+    if (run.folder) folder.check_reachable(saver->folder());
+  }
   const bool named = resume != "auto" && resume != "never";
   if (run.folder && !folder.holds_run() && (!named || checkpoints_under(folder.path()).empty())) {
     refuse_strangers(folder);
@@ -137,7 +159,8 @@ void start_or_resume(Run& run) {
     return;
   }
   if (folder.holds_run() && resume == "never") {
-    throw InputError(std::format("{} already holds a run, and run.resume is \"never\"", folder.path().string()));
+    throw InputError(
+        std::format("{} already holds a run, and run.resume is \"never\"", folder.path().string()));
   }
   if (folder.holds_run() && resume_newest(run, folder)) return;
 
@@ -151,7 +174,7 @@ LoadResult load_checkpoint(Run& run, const LoadOptions& options) {
   const fs::path checkpoint = run.folder.value_or(RunFolder({})).locate(options.from);
   verify_checkpoint(checkpoint);
   run.loaded = restore(run, checkpoint, options);
-  run.resumed = false;
+  run.resumed = run.repeats_history = false;
   if (differs(run, read_saved_state(checkpoint), "vocabulary")) {
     log::warning("{} was trained with another vocabulary", checkpoint.string());
   }

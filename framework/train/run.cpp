@@ -13,20 +13,29 @@ namespace {
 TrainerSetup completed(TrainerSetup setup) {
   if (!setup.model) throw InputError("a Trainer needs a model");
   if (!setup.optimizer) setup.optimizer = std::make_shared<AdamW>();
-  if (!setup.clock) setup.clock = [] { return std::chrono::steady_clock::now().time_since_epoch(); };
+  if (!setup.clock) {
+    setup.clock = [] { return std::chrono::steady_clock::now().time_since_epoch(); };
+  }
   setup.run = validated(setup.run);
   setup.train = validated(setup.train);
   setup.recovery = validated(setup.recovery);
   setup.load = validated(setup.load);
 
-  if (setup.train_data && setup.train_data->size() == 0) throw InputError("the training data is empty");
-  if (setup.train_data && setup.train.max_duration.unit() == TimeUnit::Token && setup.train_data->tokens_in(0) == 0) {
+  if (setup.train_data && setup.train_data->size() == 0) {
+    throw InputError("the training data is empty");
+  }
+  if (setup.train_data && setup.train.max_duration.unit() == TimeUnit::Token &&
+      setup.train_data->tokens_in(0) == 0) {
     throw InputError("max_duration is in tokens, but the training data has no tokens");
   }
   std::set<std::string> names;
   for (const auto& [name, data, interval] : setup.evaluators) {
-    if (!data || data->size() == 0) throw InputError(std::format("evaluator \"{}\" has no data", name));
-    if (!names.insert(name).second) throw InputError(std::format("two evaluators are named \"{}\"", name));
+    if (!data || data->size() == 0) {
+      throw InputError(std::format("evaluator \"{}\" has no data", name));
+    }
+    if (!names.insert(name).second) {
+      throw InputError(std::format("two evaluators are named \"{}\"", name));
+    }
   }
   return setup;
 }
@@ -38,7 +47,8 @@ std::vector<Saver*> savers_of(const TrainerSetup& setup) {
     auto* const saver = dynamic_cast<Saver*>(callback.get());
     if (saver == nullptr) continue;
     if (!folders.insert(saver->folder()).second) {
-      throw InputError(std::format("two savers write to \"{}\"; give each its own folder", saver->folder()));
+      throw InputError(
+          std::format("two savers write to \"{}\"; give each its own folder", saver->folder()));
     }
     savers.push_back(saver);
   }
@@ -51,7 +61,9 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   if (const Tokenizer* const tokenizer = setup.model->tokenizer()) {
     // Of the tokens and not of the tokenizer's files, whose form may change between versions.
     Checksum tokens;
-    for (TokenId id = 0; id < tokenizer->size(); ++id) tokens.add(tokenizer->decode({&id, 1})).add("\n");
+    for (TokenId id = 0; id < tokenizer->size(); ++id) {
+      tokens.add(tokenizer->decode({&id, 1})).add("\n");
+    }
     prints["vocabulary"] = tokens.hex();
   }
   for (const Evaluator& evaluator : setup.evaluators) {
@@ -70,13 +82,16 @@ bool record_follows(Event event) {
 
 Sampler training_sampler(const TrainerSetup& setup) {
   // Child 0 of every seed's key is left to evaluation.
-  return {setup.train_data, setup.train.batch_size, setup.train.shuffle, RandomKey(setup.run.seed)[1]};
+  return {setup.train_data, setup.train.batch_size, setup.train.shuffle,
+          RandomKey(setup.run.seed)[1]};
 }
 
 Progress initial_progress(const TrainerSetup& setup) {
   Progress progress{.max_duration = setup.train.max_duration};
   if (setup.train_data) progress.batches_per_epoch = training_sampler(setup).batches_in_epoch(0);
-  if (setup.train.iteration_length) progress.epochs_per_iteration = setup.train.iteration_length->count();
+  if (setup.train.iteration_length) {
+    progress.epochs_per_iteration = setup.train.iteration_length->count();
+  }
   return progress;
 }
 
@@ -89,7 +104,9 @@ Run::Run(TrainerSetup given)
   data.run_dir = setup.run.dir;
   data.model = setup.model;
   data.optimizer = setup.optimizer;
-  for (const Evaluator& evaluator : setup.evaluators) data.evaluator_names.push_back(evaluator.name);
+  for (const Evaluator& evaluator : setup.evaluators) {
+    data.evaluator_names.push_back(evaluator.name);
+  }
   data.progress = initial_progress(setup);
   if (setup.run.dir.empty()) return;
   if (!setup.recipe.check_only) lock.emplace(setup.run.dir);

@@ -38,10 +38,12 @@ struct Run {
   std::optional<LoadResult> loaded;
   /// The run continues from a checkpoint that `run.resume` chose, with all its state.
   bool resumed = false;
-  /// The checkpoint that `run.resume` names, which the same command will need again.
+  /// And nothing has changed, so whatever was saved after that checkpoint will come about again.
+  bool repeats_history = false;
+  /// The checkpoint that [load] names, which is not the run's to delete.
   std::filesystem::path pinned;
   /// For RunFolder::record().
-  std::string origin;
+  RunOrigin origin;
 
  private:
   void publish_record(Event event);

@@ -23,7 +23,8 @@ class RunKeeper {
   void roll_back();
 
  private:
-  void open_savers();
+  void set_aside_later_checkpoints(const RunFolder& folder) const;
+  void open_savers(const RunFolder& folder);
   void offer(SavePoint point);
 
   Run& run_;

@@ -3,8 +3,8 @@
 #include <ATen/Parallel.h>
 
 #include <cmath>
-#include <format>
 #include <cstdlib>
+#include <format>
 
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
@@ -30,7 +30,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
 
 namespace detail {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecoveryState, skips_in_a_row, good_steps, average_loss, rollbacks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecoveryState, skips_in_a_row, good_steps, average_loss,
+                                   rollbacks)
 
 namespace {
 
@@ -49,7 +50,8 @@ void encode_floats(json& value) {
 }
 
 void decode_floats(json& value) {
-  if (value.is_object() && value.size() == 1 && value.begin().key() == kFloatKey && value.front().is_string()) {
+  if (value.is_object() && value.size() == 1 && value.begin().key() == kFloatKey &&
+      value.front().is_string()) {
     value = std::strtod(value.front().get<std::string>().c_str(), nullptr);
   } else if (value.is_structured()) {
     for (json& item : value) decode_floats(item);
@@ -63,30 +65,33 @@ Event event_named(const std::string& name) {
   throw InputError(std::format("the checkpoint names the unknown event \"{}\"", name));
 }
 
-std::string tensor_prefix(const Component& component) { return "components/" + component.name() + "/"; }
+std::string tensor_prefix(const Component& component) {
+  return "components/" + component.name() + "/";
+}
 
 json describe(const Run& run) {
   const StateData& data = run.data;
   const Progress& progress = data.progress;
-  return {{"written_by", version()},
-          {"processes", 1},
-          {"threads", at::get_num_threads()},
-          {"seed", run.setup.run.seed},
-          {"fingerprints", run.fingerprints},
-          {"max_duration", progress.max_duration.to_string()},
-          {"clock", {{"now", progress.now}, {"before", progress.before}, {"after", progress.after}}},
-          {"position", to_string(data.position)},
-          {"ending_since", progress.ending_since ? json(to_string(*progress.ending_since)) : json()},
-          {"stop_requested", data.stop_requested},
-          {"skipped_steps", data.skipped_steps},
-          {"recovery", run.recovery},
-          {"loss_scaler", nullptr},
-          {"loss", data.loss},
-          {"learning_rate", data.learning_rate},
-          {"next_lr_factor", run.lr_factor()},
-          {"evaluations", data.evaluations},
-          {"components", json::object()},
-          {"user", data.user_state}};
+  return {
+      {"written_by", version()},
+      {"processes", 1},
+      {"threads", at::get_num_threads()},
+      {"seed", run.setup.run.seed},
+      {"fingerprints", run.fingerprints},
+      {"max_duration", progress.max_duration.to_string()},
+      {"clock", {{"now", progress.now}, {"before", progress.before}, {"after", progress.after}}},
+      {"position", to_string(data.position)},
+      {"ending_since", progress.ending_since ? json(to_string(*progress.ending_since)) : json()},
+      {"stop_requested", data.stop_requested},
+      {"skipped_steps", data.skipped_steps},
+      {"recovery", run.recovery},
+      {"loss_scaler", nullptr},
+      {"loss", data.loss},
+      {"learning_rate", data.learning_rate},
+      {"next_lr_factor", run.lr_factor()},
+      {"evaluations", data.evaluations},
+      {"components", json::object()},
+      {"user", data.user_state}};
 }
 
 void capture_components(const Run& run, json& values, TensorMap& tensors) {
@@ -95,7 +100,9 @@ void capture_components(const Run& run, json& values, TensorMap& tensors) {
     blame(*component, "save_state", [&] { component->save_state(saved); });
     if (saved.values.empty() && saved.tensors.empty()) continue;
     values[component->name()] = std::move(saved.values);
-    for (const auto& [name, tensor] : saved.tensors) tensors[tensor_prefix(*component) + name] = tensor;
+    for (const auto& [name, tensor] : saved.tensors) {
+      tensors[tensor_prefix(*component) + name] = tensor;
+    }
   }
 }
 
@@ -126,6 +133,10 @@ void restore_clock(Run& run, const json& saved) {
   saved.at("loss").get_to(data.loss);
   saved.at("learning_rate").get_to(data.learning_rate);
   saved.at("evaluations").get_to(data.evaluations);
+  std::erase_if(data.evaluations, [&](const auto& entry) {
+    const auto data_of = json::json_pointer("/evaluators") / entry.first;
+    return saved.at("fingerprints").value(data_of, "") != run.fingerprints.value(data_of, "");
+  });
   data.position = event_named(saved.at("position"));
   data.logged.clear();
 
@@ -151,7 +162,8 @@ void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file
 }
 
 // A weight that was not loaded leaves its optimizer state behind too.
-std::vector<std::string> optimizer_ignores(std::vector<std::string> names, const WeightMismatch& mismatch) {
+std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
+                                           const WeightMismatch& mismatch) {
   for (const auto* kind : {&mismatch.missing, &mismatch.unexpected, &mismatch.misshapen}) {
     names.insert(names.end(), kind->begin(), kind->end());
   }
@@ -167,7 +179,9 @@ Snapshot capture(const Run& run, bool weights_only) {
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
   if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
   snapshot.tensor_files[kWeightsFile] = detached_copy(model.weights());
-  for (const auto& [name, parameter] : model.unique_parameters()) snapshot.parameter_names.push_back(name);
+  for (const auto& [name, parameter] : model.unique_parameters()) {
+    snapshot.parameter_names.push_back(name);
+  }
 
   json state = describe(run);
   if (!weights_only) {
@@ -192,13 +206,15 @@ LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const Load
   // A Trainer without training data has no use for an optimizer.
   const bool with_optimizer = options.optimizer && !options.weights_only && run.setup.train_data;
   if (with_optimizer && !has_all) {
-    throw InputError(checkpoint.string() +
-                     ": it holds weights only; take them with load.from and load.weights_only = true");
+    throw InputError(
+        checkpoint.string() +
+        ": it holds weights only; take them with load.from and load.weights_only = true");
   }
   const json saved = read_saved_state(checkpoint);
   const TensorMap weights = run.data.model->weights();
   const TensorMap stored_weights = read_safetensors(checkpoint / kWeightsFile);
-  LoadResult result{checkpoint, saved.at("user"), compare_weights(weights, stored_weights, options.ignore)};
+  LoadResult result{checkpoint, saved.at("user"),
+                    compare_weights(weights, stored_weights, options.ignore)};
   check_fit(result.mismatch, checkpoint / kWeightsFile, options.strict);
 
   if (with_optimizer) {

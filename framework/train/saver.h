@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "tactus/train/callback.h"
@@ -22,14 +23,21 @@ struct SavePoint {
   std::function<Snapshot(bool weights_only)> capture;
 };
 
+struct SaverContext {
+  std::string run_id;
+  /// A checkpoint that must not be deleted.
+  std::filesystem::path pinned;
+  /// The fingerprint of each evaluator's data.
+  std::map<std::string, std::string> evaluator_data;
+};
+
 /// A callback that the Trainer turns to after all others, when their state is final.
 class Saver : public Callback {
  public:
   /// The subfolder of the run that it alone writes to.
   virtual std::string folder() const = 0;
-  /// Training begins or has been rolled back. The checkpoint at `pinned` must not be deleted.
-  virtual void open(const State& state, const std::string& run_id,
-                    const std::filesystem::path& pinned) = 0;
+  /// Training begins or has been rolled back.
+  virtual void open(const State& state, const SaverContext& context) = 0;
   virtual void offer(const State& state, const SavePoint& point) = 0;
   /// Returns when all that it has begun to write is safe, or throws if that failed.
   virtual void wait() = 0;

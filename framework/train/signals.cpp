@@ -43,6 +43,8 @@ SignalWatch::~SignalWatch() {
 
 int SignalWatch::termination() const { return replaced_.empty() ? 0 : termination_signal.load(); }
 
-bool SignalWatch::take_save_request() { return !replaced_.empty() && save_signalled.exchange(false); }
+bool SignalWatch::take_save_request() {
+  return !replaced_.empty() && save_signalled.exchange(false);
+}
 
 }  // namespace tactus::detail

@@ -33,8 +33,9 @@ const nlohmann::json& State::user_state() const { return data_.user_state; }
 nlohmann::json& State::user_state() { return data_.user_state; }
 
 void Control::log(const std::string& key, double value) {
-  static constexpr auto kReserved = std::to_array<std::string_view>(
-      {"kind", "epoch", "batch", "sample", "token", "seconds", "loss", "lr", "evaluator", "count", "event"});
+  static constexpr auto kReserved =
+      std::to_array<std::string_view>({"kind", "epoch", "batch", "sample", "token", "seconds",
+                                       "loss", "lr", "evaluator", "count", "event"});
   if (std::ranges::find(kReserved, key) != kReserved.end()) {
     throw Error(std::format("cannot log \"{}\": Tactus writes that key itself", key));
   }

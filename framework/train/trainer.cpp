@@ -79,7 +79,8 @@ void Trainer::predict(std::shared_ptr<const Dataset> data, const PredictionHandl
 
 std::vector<TensorMap> Trainer::predict(std::shared_ptr<const Dataset> data) {
   std::vector<TensorMap> results;
-  predict(std::move(data), [&](const Batch&, const TensorMap& predictions) { results.push_back(predictions); });
+  predict(std::move(data),
+          [&](const Batch&, const TensorMap& predictions) { results.push_back(predictions); });
   return results;
 }
 

@@ -25,11 +25,17 @@ namespace detail {
 
 struct Run;
 
+struct RecipeChanges {
+  bool any = false;
+  /// Those that a run cannot be resumed with.
+  std::vector<std::string> unsafe;
+};
+
 /// How a run that comes from a recipe stores it and compares it with a checkpoint's.
 struct RecipeRecord {
   std::string text;
-  /// Logs the differences, and returns those that a run cannot be resumed with.
-  std::function<std::vector<std::string>(const std::filesystem::path& saved)> compare;
+  /// Logs the differences from a saved recipe.
+  std::function<RecipeChanges(const std::filesystem::path& saved)> compare;
   /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir.
   bool check_only = false;
 };

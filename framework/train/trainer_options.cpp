@@ -7,15 +7,27 @@ namespace tactus {
 void RunOptions::declare(OptionSet& options) {
   options.add("dir", dir, "The folder for logs and checkpoints, relative to the working directory.")
       .relative_to_working_directory()
-      .by_default("`runs/` and the recipe's name");
+      .by_default("`runs/` and the recipe's name")
+      .check([this] {
+        for (std::filesystem::path part = dir; part.has_relative_path();
+             part = part.parent_path()) {
+          if (std::filesystem::is_regular_file(part)) {
+            throw InputError("cannot create the folder: " + part.string() + " is a file");
+          }
+        }
+      });
   options.add("seed", seed, "Decides the initial weights, the order of samples, masks and dropout.")
       .at_least(0)
       .fixed();
-  options.add_choice("device", device, {"auto", "cpu", "cuda"}, "Where to train. Only the CPU is supported.")
+  options
+      .add_choice("device", device, {"auto", "cpu", "cuda"},
+                  "Where to train. Only the CPU is supported.")
       .check([this] {
         if (device == Device::Cuda) throw InputError("this version trains on the CPU only");
       });
-  options.add_choice("precision", precision, {"fp32", "bf16", "fp16"}, "The type to compute in. Only `fp32` is supported.")
+  options
+      .add_choice("precision", precision, {"fp32", "bf16", "fp16"},
+                  "The type to compute in. Only `fp32` is supported.")
       .check([this] {
         if (precision != Precision::Fp32) throw InputError("this version trains in fp32 only");
       });
@@ -25,11 +37,12 @@ void RunOptions::declare(OptionSet& options) {
       .at_least(1)
       .at_most(1024)
       .by_default("one for each core");
-  options.add("resume", resume,
-              "`auto` continues from the newest sound checkpoint, and `never` refuses a folder that "
-              "holds a run. Anything else is a checkpoint's name or path.")
+  options
+      .add("resume", resume,
+           "`auto` continues from the newest sound checkpoint, and `never` refuses a folder that "
+           "holds a run. Anything else is a checkpoint's name or path.")
       .check([this] {
-        if (resume.empty()) throw InputError("expected \"auto\", \"never\" or a checkpoint");
+        if (resume.empty()) throw InputError(R"(expected "auto", "never" or a checkpoint)");
       });
   options.add("allow_changes", allow_changes,
               "Resume even though the data, the vocabulary or a fixed key has changed.");
@@ -37,46 +50,65 @@ void RunOptions::declare(OptionSet& options) {
 
 void TrainOptions::declare(OptionSet& options) {
   options.add("max_duration", max_duration, "How long to train.").required().check([this] {
-    if (max_duration.unit() == TimeUnit::Duration) throw InputError("dur is a fraction of this; use another unit");
+    if (max_duration.unit() == TimeUnit::Duration) {
+      throw InputError("dur is a fraction of this; use another unit");
+    }
     if (max_duration.count() == 0) throw InputError("expected a time above zero");
   });
-  options.add("batch_size", batch_size, "Samples in each optimizer step, or a budget such as `\"4096tok\"`.")
+  options
+      .add("batch_size", batch_size,
+           "Samples in each optimizer step, or a budget such as `\"4096tok\"`.")
       .at_least(1)
       .check([this] {
         if (batch_size.count < 1) throw InputError("expected at least one token");
       });
-  options.add("microbatch_size", microbatch_size,
+  options
+      .add("microbatch_size", microbatch_size,
            "Samples in each forward pass. It changes the memory needed, not the gradient. `auto` "
            "takes the whole batch.")
       .at_least(1);
-  options.add("eval_interval", eval_interval, "How often to evaluate. The end of the run counts too.");
+  options.add("eval_interval", eval_interval,
+              "How often to evaluate. The end of the run counts too.");
   options.add("iteration_length", iteration_length, "The epochs in one iteration.").check([this] {
-    if (iteration_length && (iteration_length->unit() != TimeUnit::Epoch || iteration_length->count() == 0)) {
+    if (iteration_length &&
+        (iteration_length->unit() != TimeUnit::Epoch || iteration_length->count() == 0)) {
       throw InputError("expected a number of epochs, such as \"2ep\"");
     }
   });
   options.add("shuffle", shuffle, "Take the samples in a new order in each epoch.").fixed();
-  options.add("loader_threads", loader_threads, "Threads that prepare batches; 0 does it between steps.")
+  options
+      .add("loader_threads", loader_threads,
+           "Threads that prepare batches; 0 does it between steps.")
       .at_least(0)
       .at_most(256);
   options.review({"max_duration", "eval_interval", "iteration_length"}, [this](Review& review) {
     if (iteration_length) return;
     constexpr std::string_view kCause = "a time in iter needs train.iteration_length";
     if (max_duration.unit() == TimeUnit::Iteration) review.fail("max_duration", kCause);
-    if (eval_interval.every().value_or(0).unit() == TimeUnit::Iteration) review.fail("eval_interval", kCause);
+    if (eval_interval.every().value_or(0).unit() == TimeUnit::Iteration) {
+      review.fail("eval_interval", kCause);
+    }
   });
 }
 
 void RecoveryOptions::declare(OptionSet& options) {
-  options.add("max_skips_in_a_row", max_skips_in_a_row,
-           "The run fails when this many steps in a row have a loss or gradient that is not finite.")
+  options
+      .add(
+          "max_skips_in_a_row", max_skips_in_a_row,
+          "The run fails when this many steps in a row have a loss or gradient that is not finite.")
       .at_least(1);
-  options.add("rollback", rollback, "At such a step, go back to the last checkpoint and skip the offending data.");
-  options.add("spike_factor", spike_factor, "Also roll back when the loss exceeds this multiple of its recent average.")
+  options.add("rollback", rollback,
+              "At such a step, go back to a checkpoint and skip the offending data.");
+  options
+      .add("spike_factor", spike_factor,
+           "Also roll back when the loss exceeds this multiple of its recent average.")
       .above(1);
-  options.add("skip_batches", skip_batches, "How many batches a rollback skips, ending with the bad step's.")
+  options
+      .add("skip_batches", skip_batches,
+           "How many batches a rollback skips, ending with the bad step's.")
       .at_least(1);
-  options.add("max_rollbacks", max_rollbacks, "The run fails when it needs more rollbacks than this.")
+  options
+      .add("max_rollbacks", max_rollbacks, "The run fails when it needs more rollbacks than this.")
       .at_least(1);
   options.review({"spike_factor", "rollback"}, [this](Review& review) {
     if (spike_factor && !rollback) review.fail("spike_factor", "it needs rollback = true");
@@ -90,7 +122,9 @@ void LoadOptions::declare(OptionSet& options) {
   options.add("clock", clock,
               "Take the clock, and with it the place in the schedule and the data, the random "
               "state, and the state of callbacks and algorithms.");
-  options.add("strict", strict, "Refuse weights that are missing, unexpected or of another shape. Otherwise list them.");
+  options.add(
+      "strict", strict,
+      "Refuse weights that are missing, unexpected or of another shape. Otherwise list them.");
   options.add("ignore", ignore, "Patterns of weight names to leave as they were initialised.");
   options.review({"from"}, [this](Review& review) {
     if (from.empty() && (weights_only || !optimizer || !clock || !strict || !ignore.empty())) {

@@ -25,8 +25,9 @@ class TrainingLoop {
         data_(run.data),
         progress_(run.data.progress),
         keeper_(keeper),
-        loader_(training_sampler(run.setup), [&run](Batch& batch) { run.data.model->prepare(batch); },
-                run.setup.train.loader_threads) {}
+        loader_(
+            training_sampler(run.setup), [&run](Batch& batch) { run.data.model->prepare(batch); },
+            run.setup.train.loader_threads) {}
 
   void fit() {
     run_.emit(Event::FIT_START);
@@ -54,7 +55,8 @@ class TrainingLoop {
 
   void train_batch() {
     run_.emit(Event::BEFORE_DATALOADER);
-    auto [batch, completes_epoch] = loader_.batch_at({progress_.now.epoch, progress_.now.sample_in_epoch});
+    auto [batch, completes_epoch] =
+        loader_.batch_at({progress_.now.epoch, progress_.now.sample_in_epoch});
     // As loaded, whatever algorithms make of the batch: the count is also the place in the data.
     const std::int64_t samples = batch.samples();
     data_.batch = std::move(batch);
@@ -75,7 +77,8 @@ class TrainingLoop {
         return;
     }
     const std::chrono::nanoseconds tick = run_.setup.clock();
-    progress_.advance(samples, data_.batch.tokens(), tick - std::exchange(last_tick_, tick), completes_epoch);
+    progress_.advance(samples, data_.batch.tokens(), tick - std::exchange(last_tick_, tick),
+                      completes_epoch);
     data_.position = Event::AFTER_TRAIN_BATCH;
   }
 
@@ -133,9 +136,11 @@ class TrainingLoop {
   void evaluate_if_due(Event event) {
     std::vector<const Evaluator*> due;
     for (const Evaluator& evaluator : run_.setup.evaluators) {
-      const Interval& interval = evaluator.interval ? *evaluator.interval : run_.setup.train.eval_interval;
+      const Interval& interval =
+          evaluator.interval ? *evaluator.interval : run_.setup.train.eval_interval;
       const auto latest = data_.evaluations.find(evaluator.name);
-      const bool done = latest != data_.evaluations.end() && latest->second.batch == progress_.now.batch;
+      const bool done =
+          latest != data_.evaluations.end() && latest->second.batch == progress_.now.batch;
       if (interval(run_.state, event) && !done) due.push_back(&evaluator);
     }
     if (due.empty()) return;

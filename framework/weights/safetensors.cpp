@@ -109,7 +109,9 @@ class SafetensorsReader {
         }
       }
       if (size > unread_ - end) fail("it ends inside " + name);
-      if (bytes != std::pair(end, end + size)) fail(name + " has offsets that do not fit its shape");
+      if (bytes != std::pair(end, end + size)) {
+        fail(name + " has offsets that do not fit its shape");
+      }
       end += size;
     }
     if (end != unread_) fail("data follows the last tensor");

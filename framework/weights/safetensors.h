@@ -18,7 +18,8 @@ void write_safetensors(const std::filesystem::path& file, const TensorMap& tenso
 namespace detail {
 
 /// Hands the file's bytes to `write` piece by piece. The same tensors give the same bytes.
-void stream_safetensors(const TensorMap& tensors, const std::function<void(std::string_view)>& write);
+void stream_safetensors(const TensorMap& tensors,
+                        const std::function<void(std::string_view)>& write);
 
 }  // namespace detail
 }  // namespace tactus

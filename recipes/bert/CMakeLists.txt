@@ -1,4 +1,4 @@
 tactus_layer(bert TORCH
-  SOURCES config.cpp encoder.cpp layers.cpp mask_filling.cpp masked_lm.cpp masking.cpp metrics.cpp
-          pretrained.cpp
+  SOURCES blocks.cpp config.cpp encoder.cpp layers.cpp mask_filling.cpp masked_lm.cpp masking.cpp
+          metrics.cpp pretrained.cpp
   USES tactus_train)

@@ -22,37 +22,53 @@ nlohmann::json architecture() {
 
 // The keys that are also those of config.json.
 void declare_numbers(Config& config, OptionSet& options) {
-  const auto add_size = [&](const char* key, auto& field, const char* help, double most) -> Option& {
+  const auto add_size = [&](const char* key, auto& field, const char* help,
+                            double most) -> Option& {
     return options.add(key, field, help).at_least(1).at_most(most).fixed();
   };
-  add_size("vocab_size", config.vocab_size, "Rows of the word embeddings.", 1e7).by_default("the tokenizer's");
+  add_size("vocab_size", config.vocab_size, "Rows of the word embeddings.", 1e7)
+      .by_default("the tokenizer's");
   add_size("num_hidden_layers", config.num_hidden_layers, "Transformer layers.", 1000);
   add_size("hidden_size", config.hidden_size, "The width of each token's vector.", 65536);
-  add_size("num_attention_heads", config.num_attention_heads, "It must divide `hidden_size`.", 1024);
-  add_size("intermediate_size", config.intermediate_size, "The width inside the feed-forward blocks.", 262144);
-  add_size("max_position_embeddings", config.max_position_embeddings, "The longest sequence.", 65536);
+  add_size("num_attention_heads", config.num_attention_heads, "It must divide `hidden_size`.",
+           1024);
+  add_size("intermediate_size", config.intermediate_size,
+           "The width inside the feed-forward blocks.", 262144);
+  add_size("max_position_embeddings", config.max_position_embeddings, "The longest sequence.",
+           65536);
   add_size("type_vocab_size", config.type_vocab_size, "Kinds of segment.", 1024);
-  options.add("hidden_dropout_prob", config.hidden_dropout_prob, "Dropout after the embeddings and each block.")
+  options
+      .add("hidden_dropout_prob", config.hidden_dropout_prob,
+           "Dropout after the embeddings and each block.")
       .at_least(0)
       .below(1);
-  options.add("attention_probs_dropout_prob", config.attention_probs_dropout_prob, "Dropout on the attention weights.")
+  options
+      .add("attention_probs_dropout_prob", config.attention_probs_dropout_prob,
+           "Dropout on the attention weights.")
       .at_least(0)
       .below(1);
-  options.add("initializer_range", config.initializer_range, "The standard deviation of new weights.").above(0).fixed();
-  options.add("layer_norm_eps", config.layer_norm_eps, "Added to the variance in LayerNorm.").above(0).fixed();
+  options
+      .add("initializer_range", config.initializer_range, "The standard deviation of new weights.")
+      .above(0)
+      .fixed();
+  options.add("layer_norm_eps", config.layer_norm_eps, "Added to the variance in LayerNorm.")
+      .above(0)
+      .fixed();
 }
 
 // Reads the keys that `wanted` accepts from the folder's config.json, under the recipe's limits.
 void read_config_file(Config& config, const std::function<bool(const std::string&)>& wanted) {
   const fs::path file = config.from / "config.json";
   if (!fs::exists(file)) {
-    throw InputError(config.from.string() + ": expected a folder with config.json and model.safetensors");
+    throw InputError(config.from.string() +
+                     ": expected a folder with config.json and model.safetensors");
   }
   const nlohmann::json stored = detail::read_json_object(file);
   const nlohmann::json supported = architecture();
   for (const auto& [key, value] : supported.items()) {
     if (!stored.contains(key) || stored[key] == value) continue;
-    throw InputError(std::format("{}: {} is {}, and only {} is supported", file.string(), key, stored[key].dump(), value.dump()));
+    throw InputError(std::format("{}: {} is {}, and only {} is supported", file.string(), key,
+                                 stored[key].dump(), value.dump()));
   }
 
   OptionSet options;
@@ -76,8 +92,9 @@ void check_sample_lengths(std::int64_t positions, Review& review) {
   for (const Value* const table : tables) {
     const Value* const length = table != nullptr ? table->find("max_length") : nullptr;
     if (length == nullptr || detail::OptionType<std::int64_t>::read(*length) <= positions) continue;
-    review.fail_at(*length, std::format("expected at most model.max_position_embeddings ({}), got {}",
-                                        positions, length->describe()));
+    review.fail_at(*length,
+                   std::format("expected at most model.max_position_embeddings ({}), got {}",
+                               positions, length->describe()));
   }
 }
 
@@ -97,21 +114,32 @@ nlohmann::json Config::to_json() const {
   const Value values = options.write();
   for (const Value& value : values.items) {
     const auto* const integer = value.as<std::int64_t>();
-    json[value.key] = integer != nullptr ? nlohmann::json(*integer) : nlohmann::json(*value.as<double>());
+    json[value.key] =
+        integer != nullptr ? nlohmann::json(*integer) : nlohmann::json(*value.as<double>());
   }
   return json;
 }
 
 void Config::declare(OptionSet& options) {
-  options.add("from", from, "A Hugging Face folder or a checkpoint to start from. It also gives the sizes left out here.")
-      .fixed();
+  options.add(
+      "from", from,
+      "A Hugging Face folder or a checkpoint to start from. It also gives the sizes left out "
+      "here.");
   declare_numbers(*this, options);
   options.review({"from"}, [this](Review& review) {
-    if (!from.empty()) read_config_file(*this, [&](const std::string& key) { return !review.given(key); });
+    if (from.empty()) return;
+    read_config_file(*this, [&](const std::string& key) { return !review.given(key); });
+    // The one size that no weight's shape would contradict.
+    if (const std::int64_t heads = of_pretrained(from).num_attention_heads;
+        heads != num_attention_heads) {
+      review.fail("num_attention_heads",
+                  std::format("the weights of {} need {}", from.string(), heads));
+    }
   });
   options.review({"num_attention_heads", "hidden_size"}, [this](Review& review) {
     if (hidden_size % num_attention_heads == 0) return;
-    review.fail("num_attention_heads", std::format("expected a divisor of hidden_size ({}), got {}", hidden_size, num_attention_heads));
+    review.fail("num_attention_heads", std::format("expected a divisor of hidden_size ({}), got {}",
+                                                   hidden_size, num_attention_heads));
   });
   options.review({"max_position_embeddings"},
                  [this](Review& review) { check_sample_lengths(max_position_embeddings, review); });

@@ -8,10 +8,6 @@
 
 namespace tactus::bert {
 
-/// The uses of a sample's randomness, for Batch::token_keys().
-inline constexpr std::uint64_t kMaskingStream = 0;
-inline constexpr std::uint64_t kDropoutStream = 1;
-
 class Embeddings;
 class EncoderLayer;
 

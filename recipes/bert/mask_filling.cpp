@@ -18,7 +18,9 @@ constexpr std::ptrdiff_t kContext = 7;
 
 // Without the start token and the separator.
 std::vector<TokenId> inner_tokens(const Batch& batch, std::int64_t sample) {
-  const at::Tensor ids = batch.at("input_ids").slice(0, batch.offsets[sample] + 1, batch.offsets[sample + 1] - 1).to(at::kInt);
+  const at::Tensor ids = batch.at("input_ids")
+                             .slice(0, batch.offsets[sample] + 1, batch.offsets[sample + 1] - 1)
+                             .to(at::kInt);
   return {ids.const_data_ptr<TokenId>(), ids.const_data_ptr<TokenId>() + ids.numel()};
 }
 
@@ -38,13 +40,14 @@ std::vector<TokenId> MaskedLM::encode_input(const std::string& text) const {
     throw InputError("it has no [MASK] to fill in");
   }
   if (std::ssize(ids) + 2 > options_.config.max_position_embeddings) {
-    throw InputError(std::format("it makes {} tokens, and the model takes at most {}", ids.size() + 2,
-                                 options_.config.max_position_embeddings));
+    throw InputError(std::format("it makes {} tokens, and the model takes at most {}",
+                                 ids.size() + 2, options_.config.max_position_embeddings));
   }
   return ids;
 }
 
-std::vector<Prediction> MaskedLM::interpret(const Batch& batch, const TensorMap& predictions, std::int64_t top) const {
+std::vector<Prediction> MaskedLM::interpret(const Batch& batch, const TensorMap& predictions,
+                                            std::int64_t top) const {
   const at::Tensor& logits = predictions.at("logits");
   const auto [probabilities, ids] = logits.softmax(1).topk(std::min(top, logits.size(1)), 1);
   std::vector<Prediction> results;
@@ -53,13 +56,15 @@ std::vector<Prediction> MaskedLM::interpret(const Batch& batch, const TensorMap&
     const std::vector<TokenId> tokens = inner_tokens(batch, sample);
     Prediction& result = results.emplace_back(Prediction{.text = tokenizer_->decode(tokens)});
     result.json["text"] = result.text;
-    for (auto masks = std::ranges::count(tokens, tokenizer_->special().mask); masks > 0; --masks, ++row) {
+    for (auto masks = std::ranges::count(tokens, tokenizer_->special().mask); masks > 0;
+         --masks, ++row) {
       nlohmann::json answers;
       for (std::int64_t rank = 0; rank < ids.size(1); ++rank) {
         const auto id = ids[row][rank].item<TokenId>();
         const auto probability = probabilities[row][rank].item<double>();
         const std::string token = tokenizer_->decode({&id, 1});
-        result.text += std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ", token, 100 * probability);
+        result.text += std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ", token,
+                                   100 * probability);
         answers.push_back({{"token", token}, {"id", id}, {"probability", probability}});
       }
       result.json["masks"].push_back(std::move(answers));
@@ -74,14 +79,17 @@ std::vector<TextPredictor::Example> MaskedLM::examples(const Dataset& held_out) 
     const std::vector<TokenId> tokens = inner_tokens(held_out.load({&index, 1}), 0);
     const std::ptrdiff_t middle = std::ssize(tokens) / 2;
     const std::ptrdiff_t first = std::max<std::ptrdiff_t>(0, middle - kContext);
-    Example example{.input = {tokens.begin() + first, tokens.begin() + std::min(std::ssize(tokens), middle + kContext + 1)}};
+    Example example{
+        .input = {tokens.begin() + first,
+                  tokens.begin() + std::min(std::ssize(tokens), middle + kContext + 1)}};
     if (example.input.empty()) continue;
     const std::ptrdiff_t words = words_among(example.input, *tokenizer_);
     const TokenId hidden = std::exchange(example.input[middle - first], tokenizer_->special().mask);
     example.answer = tokenizer_->decode({&hidden, 1});
     candidates.emplace_back(words, std::move(example));
   }
-  std::ranges::stable_sort(candidates, std::greater(), [](const auto& candidate) { return candidate.first; });
+  std::ranges::stable_sort(candidates, std::greater(),
+                           [](const auto& candidate) { return candidate.first; });
   candidates.resize(std::min(candidates.size(), kExampleCount));
 
   std::vector<Example> chosen;

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "tactus/bert/encoder.h"
+#include "tactus/bert/blocks.h"
 
 namespace tactus::bert {
 namespace {
@@ -31,7 +31,8 @@ void mask_tokens(Batch& batch, const Tokenizer& tokenizer, double probability) {
   const SpecialTokens special = tokenizer.special();
   const std::vector<RandomKey> keys = batch.token_keys(kMaskingStream);
   for (std::int64_t i = 0; i < batch.tokens(); ++i) {
-    const bool chosen = keys[i].uniform() < probability && !special.contains(static_cast<TokenId>(original[i]));
+    const bool chosen =
+        keys[i].uniform() < probability && !special.contains(static_cast<TokenId>(original[i]));
     label[i] = chosen ? original[i] : kNoLabel;
     input[i] = original[i];
     if (!chosen) continue;

@@ -22,7 +22,8 @@ std::string current_name(const std::string& name) {
 }  // namespace
 
 void load_pretrained(const Model& model, const std::filesystem::path& folder) {
-  if (std::filesystem::exists(folder / detail::kManifestFile) && std::filesystem::exists(folder / detail::kStateFile)) {
+  if (std::filesystem::exists(folder / detail::kManifestFile) &&
+      std::filesystem::exists(folder / detail::kStateFile)) {
     detail::verify_checkpoint(folder);
   }
   const std::filesystem::path file = folder / detail::kWeightsFile;
@@ -35,11 +36,16 @@ void load_pretrained(const Model& model, const std::filesystem::path& folder) {
   const WeightMismatch mismatch = detail::compare_weights(weights, stored, redundant);
   const auto in_encoder = [](const std::string& name) { return name.starts_with("bert."); };
   if (!mismatch.misshapen.empty() || std::ranges::any_of(mismatch.missing, in_encoder)) {
-    throw InputError(std::format("{} does not fit the model: {}", file.string(), mismatch.describe()));
+    throw InputError(
+        std::format("{} does not fit the model: {}", file.string(), mismatch.describe()));
   }
   detail::copy_weights(weights, stored);
-  if (!mismatch.missing.empty()) log::warning("newly initialised: {}", detail::brief_list(mismatch.missing));
-  if (!mismatch.unexpected.empty()) log::info("Unused in {}: {}", file.string(), detail::brief_list(mismatch.unexpected));
+  if (!mismatch.missing.empty()) {
+    log::warning("newly initialised: {}", detail::brief_list(mismatch.missing));
+  }
+  if (!mismatch.unexpected.empty()) {
+    log::info("Unused in {}: {}", file.string(), detail::brief_list(mismatch.unexpected));
+  }
 }
 
 }  // namespace tactus::bert

@@ -62,6 +62,8 @@ TEST_CASE_METHOD(Project, "a wrong assignment or shape is a mistake, not a crash
       {"train=3", "[train]: expected a table"},
       {"data=3", "[data.train] needs the key \"files\""},
       {"data.test.files=a", "unknown key \"test\" in [data]"},
+      {"data.eval={files='nope.txt'}", "nope.txt: no such file"},
+      {"evaluators.evl.enabled=false", "has no entry \"evl\" to turn off"},
       {"callbacks=3", "begin each entry with [[callbacks]]"},
       {"callbacks=[3]", "expected a table"},
       {"callbacks.checkpoint_savor.keep=1", "did you mean \"checkpoint_saver\"?"},
@@ -76,10 +78,13 @@ TEST_CASE_METHOD(Project, "a wrong assignment or shape is a mistake, not a crash
       {"run.device=cuda", "CPU only"},
       {"load.weights_only=true", "the other keys of [load] need it"},
   }));
-  CHECK_THAT(input_error_of([&] { resolve("recipe.toml", {assignment}); }), ContainsSubstring(cause));
+  CHECK_THAT(input_error_of([&] { resolve("recipe.toml", {assignment}); }),
+             ContainsSubstring(cause));
 }
 
-TEST_CASE_METHOD(Project, "extends and --set find entries by name, and paths stay relative to where they were written") {
+TEST_CASE_METHOD(
+    Project,
+    "extends and --set find entries by name, and paths stay relative to where they were written") {
   write("sub/other.txt", "text");
   write("sub/child.toml", R"(extends = "../recipe.toml"
 [data.eval]
@@ -91,14 +96,18 @@ enabled = false
 type = "checkpoint_saver"
 keep = 7
 )");
-  const detail::Recipe recipe({"sub/child.toml", {"callbacks.checkpoint_saver.keep_every=5", "data.eval.max_length=9", "run.dir=2024"}},
-                              standard_registry());
+  const detail::Recipe recipe(
+      {"sub/child.toml",
+       {"callbacks.checkpoint_saver.keep_every=5", "data.eval.max_length=9", "run.dir=2024"}},
+      standard_registry());
   const detail::Value saver = recipe.part("callbacks").options.write();
   const detail::Value evaluator = recipe.part("evaluators").options.write();
-  CHECK(shown(saver, "interval") + shown(saver, "keep") + shown(saver, "keep_every") == "\"4ba\"75");
+  CHECK(shown(saver, "interval") + shown(saver, "keep") + shown(saver, "keep_every") ==
+        "\"4ba\"75");
   CHECK(recipe.parts("algorithms").empty());
   CHECK(recipe.settings.run.dir == "2024");
-  CHECK(shown(recipe.resolved(), "data.train.files") == "[\"" + fs::canonical("train.txt").string() + "\"]");
+  CHECK(shown(recipe.resolved(), "data.train.files") ==
+        "[\"" + fs::canonical("train.txt").string() + "\"]");
   CHECK(shown(evaluator, "files") == "[\"" + fs::canonical("sub/other.txt").string() + "\"]");
   CHECK(shown(evaluator, "layout") + shown(evaluator, "max_length") == "\"lines\"9");
 }
@@ -107,33 +116,40 @@ TEST_CASE_METHOD(Workspace, "a recipe cannot extend itself or a file that is mis
   write("a.toml", "extends = 'b.toml'");
   CHECK(input_error_of([] { resolve("a.toml"); }) == "a.toml:1:1: extends: b.toml: no such file");
   write("b.toml", "\nextends = './a.toml'");
-  CHECK_THAT(input_error_of([] { resolve("a.toml"); }), ContainsSubstring("b.toml:2:1: extends: ./a.toml ends up extending itself"));
+  CHECK_THAT(input_error_of([] { resolve("a.toml"); }),
+             ContainsSubstring("b.toml:2:1: extends: ./a.toml ends up extending itself"));
 }
 
 TEST_CASE_METHOD(Workspace, "a recipe that names no saver gets one, which --set can reach") {
   write("a.txt", "text");
   write("small.toml", "data.train.files = 'a.txt'\ntrain.max_duration = '1ep'");
   CHECK(shown(resolve("small.toml"), "run.dir") == "\"runs/small\"");
-  CHECK_THAT(shown(resolve("small.toml"), "callbacks"), ContainsSubstring("interval = \"10m\"") && ContainsSubstring("keep = 2"));
+  CHECK_THAT(shown(resolve("small.toml"), "callbacks"),
+             ContainsSubstring("interval = \"10m\"") && ContainsSubstring("keep = 2"));
   CHECK_THAT(shown(resolve("small.toml", {"callbacks.checkpoint_saver.interval=5ba"}), "callbacks"),
              ContainsSubstring("interval = \"5ba\"") && ContainsSubstring("keep = 2"));
 }
 
 TEST_CASE_METHOD(Project, "a resolved recipe resolves to itself, from any folder") {
-  const std::string resolved = detail::to_toml(resolve("recipe.toml", {"optimizer.groups=[{match='*bias', lr=0.1}]"}));
+  const std::string resolved =
+      detail::to_toml(resolve("recipe.toml", {"optimizer.groups=[{match='*bias', lr=0.1}]"}));
   write("elsewhere/recipe.toml", resolved);
   CHECK(detail::to_toml(resolve("elsewhere/recipe.toml")) == resolved);
 }
 
 TEST_CASE_METHOD(Project, "the bundled recipes have their sizes") {
-  const auto [name, size] = GENERATE(table<std::string, std::string>({{"tiny", "2x128"}, {"mini", "4x256"}, {"base", "12x768"}}));
-  const detail::Value recipe = resolve(source_folder() / "recipes/bert" / (name + ".toml"), {"data.train.files=train.txt"});
-  CHECK(shown(recipe, "model.num_hidden_layers") + "x" + shown(recipe, "model.hidden_size") == size);
+  const auto [name, size] = GENERATE(
+      table<std::string, std::string>({{"tiny", "2x128"}, {"mini", "4x256"}, {"base", "12x768"}}));
+  const detail::Value recipe =
+      resolve(source_folder() / "recipes/bert" / (name + ".toml"), {"data.train.files=train.txt"});
+  CHECK(shown(recipe, "model.num_hidden_layers") + "x" + shown(recipe, "model.hidden_size") ==
+        size);
 }
 
 TEST_CASE("docs/options.md is up to date") {
   INFO("regenerate it: ./run list --markdown > docs/options.md");
-  CHECK(contents_of(source_folder() / "docs/options.md") == detail::option_reference(standard_registry(), "", true));
+  CHECK(contents_of(source_folder() / "docs/options.md") ==
+        detail::option_reference(standard_registry(), "", true));
 }
 
 }  // namespace tactus::test

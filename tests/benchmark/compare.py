@@ -59,7 +59,9 @@ def measure(program, data, model, layout, timed_steps):
     if not last["loss"] < steps[0]["loss"]:
         sys.exit(f"{program} did not learn")
     tokens = last["token"] - first["token"]
-    return Measurement(tokens, tokens / (last["seconds"] - first["seconds"]), usage.ru_maxrss / 1024)
+    return Measurement(
+        tokens, tokens / (last["seconds"] - first["seconds"]), usage.ru_maxrss / 1024
+    )
 
 
 def table_row(model, layout, results):

@@ -15,13 +15,18 @@ struct SmallBert : Workspace {
   SmallBert() {
     write("a.txt", small_corpus(2000) + "[UNK] [MASK] [SEP] [PAD]\n");
     tokenizer = std::make_shared<WordPiece>(WordPiece::train({"a.txt"}, 200));
-    data = std::make_shared<TextDataset>(TextDatasetOptions{{"a.txt"}, 32, TextLayout::Lines}, *tokenizer);
+    data = std::make_shared<TextDataset>(TextDatasetOptions{{"a.txt"}, 32, TextLayout::Lines},
+                                         *tokenizer);
   }
 
   std::shared_ptr<bert::MaskedLM> model(double mask_probability = 0.15) const {
     at::manual_seed(0);
-    const bert::Config config{.num_hidden_layers = 2, .hidden_size = 32, .num_attention_heads = 2, .intermediate_size = 64};
-    return std::make_shared<bert::MaskedLM>(bert::MaskedLMOptions{config, mask_probability}, tokenizer, data.get());
+    const bert::Config config{.num_hidden_layers = 2,
+                              .hidden_size = 32,
+                              .num_attention_heads = 2,
+                              .intermediate_size = 64};
+    return std::make_shared<bert::MaskedLM>(bert::MaskedLMOptions{config, mask_probability},
+                                            tokenizer, data.get());
   }
 
   Batch whole_epoch(std::int64_t epoch) const {
@@ -53,25 +58,34 @@ TEST_CASE_METHOD(SmallBert, "masking is 80/10/10 of 15%, and fresh in each epoch
 
   Batch next = whole_epoch(1);
   bert::mask_tokens(next, *tokenizer, 0.15);
-  CHECK_THAT(share_of(next.at("labels").masked_select(chosen).ne(bert::kNoLabel)), WithinAbs(0.15, 0.03));
+  CHECK_THAT(share_of(next.at("labels").masked_select(chosen).ne(bert::kNoLabel)),
+             WithinAbs(0.15, 0.03));
 }
 
-TEST_CASE_METHOD(SmallBert, "masking neither chooses a special token nor puts one in, [MASK] aside") {
+TEST_CASE_METHOD(SmallBert,
+                 "masking neither chooses a special token nor puts one in, [MASK] aside") {
   Batch batch = whole_epoch(0);
   const at::Tensor special = batch.at("input_ids").lt(5);
   bert::mask_tokens(batch, *tokenizer, 1);
   CHECK(batch.at("labels").eq(bert::kNoLabel).equal(special));
-  CHECK(batch.at("input_ids").masked_select(~special).min().item<int>() == tokenizer->special().mask);
+  CHECK(batch.at("input_ids").masked_select(~special).min().item<int>() ==
+        tokenizer->special().mask);
 }
 
-TEST_CASE_METHOD(SmallBert, "with dropout on, the gradient is the same for any microbatch size and kernels") {
+TEST_CASE_METHOD(SmallBert,
+                 "with dropout on, the gradient is the same for any microbatch size and kernels") {
   int unmasked_microbatches = 0;
   const auto gradient = [&](MicrobatchSize microbatch, Kernels kernels) {
-    const auto count_unmasked = at_event(Event::BEFORE_FORWARD, 0, [&](const State& state, Control&) {
-      if (state.model().loss_weights(state.batch())[0] == 0) ++unmasked_microbatches;
-    });
-    Trainer trainer({.model = model(0.05), .train_data = data, .callbacks = {count_unmasked}, .run = {.kernels = kernels},
-                     .train = {.max_duration = "1ba", .batch_size = 11, .microbatch_size = microbatch}});
+    const auto count_unmasked =
+        at_event(Event::BEFORE_FORWARD, 0, [&](const State& state, Control&) {
+          if (state.model().loss_weights(state.batch())[0] == 0) ++unmasked_microbatches;
+        });
+    Trainer trainer(
+        {.model = model(0.05),
+         .train_data = data,
+         .callbacks = {count_unmasked},
+         .run = {.kernels = kernels},
+         .train = {.max_duration = "1ba", .batch_size = 11, .microbatch_size = microbatch}});
     trainer.fit();
     return gradients_of(trainer.state().model().unique_parameters());
   };
@@ -97,7 +111,9 @@ TEST_CASE_METHOD(SmallBert, "dropout acts in training only") {
 }
 
 TEST_CASE_METHOD(SmallBert, "a batch with nothing masked is skipped, and is no failure") {
-  Trainer trainer({.model = model(1e-9), .train_data = data, .train = {.max_duration = "8ba", .batch_size = 2}});
+  Trainer trainer({.model = model(1e-9),
+                   .train_data = data,
+                   .train = {.max_duration = "8ba", .batch_size = 2}});
   trainer.fit();
   CHECK(trainer.state().skipped_steps() == 8);
   CHECK(identical(trainer.state().model().weights(), model()->weights()));
@@ -112,11 +128,17 @@ TEST_CASE_METHOD(SmallBert, "new weights are initialised as Hugging Face's are")
       CHECK_THAT(weight.std().item<double>(), WithinRel(0.02, weight.numel() > 1000 ? 0.08 : 0.3));
     }
   }
-  CHECK(model()->weights().at("bert.embeddings.word_embeddings.weight")[0].count_nonzero().item<int>() == 0);
+  CHECK(model()
+            ->weights()
+            .at("bert.embeddings.word_embeddings.weight")[0]
+            .count_nonzero()
+            .item<int>() == 0);
 }
 
 TEST_CASE_METHOD(SmallBert, "a small BERT learns more than word frequencies") {
-  Trainer trainer({.model = model(), .train_data = data, .evaluators = {{.data = data}},
+  Trainer trainer({.model = model(),
+                   .train_data = data,
+                   .evaluators = {{.data = data}},
                    .optimizer = std::make_shared<AdamW>(AdamWOptions{.lr = 5e-3}),
                    .train = {.max_duration = "400ba", .eval_interval = "1dur"}});
   trainer.fit();
@@ -128,22 +150,27 @@ TEST_CASE("the word-frequency baseline counts ordinary tokens, from one") {
   const WordPiece tokenizer({"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b"}, true);
   TokenDataset data;
   data.add(tokenizer.encode("a a a b"), tokenizer.special());
-  check_close(bert::word_frequency_losses(data, tokenizer).slice(0, 5), -at::tensor({4 / 11.0, 2 / 11.0}).log(), 1e-6);
+  check_close(bert::word_frequency_losses(data, tokenizer).slice(0, 5),
+              -at::tensor({4 / 11.0, 2 / 11.0}).log(), 1e-6);
 }
 
 TEST_CASE_METHOD(SmallBert, "pretrained weights load under old names, and must fit") {
   const auto source = model();
   TensorMap stored = source->weights();
-  stored["bert.embeddings.LayerNorm.gamma"] = stored.extract("bert.embeddings.LayerNorm.weight").mapped() * 3;
+  stored["bert.embeddings.LayerNorm.gamma"] =
+      stored.extract("bert.embeddings.LayerNorm.weight").mapped() * 3;
   stored["bert.pooler.dense.bias"] = at::ones({32});
   write("hub/config.json", source->files().at("config.json"));
   write_safetensors("hub/model.safetensors", stored);
-  const auto load = [&] { return bert::MaskedLM({bert::Config::of_pretrained("hub")}, tokenizer).weights(); };
+  const auto load = [&] {
+    return bert::MaskedLM({bert::Config::of_pretrained("hub")}, tokenizer).weights();
+  };
   CHECK(load().at("bert.embeddings.LayerNorm.weight")[0].item<double>() == 3);
 
   stored.erase("bert.encoder.layer.1.output.dense.bias");
   write_safetensors("hub/model.safetensors", stored);
-  CHECK_THAT(input_error_of(load), ContainsSubstring("missing: bert.encoder.layer.1.output.dense.bias"));
+  CHECK_THAT(input_error_of(load),
+             ContainsSubstring("missing: bert.encoder.layer.1.output.dense.bias"));
   write("hub/config.json", R"({"hidden_act": "relu"})");
   CHECK_THAT(input_error_of(load), ContainsSubstring("hidden_act is \"relu\""));
 }

@@ -9,7 +9,8 @@ TEST_CASE_METHOD(Workspace, "truncating, deleting or flipping any byte of any fi
   const fs::path checkpoint = "checkpoint";
   fs::copy(source_folder() / "tests/fixtures/format-1/run/checkpoints/checkpoint-4", checkpoint);
   const auto detected = [&](const std::string& name) {
-    return input_error_of([&] { detail::verify_checkpoint(checkpoint); }).find(name) != std::string::npos;
+    return input_error_of([&] { detail::verify_checkpoint(checkpoint); }).find(name) !=
+           std::string::npos;
   };
   REQUIRE(names_in(checkpoint).size() == 9);
 
@@ -36,13 +37,17 @@ TEST_CASE_METHOD(Workspace, "truncating, deleting or flipping any byte of any fi
   }
 }
 
-TEST_CASE_METHOD(Workspace, "a checkpoint of a later format stops the run, and is not passed over") {
+TEST_CASE_METHOD(Workspace,
+                 "a checkpoint of a later format stops the run, and is not passed over") {
   fit(saving_setup("run"));
-  nlohmann::json manifest = nlohmann::json::parse(contents_of("run/checkpoints/checkpoint-10/manifest.json"));
-  manifest.update({{"format", detail::kCheckpointFormat + 1}, {"manifest_checksum", std::string(16, '0')}});
+  nlohmann::json manifest =
+      nlohmann::json::parse(contents_of("run/checkpoints/checkpoint-10/manifest.json"));
+  manifest.update(
+      {{"format", detail::kCheckpointFormat + 1}, {"manifest_checksum", std::string(16, '0')}});
   manifest["manifest_checksum"] = detail::checksum_of(manifest.dump(2));
   write("run/checkpoints/checkpoint-10/manifest.json", manifest.dump(2));
-  CHECK_THAT(input_error_of([] { fit(saving_setup("run")); }), ContainsSubstring("it has checkpoint format 2"));
+  CHECK_THAT(input_error_of([] { fit(saving_setup("run")); }),
+             ContainsSubstring("it has checkpoint format 2"));
 }
 
 }  // namespace tactus::test

@@ -75,7 +75,8 @@ TEST_CASE("a wrong value gets its place, what was expected and what was given") 
 }
 
 TEST_CASE("limits hold for options that come from C++") {
-  CHECK(input_error_of([] { validated(SampleOptions{.rate = 2}); }) == "rate: expected a value below 1, got 2.0");
+  CHECK(input_error_of([] { validated(SampleOptions{.rate = 2}); }) ==
+        "rate: expected a value below 1, got 2.0");
 }
 
 TEST_CASE("a syntax error gets its line and a hint") {
@@ -87,7 +88,8 @@ TEST_CASE("paths expand environment variables") {
   setenv("TACTUS_TEST_DIR", "/data", 1);
   CHECK(detail::expand_path("$TACTUS_TEST_DIR/a_${TACTUS_TEST_DIR}b") == "/data/a_/datab");
   CHECK(detail::expand_path("${TACTUS_UNSET:-here}/$$5/$") == "here/$5/$");
-  CHECK_THAT(input_error_of([] { detail::expand_path("${OPEN"); }), ContainsSubstring("no closing"));
+  CHECK_THAT(input_error_of([] { detail::expand_path("${OPEN"); }),
+             ContainsSubstring("no closing"));
 }
 
 }  // namespace tactus::test

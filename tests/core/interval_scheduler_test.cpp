@@ -21,7 +21,8 @@ class RandomRun {
       for (std::int64_t left = pick(1, 5); left > 0; --left) {
         const bool ends_epoch = left == 1;
         const bool ends_iteration = ends_epoch && epoch % epochs_per_iteration_ == 0;
-        steps_.push_back({ends_iteration ? 1 : 0, ends_epoch ? 1 : 0, 1, pick(1, 6), pick(1, 40), 0, pick(0, 9)});
+        steps_.push_back({ends_iteration ? 1 : 0, ends_epoch ? 1 : 0, 1, pick(1, 6), pick(1, 40), 0,
+                          pick(0, 9)});
       }
       if (epoch == 1) first_epoch_ = std::ssize(steps_);
     }
@@ -31,17 +32,23 @@ class RandomRun {
     every_ = pick(0, kTypical.at(unit_));
     options_.checkpoint_events = pick(0, 1) == 1;
     options_.include_end_of_training = pick(0, 3) > 0;
-    if (pick(0, 2) == 0) options_.final_events = {{static_cast<Event>(pick(17, 23)), static_cast<Event>(pick(17, 23))}};
+    if (pick(0, 2) == 0) {
+      options_.final_events = {
+          {static_cast<Event>(pick(17, 23)), static_cast<Event>(pick(17, 23))}};
+    }
 
     std::size_t last = 0;
-    for (std::int64_t total = 0; total < run_length_ && last < steps_.size(); ++last) total += steps_[last].at(run_unit_);
+    for (std::int64_t total = 0; total < run_length_ && last < steps_.size(); ++last) {
+      total += steps_[last].at(run_unit_);
+    }
     steps_.resize(last);
   }
 
   std::vector<Firing> actual() const {
     const std::int64_t scale = unit_ == kFraction ? Time::kWholeRun / 100 : 1;
     const IntervalScheduler scheduler({every_ * scale, static_cast<TimeUnit>(unit_)}, options_);
-    Progress progress{{run_length_, static_cast<TimeUnit>(run_unit_)}, first_epoch_, epochs_per_iteration_};
+    Progress progress{
+        {run_length_, static_cast<TimeUnit>(run_unit_)}, first_epoch_, epochs_per_iteration_};
     std::vector<Firing> firings;
     for (const Step& step : steps_) {
       progress.advance(step[3], step[4], std::chrono::nanoseconds(step[6]), step[1] == 1);
@@ -50,7 +57,9 @@ class RandomRun {
       for (const Event event : events_after(step)) {
         if (event == Event::EPOCH_END) progress.now = progress.now.after_epoch();
         if (event == Event::ITERATION_END) progress.now = progress.now.after_iteration();
-        if (scheduler.fires(progress, event)) firings.emplace_back(progress.now.batch, to_string(event));
+        if (scheduler.fires(progress, event)) {
+          firings.emplace_back(progress.now.batch, to_string(event));
+        }
       }
     }
     return firings;
@@ -72,7 +81,9 @@ class RandomRun {
       }
       if (due) firings.emplace_back(batch, to_string(event_of(unit)));
     }
-    if (!options_.include_end_of_training || (!firings.empty() && firings.back().first == batch)) return firings;
+    if (!options_.include_end_of_training || (!firings.empty() && firings.back().first == batch)) {
+      return firings;
+    }
     const std::set<Event> final_events = options_.final_events.value_or(std::set{event_of(2)});
     for (const Event event : events_after(steps_.back())) {
       if (!final_events.contains(event)) continue;
@@ -94,7 +105,8 @@ class RandomRun {
 
   std::pair<std::int64_t, std::int64_t> resolved() const {
     if (unit_ != kFraction) return {unit_, every_};
-    const std::int64_t length = run_length_ * (run_unit_ <= 1 ? first_epoch_ : 1) * (run_unit_ == 0 ? epochs_per_iteration_ : 1);
+    const std::int64_t length = run_length_ * (run_unit_ <= 1 ? first_epoch_ : 1) *
+                                (run_unit_ == 0 ? epochs_per_iteration_ : 1);
     std::int64_t span = 0;
     while (span * 100 < every_ * length) ++span;
     return {std::max<std::int64_t>(run_unit_, 2), span};
@@ -108,9 +120,12 @@ class RandomRun {
   }
 
   std::vector<Event> events_after(const Step& step) const {
-    std::vector events = {Event::AFTER_TRAIN_BATCH, Event::BATCH_END, Event::EVAL_END, Event::BATCH_CHECKPOINT};
+    std::vector events = {Event::AFTER_TRAIN_BATCH, Event::BATCH_END, Event::EVAL_END,
+                          Event::BATCH_CHECKPOINT};
     if (step[1] == 1) events.insert(events.end(), {Event::EPOCH_END, Event::EPOCH_CHECKPOINT});
-    if (step[0] == 1) events.insert(events.end(), {Event::ITERATION_END, Event::ITERATION_CHECKPOINT});
+    if (step[0] == 1) {
+      events.insert(events.end(), {Event::ITERATION_END, Event::ITERATION_CHECKPOINT});
+    }
     events.push_back(&step == &steps_.back() ? Event::FIT_END : Event::BATCH_START);
     return events;
   }
@@ -145,7 +160,8 @@ TEST_CASE("a run that is stopped late fires at the next final event") {
 }
 
 TEST_CASE("a final event must be one that follows the last batch") {
-  CHECK_THROWS_AS(IntervalScheduler("1ba", {.final_events = std::set{Event::BATCH_START}}), InputError);
+  CHECK_THROWS_AS(IntervalScheduler("1ba", {.final_events = std::set{Event::BATCH_START}}),
+                  InputError);
 }
 
 }  // namespace tactus::test

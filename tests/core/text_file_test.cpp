@@ -7,8 +7,9 @@ namespace tactus::test {
 using namespace std::string_literals;
 
 TEST_CASE_METHOD(Workspace, "text reads the same however it was saved") {
-  const std::string saved = GENERATE("é\n\n😀\n"s, "é\n\n😀"s, "é\r\n\r\n😀\r\n"s, "é\r\r😀\r"s, "\xEF\xBB\xBFé\n\n😀\n"s,
-                                     "\xFF\xFE\xE9\0\r\0\n\0\n\0\x3D\xD8\0\xDE"s, "\xFE\xFF\0\xE9\0\n\0\n\xD8\x3D\xDE\0"s);
+  const std::string saved = GENERATE(
+      "é\n\n😀\n"s, "é\n\n😀"s, "é\r\n\r\n😀\r\n"s, "é\r\r😀\r"s, "\xEF\xBB\xBFé\n\n😀\n"s,
+      "\xFF\xFE\xE9\0\r\0\n\0\n\0\x3D\xD8\0\xDE"s, "\xFE\xFF\0\xE9\0\n\0\n\xD8\x3D\xDE\0"s);
   write("a.txt", saved);
   CHECK(detail::read_text("a.txt") == "é\n\n😀\n");
 }

@@ -43,6 +43,8 @@ TEST_CASE("a time that is not valid says why") {
       {"1.5ba", "fractional"},
       {"1e-1ep", "fractional"},
       {"1000", "\"1000ba\""},
+      {"0.5", "\"0.5dur\""},
+      {"1M", "millions"},
       {"10steps", "unknown unit \"steps\""},
       {"1__0ba", "unknown unit"},
       {"1ba2", "follows the unit"},
@@ -63,7 +65,7 @@ TEST_CASE("times compare within a unit only") {
 }
 
 TEST_CASE("any time survives printing and parsing") {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a repeatable test
   for (int trial = 0; trial < 2000; ++trial) {
     const auto count = static_cast<std::int64_t>(random() >> (1 + (random() % 63)));
     const Time time(count, static_cast<TimeUnit>(trial % 7));
@@ -76,16 +78,25 @@ TEST_CASE("fractions are exact and round up") {
   CHECK(Time("0.07dur").of("100ba") == Time("7ba"));
   for (int percent = 0; percent <= 100; ++percent) {
     for (const std::int64_t whole : {1, 7, 100, 300, 1'000'000'007}) {
-      const Time part = Time::parse(std::to_string(percent) + "e-2dur").of({whole, TimeUnit::Token});
+      const Time part =
+          Time::parse(std::to_string(percent) + "e-2dur").of({whole, TimeUnit::Token});
       REQUIRE(part.count() == ((percent * whole) + 99) / 100);
     }
   }
 }
 
 TEST_CASE("a timestamp keeps totals and counts within the epoch") {
-  const Timestamp at = Timestamp().after_batch(4, 40, 1s).after_epoch().after_batch(3, 5'000'000'000, 2s);
-  CHECK(at == Timestamp{.epoch = 1, .batch = 2, .sample = 7, .token = 5'000'000'040, .epoch_in_iteration = 1,
-                        .batch_in_epoch = 1, .sample_in_epoch = 3, .token_in_epoch = 5'000'000'000, .wall_time = 3s});
+  const Timestamp at =
+      Timestamp().after_batch(4, 40, 1s).after_epoch().after_batch(3, 5'000'000'000, 2s);
+  CHECK(at == Timestamp{.epoch = 1,
+                        .batch = 2,
+                        .sample = 7,
+                        .token = 5'000'000'040,
+                        .epoch_in_iteration = 1,
+                        .batch_in_epoch = 1,
+                        .sample_in_epoch = 3,
+                        .token_in_epoch = 5'000'000'000,
+                        .wall_time = 3s});
   CHECK(at.after_iteration().get(TimeUnit::Iteration) == Time("1iter"));
   CHECK(at.after_iteration().epoch_in_iteration == 0);
   CHECK_THROWS_AS(at.get(TimeUnit::Duration), InputError);

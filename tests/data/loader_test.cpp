@@ -28,7 +28,9 @@ Indices epoch_order(const detail::Sampler& sampler, std::int64_t epoch) {
 TEST_CASE("a permutation takes every index once, and favours no place") {
   for (const std::int64_t size : {1, 2, 3, 4, 5, 16, 17, 1000}) {
     std::set<std::int64_t> seen;
-    for (std::int64_t i = 0; i < size; ++i) seen.insert(detail::Permutation(size, RandomKey(size))[i]);
+    for (std::int64_t i = 0; i < size; ++i) {
+      seen.insert(detail::Permutation(size, RandomKey(size))[i]);
+    }
     CHECK(std::ssize(seen) == size);
     CHECK(*seen.rbegin() == size - 1);
   }
@@ -60,12 +62,16 @@ TEST_CASE("a token budget fills each batch, and lets an oversized sample through
 TEST_CASE("background threads prepare the same batches as the caller would") {
   const detail::Sampler sampler{std::make_shared<Points>(10), 4, true, RandomKey(1)};
   const auto caller = std::this_thread::get_id();
-  detail::Loader loader(sampler, [&](Batch& batch) {
-    batch.per_sample["elsewhere"] = at::scalar_tensor(std::this_thread::get_id() != caller);
-  }, GENERATE(1, 3));
+  detail::Loader loader(
+      sampler,
+      [&](Batch& batch) {
+        batch.per_sample["elsewhere"] = at::scalar_tensor(std::this_thread::get_id() != caller);
+      },
+      GENERATE(1, 3));
 
   // In order over an epoch's edge, then far ahead, then back.
-  for (const detail::DataPosition at : std::vector<detail::DataPosition>{{0, 0}, {0, 4}, {0, 8}, {1, 0}, {1'000'000, 4}, {0, 4}}) {
+  for (const detail::DataPosition at :
+       std::vector<detail::DataPosition>{{0, 0}, {0, 4}, {0, 8}, {1, 0}, {1'000'000, 4}, {0, 4}}) {
     const auto [batch, completes_epoch] = loader.batch_at(at);
     const Batch expected = sampler.load(sampler.plan(at));
     CHECK(batch.at("index").equal(expected.at("index")));
@@ -76,7 +82,9 @@ TEST_CASE("background threads prepare the same batches as the caller would") {
 }
 
 TEST_CASE("an error on a loader thread reaches the caller") {
-  detail::Loader loader({std::make_shared<Points>(10), 4, true, RandomKey(1)}, [](Batch&) { throw Error("bad sample"); }, 2);
+  detail::Loader loader(
+      {std::make_shared<Points>(10), 4, true, RandomKey(1)},
+      [](Batch&) { throw Error("bad sample"); }, 2);
   CHECK_THROWS_WITH(loader.batch_at({}), "bad sample");
 }
 
@@ -84,7 +92,8 @@ TEST_CASE("held-out samples and the rest have none in common") {
   const detail::DatasetSplit split = detail::hold_out(std::make_shared<Points>(20), 5);
   Indices all(15);
   std::iota(all.begin(), all.end(), 0);
-  const at::Tensor both = at::cat({split.rest->load(all).at("index"), split.held_out->load(std::span(all).first(5)).at("index")});
+  const at::Tensor both = at::cat({split.rest->load(all).at("index"),
+                                   split.held_out->load(std::span(all).first(5)).at("index")});
   CHECK(split.rest->size() == 15);
   CHECK(std::get<0>(both.sort()).equal(at::arange(20)));
 }

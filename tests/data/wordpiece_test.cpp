@@ -18,7 +18,8 @@ TEST_CASE_METHOD(Workspace, "a learnt vocabulary covers its corpus, within its s
   CHECK(WordPiece::train({"a.txt"}, 16).size() == 16);
 }
 
-TEST_CASE_METHOD(Workspace, "casing comes from the tokenizer's config, or else from the vocabulary") {
+TEST_CASE_METHOD(Workspace,
+                 "casing comes from the tokenizer's config, or else from the vocabulary") {
   const std::string special = "\xEF\xBB\xBF[PAD]\r\n[UNK]\r\n[CLS]\r\n[SEP]\r\n[MASK]\r\n";
   using Ids = std::vector<TokenId>;
   write("vocab.txt", special + "cat\r\n\r\n");
@@ -34,7 +35,8 @@ TEST_CASE_METHOD(Workspace, "casing comes from the tokenizer's config, or else f
 
 TEST_CASE_METHOD(Workspace, "a vocabulary without the special tokens is refused") {
   write("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n");
-  CHECK_THAT(input_error_of([] { WordPiece::load("vocab.txt"); }), ContainsSubstring("vocab.txt: no line holds [MASK]"));
+  CHECK_THAT(input_error_of([] { WordPiece::load("vocab.txt"); }),
+             ContainsSubstring("vocab.txt: no line holds [MASK]"));
 }
 
 }  // namespace tactus::test

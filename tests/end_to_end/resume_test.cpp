@@ -13,29 +13,44 @@ TEST_CASE_METHOD(Project, "a changed recipe is printed, and applied or refused")
   };
 
   SECTION("what is safe is applied") {
-    const Outcome outcome = train({"train.max_duration=14ba", "optimizer.lr=0.5", "train.microbatch_size=2", "train.eval_interval=1ba"});
-    CHECK_THAT(outcome.err, ContainsSubstring("optimizer.lr was 0.01 and is now 0.5") &&
-                                ContainsSubstring("train.microbatch_size was \"auto\" and is now 2") &&
-                                ContainsSubstring("the learning rate jumps"));
-    CHECK_THAT(metrics_of("run", "train").at(12)["lr"].get<double>(), WithinRel(0.5 * 2 / 12, 1e-9));
+    const Outcome outcome = train({"train.max_duration=14ba", "optimizer.lr=0.5",
+                                   "train.microbatch_size=2", "train.eval_interval=1ba"});
+    CHECK_THAT(outcome.err,
+               ContainsSubstring("optimizer.lr was 0.01 and is now 0.5") &&
+                   ContainsSubstring("train.microbatch_size was \"auto\" and is now 2") &&
+                   ContainsSubstring("the learning rate jumps"));
+    CHECK_THAT(metrics_of("run", "train").at(12)["lr"].get<double>(),
+               WithinRel(0.5 * 2 / 12, 1e-9));
     CHECK(metrics_of("run", "eval").size() == 5);
     CHECK_THAT(contents_of("run/recipe.toml"), ContainsSubstring("lr = 0.5"));
   }
   SECTION("what is not is refused") {
-    CHECK_THAT(refusal({"model.num_attention_heads=4"}), ContainsSubstring("have changed: model.num_attention_heads"));
+    CHECK_THAT(refusal({"model.num_attention_heads=4"}),
+               ContainsSubstring("have changed: model.num_attention_heads"));
     CHECK_THAT(refusal({"tokenizer.vocab_size=40"}), ContainsSubstring("the vocabulary"));
     CHECK_THAT(refusal({"data.train.layout=windows"}), ContainsSubstring("the training data"));
     write("train.txt", small_corpus(37) + "the cat purrs in the mill .\n");
     CHECK_THAT(refusal({}), ContainsSubstring("the training data"));
   }
   SECTION("unless told otherwise") {
-    CHECK_THAT(train({"model.intermediate_size=8", "run.allow_changes=true", "train.max_duration=13ba"}).err,
-               ContainsSubstring("of another shape: bert.encoder.layer.0.intermediate.dense.bias"));
+    CHECK_THAT(
+        train({"model.intermediate_size=8", "run.allow_changes=true", "train.max_duration=13ba"})
+            .err,
+        ContainsSubstring("of another shape: bert.encoder.layer.0.intermediate.dense.bias"));
   }
   SECTION("the same text in another place or encoding is no change of data") {
     write("moved.txt", "\xEF\xBB\xBF" + contents_of("train.txt"));
     CHECK_THAT(train({"data.train.files=moved.txt"}).err, ContainsSubstring("already finished"));
   }
+}
+
+TEST_CASE_METHOD(Project, "a run resumes after the model that it began from is gone") {
+  train({"run.dir=first"});
+  train({"model.from=first/checkpoints/checkpoint-4"});
+  fs::remove_all("first");
+  CHECK_THAT(train({"model.from=first/checkpoints/checkpoint-4", "train.max_duration=13ba"}).err,
+             ContainsSubstring("at batch 12"));
+  CHECK(run_tactus({"train", "run", "--set", "train.max_duration=14ba"}).status == 0);
 }
 
 TEST_CASE_METHOD(Project, "a run that loads another's weights takes its vocabulary too") {

@@ -10,7 +10,8 @@ namespace {
 
 // It would run for hours, and saves only when told to.
 Strings endless_run() {
-  return {"train.max_duration=10000000ba", "scheduler.t_max=10000000ba", "callbacks.checkpoint_saver.interval=1dur", "train.eval_interval=1dur"};
+  return {"train.max_duration=10000000ba", "scheduler.t_max=10000000ba",
+          "callbacks.checkpoint_saver.interval=1dur", "train.eval_interval=1dur"};
 }
 
 bool is_training() {
@@ -19,7 +20,9 @@ bool is_training() {
   return !absent && size > 0;
 }
 
-nlohmann::json latest_state() { return detail::read_json_object("run/checkpoints/latest/state.json"); }
+nlohmann::json latest_state() {
+  return detail::read_json_object("run/checkpoints/latest/state.json");
+}
 
 }  // namespace
 
@@ -37,11 +40,13 @@ TEST_CASE_METHOD(Project, "a signal finishes the step, saves, and exits with 128
   train(settings);
   settings.emplace_back("run.dir=unbroken");
   train(settings);
-  CHECK(contents_of("run/checkpoints/latest/model.safetensors") == contents_of("unbroken/checkpoints/latest/model.safetensors"));
+  CHECK(contents_of("run/checkpoints/latest/model.safetensors") ==
+        contents_of("unbroken/checkpoints/latest/model.safetensors"));
   CHECK(metrics_of("run") == metrics_of("unbroken"));
 }
 
-TEST_CASE_METHOD(Project, "a signal cuts an evaluation short, and the resumed run makes up for it") {
+TEST_CASE_METHOD(Project,
+                 "a signal cuts an evaluation short, and the resumed run makes up for it") {
   write("held-out.txt", small_corpus(40'000));
   const Strings settings = {"train.max_duration=1ba"};
   Program program(train_arguments(settings));
@@ -54,7 +59,9 @@ TEST_CASE_METHOD(Project, "a signal cuts an evaluation short, and the resumed ru
   CHECK(metrics_of("run", "eval").size() == 1);
 }
 
-TEST_CASE_METHOD(Project, "SIGUSR1 saves and goes on, a second process is refused, and a dead one's lock is not") {
+TEST_CASE_METHOD(
+    Project,
+    "SIGUSR1 saves and goes on, a second process is refused, and a dead one's lock is not") {
   Program program(train_arguments(endless_run()));
   REQUIRE(program.wait_until(is_training));
   program.send(SIGUSR1);
@@ -62,7 +69,8 @@ TEST_CASE_METHOD(Project, "SIGUSR1 saves and goes on, a second process is refuse
   const auto size = fs::file_size("run/metrics.jsonl");
   CHECK(program.wait_until([&] { return fs::file_size("run/metrics.jsonl") > size; }));
 
-  CHECK_THAT(run_tactus(train_arguments(endless_run())).err, ContainsSubstring("another process is training"));
+  CHECK_THAT(run_tactus(train_arguments(endless_run())).err,
+             ContainsSubstring("another process is training"));
   program.send(SIGKILL);
   program.finish();
   CHECK_THAT(train({"train.max_duration=1ba"}).err, ContainsSubstring("Resuming from"));
@@ -72,7 +80,8 @@ TEST_CASE_METHOD(Project, "a second signal exits at once, even from a save that 
   Program program(train_arguments(endless_run()));
   REQUIRE(program.wait_until(is_training));
   // Opening a pipe that nobody reads blocks for ever.
-  const fs::path writing = "run/checkpoints/.writing-" + detail::read_json_object("run/run.json")["id"].get<std::string>();
+  const fs::path writing = "run/checkpoints/.writing-" +
+                           detail::read_json_object("run/run.json")["id"].get<std::string>();
   fs::create_directories(writing);
   REQUIRE(mkfifo((writing / "optimizer.safetensors").c_str(), 0600) == 0);
 

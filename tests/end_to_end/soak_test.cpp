@@ -40,12 +40,17 @@ Strings soak_settings(const std::string& dir) {
 bool is_saving() {
   for (const char* folder : {"run/checkpoints", "run/light"}) {
     if (!fs::exists(folder)) continue;
-    if (std::ranges::any_of(names_in(folder), [](const std::string& name) { return name.starts_with('.'); })) return true;
+    if (std::ranges::any_of(names_in(folder),
+                            [](const std::string& name) { return name.starts_with('.'); })) {
+      return true;
+    }
   }
   return false;
 }
 
-std::uintmax_t log_size() { return fs::exists("run/train.log") ? fs::file_size("run/train.log") : 0; }
+std::uintmax_t log_size() {
+  return fs::exists("run/train.log") ? fs::file_size("run/train.log") : 0;
+}
 
 class Killer {
  public:
@@ -79,7 +84,9 @@ class Killer {
   int kills_in_saves = 0;
 
  private:
-  void pause_up_to(microseconds longest) { std::this_thread::sleep_for(microseconds(random_() % longest.count())); }
+  void pause_up_to(microseconds longest) {
+    std::this_thread::sleep_for(microseconds(random_() % longest.count()));
+  }
 
   std::mt19937 random_;
   microseconds whole_run_;
@@ -98,7 +105,8 @@ void check_same_as_unbroken() {
 
 }  // namespace
 
-TEST_CASE_METHOD(Project, "runs killed at random moments end exactly as an unbroken one", "[soak]") {
+TEST_CASE_METHOD(Project, "runs killed at random moments end exactly as an unbroken one",
+                 "[soak]") {
   const int wanted = from_environment("TACTUS_SOAK_KILLS", 20);
   const auto start = std::chrono::steady_clock::now();
   train(soak_settings("unbroken"));
@@ -113,7 +121,8 @@ TEST_CASE_METHOD(Project, "runs killed at random moments end exactly as an unbro
     train(soak_settings("run"));
     check_same_as_unbroken();
   }
-  std::cout << "soak: " << killer.kills << " kills, " << killer.kills_in_saves << " during a save, over " << runs << " runs\n";
+  std::cout << "soak: " << killer.kills << " kills, " << killer.kills_in_saves
+            << " during a save, over " << runs << " runs\n";
   CHECK(killer.kills_in_saves > 0);
 }
 

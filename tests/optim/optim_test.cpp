@@ -18,9 +18,15 @@ TensorMap ones_named(const Strings& names, double gradient) {
 }  // namespace
 
 TEST_CASE("biases and LayerNorm get no decay, in any spelling") {
-  const auto [name, expected] = GENERATE(table<std::string, double>({
-      {"a.dense.weight", 0.9}, {"embeddings.weight", 0.9}, {"bias", 1}, {"a.dense.bias", 1}, {"a.LayerNorm.weight", 1},
-      {"a.LayerNorm.gamma", 1}, {"a.ln.gamma", 1}, {"a.ln.beta", 1}, {"a.layer_norm.weight", 1}}));
+  const auto [name, expected] = GENERATE(table<std::string, double>({{"a.dense.weight", 0.9},
+                                                                     {"embeddings.weight", 0.9},
+                                                                     {"bias", 1},
+                                                                     {"a.dense.bias", 1},
+                                                                     {"a.LayerNorm.weight", 1},
+                                                                     {"a.LayerNorm.gamma", 1},
+                                                                     {"a.ln.gamma", 1},
+                                                                     {"a.ln.beta", 1},
+                                                                     {"a.layer_norm.weight", 1}}));
   CAPTURE(name);
   const TensorMap parameters = ones_named({name}, 0);
   AdamW optimizer({.lr = 0.5, .weight_decay = 0.2});
@@ -32,7 +38,8 @@ TEST_CASE("biases and LayerNorm get no decay, in any spelling") {
 TEST_CASE("the first matching group sets a parameter's rate and decay") {
   const TensorMap parameters = ones_named({"a.weight", "a.bias", "b.weight", "idle"}, 1);
   parameters.at("idle").mutable_grad().reset();
-  AdamW optimizer({.lr = 0.2, .weight_decay = 0, .groups = {{{"a.bias"}, {}, 1}, {{"a.*"}, 0.6, {}}}});
+  AdamW optimizer(
+      {.lr = 0.2, .weight_decay = 0, .groups = {{{"a.bias"}, {}, 1}, {{"a.*"}, 0.6, {}}}});
   optimizer.attach(parameters);
   // Adam's first step moves each weight by the rate.
   optimizer.step(0.5, 1);

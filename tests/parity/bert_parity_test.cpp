@@ -3,6 +3,7 @@
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/bert/masked_lm.h"
 #include "tactus/data/wordpiece.h"
+#include "tactus/optim/gradients.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::test {
@@ -16,7 +17,8 @@ constexpr double kFloor = 1e-7;
 class GoldenBatches : public Dataset {
  public:
   explicit GoldenBatches(const TensorMap& golden)
-      : all_{.per_token = {{"input_ids", golden.at("input_ids")}, {"labels", golden.at("labels")}}, .offsets = {0}} {
+      : all_{.per_token = {{"input_ids", golden.at("input_ids")}, {"labels", golden.at("labels")}},
+             .offsets = {0}} {
     for (const at::Tensor& length : golden.at("lengths").unbind()) {
       all_.offsets.push_back(all_.tokens() + length.item<std::int64_t>());
       all_.keys.emplace_back(0);
@@ -24,7 +26,9 @@ class GoldenBatches : public Dataset {
   }
 
   std::int64_t size() const override { return all_.samples(); }
-  Batch load(std::span<const std::int64_t> indices) const override { return all_.slice(indices.front(), indices.back() + 1); }
+  Batch load(std::span<const std::int64_t> indices) const override {
+    return all_.slice(indices.front(), indices.back() + 1);
+  }
 
  private:
   Batch all_;
@@ -57,15 +61,20 @@ TEST_CASE("logits, every gradient and 20 AdamW steps match transformers") {
   };
   // The algorithms run in reverse at AFTER_TRAIN_BATCH.
   Trainer trainer({
-      .model = std::make_shared<bert::MaskedLM>(bert::MaskedLMOptions{bert::Config::of_pretrained(folder)},
-                                                std::make_shared<WordPiece>(WordPiece::load(folder / "vocab.txt"))),
+      .model = std::make_shared<bert::MaskedLM>(
+          bert::MaskedLMOptions{bert::Config::of_pretrained(folder)},
+          std::make_shared<WordPiece>(WordPiece::load(folder / "vocab.txt"))),
       .train_data = batches,
-      .optimizer = std::make_shared<AdamW>(AdamWOptions{.lr = 1e-2, .eps = 1e-6, .weight_decay = 0.1}),
+      .optimizer =
+          std::make_shared<AdamW>(AdamWOptions{.lr = 1e-2, .eps = 1e-4, .weight_decay = 0.1}),
       .schedule = std::make_shared<LinearSchedule>(LinearScheduleOptions{.warmup = "4ba"}),
       .algorithms = {std::make_shared<GradientClipping>(GradientClippingOptions{.max_norm = 2}),
                      std::make_shared<Meddler>(Event::AFTER_TRAIN_BATCH, before_clipping)},
       .run = {.kernels = kernels},
-      .train = {.max_duration = "20ba", .batch_size = 4, .microbatch_size = microbatch, .shuffle = false},
+      .train = {.max_duration = "20ba",
+                .batch_size = 4,
+                .microbatch_size = microbatch,
+                .shuffle = false},
   });
 
   const std::vector<TensorMap> predictions = trainer.predict(batches);

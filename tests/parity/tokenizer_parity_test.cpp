@@ -1,6 +1,6 @@
 // The golden values come from make_tokenizer_golden.py.
-#include <boost/crc.hpp>
 #include <utf8proc.h>
+#include <boost/crc.hpp>
 
 #include "support/tensors.h"
 #include "tactus/core/json.h"
@@ -23,7 +23,8 @@ std::uint32_t crc_of(const std::string& text) {
 
 std::string between_letters(std::int32_t code) {
   std::array<utf8proc_uint8_t, 4> bytes{};
-  return "a" + std::string(bytes.data(), bytes.data() + utf8proc_encode_char(code, bytes.data())) + "b";
+  return "a" + std::string(bytes.data(), bytes.data() + utf8proc_encode_char(code, bytes.data())) +
+         "b";
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ TEST_CASE("every character of Unicode is cleaned and split as Hugging Face does"
     std::string words;
     for (std::int32_t code = plane << 16; code < (plane + 1) << 16; ++code) {
       if (code >= 0xD800 && code < 0xE000) continue;
-      detail::split_words(between_letters(code), casing == "uncased", [&](std::string_view word) { words.append(word) += ' '; });
+      detail::split_words(between_letters(code), casing == "uncased",
+                          [&](std::string_view word) { words.append(word) += ' '; });
       words += '\n';
     }
     CAPTURE(casing, plane);
@@ -57,7 +59,8 @@ TEST_CASE("every character of Unicode is cleaned and split as Hugging Face does"
 TEST_CASE("WordPiece gives Hugging Face's ids on all of WikiText-2") {
   const std::string casing = GENERATE("cased", "uncased");
   const std::string file = GENERATE("wiki.valid.raw", "wiki.test.raw");
-  const WordPiece tokenizer = WordPiece::load(shared_data("vocab/bert-base-" + casing + "-vocab.txt"));
+  const WordPiece tokenizer =
+      WordPiece::load(shared_data("vocab/bert-base-" + casing + "-vocab.txt"));
   std::string ids;
   detail::for_each_line(shared_data("wikitext-2/" + file), [&](std::string_view line) {
     for (const TokenId id : tokenizer.encode(line)) ids += std::to_string(id) + ' ';

@@ -67,7 +67,9 @@ Outcome run_tactus(Strings arguments) { return Program(std::move(arguments)).fin
 
 Strings train_arguments(const Strings& assignments) {
   Strings arguments = {"train", "recipe.toml"};
-  for (const std::string& assignment : assignments) arguments.insert(arguments.end(), {"--set", assignment});
+  for (const std::string& assignment : assignments) {
+    arguments.insert(arguments.end(), {"--set", assignment});
+  }
   return arguments;
 }
 

@@ -13,13 +13,15 @@ namespace tactus::test {
 
 /// Checks that the norm of the difference is within `relative` of the expected tensor's norm, plus
 /// `floor`. NaN never passes.
-inline void check_close(const at::Tensor& actual, const at::Tensor& expected, double relative, double floor = 0) {
+inline void check_close(const at::Tensor& actual, const at::Tensor& expected, double relative,
+                        double floor = 0) {
   REQUIRE(actual.sizes() == expected.sizes());
   const auto difference = (actual.to(at::kDouble) - expected).norm().item<double>();
   CHECK(difference <= (relative * expected.norm().item<double>()) + floor);
 }
 
-inline void check_all_close(const TensorMap& actual, const TensorMap& expected, double relative, double floor = 0) {
+inline void check_all_close(const TensorMap& actual, const TensorMap& expected, double relative,
+                            double floor = 0) {
   REQUIRE(actual.size() == expected.size());
   REQUIRE_FALSE(actual.empty());
   for (const auto& [name, tensor] : expected) {

@@ -37,7 +37,8 @@ class Points : public Dataset {
 class Regression : public Model {
  public:
   explicit Regression(std::int64_t width = 4)
-      : hidden(register_parameter("hidden", at::arange(3 * width, at::kFloat).cos().view({3, width}))),
+      : hidden(
+            register_parameter("hidden", at::arange(3 * width, at::kFloat).cos().view({3, width}))),
         bias(register_parameter("bias", at::zeros({1}))),
         seen(register_buffer("seen", at::zeros({1}))) {}
 
@@ -63,15 +64,17 @@ using Hook = std::function<void(Event, const State&, Control&)>;
 class Watcher : public Callback {
  public:
   explicit Watcher(Hook hook) : hook_(std::move(hook)) {}
-  void on_event(Event event, const State& state, Control& control) override { hook_(event, state, control); }
+  void on_event(Event event, const State& state, Control& control) override {
+    hook_(event, state, control);
+  }
 
  private:
   Hook hook_;
 };
 
 /// Calls `action` at an event, if `batch` steps have been taken by then or if `batch` is negative.
-inline std::shared_ptr<Callback> at_event(Event when, std::int64_t batch,
-                                          const std::function<void(const State&, Control&)>& action) {
+inline std::shared_ptr<Callback> at_event(
+    Event when, std::int64_t batch, const std::function<void(const State&, Control&)>& action) {
   return std::make_shared<Watcher>([=](Event event, const State& state, Control& control) {
     if (event == when && (batch < 0 || state.timestamp().batch == batch)) action(state, control);
   });
@@ -82,12 +85,14 @@ inline std::shared_ptr<Callback> crash_at(Event when, std::int64_t batch) {
 }
 
 inline std::shared_ptr<Callback> recorder(Strings& events) {
-  return std::make_shared<Watcher>([&](Event event, const State&, Control&) { events.emplace_back(to_string(event)); });
+  return std::make_shared<Watcher>(
+      [&](Event event, const State&, Control&) { events.emplace_back(to_string(event)); });
 }
 
 class Meddler : public Algorithm {
  public:
-  Meddler(Event when, std::function<void(State&)> change) : when_(when), change_(std::move(change)) {}
+  Meddler(Event when, std::function<void(State&)> change)
+      : when_(when), change_(std::move(change)) {}
   bool matches(Event event, const State& /*state*/) const override { return event == when_; }
   void apply(Event /*event*/, State& state, Control& /*control*/) override { change_(state); }
 
@@ -108,7 +113,8 @@ inline TrainerSetup toy_setup() {
 }
 
 /// The same with a run folder, metrics.jsonl and a saver.
-inline TrainerSetup saving_setup(const fs::path& dir, const CheckpointSaverOptions& saver = {.interval = "4ba"}) {
+inline TrainerSetup saving_setup(const fs::path& dir,
+                                 const CheckpointSaverOptions& saver = {.interval = "4ba"}) {
   TrainerSetup setup = toy_setup();
   setup.run.dir = dir;
   setup.callbacks = {std::make_shared<CheckpointSaver>(saver), std::make_shared<MetricsLog>()};

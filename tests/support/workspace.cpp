@@ -48,7 +48,8 @@ Strings names_in(const fs::path& folder) {
 std::map<std::string, std::string> tree_of(const fs::path& folder) {
   std::map<std::string, std::string> tree;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    tree[entry.path().lexically_relative(folder)] = entry.is_regular_file() ? contents_of(entry) : "";
+    tree[entry.path().lexically_relative(folder)] =
+        entry.is_regular_file() ? contents_of(entry) : "";
   }
   return tree;
 }

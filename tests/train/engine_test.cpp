@@ -9,7 +9,8 @@ namespace {
 
 // Each notes its name at one event.
 struct NotingAlgorithm : Meddler {
-  NotingAlgorithm(Event when, Strings& order, const char* name) : Meddler(when, [&order, name](State&) { order.emplace_back(name); }) {}
+  NotingAlgorithm(Event when, Strings& order, const char* name)
+      : Meddler(when, [&order, name](State&) { order.emplace_back(name); }) {}
 };
 
 struct NotingLogger : Logger {
@@ -28,7 +29,9 @@ struct Closable : Callback {
   }
   void close() override {
     ++closed;
-    if (fails_in_close) throw 42;  // NOLINT(bugprone-std-exception-baseclass): anything may be thrown
+    if (fails_in_close) {
+      throw 42;
+    }  // NOLINT(bugprone-std-exception-baseclass): anything may be thrown
   }
   bool fails_in_hook = false;
   bool fails_in_close = false;
@@ -41,24 +44,45 @@ TEST_CASE("all 40 events come in their order") {
   Strings events;
   TrainerSetup setup = with(toy_setup(), recorder(events));
   setup.train_data = std::make_shared<Points>(3);
-  setup.evaluators = {{"a", std::make_shared<Points>(1), "2ba"}, {"b", std::make_shared<Points>(1), "1ep"}};
-  setup.train = {.max_duration = "1iter", .batch_size = 2, .microbatch_size = 1, .iteration_length = "1ep"};
+  setup.evaluators = {{"a", std::make_shared<Points>(1), "2ba"},
+                      {"b", std::make_shared<Points>(1), "1ep"}};
+  setup.train = {
+      .max_duration = "1iter", .batch_size = 2, .microbatch_size = 1, .iteration_length = "1ep"};
   Trainer trainer(setup);
   trainer.fit();
   trainer.eval();
   trainer.predict(std::make_shared<Points>(1));
 
   const std::string start = "BEFORE_DATALOADER AFTER_DATALOADER BATCH_START BEFORE_TRAIN_BATCH ";
-  const std::string microbatch = "BEFORE_FORWARD AFTER_FORWARD BEFORE_LOSS AFTER_LOSS BEFORE_BACKWARD AFTER_BACKWARD ";
-  const std::string evaluator = "EVAL_START EVAL_BATCH_START EVAL_BEFORE_FORWARD EVAL_AFTER_FORWARD EVAL_BATCH_END EVAL_END ";
+  const std::string microbatch =
+      "BEFORE_FORWARD AFTER_FORWARD BEFORE_LOSS AFTER_LOSS BEFORE_BACKWARD AFTER_BACKWARD ";
+  const std::string evaluator =
+      "EVAL_START EVAL_BATCH_START EVAL_BEFORE_FORWARD EVAL_AFTER_FORWARD EVAL_BATCH_END EVAL_END ";
   const std::string evaluation = "EVAL_BEFORE_ALL " + evaluator + "EVAL_AFTER_ALL ";
   CHECK(detail::join(events, " ") ==
-        "INIT BEFORE_LOAD AFTER_LOAD FIT_START ITERATION_START EPOCH_START " + start + microbatch + microbatch +
-            "AFTER_TRAIN_BATCH BATCH_END BATCH_CHECKPOINT " + start + microbatch + "AFTER_TRAIN_BATCH BATCH_END " + evaluation +
-            "BATCH_CHECKPOINT EPOCH_END " + evaluation + "EPOCH_CHECKPOINT ITERATION_END ITERATION_CHECKPOINT FIT_END " +
-            "EVAL_STANDALONE_START EVAL_BEFORE_ALL " + evaluator + evaluator + "EVAL_AFTER_ALL EVAL_STANDALONE_END " +
-            "PREDICT_START PREDICT_BATCH_START PREDICT_BEFORE_FORWARD PREDICT_AFTER_FORWARD PREDICT_BATCH_END PREDICT_END");
+        "INIT BEFORE_LOAD AFTER_LOAD FIT_START ITERATION_START EPOCH_START " + start + microbatch +
+            microbatch + "AFTER_TRAIN_BATCH BATCH_END BATCH_CHECKPOINT " + start + microbatch +
+            "AFTER_TRAIN_BATCH BATCH_END " + evaluation + "BATCH_CHECKPOINT EPOCH_END " +
+            evaluation + "EPOCH_CHECKPOINT ITERATION_END ITERATION_CHECKPOINT FIT_END " +
+            "EVAL_STANDALONE_START EVAL_BEFORE_ALL " + evaluator + evaluator +
+            "EVAL_AFTER_ALL EVAL_STANDALONE_END " +
+            "PREDICT_START PREDICT_BATCH_START PREDICT_BEFORE_FORWARD PREDICT_AFTER_FORWARD "
+            "PREDICT_BATCH_END PREDICT_END");
   CHECK(std::set(events.begin(), events.end()).size() == 40);
+}
+
+TEST_CASE("LibTorch's errors lose their stack traces") {
+  const auto message_from = [](const std::function<void()>& call) {
+    try {
+      call();
+    } catch (...) {
+      return detail::message_of();
+    }
+    return std::string();
+  };
+  CHECK(message_from([] { at::empty({std::int64_t{1} << 58}); }).starts_with("out of memory"));
+  CHECK_THAT(message_from([] { at::ones({2}).dot(at::ones({3})); }),
+             ContainsSubstring("inconsistent tensor size") && !ContainsSubstring("frame #"));
 }
 
 TEST_CASE("algorithms, callbacks and loggers take their turns") {
@@ -71,15 +95,19 @@ TEST_CASE("algorithms, callbacks and loggers take their turns") {
   Strings order;
   TrainerSetup setup = toy_setup();
   setup.train.max_duration = "1ba";
-  setup.algorithms = {std::make_shared<NotingAlgorithm>(event, order, "first"), std::make_shared<NotingAlgorithm>(event, order, "second")};
-  setup.callbacks = {std::make_shared<NotingLogger>(event, order),
-                     at_event(event, -1, [&](const State&, Control&) { order.emplace_back("callback"); })};
+  setup.algorithms = {std::make_shared<NotingAlgorithm>(event, order, "first"),
+                      std::make_shared<NotingAlgorithm>(event, order, "second")};
+  setup.callbacks = {
+      std::make_shared<NotingLogger>(event, order),
+      at_event(event, -1, [&](const State&, Control&) { order.emplace_back("callback"); })};
   fit(setup);
   CHECK(order == expected);
 }
 
-TEST_CASE_METHOD(Workspace, "every callback is closed when one throws, and the error names it and the event") {
-  const std::vector all = {std::make_shared<Closable>(), std::make_shared<Closable>(), std::make_shared<Closable>()};
+TEST_CASE_METHOD(Workspace,
+                 "every callback is closed when one throws, and the error names it and the event") {
+  const std::vector all = {std::make_shared<Closable>(), std::make_shared<Closable>(),
+                           std::make_shared<Closable>()};
   TrainerSetup setup = toy_setup();
   setup.callbacks = {all.begin(), all.end()};
   all[0]->fails_in_close = true;
@@ -96,9 +124,12 @@ TEST_CASE_METHOD(Workspace, "every callback is closed when one throws, and the e
   }
   SECTION("at INIT") {
     all[0]->fails_in_close = false;
-    CHECK_THROWS_WITH(Trainer(with(setup, crash_at(Event::INIT, 0))), "callback \"Watcher\" failed at INIT: crash");
+    CHECK_THROWS_WITH(Trainer(with(setup, crash_at(Event::INIT, 0))),
+                      "callback \"Watcher\" failed at INIT: crash");
   }
-  SECTION("in close") { CHECK_THROWS_WITH(fit(setup), ContainsSubstring("callback \"Closable\" failed at close")); }
+  SECTION("in close") {
+    CHECK_THROWS_WITH(fit(setup), ContainsSubstring("callback \"Closable\" failed at close"));
+  }
   for (const auto& callback : all) CHECK(callback->closed == 1);
 }
 

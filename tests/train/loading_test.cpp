@@ -5,9 +5,11 @@ namespace {
 
 struct SavedRun : Workspace {
   SavedRun()
-      : weights(fit(with(saving_setup("run"), at_event(Event::FIT_START, 0, [](const State&, Control& control) {
-                           control.user_state() = {{"note", "héllo"}, {"worst", -std::numeric_limits<double>::infinity()}};
-                         })))) {}
+      : weights(fit(with(
+            saving_setup("run"), at_event(Event::FIT_START, 0, [](const State&, Control& control) {
+              control.user_state() = {{"note", "héllo"},
+                                      {"worst", -std::numeric_limits<double>::infinity()}};
+            })))) {}
 
   static std::int64_t steps_of(const Trainer& trainer, const std::string& parameter) {
     return trainer.state().optimizer().state().at(parameter + ".step").item<std::int64_t>();
@@ -23,7 +25,9 @@ struct Headed : Regression {
 struct Biasless : Model {
   Biasless() { register_parameter("hidden", at::ones({3, 4})); }
   TensorMap forward(const Batch& /*batch*/) override { return {}; }
-  std::vector<at::Tensor> loss(const Batch& /*batch*/, TensorMap& /*outputs*/) override { return {}; }
+  std::vector<at::Tensor> loss(const Batch& /*batch*/, TensorMap& /*outputs*/) override {
+    return {};
+  }
 };
 
 }  // namespace
@@ -37,12 +41,13 @@ TEST_CASE_METHOD(SavedRun, "loading returns the path and the user state") {
 }
 
 TEST_CASE_METHOD(SavedRun, "a checkpoint loads in the parts that are asked for") {
-  const auto [options, optimizer_steps, batch] = GENERATE(table<LoadOptions, std::int64_t, std::int64_t>({
-      {{.from = "run"}, 10, 10},
-      {{.from = "run", .weights_only = true}, 0, 0},
-      {{.from = "run", .optimizer = false}, 0, 10},
-      {{.from = "run", .clock = false}, 10, 0},
-  }));
+  const auto [options, optimizer_steps, batch] =
+      GENERATE(table<LoadOptions, std::int64_t, std::int64_t>({
+          {{.from = "run"}, 10, 10},
+          {{.from = "run", .weights_only = true}, 0, 0},
+          {{.from = "run", .optimizer = false}, 0, 10},
+          {{.from = "run", .clock = false}, 10, 0},
+      }));
   TrainerSetup setup = saving_setup("next");
   setup.load = options;
   Trainer trainer(setup);
@@ -75,8 +80,9 @@ TEST_CASE_METHOD(SavedRun, "weights that do not fit are refused, or listed") {
   CHECK(steps_of(lenient, "hidden") == 0);
 
   CHECK(Trainer(headed()).load({.from = "run", .ignore = {"h*"}}).mismatch.empty());
-  CHECK(Trainer({.model = std::make_shared<Biasless>()}).load({.from = "run", .strict = false}).mismatch.unexpected ==
-        Strings{"bias", "seen"});
+  CHECK(Trainer({.model = std::make_shared<Biasless>()})
+            .load({.from = "run", .strict = false})
+            .mismatch.unexpected == Strings{"bias", "seen"});
 }
 
 TEST_CASE_METHOD(SavedRun, "an ignored weight keeps its initial value") {

@@ -7,7 +7,8 @@ namespace {
 using Batches = std::vector<std::int64_t>;
 
 std::shared_ptr<Callback> note_batches(Event when, Batches& batches) {
-  return at_event(when, -1, [&](const State& state, Control&) { batches.push_back(state.timestamp().batch); });
+  return at_event(
+      when, -1, [&](const State& state, Control&) { batches.push_back(state.timestamp().batch); });
 }
 
 }  // namespace
@@ -26,16 +27,18 @@ TEST_CASE("a plain module trains, evaluates and predicts without a recipe") {
 
   const std::vector<TensorMap> predictions = trainer.predict(std::make_shared<Points>(6));
   const at::Tensor targets = Points(6).load(Batches{0, 1, 2, 3, 4, 5}).at("y");
-  const at::Tensor errors = at::cat({predictions.at(0).at("y"), predictions.at(1).at("y")}) - targets;
+  const at::Tensor errors =
+      at::cat({predictions.at(0).at("y"), predictions.at(1).at("y")}) - targets;
   CHECK_THAT(errors.square().mean().item<double>(), WithinRel(after.metrics.at("loss"), 1e-4));
 }
 
 TEST_CASE("microbatches give the whole batch's gradient, in a short last batch too") {
   const auto gradients = [](MicrobatchSize size) {
     std::vector<TensorMap> steps;
-    TrainerSetup setup = with(toy_setup(), at_event(Event::AFTER_TRAIN_BATCH, -1, [&](const State& state, Control&) {
-      steps.push_back(gradients_of(state.model().unique_parameters()));
-    }));
+    TrainerSetup setup =
+        with(toy_setup(), at_event(Event::AFTER_TRAIN_BATCH, -1, [&](const State& state, Control&) {
+               steps.push_back(gradients_of(state.model().unique_parameters()));
+             }));
     static_cast<Regression&>(*setup.model).noisy = false;
     setup.train = {.max_duration = "1ep", .batch_size = 9, .microbatch_size = size};
     fit(setup);
@@ -49,7 +52,8 @@ TEST_CASE("microbatches give the whole batch's gradient, in a short last batch t
 }
 
 TEST_CASE("a run ends at its length, in any unit") {
-  const auto [length, batches] = GENERATE(table<Time, std::int64_t>({{"5ba", 5}, {"2ep", 8}, {"15sp", 5}, {"2iter", 16}}));
+  const auto [length, batches] =
+      GENERATE(table<Time, std::int64_t>({{"5ba", 5}, {"2ep", 8}, {"15sp", 5}, {"2iter", 16}}));
   Batches epoch_ends;
   TrainerSetup setup = with(toy_setup(), note_batches(Event::EPOCH_END, epoch_ends));
   setup.train.max_duration = length;
@@ -74,9 +78,10 @@ TEST_CASE("wall time follows the given clock, and leaves out evaluation") {
   setup.clock = [&] { return now; };
   setup.train.max_duration = "1m";
   setup.train.eval_interval = "25s";
-  setup.callbacks = {at_event(Event::AFTER_FORWARD, -1, [&](const State&, Control&) { now += 10s; }),
-                     at_event(Event::EVAL_END, -1, [&](const State&, Control&) { now += 1h; }),
-                     note_batches(Event::EVAL_END, evaluated)};
+  setup.callbacks = {
+      at_event(Event::AFTER_FORWARD, -1, [&](const State&, Control&) { now += 10s; }),
+      at_event(Event::EVAL_END, -1, [&](const State&, Control&) { now += 1h; }),
+      note_batches(Event::EVAL_END, evaluated)};
   fit(setup);
   CHECK(evaluated == Batches{3, 5, 6});
 }
@@ -85,20 +90,28 @@ TEST_CASE("an interval can be any function") {
   Batches evaluated;
   TrainerSetup setup = with(toy_setup(), note_batches(Event::EVAL_END, evaluated));
   setup.train.eval_interval = [](const State& state, Event event) {
-    return event == Event::BATCH_END && std::has_single_bit(static_cast<std::uint64_t>(state.timestamp().batch));
+    return event == Event::BATCH_END &&
+           std::has_single_bit(static_cast<std::uint64_t>(state.timestamp().batch));
   };
   fit(setup);
   CHECK(evaluated == Batches{1, 2, 4, 8});
 }
 
-TEST_CASE_METHOD(Workspace, "a stop asked for at any event ends with one evaluation and a checkpoint") {
-  const auto [event, batch] = GENERATE(table<Event, std::int64_t>(
-      {{Event::BATCH_START, 3}, {Event::BATCH_END, 4}, {Event::BATCH_CHECKPOINT, 4}, {Event::EPOCH_END, 4}, {Event::EPOCH_CHECKPOINT, 4}}));
+TEST_CASE_METHOD(Workspace,
+                 "a stop asked for at any event ends with one evaluation and a checkpoint") {
+  const auto [event, batch] = GENERATE(table<Event, std::int64_t>({{Event::BATCH_START, 3},
+                                                                   {Event::BATCH_END, 4},
+                                                                   {Event::BATCH_CHECKPOINT, 4},
+                                                                   {Event::EPOCH_END, 4},
+                                                                   {Event::EPOCH_CHECKPOINT, 4}}));
   Batches evaluated;
   const auto setup = [&] {
-    TrainerSetup made = with(saving_setup("run", {.interval = "100ba"}), note_batches(Event::EVAL_END, evaluated));
+    TrainerSetup made =
+        with(saving_setup("run", {.interval = "100ba"}), note_batches(Event::EVAL_END, evaluated));
     made.train.eval_interval = "100ba";
-    return with(made, at_event(event, batch, [](const State&, Control& control) { control.request_stop("enough"); }));
+    return with(made, at_event(event, batch, [](const State&, Control& control) {
+                  control.request_stop("enough");
+                }));
   };
   fit(setup());
   CHECK(names_in("run/checkpoints") == Strings{"checkpoint-4", "latest"});
@@ -126,7 +139,9 @@ TEST_CASE("EvalModeGuard gives each submodule its own mode back, also on an exce
   const auto inner = frozen->register_module("inner", std::make_shared<torch::nn::Module>());
   frozen->eval();
   inner->train();
-  const auto modes = [&] { return std::vector{root.is_training(), frozen->is_training(), inner->is_training()}; };
+  const auto modes = [&] {
+    return std::vector{root.is_training(), frozen->is_training(), inner->is_training()};
+  };
 
   const auto fail_inside = [&] {
     const EvalModeGuard guard(root);

@@ -28,7 +28,8 @@ struct Head {
 
   // This head's part of a [tokens, hidden] matrix, or of one third of a packed one.
   Matrix of(const Matrix& whole, std::int64_t third = 0) const {
-    return {whole.row(first_token) + (third * hidden) + (index * width), length, width, whole.stride};
+    return {whole.row(first_token) + (third * hidden) + (index * width), length, width,
+            whole.stride};
   }
 
   Matrix square(std::vector<float>& storage) const {

@@ -22,8 +22,8 @@ void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, floa
                  scale, a.data, a.stride, b.data, b.stride,
                  output == Output::Accumulate ? 1.0F : 0.0F, c.data, c.stride);
   if (status != dnnl_success) {
-    throw Error(std::format("gemm: oneDNN gave status {} for {} x {} x {}", static_cast<int>(status),
-                            c.rows, a.columns, c.columns));
+    throw Error(std::format("gemm: oneDNN gave status {} for {} x {} x {}",
+                            static_cast<int>(status), c.rows, a.columns, c.columns));
   }
 }
 

@@ -63,7 +63,8 @@ struct Columns {
   std::size_t count;
 
   HWY_INLINE Floats load(const float* row) const {
-    return kPartial ? hn::LoadN(FloatTag(), row + first, count) : hn::LoadU(FloatTag(), row + first);
+    return kPartial ? hn::LoadN(FloatTag(), row + first, count)
+                    : hn::LoadU(FloatTag(), row + first);
   }
   HWY_INLINE void store(Floats values, float* row) const {
     if constexpr (kPartial) {
@@ -95,7 +96,8 @@ HWY_INLINE HWY_FLATTEN void for_columns(std::int64_t width, const Body& body) {
 HWY_INLINE float row_maximum(const float* row, std::int64_t width) {
   constexpr float kLowest = -std::numeric_limits<float>::infinity();
   Floats largest = floats(kLowest);
-  for_columns(width, [&](auto at) { largest = hn::Max(largest, at.padded(at.load(row), kLowest)); });
+  for_columns(width,
+              [&](auto at) { largest = hn::Max(largest, at.padded(at.load(row), kLowest)); });
   return hn::ReduceMax(FloatTag(), largest);
 }
 

@@ -9,7 +9,8 @@
 namespace tactus::ops::cpu {
 
 void parallel_for(std::int64_t count, std::int64_t grain, const std::function<void(Range)>& body) {
-  at::parallel_for(0, count, grain, [&](std::int64_t begin, std::int64_t end) { body({begin, end}); });
+  at::parallel_for(0, count, grain,
+                   [&](std::int64_t begin, std::int64_t end) { body({begin, end}); });
 }
 
 void parallel_jobs(std::int64_t count, const std::function<void(std::int64_t)>& body) {
