@@ -1,3 +1,3 @@
 tactus_layer(callbacks TORCH
-  SOURCES checkpoint_saver.cpp metrics_log.cpp progress_log.cpp
+  SOURCES best_score.cpp checkpoint_saver.cpp metrics_log.cpp progress_log.cpp
   USES tactus_train)

@@ -3,45 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cmath>
-#include <format>
-#include <limits>
 #include <utility>
 
 #include "tactus/checkpoint/snapshot.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/train/model.h"
-#include "tactus/train/saved_state.h"
 
 namespace tactus {
 namespace {
 
 using detail::StoredCheckpoint;
 
-void check_known(std::string_view key, const std::string& name,
-                 const std::vector<std::string>& known) {
-  if (std::ranges::find(known, name) != known.end()) return;
-  throw InputError(
-      std::format("{}: the run has no \"{}\"{}", key, name, detail::suggestion(name, known)));
-}
-
-const detail::Score* score_of(const StoredCheckpoint& checkpoint) {
-  return checkpoint.manifest && checkpoint.manifest->best ? &*checkpoint.manifest->best : nullptr;
-}
-
 bool is_milestone(const StoredCheckpoint& checkpoint) {
   return checkpoint.manifest && checkpoint.manifest->milestone;
-}
-
-// Each checkpoint with a score beat all before it, so the last is the best.
-const StoredCheckpoint* best_of(const std::vector<StoredCheckpoint>& own,
-                                const detail::Score& like) {
-  const StoredCheckpoint* best = nullptr;
-  for (const StoredCheckpoint& each : own) {
-    if (score_of(each) != nullptr && score_of(each)->compares_with(like)) best = &each;
-  }
-  return best;
 }
 
 }  // namespace
@@ -79,32 +52,16 @@ CheckpointSaver::CheckpointSaver(const Options& options)
 }
 
 void CheckpointSaver::init(const State& state, Control& /*control*/) {
-  if (!options_.best_metric) return;
-  const std::vector<std::string>& evaluators = state.evaluator_names();
-  if (evaluators.empty()) throw InputError("best_metric needs data to evaluate on");
-  evaluator_ = options_.best_evaluator.value_or(evaluators.front());
-  check_known("best_evaluator", evaluator_, evaluators);
-
-  std::vector<std::string> metrics = {"loss"};
-  for (const auto& metric : state.model().metrics()) metrics.push_back(metric->name());
-  check_known("best_metric", *options_.best_metric, metrics);
+  if (options_.best_metric)
+    best_.emplace(state, *options_.best_metric, options_.best_evaluator, options_.best_mode);
 }
 
 void CheckpointSaver::save_state(SavedState& saved) const {
-  if (!best_) return;
-  const auto& [score, batch] = *best_;
-  saved.values = {
-      {"metric", score.metric}, {"basis", score.basis}, {"value", score.value}, {"batch", batch}};
+  if (best_) best_->save_state(saved);
 }
 
 void CheckpointSaver::load_state(const SavedState& saved) {
-  const nlohmann::json& values = saved.values;
-  best_ = {{values.at("metric"), values.at("basis"), values.at("value")}, values.at("batch")};
-}
-
-bool CheckpointSaver::lower_is_better() const {
-  if (options_.best_mode != BestMode::Auto) return options_.best_mode == BestMode::Min;
-  return options_.best_metric.value_or("").find("loss") != std::string::npos;
+  if (best_) best_->load_state(saved);
 }
 
 void CheckpointSaver::open(const State& state, const detail::SaverContext& context) {
@@ -113,10 +70,6 @@ void CheckpointSaver::open(const State& state, const detail::SaverContext& conte
       folder_.emplace(state.run_dir() / options_.folder, context.run_id);
   pinned_ = context.pinned;
   owed_ = false;
-  if (options_.best_metric) {
-    watched_ = {evaluator_ + "/" + *options_.best_metric,
-                (lower_is_better() ? "min " : "max ") + context.evaluator_data.at(evaluator_)};
-  }
   folder.remove_leftovers();
 
   const std::vector<StoredCheckpoint> own = folder.own_until(now);
@@ -126,43 +79,10 @@ void CheckpointSaver::open(const State& state, const detail::SaverContext& conte
   interval_batch_ = newest.on_interval ? std::optional(newest.batch) : std::nullopt;
   saved_batch_ = own.empty() ? std::nullopt : std::optional(newest.batch);
 
-  recover_best(folder, now);
+  saved_as_best_ = newest.best.has_value();
+  if (best_) best_->recover(folder, context, now);
   // A kill may have come between the last write and its tidying.
   tidy(folder, now);
-}
-
-void CheckpointSaver::recover_best(const detail::CheckpointFolder& folder, std::int64_t now) {
-  // A best that was loaded counts if this saver has been saving, even if a later one has displaced
-  // it since. One on the disk may be newer than what another saver's checkpoint knew.
-  const Best loaded = best_.value_or(Best{});
-  const bool has_saved = !folder.own_until(std::numeric_limits<std::int64_t>::max()).empty();
-  const bool counts = has_saved && loaded.batch <= now && loaded.score.compares_with(watched_);
-  if (!counts) best_.reset();
-
-  const std::vector<StoredCheckpoint> own = folder.own_until(now);
-  const StoredCheckpoint* const stored = best_of(own, watched_);
-  if (stored != nullptr && (!counts || stored->batch > loaded.batch)) {
-    best_ = {*score_of(*stored), stored->batch};
-  }
-}
-
-bool CheckpointSaver::take_new_best(const State& state) {
-  const auto latest = state.evaluations().find(evaluator_);
-  if (!options_.best_metric || latest == state.evaluations().end()) return false;
-  const Evaluation& evaluation = latest->second;
-  const auto metric = evaluation.metrics.find(*options_.best_metric);
-  if (evaluation.batch != state.timestamp().batch || metric == evaluation.metrics.end()) {
-    return false;
-  }
-
-  const double value = metric->second;
-  if (!std::isfinite(value)) return false;
-  if (best_ && (lower_is_better() ? value >= best_->score.value : value <= best_->score.value)) {
-    // Known as the best, but a kill came before this saver had written it.
-    return best_->batch == evaluation.batch && saved_batch_ != evaluation.batch;
-  }
-  best_ = {{watched_.metric, watched_.basis, value}, evaluation.batch};
-  return true;
 }
 
 bool CheckpointSaver::take_interval(const State& state, const detail::SavePoint& point) {
@@ -188,7 +108,9 @@ void CheckpointSaver::offer(const State& state, const detail::SavePoint& point) 
   const bool has_this_batch = saved_batch_ == state.timestamp().batch;
   if (point.resumed && has_this_batch) return;
 
-  const bool is_best = take_new_best(state);
+  if (best_) best_->update(state);
+  const bool is_best =
+      best_ && best_->at(state.timestamp().batch) && !(has_this_batch && saved_as_best_);
   const bool on_interval = take_interval(state, point);
   const bool is_last = point.event == Event::FIT_END;
   // A run that stopped after its batch was saved is saved again, to record that it finished.
@@ -210,11 +132,12 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
                             .on_interval = on_interval,
                             .milestone = on_interval && options_.keep_every &&
                                          interval_count_ % *options_.keep_every == 0};
-  if (best_ && best_->batch == batch) manifest.best = best_->score;
+  if (best_) manifest.best = best_->at(batch);
   const std::chrono::duration<double> stall = std::chrono::steady_clock::now() - start;
 
   owed_ = false;
   saved_batch_ = batch;
+  saved_as_best_ = manifest.best.has_value();
   writing_ = std::async(std::launch::async, [this, folder = *folder_, manifest, stall,
                                              snapshot = std::move(snapshot)]() mutable {
     const std::filesystem::path path = folder.commit(std::exchange(snapshot, {}), manifest);
@@ -227,7 +150,8 @@ void CheckpointSaver::tidy(const detail::CheckpointFolder& folder, std::int64_t 
   const std::vector<StoredCheckpoint> own = folder.own_until(batch);
   if (own.empty()) return;
   folder.link("latest", own.back());
-  if (const StoredCheckpoint* const best = best_of(own, watched_)) folder.link("best", *best);
+  const StoredCheckpoint* const best = best_ ? best_of(own, best_->measure()) : nullptr;
+  if (best != nullptr) folder.link("best", *best);
 
   // After a switch to weights only, the last whole checkpoint is still the way to resume.
   const auto last_whole =

@@ -5,14 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "tactus/callbacks/best_score.h"
 #include "tactus/checkpoint/checkpoint_folder.h"
 #include "tactus/config/options.h"
 #include "tactus/train/interval.h"
 #include "tactus/train/saver.h"
 
 namespace tactus {
-
-enum class BestMode : std::uint8_t { Auto, Min, Max };
 
 struct CheckpointSaverOptions {
   Interval interval = "10m";
@@ -37,11 +36,6 @@ class CheckpointSaver final : public detail::Saver {
   void close() override { wait(); }
 
  private:
-  struct Best {
-    detail::Score score;
-    std::int64_t batch = 0;
-  };
-
   std::string folder() const override { return options_.folder; }
   void open(const State& state, const detail::SaverContext& context) override;
   void offer(const State& state, const detail::SavePoint& point) override;
@@ -50,9 +44,7 @@ class CheckpointSaver final : public detail::Saver {
   void init(const State& state, Control& control) override;
   void save_state(SavedState& saved) const override;
   void load_state(const SavedState& saved) override;
-  bool lower_is_better() const;
-  void recover_best(const detail::CheckpointFolder& folder, std::int64_t now);
-  bool take_new_best(const State& state);
+
   bool take_interval(const State& state, const detail::SavePoint& point);
   void save(const State& state, const detail::SavePoint& point);
   void tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const;
@@ -60,16 +52,14 @@ class CheckpointSaver final : public detail::Saver {
   Options options_;
   /// The interval without its firing at the end, which must not shift the milestones.
   Interval regular_interval_;
-  std::string evaluator_;
-  /// What the best is measured by; its value is unused.
-  detail::Score watched_;
   std::optional<detail::CheckpointFolder> folder_;
   std::filesystem::path pinned_;
 
-  std::optional<Best> best_;
+  std::optional<detail::BestScore> best_;
   std::int64_t interval_count_ = 0;
   std::optional<std::int64_t> interval_batch_;
   std::optional<std::int64_t> saved_batch_;
+  bool saved_as_best_ = false;
   /// A save is due, but waits for the run's last evaluation.
   bool owed_ = false;
   // Last, so that a write ends before what it uses.

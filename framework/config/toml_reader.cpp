@@ -56,6 +56,7 @@ Value convert(const toml::node& node, const Location& where) {
 
 // Explains the syntax errors that have a common cause.
 std::string_view hint_for(std::string_view line) {
+  if (line.find("\u00A0") != std::string_view::npos) return "; the line has a no-break space";
   if (line.find("\u201C") != std::string_view::npos) return "; use straight quotes (\")";
   if (line.find('\\') != std::string_view::npos) {
     return "; write paths with / or in 'single quotes'";

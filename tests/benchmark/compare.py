@@ -19,7 +19,7 @@ TACTUS = HERE.parent.parent / "build/bin/tactus"
 SIZE_KEYS = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size")
 MODELS = {"tiny": (2, 128, 2, 512), "mini": (4, 256, 4, 1024)}
 PROGRAMS = ("stock", "tuned", "tactus")
-WARM_UP_STEPS = 3
+WARM_UP_STEPS = 2
 
 
 class Measurement(NamedTuple):
@@ -67,12 +67,13 @@ def measure(program, data, model, layout, timed_steps):
 def table_row(model, layout, results):
     if len({each.tokens for runs in results.values() for each in runs}) != 1:
         sys.exit("the programs did not train on the same tokens")
-    rates = {program: [each.rate for each in runs] for program, runs in results.items()}
-    median = {program: statistics.median(values) for program, values in rates.items()}
-    cells = [f"{model}, {layout}"]
-    cells += [f"{median[p]:,.0f} ({min(rates[p]):,.0f}–{max(rates[p]):,.0f})" for p in PROGRAMS]
-    cells.append(f"**{median['tactus'] / median['tuned']:.2f}×**")
-    memory = [statistics.median(each.megabytes for each in results[p]) for p in PROGRAMS]
+    cells, medians = [f"{model}, {layout}"], {}
+    for program, runs in results.items():
+        rates = [each.rate for each in runs]
+        medians[program] = statistics.median(rates)
+        cells.append(f"{medians[program]:,.0f} ({min(rates):,.0f}–{max(rates):,.0f})")
+    cells.append(f"**{medians['tactus'] / medians['tuned']:.2f}×**")
+    memory = [statistics.median(each.megabytes for each in runs) for runs in results.values()]
     cells.append(" / ".join(f"{megabytes:,.0f}" for megabytes in memory))
     return "| " + " | ".join(cells) + " |"
 
@@ -81,16 +82,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with wikitext-2/ and vocab/")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--no-stock", action="store_true", help="leave out the slowest program")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=10, choices=range(1, 51), metavar="1..50")
+    parser.add_argument("--steps", type=int, default=6, choices=range(1, 51), metavar="1..50")
     arguments = parser.parse_args()
 
-    print("| Real tokens/s | Stock | Tuned | Tactus | ÷ tuned | Peak MiB: stock / tuned / Tactus |")
-    print("|---|---|---|---|---|---|")
+    programs = PROGRAMS[1:] if arguments.no_stock else PROGRAMS
+    names = [program.capitalize() for program in programs]
+    heads = ["Real tokens/s", *names, "÷ tuned", "Peak MiB: " + " / ".join(names)]
+    print("| " + " | ".join(heads) + " |\n" + "|---" * len(heads) + "|")
     for layout in ("lines", "windows"):
         for model in arguments.models:
             results = defaultdict(list)
-            for program in PROGRAMS * arguments.runs:
+            for program in programs * arguments.runs:
                 results[program].append(
                     measure(program, arguments.data.resolve(), model, layout, arguments.steps)
                 )

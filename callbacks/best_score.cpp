@@ -1,0 +1,99 @@
+#include "tactus/callbacks/best_score.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <limits>
+#include <utility>
+
+#include "tactus/core/strings.h"
+#include "tactus/train/model.h"
+#include "tactus/train/saved_state.h"
+
+namespace tactus::detail {
+namespace {
+
+void check_known(std::string_view key, const std::string& name,
+                 const std::vector<std::string>& known) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  throw InputError(std::format("{}: the run has no \"{}\"{}", key, name, suggestion(name, known)));
+}
+
+}  // namespace
+
+const Score* score_of(const StoredCheckpoint& checkpoint) {
+  return checkpoint.manifest && checkpoint.manifest->best ? &*checkpoint.manifest->best : nullptr;
+}
+
+// Each checkpoint with a score beat all before it, so the last is the best.
+const StoredCheckpoint* best_of(const std::vector<StoredCheckpoint>& own, const Score& like) {
+  const StoredCheckpoint* best = nullptr;
+  for (const StoredCheckpoint& each : own) {
+    if (score_of(each) != nullptr && score_of(each)->compares_with(like)) best = &each;
+  }
+  return best;
+}
+
+BestScore::BestScore(const State& state, std::string metric,
+                     const std::optional<std::string>& evaluator, BestMode mode)
+    : metric_(std::move(metric)),
+      lower_is_better_(mode == BestMode::Auto ? metric_.find("loss") != std::string::npos
+                                              : mode == BestMode::Min) {
+  const std::vector<std::string>& evaluators = state.evaluator_names();
+  if (evaluators.empty()) throw InputError("best_metric needs data to evaluate on");
+  evaluator_ = evaluator.value_or(evaluators.front());
+  check_known("best_evaluator", evaluator_, evaluators);
+
+  std::vector<std::string> metrics = {"loss"};
+  for (const auto& each : state.model().metrics()) metrics.push_back(each->name());
+  check_known("best_metric", metric_, metrics);
+}
+
+void BestScore::save_state(SavedState& saved) const {
+  if (best_batch_ == kNone) return;
+  saved.values = {{"metric", best_.metric},
+                  {"basis", best_.basis},
+                  {"value", best_.value},
+                  {"batch", best_batch_}};
+}
+
+void BestScore::load_state(const SavedState& saved) {
+  best_ = {saved.values.at("metric"), saved.values.at("basis"), saved.values.at("value")};
+  best_batch_ = saved.values.at("batch");
+}
+
+void BestScore::recover(const CheckpointFolder& folder, const SaverContext& context,
+                        std::int64_t now) {
+  measure_ = {evaluator_ + "/" + metric_,
+              (lower_is_better_ ? "min " : "max ") + context.evaluator_data.at(evaluator_)};
+  // A best that was loaded counts if this saver has been saving, even if a later one has displaced
+  // it since. One on the disk may be newer than what another saver's checkpoint knew.
+  const bool has_saved = !folder.own_until(std::numeric_limits<std::int64_t>::max()).empty();
+  if (!has_saved || best_batch_ > now || !best_.compares_with(measure_)) best_batch_ = kNone;
+
+  const std::vector<StoredCheckpoint> own = folder.own_until(now);
+  const StoredCheckpoint* const stored = best_of(own, measure_);
+  if (stored == nullptr || stored->batch <= best_batch_) return;
+  best_ = *score_of(*stored);
+  best_batch_ = stored->batch;
+}
+
+void BestScore::update(const State& state) {
+  const auto latest = state.evaluations().find(evaluator_);
+  if (latest == state.evaluations().end() || latest->second.batch != state.timestamp().batch)
+    return;
+  const auto metric = latest->second.metrics.find(metric_);
+  if (metric == latest->second.metrics.end() || !std::isfinite(metric->second)) return;
+
+  const double value = metric->second;
+  if (best_batch_ != kNone && (lower_is_better_ ? value >= best_.value : value <= best_.value))
+    return;
+  best_ = {measure_.metric, measure_.basis, value};
+  best_batch_ = latest->second.batch;
+}
+
+std::optional<Score> BestScore::at(std::int64_t batch) const {
+  return batch == best_batch_ ? std::optional(best_) : std::nullopt;
+}
+
+}  // namespace tactus::detail
