@@ -14,7 +14,8 @@ import rattler
 async def install(cache: Path, prefix: Path, specs: list[str]) -> None:
     records = await rattler.solve(
         ["conda-forge"],
-        specs,
+        # Strict parsing refuses conda's own form, name=version=build.
+        [rattler.MatchSpec(spec, strict=False) for spec in specs],
         gateway=rattler.Gateway(cache_dir=cache / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
