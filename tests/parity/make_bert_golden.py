@@ -52,8 +52,8 @@ def make_optimizer(model):
     for name, parameter in model.named_parameters():
         groups[0.0 if "bias" in name or "LayerNorm" in name else 0.1].append(parameter)
     settings = [{"params": each, "weight_decay": decay} for decay, each in groups.items()]
-    # The key bias's gradient is only rounding, about 1e-9, which Adam multiplies by lr / eps. With a
-    # smaller eps, transformers' own key bias would wander by more than the tolerance.
+    # The key bias's gradient is only rounding, about 1e-9, which Adam multiplies by lr / eps. With
+    # a smaller eps, transformers' own key bias would wander by more than the tolerance.
     return torch.optim.AdamW(settings, lr=1e-2, eps=1e-4)
 
 
