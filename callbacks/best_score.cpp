@@ -80,14 +80,16 @@ void BestScore::recover(const CheckpointFolder& folder, const SaverContext& cont
 
 void BestScore::update(const State& state) {
   const auto latest = state.evaluations().find(evaluator_);
-  if (latest == state.evaluations().end() || latest->second.batch != state.timestamp().batch)
+  if (latest == state.evaluations().end() || latest->second.batch != state.timestamp().batch) {
     return;
+  }
   const auto metric = latest->second.metrics.find(metric_);
   if (metric == latest->second.metrics.end() || !std::isfinite(metric->second)) return;
 
   const double value = metric->second;
-  if (best_batch_ != kNone && (lower_is_better_ ? value >= best_.value : value <= best_.value))
+  if (best_batch_ != kNone && (lower_is_better_ ? value >= best_.value : value <= best_.value)) {
     return;
+  }
   best_ = {measure_.metric, measure_.basis, value};
   best_batch_ = latest->second.batch;
 }

@@ -52,8 +52,9 @@ CheckpointSaver::CheckpointSaver(const Options& options)
 }
 
 void CheckpointSaver::init(const State& state, Control& /*control*/) {
-  if (options_.best_metric)
+  if (options_.best_metric) {
     best_.emplace(state, *options_.best_metric, options_.best_evaluator, options_.best_mode);
+  }
 }
 
 void CheckpointSaver::save_state(SavedState& saved) const {

@@ -88,6 +88,7 @@ bool RunKeeper::can_roll_back() {
 
 void RunKeeper::roll_back() {
   if (!last_good_ || !run_.folder) return;
+  const RunFolder& folder = *run_.folder;
   auto rollbacks = run_.recovery.rollbacks;
   auto& [first, last] = rollbacks.back();
   first = std::max(first, last_good_->batch + 1);
@@ -97,8 +98,8 @@ void RunKeeper::roll_back() {
   run_.loaded = restore(run_, last_good_->path, {.strict = !run_.setup.run.allow_changes});
   run_.recovery.rollbacks = std::move(rollbacks);
   run_.repeats_history = false;
-  set_aside_later_checkpoints(*run_.folder);
-  open_savers(*run_.folder);
+  set_aside_later_checkpoints(folder);
+  open_savers(folder);
   run_.emit(Event::AFTER_LOAD);
 }
 
