@@ -1,10 +1,14 @@
 cmake_minimum_required(VERSION 3.29)
 project(tactus VERSION 0.1.0 LANGUAGES CXX)
 
-option(TACTUS_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_BUILD_TESTS "Build the test suite and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 # Even with the precompiled header, an empty file takes 9 seconds to instantiate LibTorch's
 # templates, so files are compiled in groups. The linter takes them one by one.
-option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,6 +30,9 @@ add_subdirectory(framework)
 add_subdirectory(callbacks)
 add_subdirectory(algorithms)
 add_subdirectory(recipes)
+if(TACTUS_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(TACTUS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

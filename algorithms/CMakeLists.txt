@@ -1,3 +1,9 @@
+set(names alibi batch_size_warmup ema gated_linear_units gradient_clipping label_smoothing
+          layer_freezing mask_rate_schedule seq_length_warmup swa weight_average)
+list(TRANSFORM names APPEND .cpp OUTPUT_VARIABLE sources)
+list(TRANSFORM names APPEND .h OUTPUT_VARIABLE headers)
+
 tactus_layer(algorithms TORCH
-  SOURCES gradient_clipping.cpp
+  SOURCES ${sources}
+  PUBLISHES ${headers}
   USES tactus_train)

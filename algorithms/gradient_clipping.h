@@ -1,23 +1,31 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "tactus/config/options.h"
 #include "tactus/train/algorithm.h"
 
 namespace tactus {
 
+enum class ClippingMethod : std::uint8_t { Norm, Value, Adaptive };
+
 struct GradientClippingOptions {
-  double max_norm = 1.0;
+  ClippingMethod method = ClippingMethod::Norm;
+  std::optional<double> max_norm;
+  std::optional<double> max_value;
+  std::optional<double> max_ratio;
 
   void declare(OptionSet& options);
 };
 
-/// Scales the gradient down when its norm exceeds a limit, as PyTorch's clip_grad_norm_ does. It
-/// logs the norm before clipping as `grad_norm`.
+/// Limits the gradient: its whole norm or each element, as PyTorch does, or each row in proportion
+/// to the weight's. It logs the norm before clipping as `grad_norm`.
 class GradientClipping final : public Algorithm {
  public:
   using Options = GradientClippingOptions;
 
-  explicit GradientClipping(const Options& options = {}) : options_(validated(options)) {}
+  explicit GradientClipping(const Options& options = {});
 
   bool matches(Event event, const State& /*state*/) const override {
     return event == Event::AFTER_TRAIN_BATCH;
@@ -25,7 +33,8 @@ class GradientClipping final : public Algorithm {
   void apply(Event event, State& state, Control& control) override;
 
  private:
-  Options options_;
+  ClippingMethod method_;
+  double limit_;
 };
 
 }  // namespace tactus

@@ -1,3 +1,11 @@
+set(names activation_monitor best_score checkpoint_saver csv_logger early_stopper eval_mode_holder
+          line_logger mask_sampler memory_monitor metrics_log optimizer_monitor profiler
+          progress_log speed_monitor tensorboard_logger threshold_stopper watched_metric)
+list(TRANSFORM names APPEND .cpp OUTPUT_VARIABLE sources)
+list(TRANSFORM names APPEND .h OUTPUT_VARIABLE headers)
+
 tactus_layer(callbacks TORCH
-  SOURCES best_score.cpp checkpoint_saver.cpp metrics_log.cpp progress_log.cpp
-  USES tactus_train)
+  SOURCES ${sources} event_file.cpp
+  PUBLISHES ${headers}
+  USES tactus_train
+  HIDES $<BUILD_INTERFACE:tactus::boost>)

@@ -1,26 +1,12 @@
 #include "tactus/callbacks/best_score.h"
 
-#include <algorithm>
 #include <cmath>
-#include <format>
 #include <limits>
 #include <utility>
 
-#include "tactus/core/strings.h"
-#include "tactus/train/model.h"
 #include "tactus/train/saved_state.h"
 
 namespace tactus::detail {
-namespace {
-
-void check_known(std::string_view key, const std::string& name,
-                 const std::vector<std::string>& known) {
-  if (std::ranges::find(known, name) != known.end()) return;
-  throw InputError(std::format("{}: the run has no \"{}\"{}", key, name, suggestion(name, known)));
-}
-
-}  // namespace
-
 const Score* score_of(const StoredCheckpoint& checkpoint) {
   return checkpoint.manifest && checkpoint.manifest->best ? &*checkpoint.manifest->best : nullptr;
 }
@@ -37,17 +23,8 @@ const StoredCheckpoint* best_of(const std::vector<StoredCheckpoint>& own, const 
 BestScore::BestScore(const State& state, std::string metric,
                      const std::optional<std::string>& evaluator, BestMode mode)
     : metric_(std::move(metric)),
-      lower_is_better_(mode == BestMode::Auto ? metric_.find("loss") != std::string::npos
-                                              : mode == BestMode::Min) {
-  const std::vector<std::string>& evaluators = state.evaluator_names();
-  if (evaluators.empty()) throw InputError("best_metric needs data to evaluate on");
-  evaluator_ = evaluator.value_or(evaluators.front());
-  check_known("best_evaluator", evaluator_, evaluators);
-
-  std::vector<std::string> metrics = {"loss"};
-  for (const auto& each : state.model().metrics()) metrics.push_back(each->name());
-  check_known("best_metric", metric_, metrics);
-}
+      evaluator_(evaluator_of(state, metric_, evaluator, "best_")),
+      lower_is_better_(lower_is_better(mode, metric_)) {}
 
 void BestScore::save_state(SavedState& saved) const {
   if (best_batch_ == kNone) return;

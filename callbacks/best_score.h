@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "tactus/callbacks/watched_metric.h"
 #include "tactus/checkpoint/checkpoint_folder.h"
 #include "tactus/train/saver.h"
 
 namespace tactus {
-
-enum class BestMode : std::uint8_t { Auto, Min, Max };
 
 namespace detail {
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "tactus/checkpoint/history.h"
 #include "tactus/checkpoint/snapshot.h"
 #include "tactus/core/log.h"
 
@@ -36,9 +37,7 @@ void CheckpointSaverOptions::declare(OptionSet& options) {
               "that checkpoint.");
   options.add("best_evaluator", best_evaluator, "The evaluator whose metric counts.")
       .by_default("the first");
-  options.add_choice(
-      "best_mode", best_mode, {"auto", "min", "max"},
-      "Which way is better. `auto` is `min` if the metric's name has \"loss\" in it.");
+  options.add_choice("best_mode", best_mode, {"auto", "min", "max"}, detail::kBestModeHelp);
   options.add("weights_only", weights_only,
               "Leave out what only resuming needs, which is two thirds of the size.");
 }
@@ -139,12 +138,14 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
   owed_ = false;
   saved_batch_ = batch;
   saved_as_best_ = manifest.best.has_value();
-  writing_ = std::async(std::launch::async, [this, folder = *folder_, manifest, stall,
-                                             snapshot = std::move(snapshot)]() mutable {
-    const std::filesystem::path path = folder.commit(std::exchange(snapshot, {}), manifest);
-    log::info("Saved {} (training waited {:.3f} s)", path.string(), stall.count());
-    tidy(folder, manifest.batch);
-  });
+  writing_ = std::async(
+      std::launch::async, [this, folder = *folder_, manifest, stall, now = state.timestamp(),
+                           run_dir = state.run_dir(), snapshot = std::move(snapshot)]() mutable {
+        const std::filesystem::path path = folder.commit(std::exchange(snapshot, {}), manifest);
+        log::info("Saved {} (training waited {:.3f} s)", path.string(), stall.count());
+        detail::add_to_history(run_dir, "save", now);
+        tidy(folder, manifest.batch);
+      });
 }
 
 void CheckpointSaver::tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const {

@@ -1,21 +1,7 @@
-find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/LinkedLibraries.cmake)
+
+# These have only headers, and none that Tactus installs includes them.
 find_package(CLI11 REQUIRED)
-find_package(dnnl REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(utf8proc REQUIRED)
-
 find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
-add_library(Boost::headers INTERFACE IMPORTED)
-target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})
-
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-add_library(xxHash::xxhash INTERFACE IMPORTED)
-target_include_directories(xxHash::xxhash INTERFACE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(xxHash::xxhash INTERFACE ${XXHASH_LIBRARY})
-
-find_package(Torch REQUIRED)
+add_library(tactus::boost INTERFACE IMPORTED)
+target_include_directories(tactus::boost INTERFACE ${BOOST_INCLUDE_DIR})

@@ -18,23 +18,30 @@ endfunction()
 # Each layer has an include root of its own, so including a layer that it does not link to is a
 # compile error.
 #
-#   TORCH    the layer needs LibTorch
-#   SOURCES  its files
-#   ALONE    files compiled one by one and without the precompiled header
-#   USES     layers and libraries that its headers need
-#   HIDES    libraries that only its sources need
+#   TORCH      the layer needs LibTorch
+#   SOURCES    its files
+#   ALONE      files compiled one by one and without the precompiled header
+#   PUBLISHES  the headers to install: the public ones, and those that they include
+#   USES       layers and libraries that its headers need
+#   HIDES      libraries that only its sources need
 function(tactus_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg TORCH "" "SOURCES;ALONE;USES;HIDES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg TORCH "" "SOURCES;ALONE;PUBLISHES;USES;HIDES")
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root}/tactus)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/tactus/${name} SYMBOLIC)
 
   add_library(tactus_${name} STATIC ${arg_SOURCES} ${arg_ALONE})
-  target_include_directories(tactus_${name} PUBLIC ${root})
+  target_include_directories(tactus_${name} PUBLIC
+    $<BUILD_INTERFACE:${root}> $<INSTALL_INTERFACE:include>)
+  target_compile_features(tactus_${name} PUBLIC cxx_std_20)
   target_link_libraries(tactus_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
   set_source_files_properties(${arg_ALONE} PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
   if(arg_TORCH)
     tactus_use_torch(tactus_${name})
+  endif()
+  if(TACTUS_INSTALL)
+    install(TARGETS tactus_${name} EXPORT tactusTargets DESTINATION lib)
+    install(FILES ${arg_PUBLISHES} DESTINATION include/tactus/${name})
   endif()
 endfunction()

@@ -1,35 +1,101 @@
 #include "tactus/recipes/standard_registry.h"
 
+#include "tactus/algorithms/alibi.h"
+#include "tactus/algorithms/batch_size_warmup.h"
+#include "tactus/algorithms/ema.h"
+#include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/algorithms/gradient_clipping.h"
+#include "tactus/algorithms/label_smoothing.h"
+#include "tactus/algorithms/layer_freezing.h"
+#include "tactus/algorithms/mask_rate_schedule.h"
+#include "tactus/algorithms/seq_length_warmup.h"
+#include "tactus/algorithms/swa.h"
 #include "tactus/bert/masked_lm.h"
+#include "tactus/callbacks/activation_monitor.h"
 #include "tactus/callbacks/checkpoint_saver.h"
+#include "tactus/callbacks/csv_logger.h"
+#include "tactus/callbacks/early_stopper.h"
+#include "tactus/callbacks/eval_mode_holder.h"
+#include "tactus/callbacks/mask_sampler.h"
+#include "tactus/callbacks/memory_monitor.h"
 #include "tactus/callbacks/metrics_log.h"
+#include "tactus/callbacks/optimizer_monitor.h"
+#include "tactus/callbacks/profiler.h"
 #include "tactus/callbacks/progress_log.h"
+#include "tactus/callbacks/speed_monitor.h"
+#include "tactus/callbacks/tensorboard_logger.h"
+#include "tactus/callbacks/threshold_stopper.h"
 
 namespace tactus {
+namespace {
 
-Registry standard_registry() {
-  Registry registry;
-  registry.models.add<bert::MaskedLM>(
+void add_models(Catalog<Model>& models) {
+  models.add<bert::MaskedLM>(
       "bert_mlm", "BERT trained to fill in masked tokens: Hugging Face's BertForMaskedLM.",
-      [](const bert::MaskedLMOptions& options, const BuildContext& context) {
+      [](bert::MaskedLMOptions options, const BuildContext& context) {
+        options.config.take_variant_of(context.checkpoint);
         return std::make_shared<bert::MaskedLM>(options, context.tokenizer(),
                                                 context.train_data.get());
       });
-  registry.models.set_default("bert_mlm");
+  models.set_default("bert_mlm");
+}
 
-  registry.algorithms.add<GradientClipping>(
-      "gradient_clipping", "Limits the gradient's norm, and logs it as `grad_norm`.");
+void add_algorithms(Catalog<Algorithm>& all) {
+  all.add<GradientClipping>("gradient_clipping",
+                            "Limits the gradient, and logs its norm before that as `grad_norm`.");
+  all.add<Ema>("ema", "Evaluates and exports an exponential moving average of the weights.");
+  all.add<Swa>("swa", "Evaluates and exports the mean of the weights over the end of the run.");
+  all.add<SeqLengthWarmup>("seq_length_warmup", "Begins with samples that are cut short.");
+  all.add<BatchSizeWarmup>("batch_size_warmup", "Begins with small batches.");
+  all.add<MaskRateSchedule>("mask_rate_schedule", "Changes the share of masked tokens over time.");
+  all.add<LayerFreezing>("layer_freezing", "Stops training layers one by one, from the input up.");
+  all.add<LabelSmoothing>("label_smoothing", "Gives every class a small share of each target.");
+  all.add<Alibi>("alibi", "Replaces position embeddings by a bias on attention.");
+  all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
+}
 
-  registry.callbacks.add<CheckpointSaver>(
+void add_callbacks(Catalog<Callback>& all) {
+  all.add<CheckpointSaver>(
       "checkpoint_saver",
       "Saves checkpoints. A recipe that names no saver gets one with `keep = 2`.");
+  all.add<SpeedMonitor>("speed_monitor", "Logs throughput, and the time spent waiting for data.");
+  all.add<MemoryMonitor>("memory_monitor", "Logs the memory in use.");
+  all.add<OptimizerMonitor>("optimizer_monitor", "Logs gradient, weight and update norms.");
+  all.add<ActivationMonitor>("activation_monitor", "Logs statistics of activations.");
+  all.add<EarlyStopper>("early_stopper", "Ends training when a metric has stopped improving.");
+  all.add<ThresholdStopper>("threshold_stopper", "Ends training when a metric is good enough.");
+  all.add<EvalModeHolder>("eval_mode_guard",
+                          "Holds submodules in eval mode while the rest trains.");
+  all.add<MaskSampler>("mask_sampler", "Shows how the model fills in the masks of a few texts.");
+  all.add<Profiler>("profiler", "Records a few batches as a trace for Perfetto or Chrome.");
+  all.add<TensorBoardLogger>("tensorboard", "Writes the metrics for TensorBoard.");
+  all.add<CsvLogger>("csv_logger", "Writes the metrics as a table.");
+}
+
+// That of the CMake which built Tactus, or else of one installed in the program's own prefix.
+std::filesystem::path cmake_manual() {
+  const std::filesystem::path built_with = TACTUS_CMAKE_ROOT;
+  std::error_code error;
+  if (std::filesystem::exists(built_with / "Help", error)) return built_with / "Help";
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  return program.parent_path().parent_path() / "share" / built_with.filename() / "Help";
+}
+
+}  // namespace
+
+Registry standard_registry() {
+  Registry registry;
+  add_models(registry.models);
+  add_algorithms(registry.algorithms);
+  add_callbacks(registry.callbacks);
   registry.default_saver = "checkpoint_saver";
   registry.default_saver_options = "{keep = 2}";
   registry.default_loggers = [](const BuildContext& context) {
     return std::vector<std::shared_ptr<Callback>>{
         std::make_shared<MetricsLog>(), std::make_shared<ProgressLog>(context.log.interval)};
   };
+  // The text that the bundled recipes train on.
+  registry.default_environment["TACTUS_CMAKE_MANUAL"] = cmake_manual();
   return registry;
 }
 

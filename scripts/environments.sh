@@ -11,7 +11,12 @@ die() {
 }
 
 package_specs() {
-  sed -n '/^dependencies:/,$ s/^ *- *//p' "$1"
+  sed -n '/^dependencies:/,$ { /- pip:$/d; s/^  - *//p }' "$1"
+}
+
+# The entries under "- pip:".
+wheel_specs() {
+  sed -n 's/^    *- *//p' "$1"
 }
 
 install_with_rattler() {
@@ -41,12 +46,20 @@ install_packages() {
   install_with_rattler "$prefix" "$@"
 }
 
+install_wheels() {
+  local prefix=$1
+  shift
+  (($# == 0)) || "$prefix/bin/python" -m pip install "$@"
+}
+
 # Prints the prefix of the environment that a file describes, installing it on first use. The
 # prefix is named by the package list, so checkouts with different pins do not disturb each other.
 environment() {
-  local file=$1 specs prefix
+  local file=$1 specs wheels prefix
   mapfile -t specs < <(package_specs "$file")
-  prefix=$TACTUS_CACHE/$(basename "$file" .yml)-$(package_specs "$file" | sha256sum | cut -c1-12)
+  mapfile -t wheels < <(wheel_specs "$file")
+  prefix=$(printf '%s\n' "${specs[@]}" "${wheels[@]}" | sha256sum | cut -c1-12)
+  prefix=$TACTUS_CACHE/$(basename "$file" .yml)-$prefix
   if [[ ! -e $prefix/.complete ]]; then
     mkdir -p "$TACTUS_CACHE" || die "cannot create $TACTUS_CACHE; set TACTUS_CACHE to another folder"
     (
@@ -54,7 +67,8 @@ environment() {
       [[ -e $prefix/.complete ]] && exit
       echo "Installing $(basename "$file") into $prefix"
       rm -rf "$prefix"
-      install_packages "$prefix" "${specs[@]}" >"$prefix.log" 2>&1 && touch "$prefix/.complete"
+      { install_packages "$prefix" "${specs[@]}" && install_wheels "$prefix" "${wheels[@]}"; } \
+        >"$prefix.log" 2>&1 && touch "$prefix/.complete"
     ) 9>"$prefix.lock" >&2 || die "could not install $file: $(tail -n 40 "$prefix.log")"
   fi
   echo "$prefix"

@@ -1,12 +1,13 @@
 find_package(Catch2 3 REQUIRED)
 
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
 
 add_library(tactus_plain_tests OBJECT
   config/layering_test.cpp config/options_test.cpp
   core/glob_test.cpp core/interval_scheduler_test.cpp core/text_file_test.cpp core/time_test.cpp
   end_to_end/checkpoint_commands_test.cpp end_to_end/commands_test.cpp
-  end_to_end/resume_test.cpp end_to_end/signals_test.cpp end_to_end/soak_test.cpp
+  end_to_end/extension_test.cpp end_to_end/report_test.cpp end_to_end/resume_test.cpp
+  end_to_end/signals_test.cpp end_to_end/soak_test.cpp
   support/program.cpp support/workspace.cpp)
 target_link_libraries(tactus_plain_tests PUBLIC tactus_config Catch2::Catch2WithMain)
 target_include_directories(tactus_plain_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -15,19 +16,44 @@ file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_S
 target_compile_definitions(tactus_plain_tests PRIVATE TACTUS_SOURCE_FROM_BIN="${source_from_bin}")
 
 add_executable(tactus_tests
-  app/recipe_test.cpp
+  algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
+  algorithms/weight_average_test.cpp
+  app/recipe_test.cpp app/registry_walk_test.cpp
   bert/masked_lm_test.cpp
-  callbacks/checkpoint_saver_test.cpp callbacks/metrics_log_test.cpp
+  callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
+  callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
   data/loader_test.cpp data/text_dataset_test.cpp data/wordpiece_test.cpp
   ops/ops_test.cpp
-  optim/optim_test.cpp
-  parity/bert_parity_test.cpp parity/tokenizer_parity_test.cpp
-  train/engine_test.cpp train/loading_test.cpp train/recovery_test.cpp train/resume_test.cpp
-  train/trainer_test.cpp
+  optim/optim_test.cpp optim/schedule_test.cpp
+  parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
+  parity/tokenizer_parity_test.cpp
+  train/control_test.cpp train/engine_test.cpp train/loading_test.cpp train/recovery_test.cpp
+  train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_plain_tests
-                      Boost::headers hwy::hwy utf8proc::utf8proc)
+                      tactus::boost hwy::hwy utf8proc::utf8proc)
 tactus_use_torch(tactus_tests)
-add_dependencies(tactus_tests tactus)
+add_dependencies(tactus_tests tactus custom_callback plain_module)
 add_test(NAME tactus_tests COMMAND tactus_tests)
+
+# The C++ blocks of each page of the manual make one program, docs_<page>.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page ${pages})
+  file(READ ${page} rest)
+  set(code "")
+  while(rest MATCHES "```cpp\n(.*)")
+    string(FIND "${CMAKE_MATCH_1}" "```" end)
+    string(SUBSTRING "${CMAKE_MATCH_1}" 0 ${end} block)
+    string(SUBSTRING "${CMAKE_MATCH_1}" ${end} -1 rest)
+    string(APPEND code "${block}")
+  endwhile()
+  if(code)
+    cmake_path(GET page STEM name)
+    file(CONFIGURE OUTPUT docs_${name}.cpp CONTENT "@code@" @ONLY)
+    add_executable(docs_${name} ${CMAKE_CURRENT_BINARY_DIR}/docs_${name}.cpp)
+    target_link_libraries(docs_${name} PRIVATE tactus::tactus)
+    add_dependencies(tactus_tests docs_${name})
+  endif()
+endforeach()

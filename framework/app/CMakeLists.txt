@@ -3,5 +3,6 @@ tactus_layer(app TORCH
           framework_components.cpp list_command.cpp part.cpp predict_command.cpp recipe.cpp
           recipe_difference.cpp recipe_source.cpp registry.cpp results.cpp train_command.cpp
   ALONE cli.cpp
+  PUBLISHES cli.h registry.h
   USES tactus_train
-  HIDES CLI11::CLI11)
+  HIDES tactus_report $<BUILD_INTERFACE:CLI11::CLI11>)

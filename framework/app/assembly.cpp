@@ -9,6 +9,7 @@
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
+#include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
 
 namespace tactus::detail {
@@ -39,7 +40,8 @@ class Assembler {
     const Part& training = recipe_.part("data.train");
     setup.train_data = training.build<Dataset>(context);
     for (const Part* const part : recipe_.parts("evaluators")) {
-      setup.evaluators.push_back({part->name, part->build<Dataset>(context), part->interval});
+      setup.evaluators.push_back(
+          {part->name, part->build<Dataset>(context), part->interval, part->max_batches});
     }
     if (setup.evaluators.empty() && training.held_out > 0) add_held_out(training.held_out);
     context.train_data = setup.train_data;
@@ -49,7 +51,14 @@ class Assembler {
     at::manual_seed(setup.run.seed);
     setup.model = recipe_.part("model").build<Model>(context);
     setup.algorithms = entries<Algorithm>("algorithms");
+    check_algorithms();
+  }
+
+  void add_watchers() {
     setup.callbacks = entries<Callback>("callbacks");
+    for (const Part* const part : recipe_.parts("metrics")) {
+      setup.metrics[part->name] = part->build<Metric>(context);
+    }
   }
 
   // For a Trainer that only uses the model.
@@ -77,6 +86,15 @@ class Assembler {
         hold_out(setup.train_data, std::clamp<std::int64_t>(count, 1, size - 1));
     setup.train_data = split.rest;
     setup.evaluators.push_back({.data = split.held_out});
+  }
+
+  // The Trainer would refuse them too, but one at a time and without their place in the recipe.
+  void check_algorithms() const {
+    Problems problems;
+    for (const auto& [index, message] : problems_of(setup.algorithms, *setup.model)) {
+      problems.add(recipe_.parts("algorithms").at(index)->options.write().where, message);
+    }
+    problems.throw_if_any();
   }
 
   template <class Base>
@@ -107,6 +125,7 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   Assembler parts(recipe, source_of_vocabulary(recipe.settings));
   parts.add_data();
   parts.add_model();
+  parts.add_watchers();
   TrainerSetup& setup = parts.setup;
   setup.optimizer = recipe.part("optimizer").build<Optimizer>(parts.context);
   setup.schedule = recipe.part("scheduler").build<Schedule>(parts.context);
@@ -130,6 +149,7 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   Assembler parts(recipe, checkpoint);
   parts.add_data();
   parts.add_model();
+  parts.add_watchers();
   parts.take_weights_only();
   return std::move(parts.setup);
 }

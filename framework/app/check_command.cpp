@@ -8,6 +8,7 @@
 #include "tactus/app/commands.h"
 #include "tactus/app/results.h"
 #include "tactus/core/strings.h"
+#include "tactus/train/run.h"
 
 namespace tactus::detail {
 namespace {
@@ -101,11 +102,19 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   print_row("parameters", with_commas(parameter_count(trainer.state().model())));
   print_row("data", plan.data());
   print_row("steps", plan.steps());
+  if (trainer.state().progress().samples_per_epoch) {
+    print_row("", "these counts are for batches of the full size, which an algorithm varies");
+  }
+  std::vector<std::string> algorithms;
+  for (const Part* const part : recipe.parts("algorithms")) algorithms.push_back(part->name);
+  if (!algorithms.empty()) print_row("algorithms", join(algorithms, ", "));
   if (evaluators.empty()) print_row("evaluations", "none");
-  for (const auto& [name, data, interval] : evaluators) {
-    const Time every = interval.value_or(settings.train.eval_interval).every().value_or(0);
-    print_row("evaluations", std::format("{} of \"{}\", {} samples", plan.firings(every), name,
-                                         with_commas(data->size())));
+  for (const Evaluator& evaluator : evaluators) {
+    const Time every =
+        evaluator.interval.value_or(settings.train.eval_interval).every().value_or(0);
+    print_row("evaluations",
+              std::format("{} of \"{}\", {} samples", plan.firings(every), evaluator.name,
+                          with_commas(scored_data(evaluator, settings.train.batch_size)->size())));
   }
   for (const Part* const callback : recipe.parts("callbacks")) {
     if (!callback->is_saver) continue;

@@ -10,10 +10,12 @@
 #include <span>
 
 #include "tactus/app/commands.h"
+#include "tactus/app/registry.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
+#include "tactus/report/report.h"
 
 namespace tactus {
 namespace {
@@ -24,7 +26,10 @@ constexpr int kRunFailed = 1;
 constexpr int kWrongInput = 2;
 constexpr int kSignalBase = 128;
 
-void prepare_process() {
+void prepare_process(const Registry& registry) {
+  for (const auto& [name, value] : registry.default_environment) {
+    setenv(name.c_str(), value.c_str(), /*replace=*/0);
+  }
   // Each step allocates what the last one freed. Returning it to the system in between would
   // cost a page fault for every 4 KB.
   mallopt(M_MMAP_MAX, 0);
@@ -47,6 +52,7 @@ class CommandLine {
     add_eval();
     add_predict();
     add_checkpoint();
+    add_report();
     add_list();
   }
 
@@ -144,6 +150,18 @@ class CommandLine {
     add("verify", "Check every file against its checksum", checkpoint_verify_command);
   }
 
+  void add_report() {
+    CLI::App* const command = app_.add_subcommand("report", "Plot runs in one HTML page");
+    command->add_option("DIR", runs_, "Run folders, finished or live")->required()->type_name("");
+    command->add_option("-o,--output", page_, "The page to write")
+        ->type_name("FILE")
+        ->capture_default_str();
+    command->callback([this] {
+      write_report(runs_, page_);
+      std::cout << "The report is in " << page_.string() << '\n';
+    });
+  }
+
   void add_list() {
     CLI::App* const command = app_.add_subcommand("list", "Show the components and their options");
     command->add_option("NAME", only_, "Only this table or type, such as callbacks or adamw")
@@ -158,6 +176,8 @@ class CommandLine {
   EvalRequest eval_;
   PredictRequest predict_;
   std::filesystem::path folder_;
+  std::vector<std::filesystem::path> runs_;
+  std::filesystem::path page_ = "report.html";
   std::string only_;
   bool markdown_ = false;
 };
@@ -165,7 +185,7 @@ class CommandLine {
 }  // namespace
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
-  prepare_process();
+  prepare_process(registry);
   try {
     const int status = CommandLine(registry).run(argc, argv);
     if (!std::cout.flush()) throw Error("cannot write to standard output");

@@ -2,8 +2,11 @@
 #include "tactus/core/strings.h"
 #include "tactus/data/text_dataset.h"
 #include "tactus/data/wordpiece.h"
-#include "tactus/optim/adamw.h"
-#include "tactus/optim/linear_schedule.h"
+#include "tactus/optim/adam.h"
+#include "tactus/optim/decay_schedules.h"
+#include "tactus/optim/endless_schedules.h"
+#include "tactus/optim/sgd.h"
+#include "tactus/train/top_k_accuracy.h"
 
 namespace tactus {
 namespace {
@@ -34,9 +37,28 @@ Registry::Registry() {
   tokenizers.set_default("wordpiece");
   datasets.add<TextDataset>("text", "Plain text files.", build_text);
   datasets.set_default("text");
+  metrics.add<TopKAccuracy>("top_k_accuracy",
+                            "How often the target is among the likeliest classes.");
   optimizers.add<AdamW>("adamw", "Adam with decoupled weight decay, as in PyTorch.");
+  optimizers.add<Adam>("adam", "Adam with L2 decay, as in PyTorch.");
+  optimizers.add<DecoupledAdamW>(
+      "decoupled_adamw", "Composer's AdamW, whose decay does not scale with the size of `lr`.");
+  optimizers.add<Lamb>("lamb",
+                       "For large batches: AdamW's update, scaled to the norm of each weight that "
+                       "does not match `no_decay`.");
+  optimizers.add<Sgd>("sgd", "Gradient descent with momentum, as in PyTorch.");
   optimizers.set_default("adamw");
-  schedules.add<LinearSchedule>("linear", "A linear warm-up, then a linear decay.");
+
+  schedules.add<ConstantSchedule>("constant", "The full rate.");
+  schedules.add<LinearSchedule>("linear", "A straight decay.");
+  schedules.add<CosineSchedule>("cosine", "A decay along half a cosine.");
+  schedules.add<CosineRestarts>("cosine_restarts", "Cosine decays that start again.");
+  schedules.add<PolynomialSchedule>("polynomial", "A decay along a power of the time left.");
+  schedules.add<StepSchedule>("step", "A drop at regular times.");
+  schedules.add<MultiStepSchedule>("multi_step", "A drop at each of the given times.");
+  schedules.add<ExponentialSchedule>("exponential", "A smooth decay by a factor in each period.");
+  schedules.add<InverseSqrtSchedule>("inverse_sqrt", "A decay as 1 / √time.");
+  schedules.add<WarmupStableDecay>("warmup_stable_decay", "The full rate, then a short decay.");
   schedules.set_default("linear");
 }
 

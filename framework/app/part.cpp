@@ -15,8 +15,11 @@ std::vector<Slot> slots_of(const Registry& registry) {
       {"evaluators", Kind::Evaluator, registry.datasets,
        "Data to evaluate on, with the types and keys of [data.train]. Keys other than `files` "
        "default to their values there. [data.eval] is short for an entry named `eval`."},
+      {"metrics", Kind::Entry, registry.metrics,
+       "What evaluations report besides the model's own metrics, each under its `name`."},
       {"optimizer", Kind::Single, registry.optimizers, "How gradients change the weights."},
-      {"scheduler", Kind::Single, registry.schedules, "How the learning rate changes."},
+      {"scheduler", Kind::Single, registry.schedules,
+       "How the learning rate changes after its warm-up."},
       {"algorithms", Kind::Entry, registry.algorithms, "Methods that change training, in order."},
       {"callbacks", Kind::Entry, registry.callbacks, "What watches and saves the run, in order."},
   };
@@ -33,6 +36,11 @@ Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
   }
   if (slot.kind == Slot::Kind::Evaluator) {
     options.add("interval", interval, "How often to evaluate.").by_default("`train.eval_interval`");
+    options
+        .add("max_batches", max_batches,
+             "Score only this many batches of `train.batch_size`, from the start of the data.")
+        .at_least(1)
+        .by_default("all");
   }
   if (slot.kind == Slot::Kind::TrainingData) {
     options

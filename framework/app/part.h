@@ -52,6 +52,7 @@ class Part {
   bool enabled = true;
   bool is_saver = false;
   std::optional<Interval> interval;
+  std::optional<std::int64_t> max_batches;
   double held_out = 0;
 
  private:

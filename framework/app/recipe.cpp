@@ -42,9 +42,10 @@ Value with_inherited_keys(Value evaluator, const Value& training, const Slot& sl
 void check_iterations_exist(const OptionSet& options, Problems& problems) {
   const Value values = options.write();
   for (const OptionSummary& option : options.summaries()) {
-    if (option.type != "time" || !values.text_at(option.key).ends_with("iter")) continue;
-    problems.add(values.find(option.key)->where,
-                 option.key + ": a time in iter needs train.iteration_length");
+    const Value* const value = values.find(option.key);
+    if (value == nullptr || option.type.find("time") == std::string::npos) continue;
+    if (to_inline_toml(*value).find("iter") == std::string::npos) continue;
+    problems.add(value->where, option.key + ": a time in iter needs train.iteration_length");
   }
 }
 
@@ -110,6 +111,12 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry) : tables_(s
 Recipe::Recipe(const Value& tree, const Registry& registry) {
   for (const Slot& slot : slots_of(registry)) {
     if (slot.path == "model" || slot.path == "tokenizer") read_slot(slot, tree);
+    if (slot.path != "algorithms") continue;
+    const Value algorithms = member_or_empty(tree, slot.path);
+    for (const Value& entry : algorithms.items) {
+      const CatalogEntry* const type = slot.catalog.find(entry.text_at("type"));
+      if (type != nullptr && type->changes_model) parts_.emplace_back(slot).read(entry, problems_);
+    }
   }
   review();
 }

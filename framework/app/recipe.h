@@ -33,7 +33,7 @@ class Recipe {
  public:
   /// Throws an InputError that lists every mistake.
   Recipe(const RecipeSource& source, const Registry& registry);
-  /// Only a model and a tokenizer, which is all that prediction needs.
+  /// Only a model, the algorithms that change it and a tokenizer: all that prediction needs.
   static Recipe for_prediction(const Value& tree, const Registry& registry) {
     return {tree, registry};
   }

@@ -19,28 +19,11 @@ struct Sides {
 };
 using Comparison = std::map<std::string, Sides>;
 
-void flatten(const Value& value, const std::string& path, std::string Sides::* side,
-             Comparison& keys) {
-  const bool has_entries =
-      value.is_list() && !value.items.empty() && value.items[0].find("name") != nullptr;
-  if (!value.is_table() && !has_entries) {
-    keys[path].*side = to_inline_toml(value);
-    return;
-  }
-  std::vector<std::string> names;
-  for (const Value& item : value.items) {
-    names.push_back(has_entries ? entry_name(item) : item.key);
-    flatten(item, path.empty() ? names.back() : path + "." + names.back(), side, keys);
-  }
-  // Their order matters too.
-  if (has_entries) keys[path].*side = "[" + join(names, ", ") + "]";
-}
-
 RecipeChanges compare(const Recipe& recipe, const Value& saved,
                       const std::vector<std::string>& prefixes) {
   Comparison keys;
-  flatten(saved, "", &Sides::saved, keys);
-  flatten(recipe.resolved(), "", &Sides::now, keys);
+  for (auto& [key, text] : flattened(saved)) keys[key].saved = std::move(text);
+  for (auto& [key, text] : flattened(recipe.resolved())) keys[key].now = std::move(text);
   // These say how to find and treat the checkpoint, not how to train.
   for (const char* key : {"run.dir", "run.resume", "run.allow_changes"}) keys.erase(key);
 

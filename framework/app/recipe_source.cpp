@@ -19,7 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> named_lists() { return {"evaluators", "algorithms", "callbacks"}; }
+std::vector<std::string> named_lists() {
+  return {"evaluators", "metrics", "algorithms", "callbacks"};
+}
 
 Value& evaluators_of(Value& tree) {
   if (tree.find("evaluators") == nullptr) {

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,12 +11,13 @@
 
 #include "tactus/config/options.h"
 #include "tactus/core/log.h"
+#include "tactus/train/algorithm.h"
 #include "tactus/train/saver.h"
 
 namespace tactus {
 
-class Algorithm;
 class Dataset;
+class Metric;
 class Schedule;
 class Tokenizer;
 
@@ -41,6 +43,20 @@ struct BuildContext {
 
 namespace detail {
 
+struct NoOptions {
+  void declare(OptionSet& /*options*/) {}
+};
+
+template <class T>
+struct OptionsOf {
+  using Type = NoOptions;
+};
+template <class T>
+  requires requires { typename T::Options; }
+struct OptionsOf<T> {
+  using Type = T::Options;
+};
+
 /// One use of a registered type: a fresh options struct, and how to build from it.
 struct Blueprint {
   std::function<void(OptionSet&)> declare;
@@ -52,6 +68,7 @@ struct CatalogEntry {
   std::string summary;
   std::function<Blueprint()> blueprint;
   bool is_saver = false;
+  bool changes_model = false;
 };
 
 class UntypedCatalog {
@@ -80,37 +97,46 @@ template <class Base>
 class Catalog : public detail::UntypedCatalog {
  public:
   template <class T>
-  using Factory =
-      std::function<std::shared_ptr<Base>(const typename T::Options&, const BuildContext&)>;
+  using Options = detail::OptionsOf<T>::Type;
+  template <class T>
+  using Factory = std::function<std::shared_ptr<Base>(const Options<T>&, const BuildContext&)>;
 
-  /// Registers T, whose `Options` struct declares its keys. Without a factory, T is constructed
-  /// from those options.
+  /// Registers T. If it has keys, its `Options` struct declares them and its constructor takes
+  /// that struct, and after it the BuildContext if it likes. A factory can take its place.
   template <std::derived_from<Base> T>
   void add(std::string type, std::string summary, Factory<T> factory = construct<T>) {
     const auto blueprint = [factory = std::move(factory)] {
-      const auto options = std::make_shared<typename T::Options>();
+      const auto options = std::make_shared<Options<T>>();
       return detail::Blueprint{
           [options](OptionSet& set) { options->declare(set); },
           [options, factory](const BuildContext& context) { return factory(*options, context); }};
     };
-    insert({std::move(type), std::move(summary), blueprint, std::derived_from<T, detail::Saver>});
+    insert({std::move(type), std::move(summary), blueprint, std::derived_from<T, detail::Saver>,
+            std::derived_from<T, ModelChange>});
   }
 
  private:
   template <class T>
-  static std::shared_ptr<Base> construct(const T::Options& options, const BuildContext&) {
-    return std::make_shared<T>(options);
+  static std::shared_ptr<Base> construct(const Options<T>& options, const BuildContext& context) {
+    if constexpr (std::same_as<Options<T>, detail::NoOptions>) {
+      return std::make_shared<T>();
+    } else if constexpr (std::constructible_from<T, const Options<T>&, const BuildContext&>) {
+      return std::make_shared<T>(options, context);
+    } else {
+      return std::make_shared<T>(options);
+    }
   }
 };
 
 /// Everything that a program's recipes can name. Nothing registers itself.
 struct Registry {
-  /// Holds the framework's own datasets, tokenizers, optimizers and schedules.
+  /// Holds the framework's own datasets, tokenizers, metrics, optimizers and schedules.
   Registry();
 
   Catalog<Model> models;
   Catalog<Tokenizer> tokenizers;
   Catalog<Dataset> datasets;
+  Catalog<Metric> metrics;
   Catalog<Optimizer> optimizers;
   Catalog<Schedule> schedules;
   Catalog<Algorithm> algorithms;
@@ -121,6 +147,8 @@ struct Registry {
   std::string default_saver_options;
   /// Makes the loggers that every training run has.
   std::function<std::vector<std::shared_ptr<Callback>>(const BuildContext&)> default_loggers;
+  /// Variables for the paths in recipes, where the program's environment does not set them.
+  std::map<std::string, std::string> default_environment;
 };
 
 }  // namespace tactus

@@ -24,6 +24,11 @@ void check_finite(const Snapshot& snapshot) {
   };
   for (const std::string& name : snapshot.parameter_names) {
     check(name, snapshot.tensor_files.at(kWeightsFile).at(name));
+    if (!snapshot.tensor_files.contains(kStateTensorsFile)) continue;
+    const TensorMap& state = snapshot.tensor_files.at(kStateTensorsFile);
+    if (const auto trained = state.find(kTrainedPrefix + name); trained != state.end()) {
+      check(name, trained->second);
+    }
   }
   if (!snapshot.tensor_files.contains(kOptimizerFile)) return;
   for (const auto& [name, tensor] : snapshot.tensor_files.at(kOptimizerFile)) check(name, tensor);

@@ -12,6 +12,9 @@
 
 namespace tactus::detail {
 
+/// Marks the parameters being trained in state.safetensors, if model.safetensors has their average.
+inline constexpr const char* kTrainedPrefix = "trained/";
+
 /// A checkpoint in memory. It shares nothing with the run, so it can be written while that goes on.
 struct Snapshot {
   std::map<std::string, TensorMap> tensor_files;

@@ -40,6 +40,41 @@ Value* entry_of(Value& list, const std::string& segment, bool named, const Locat
   return &entry;
 }
 
+// A whole entry of a named list: a table adds to it, and no text removes it.
+void assign_entry(Value& list, const std::string& name, std::string_view text,
+                  const Location& where, Problems& problems) {
+  if (text.empty()) {
+    const auto is_it = [&](const Value& entry) { return entry_name(entry) == name; };
+    if (std::erase_if(list.items, is_it) > 0) return;
+    problems.add(where, std::format("the recipe has no entry \"{}\" to remove", name));
+    return;
+  }
+  const Value keys = parse_flag_value(text, where);
+  if (!keys.is_table()) {
+    problems.add(where,
+                 std::format("expected a table such as {{}}, or {}.{}.KEY=VALUE", list.key, name));
+    return;
+  }
+  Value& entry = *entry_of(list, name, /*named=*/true, where);
+  for (const Value& member : keys.items) entry.set(member.key, member);
+}
+
+void flatten(const Value& value, const std::string& path,
+             std::map<std::string, std::string>& keys) {
+  const bool has_entries =
+      value.is_list() && !value.items.empty() && value.items[0].find("name") != nullptr;
+  if (!value.is_table() && !has_entries) {
+    keys[path] = to_inline_toml(value);
+    return;
+  }
+  std::vector<std::string> names;
+  for (const Value& item : value.items) {
+    names.push_back(has_entries ? entry_name(item) : item.key);
+    flatten(item, path.empty() ? names.back() : path + "." + names.back(), keys);
+  }
+  if (has_entries) keys[path] = "[" + join(names, ", ") + "]";
+}
+
 }  // namespace
 
 std::string entry_name(const Value& entry) { return entry.text_at("name", entry.text_at("type")); }
@@ -82,7 +117,9 @@ void assign(Value& root, std::string_view path, std::string_view text, const Loc
       return;
     }
   }
-  if (!parent->is_table()) {
+  if (parent->is_list() && is_listed(named_lists, parent->key)) {
+    assign_entry(*parent, segments.back(), text, where, problems);
+  } else if (!parent->is_table()) {
     problems.add(where, std::format(R"("{}" is {}, so it has no key "{}")", parent->key,
                                     parent->describe(), segments.back()));
   } else if (!text.empty()) {
@@ -92,6 +129,12 @@ void assign(Value& root, std::string_view path, std::string_view text, const Loc
   } else {
     problems.add(where, "no value follows \"=\", and the recipe has no such key to remove");
   }
+}
+
+std::map<std::string, std::string> flattened(const Value& tree) {
+  std::map<std::string, std::string> keys;
+  flatten(tree, "", keys);
+  return keys;
 }
 
 }  // namespace tactus::detail

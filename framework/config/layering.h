@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,5 +21,9 @@ void overlay(Value& base, const Value& over, const std::vector<std::string>& nam
 /// removes it.
 void assign(Value& root, std::string_view path, std::string_view text, const Location& where,
             const std::vector<std::string>& named_lists, Problems& problems);
+
+/// Each value of a tree as TOML, by the dotted path that `--set` would give it. A list of named
+/// entries also has a value of its own, their names in order.
+std::map<std::string, std::string> flattened(const Value& tree);
 
 }  // namespace tactus::detail

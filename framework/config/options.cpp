@@ -47,6 +47,13 @@ Option& Option::limit(std::string_view relation, double bound,
 
 void Option::check_limits(const Value& value) const {
   for (const Value& item : value.items) check_limits(item);
+  if (const auto* const time = value.as<std::string>();
+      time != nullptr && summary_.type == "time") {
+    for (const Limit& limit : limits_) {
+      if (limit.allows(static_cast<double>(Time::parse(*time).count()))) continue;
+      detail::fail_expecting("a time " + limit.text, value);
+    }
+  }
   if (value.as<double>() == nullptr && value.as<std::int64_t>() == nullptr) return;
   const double number = detail::OptionType<double>::read(value);
   if (!std::isfinite(number)) detail::fail_expecting("a finite number", value);

@@ -31,6 +31,7 @@ struct OptionSummary {
 class Option {
  public:
   Option& required();
+  /// The limits apply to a number, to each of a list, and to the count of a time.
   Option& at_least(double bound) { return limit("at least", bound, std::greater_equal()); }
   Option& above(double bound) { return limit("above", bound, std::greater()); }
   Option& at_most(double bound) { return limit("at most", bound, std::less_equal()); }

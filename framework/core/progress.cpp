@@ -19,6 +19,21 @@ std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
                                                 : product;
 }
 
+// A reading in one unit, with parts of an epoch counted.
+double position_of(const Timestamp& at, TimeUnit unit, const Progress& run) {
+  double part_of_epoch = 0;
+  if (run.samples_per_epoch) {
+    part_of_epoch = ratio(at.sample_in_epoch, *run.samples_per_epoch);
+  } else if (run.batches_per_epoch) {
+    part_of_epoch = std::min(1.0, ratio(at.batch_in_epoch, *run.batches_per_epoch));
+  }
+  const auto whole = static_cast<double>(at.get(unit).count());
+  if (unit == TimeUnit::Epoch) return whole + part_of_epoch;
+  if (unit != TimeUnit::Iteration || !run.epochs_per_iteration) return whole;
+  return whole + ((static_cast<double>(at.epoch_in_iteration) + part_of_epoch) /
+                  static_cast<double>(*run.epochs_per_iteration));
+}
+
 }  // namespace
 
 void Progress::advance(std::int64_t samples, std::int64_t tokens, std::chrono::nanoseconds elapsed,
@@ -57,23 +72,37 @@ Time Progress::resolve(Time span) const {
                                  span.to_string(), max_duration.to_string()));
   }
   const std::int64_t epochs = saturating_product(max_duration.count(), *epochs_each);
+  if (samples_per_epoch) {
+    return span.of({saturating_product(epochs, *samples_per_epoch), TimeUnit::Sample});
+  }
   return span.of({saturating_product(epochs, *batches_per_epoch), TimeUnit::Batch});
 }
 
-double Progress::fraction_of(Time span) const {
+double Progress::fraction_of(Time span) const { return spans_since({}, span); }
+
+double Progress::spans_since(const Timestamp& then, Time span) const {
   span = resolve(span);
   if (span.count() == 0) return std::numeric_limits<double>::infinity();
+  return (position_of(now, span.unit(), *this) - position_of(then, span.unit(), *this)) /
+         static_cast<double>(span.count());
+}
 
-  const double part_of_epoch =
-      batches_per_epoch ? std::min(1.0, ratio(now.batch_in_epoch, *batches_per_epoch)) : 0.0;
-  double position = static_cast<double>(now.get(span.unit()).count());
-  if (span.unit() == TimeUnit::Epoch) {
-    position += part_of_epoch;
-  } else if (span.unit() == TimeUnit::Iteration && epochs_per_iteration) {
-    position += (static_cast<double>(now.epoch_in_iteration) + part_of_epoch) /
-                static_cast<double>(*epochs_per_iteration);
-  }
-  return position / static_cast<double>(span.count());
+double Progress::spans_after(Time mark, Time span) const {
+  mark = resolve(mark);
+  span = resolve(span);
+  const double spans = fraction_of(span);
+  if (mark.unit() == span.unit()) return spans - ratio(mark.count(), span.count());
+  const double marks = fraction_of(mark);
+  return marks > 0 ? spans - (spans / marks) : -std::numeric_limits<double>::infinity();
+}
+
+double Progress::share_between(Time start, Time end) const {
+  const double starts = fraction_of(start);
+  const double ends = fraction_of(end);
+  if (starts < 1) return 0;
+  if (ends >= 1) return 1;
+  const double start_share = ends / starts;
+  return (ends - start_share) / (1 - start_share);
 }
 
 }  // namespace tactus

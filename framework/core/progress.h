@@ -16,6 +16,8 @@ struct Progress {
   /// The first epoch's length.
   std::optional<std::int64_t> batches_per_epoch;
   std::optional<std::int64_t> epochs_per_iteration;
+  /// Set if algorithms vary the samples in a batch. Epochs are then measured in these.
+  std::optional<std::int64_t> samples_per_epoch;
 
   Timestamp now;
   /// The clock before the latest batch.
@@ -33,11 +35,18 @@ struct Progress {
   bool emits(Event closing) const;
   bool reached_max_duration() const { return after.get(max_duration.unit()) >= max_duration; }
 
-  /// Turns a `dur` into the run's own unit, or into batches for a run given in epochs or
-  /// iterations. Other times are returned as they are.
+  /// Turns a `dur` into the run's own unit, or into batches (samples, if their number
+  /// varies) for a run given in epochs or iterations. Other times are returned as they are.
   Time resolve(Time span) const;
   /// How many times `span` has passed, with parts of an epoch counted. Infinite for a zero span.
   double fraction_of(Time span) const;
+  /// The same since an earlier reading of the clock.
+  double spans_since(const Timestamp& then, Time span) const;
+  /// The same since the run was `mark` long, and negative until then. If the two differ in their
+  /// units, this goes by the pace so far.
+  double spans_after(Time mark, Time span) const;
+  /// 0 until the run is `start` long and 1 from `end` on, rising steadily in between.
+  double share_between(Time start, Time end) const;
 };
 
 }  // namespace tactus

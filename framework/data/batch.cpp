@@ -24,7 +24,8 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
     throw Error(
         std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
   }
-  Batch part{.keys = {keys.begin() + begin, keys.begin() + end}};
+  Batch part{.keys = {keys.begin() + begin, keys.begin() + end},
+             .mask_probability = mask_probability};
   for (const auto& [name, tensor] : per_sample) part.per_sample[name] = tensor.slice(0, begin, end);
   if (offsets.empty()) return part;
 

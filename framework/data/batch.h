@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Batch {
   /// Each sample's own randomness, set by the loader: new in every epoch, and the same whatever
   /// batch the sample is in.
   std::vector<RandomKey> keys;
+  /// Set by the loader if an algorithm schedules it; see BatchShape.
+  std::optional<double> mask_probability;
 
   std::int64_t samples() const { return std::ssize(keys); }
   std::int64_t tokens() const { return offsets.empty() ? 0 : offsets.back(); }

@@ -43,11 +43,33 @@ class Subset final : public Dataset {
   std::int64_t count_;
 };
 
+class Head final : public Dataset {
+ public:
+  Head(std::shared_ptr<const Dataset> whole, std::int64_t count)
+      : whole_(std::move(whole)), count_(count) {}
+
+  std::int64_t size() const override { return count_; }
+  Batch load(std::span<const std::int64_t> indices) const override { return whole_->load(indices); }
+  std::int64_t tokens_in(std::int64_t index) const override { return whole_->tokens_in(index); }
+  std::string fingerprint() const override {
+    return std::format("{}[:{}]", whole_->fingerprint(), count_);
+  }
+
+ private:
+  std::shared_ptr<const Dataset> whole_;
+  std::int64_t count_;
+};
+
 }  // namespace
 
 DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, std::int64_t count) {
   return {.rest = std::make_shared<Subset>(data, count, data->size() - count),
           .held_out = std::make_shared<Subset>(data, 0, count)};
+}
+
+std::shared_ptr<const Dataset> first_samples(std::shared_ptr<const Dataset> data,
+                                             std::int64_t count) {
+  return count < data->size() ? std::make_shared<Head>(std::move(data), count) : std::move(data);
 }
 
 }  // namespace tactus::detail

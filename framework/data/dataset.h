@@ -32,6 +32,8 @@ struct DatasetSplit {
 
 /// Sets `count` samples aside, chosen at random but the same for every seed.
 DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, std::int64_t count);
+std::shared_ptr<const Dataset> first_samples(std::shared_ptr<const Dataset> data,
+                                             std::int64_t count);
 
 }  // namespace detail
 }  // namespace tactus

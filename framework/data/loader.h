@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 
+#include "tactus/core/progress.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/sampler.h"
 
@@ -16,31 +17,41 @@ struct LoadedBatch {
   bool completes_epoch = false;
 };
 
-/// Prepares the batches that follow on background threads. A batch depends on its position alone,
-/// so the threads change nothing but the waiting.
+/// Prepares the batches that follow on background threads, for the clock as it is planned to be.
+/// One that was planned wrongly is made again, so the threads change nothing but the waiting.
 class Loader {
  public:
   using Prepare = std::function<void(Batch&)>;
+  using Shape = std::function<void(const Progress&, BatchShape&)>;
 
-  /// With no threads, each batch is made when it is asked for.
-  Loader(Sampler sampler, Prepare prepare, std::int64_t threads);
+  /// With no threads, each batch is made when it is asked for. `shape` runs on the caller's.
+  Loader(Sampler sampler, Prepare prepare, std::int64_t threads, Shape shape = {});
 
-  /// Any position can be asked for; the one after the previous batch is the one that is ready.
-  LoadedBatch batch_at(DataPosition position);
+  /// The batch that begins at `progress.now`. Any time can be asked for; the one after the
+  /// previous batch is the one that is ready.
+  LoadedBatch batch_at(const Progress& progress);
 
  private:
-  struct Pending {
+  struct Request {
     DataPosition start;
+    BatchShape shape;
+
+    bool operator==(const Request&) const = default;
+  };
+  struct Pending {
+    Request request;
     std::future<LoadedBatch> result;
   };
 
+  Request request_at(const Progress& progress) const;
   LoadedBatch make(const BatchPlan& plan) const;
   void fill_queue();
 
   Sampler sampler_;
   Prepare prepare_;
+  Shape shape_;
   std::deque<Pending> queue_;
-  DataPosition after_queue_;
+  Progress after_queue_;
   // Last, so that its threads end before what they use.
   c10::ThreadPool pool_;
 };

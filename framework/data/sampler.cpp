@@ -1,5 +1,8 @@
 #include "tactus/data/sampler.h"
 
+#include <ATen/ATen.h>
+
+#include <algorithm>
 #include <format>
 
 #include "tactus/core/errors.h"
@@ -20,18 +23,36 @@ void check_rows(const TensorMap& tensors, std::int64_t rows, std::string_view ki
   }
 }
 
+void truncate_samples(Batch& batch, std::int64_t max_length) {
+  if (batch.offsets.empty()) return;
+  std::vector<std::int64_t> kept;
+  std::vector<std::int64_t> offsets = {0};
+  for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
+    const std::int64_t length = std::min(batch.offsets[i] - batch.offsets[i - 1], max_length);
+    for (std::int64_t at = 0; at + 1 < length; ++at) kept.push_back(batch.offsets[i - 1] + at);
+    if (length > 0) kept.push_back(batch.offsets[i] - 1);
+    offsets.push_back(std::ssize(kept));
+  }
+  batch.offsets = std::move(offsets);
+  const at::Tensor rows = at::tensor(kept, at::kLong);
+  for (auto& [name, tensor] : batch.per_token) tensor = tensor.index_select(0, rows);
+}
+
 }  // namespace
 
-BatchPlan Sampler::plan(DataPosition start) const {
+BatchPlan Sampler::plan(DataPosition start, const BatchShape& shape) const {
   const std::int64_t size = data->size();
   const Permutation order(size, key[kOrderStream][start.epoch]);
-  BatchPlan batch{.start = start, .next = start};
+  BatchPlan batch{.start = start, .next = start, .shape = shape};
   for (std::int64_t used = 0; batch.next.sample < size; ++batch.next.sample) {
     const std::int64_t index = shuffle ? order[batch.next.sample] : batch.next.sample;
-    used += batch_size.in_tokens ? data->tokens_in(index) : 1;
+    const std::int64_t whole = data->tokens_in(index);
+    const std::int64_t tokens = std::min(whole, shape.max_length.value_or(whole));
+    used += shape.size.in_tokens ? tokens : 1;
     if (used == 0) throw InputError("a batch size in tokens needs data that has tokens");
-    if (used > batch_size.count && !batch.indices.empty()) return batch;
+    if (used > shape.size.count && !batch.indices.empty()) return batch;
     batch.indices.push_back(index);
+    batch.tokens += tokens;
   }
   batch.next = {.epoch = start.epoch + 1};
   return batch;
@@ -49,6 +70,8 @@ Batch Sampler::load(const BatchPlan& plan) const {
   }
   check_rows(batch.per_sample, batch.samples(), "samples");
   check_rows(batch.per_token, batch.tokens(), "tokens");
+  if (plan.shape.max_length) truncate_samples(batch, *plan.shape.max_length);
+  batch.mask_probability = plan.shape.mask_probability;
   return batch;
 }
 

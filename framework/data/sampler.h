@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tactus/core/random.h"
-#include "tactus/data/batch_size.h"
+#include "tactus/data/batch_shape.h"
 #include "tactus/data/dataset.h"
 
 namespace tactus::detail {
@@ -21,7 +21,9 @@ struct DataPosition {
 struct BatchPlan {
   DataPosition start;
   DataPosition next;
+  BatchShape shape;
   std::vector<std::int64_t> indices;
+  std::int64_t tokens = 0;
 
   bool completes_epoch() const { return next.epoch > start.epoch; }
 };
@@ -33,8 +35,9 @@ struct Sampler {
   bool shuffle;
   RandomKey key;
 
-  BatchPlan plan(DataPosition start) const;
-  /// Reads a planned batch and gives its samples their keys.
+  BatchPlan plan(DataPosition start, const BatchShape& shape) const;
+  BatchPlan plan(DataPosition start) const { return plan(start, {batch_size}); }
+  /// Reads a planned batch, gives it its shape, and gives its samples their keys.
   Batch load(const BatchPlan& plan) const;
   std::int64_t batches_in_epoch(std::int64_t epoch) const;
 };

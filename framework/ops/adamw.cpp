@@ -11,8 +11,8 @@
 namespace tactus::ops {
 namespace {
 
-double bias_correction(double beta, std::int64_t step) {
-  return 1 - std::pow(beta, static_cast<double>(step));
+double bias_correction(double beta, const AdamWStep& step) {
+  return step.bias_correction ? 1 - std::pow(beta, static_cast<double>(step.number)) : 1;
 }
 
 void reference(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
@@ -21,9 +21,9 @@ void reference(const at::Tensor& weight, const at::Tensor& gradient, const at::T
   mean.lerp_(scaled, 1 - step.beta1);
   variance.mul_(step.beta2).addcmul_(scaled, scaled, 1 - step.beta2);
   const at::Tensor denominator =
-      (variance / bias_correction(step.beta2, step.number)).sqrt() + step.epsilon;
-  weight.mul_(1 - (step.lr * step.weight_decay))
-      .addcdiv_(mean, denominator, -step.lr / bias_correction(step.beta1, step.number));
+      (variance / bias_correction(step.beta2, step)).sqrt() + step.epsilon;
+  weight.mul_(1 - step.shrinkage)
+      .addcdiv_(mean, denominator, -step.lr / bias_correction(step.beta1, step));
 }
 
 AdamWFactors factors_of(const AdamWStep& step) {
@@ -34,9 +34,9 @@ AdamWFactors factors_of(const AdamWStep& step) {
           .beta2 = narrow(step.beta2),
           .one_minus_beta2 = narrow(1 - step.beta2),
           .epsilon = narrow(step.epsilon),
-          .decay = narrow(1 - (step.lr * step.weight_decay)),
-          .step_size = narrow(step.lr / bias_correction(step.beta1, step.number)),
-          .variance_correction = narrow(1 / std::sqrt(bias_correction(step.beta2, step.number)))};
+          .decay = narrow(1 - step.shrinkage),
+          .step_size = narrow(step.lr / bias_correction(step.beta1, step)),
+          .variance_correction = narrow(1 / std::sqrt(bias_correction(step.beta2, step)))};
 }
 
 }  // namespace

@@ -10,9 +10,11 @@ struct AdamWStep {
   double beta1;
   double beta2;
   double epsilon;
-  double weight_decay;
+  /// The share of itself that the weight loses first: for AdamW, lr × weight_decay.
+  double shrinkage;
   /// Multiplies the gradient on the way in, so that clipping needs no pass of its own.
   double gradient_scale = 1;
+  bool bias_correction = true;
 };
 
 /// Updates a weight and its two moments in place, as torch.optim.AdamW does.

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <format>
 
@@ -18,7 +19,8 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout) {
+                     std::int64_t heads, const Dropout& dropout,
+                     const std::vector<double>& slopes) {
   const std::int64_t width = qkv.size(1) / 3 / heads;
   std::vector<std::int64_t> lengths;
   for (std::size_t i = 1; i < offsets.size(); ++i) lengths.push_back(offsets[i] - offsets[i - 1]);
@@ -28,7 +30,13 @@ at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& off
     const std::int64_t length = sequence.size(0);
     // Each is [heads, length, width].
     const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
-    at::Tensor weights = (parts[0].matmul(parts[1].mT()) / std::sqrt(width)).softmax(-1);
+    at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(width);
+    if (!slopes.empty()) {
+      const at::Tensor positions = at::arange(length, qkv.options());
+      const at::Tensor distances = (positions - positions.unsqueeze(1)).abs();
+      scores = scores - at::tensor(slopes).to(qkv.options()).view({heads, 1, 1}) * distances;
+    }
+    at::Tensor weights = scores.softmax(-1);
     if (dropout.active()) {
       const at::Tensor kept = dropout.factors(qkv, offsets[results.size()], length, heads * length);
       weights = weights * kept.view({length, heads, length}).transpose(0, 1);
@@ -41,13 +49,15 @@ at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& off
 struct FusedAttention : torch::autograd::Function<FusedAttention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
                             const std::vector<std::int64_t>& offsets, std::int64_t heads,
-                            const Dropout& dropout) {
+                            const Dropout& dropout, const std::vector<double>& slopes) {
     const at::Tensor log_sum_exp = qkv.new_empty({heads, qkv.size(0)});
     at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / 3});
-    cpu::attention({matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp)}, matrix(out));
+    cpu::attention({matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp), slopes},
+                   matrix(out));
     context->save_for_backward({qkv, log_sum_exp, dropout.keys});
     context->saved_data["offsets"] = offsets;
     context->saved_data["rate"] = dropout.rate;
+    context->saved_data["slopes"] = slopes;
     return out;
   }
 
@@ -57,18 +67,20 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
     const at::Tensor& log_sum_exp = saved[1];
     const Dropout dropout{context->saved_data["rate"].toDouble(), saved[2]};
     const std::vector<std::int64_t> offsets = context->saved_data["offsets"].toIntVector();
+    const std::vector<double> slopes = context->saved_data["slopes"].toDoubleVector();
     const at::Tensor grad_qkv = at::empty_like(qkv);
     cpu::attention_backward(
-        {matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(), floats(log_sum_exp)},
+        {matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(), floats(log_sum_exp), slopes},
         matrix(grads[0].contiguous()), matrix(grad_qkv));
-    return {grad_qkv, {}, {}, {}};
+    return {grad_qkv, {}, {}, {}, {}};
   }
 };
 
 }  // namespace
 
 at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout) {
+                     std::int64_t heads, const Dropout& dropout,
+                     const std::vector<double>& slopes) {
   expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
   dropout.expect_rows("attention", qkv.size(0));
   if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
@@ -80,8 +92,22 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
       !std::ranges::is_sorted(offsets)) {
     throw Error(std::format("attention: expected offsets that rise from 0 to {}", qkv.size(0)));
   }
-  if (!can_fuse({qkv})) return reference(qkv, offsets, heads, dropout);
-  return FusedAttention::apply(qkv.contiguous(), offsets, heads, dropout);
+  if (!slopes.empty() && std::ssize(slopes) != heads) {
+    throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
+  }
+  if (!can_fuse({qkv})) return reference(qkv, offsets, heads, dropout, slopes);
+  return FusedAttention::apply(qkv.contiguous(), offsets, heads, dropout, slopes);
+}
+
+std::vector<double> alibi_slopes(std::int64_t heads) {
+  const auto regular = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(heads)));
+  std::vector<double> slopes;
+  for (std::int64_t head = 0; head < heads; ++head) {
+    const auto index = static_cast<double>(head % regular);
+    const double power = head < regular ? index + 1 : index + 0.5;
+    slopes.push_back(std::exp2(-8 * power / static_cast<double>(regular)));
+  }
+  return slopes;
 }
 
 }  // namespace tactus::ops

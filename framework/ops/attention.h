@@ -10,8 +10,13 @@ namespace tactus::ops {
 
 /// Self-attention within each of several sequences laid end to end, with dropout on its weights.
 /// qkv: [tokens, 3 × hidden], queries first; sequence i is rows offsets[i] to offsets[i + 1].
+/// With `slopes`, one for each head, a score loses slope × the distance between its two tokens.
 /// Returns [tokens, hidden].
 at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout = {});
+                     std::int64_t heads, const Dropout& dropout = {},
+                     const std::vector<double>& slopes = {});
+
+/// ALiBi's slopes: 2^(-8 / heads) and its powers, and between those if `heads` is no power of two.
+std::vector<double> alibi_slopes(std::int64_t heads);
 
 }  // namespace tactus::ops

@@ -11,7 +11,9 @@ struct CrossEntropy {
 
 /// The cross-entropy of the logits x × weightᵀ + bias, which the fused kernel never holds whole.
 /// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
+/// `smoothing` is the share of each target that is spread evenly over all classes.
 CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,
-                                  const at::Tensor& bias, const at::Tensor& targets);
+                                  const at::Tensor& bias, const at::Tensor& targets,
+                                  double smoothing = 0);
 
 }  // namespace tactus::ops

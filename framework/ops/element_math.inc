@@ -40,6 +40,18 @@ TACTUS_ELEMENTWISE Floats gelu_slope(Floats x) {
   return multiply_add(x, normal.density, normal.cumulative);
 }
 
+struct GateAndValue {
+  Floats gate;
+  Floats value;
+};
+
+// The gradients of GELU(gate) × value, given that of the product.
+TACTUS_ELEMENTWISE GateAndValue geglu_gradients(Floats gate, Floats value, Floats gradient) {
+  const Normal normal = standard_normal(gate);
+  return {gradient * value * multiply_add(gate, normal.density, normal.cumulative),
+          gradient * gate * normal.cumulative};
+}
+
 // The gradient of LayerNorm's input. `scaled` is the output's gradient times the weight; the means
 // are over the row, of `scaled` and of `scaled * normalized`.
 TACTUS_ELEMENTWISE Floats layer_norm_slope(Floats scaled, Floats normalized, float mean,

@@ -12,11 +12,12 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu> {
+template <bool kGated>
+struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu<kGated>> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& bias) {
     context->save_for_backward({x, bias});
-    at::Tensor out = at::empty_like(x);
-    cpu::bias_gelu(matrix(x), floats(bias), matrix(out));
+    at::Tensor out = x.new_empty({x.size(0), kGated ? x.size(1) / 2 : x.size(1)});
+    (kGated ? cpu::bias_geglu : cpu::bias_gelu)(matrix(x), floats(bias), matrix(out));
     return out;
   }
 
@@ -26,8 +27,8 @@ struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu> {
     const at::Tensor& bias = saved[1];
     const at::Tensor grad_x = at::empty_like(x);
     const at::Tensor grad_bias = at::empty_like(bias);
-    cpu::bias_gelu_backward(matrix(x), floats(bias), matrix(grads[0].contiguous()), matrix(grad_x),
-                            floats(grad_bias));
+    (kGated ? cpu::bias_geglu_backward : cpu::bias_gelu_backward)(
+        matrix(x), floats(bias), matrix(grads[0].contiguous()), matrix(grad_x), floats(grad_bias));
     return {grad_x, grad_bias};
   }
 };
@@ -38,7 +39,17 @@ at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias) {
   expect_shape("bias_gelu", "x", x, {kAnySize, kAnySize});
   expect_shape("bias_gelu", "bias", bias, {x.size(1)});
   if (!can_fuse({x, bias})) return at::gelu(x + bias);
-  return FusedBiasGelu::apply(x.contiguous(), bias.contiguous());
+  return FusedBiasGelu<false>::apply(x.contiguous(), bias.contiguous());
+}
+
+at::Tensor bias_geglu(const at::Tensor& x, const at::Tensor& bias) {
+  expect_shape("bias_geglu", "x", x, {kAnySize, kAnySize});
+  const std::int64_t half = x.size(1) / 2;
+  expect_shape("bias_geglu", "x", x, {kAnySize, 2 * half});
+  expect_shape("bias_geglu", "bias", bias, {x.size(1)});
+  if (can_fuse({x, bias})) return FusedBiasGelu<true>::apply(x.contiguous(), bias.contiguous());
+  const at::Tensor sum = x + bias;
+  return at::gelu(sum.narrow(1, 0, half)) * sum.narrow(1, half, half);
 }
 
 }  // namespace tactus::ops

@@ -7,4 +7,8 @@ namespace tactus::ops {
 /// GELU(x + bias), in its exact form. x: [rows, columns], bias: [columns].
 at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias);
 
+/// GELU(a) × b, where a and b are the left and right halves of x + bias.
+/// x: [rows, 2 × columns], bias: [2 × columns]. Returns [rows, columns].
+at::Tensor bias_geglu(const at::Tensor& x, const at::Tensor& bias);
+
 }  // namespace tactus::ops

@@ -27,7 +27,7 @@ struct AdamWFactors {
   float beta1, one_minus_beta1;
   float beta2, one_minus_beta2;
   float epsilon;
-  float decay;                ///< 1 - lr × weight_decay
+  float decay;                ///< what is left of the weight
   float step_size;            ///< lr / (1 - beta1^t)
   float variance_correction;  ///< 1 / sqrt(1 - beta2^t)
 };

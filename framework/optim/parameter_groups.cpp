@@ -1,6 +1,6 @@
 #include "tactus/optim/parameter_groups.h"
 
-#include <ATen/core/Tensor.h>
+#include <ATen/core/grad_mode.h>
 
 #include <algorithm>
 #include <format>
@@ -25,14 +25,7 @@ std::vector<std::string> usual_no_decay_patterns() {
   return {"*bias", "*LayerNorm*", "*layer_norm*", "*norm.weight", "*.gamma", "*.beta"};
 }
 
-ParameterGroup group_of(const std::vector<ParameterGroup>& groups, const std::string& name) {
-  const auto found = std::ranges::find_if(
-      groups, [&](const ParameterGroup& group) { return matches_any(group.match, name); });
-  return found != groups.end() ? *found : ParameterGroup{};
-}
-
-void check_patterns_match(const std::vector<ParameterGroup>& groups,
-                          const std::vector<std::string>& no_decay, const TensorMap& parameters) {
+void GroupedOptimizer::check_patterns(const TensorMap& parameters) const {
   std::vector<std::string> names;
   for (const auto& [name, parameter] : parameters) names.push_back(name);
   const auto check = [&](std::string_view key, const std::string& pattern) {
@@ -42,13 +35,45 @@ void check_patterns_match(const std::vector<ParameterGroup>& groups,
     throw InputError(std::format("optimizer.{}: \"{}\" matches no parameter; the model has {}", key,
                                  pattern, brief_list(names)));
   };
-  for (const ParameterGroup& group : groups) {
+  for (const ParameterGroup& group : groups_) {
     for (const std::string& pattern : group.match) check("groups", pattern);
   }
   const std::vector<std::string> usual = usual_no_decay_patterns();
-  for (const std::string& pattern : no_decay) {
+  for (const std::string& pattern : no_decay_) {
     if (std::ranges::find(usual, pattern) == usual.end()) check("no_decay", pattern);
   }
+}
+
+void GroupedOptimizer::attach(const TensorMap& parameters) {
+  check_patterns(parameters);
+  slots_.clear();
+  for (const auto& [name, parameter] : parameters) {
+    const auto found = std::ranges::find_if(
+        groups_, [&](const ParameterGroup& each) { return matches_any(each.match, name); });
+    const ParameterGroup group = found != groups_.end() ? *found : ParameterGroup{};
+    const bool exempt = matches_any(no_decay_, name);
+    slots_.push_back({.name = name,
+                      .parameter = parameter,
+                      .lr = group.lr.value_or(lr_),
+                      .weight_decay = group.weight_decay.value_or(exempt ? 0 : weight_decay_),
+                      .matches_no_decay = exempt,
+                      .state = initial_state(parameter)});
+  }
+}
+
+void GroupedOptimizer::step(double lr_factor, double gradient_scale) {
+  const at::NoGradGuard no_gradients;
+  for (const Slot& slot : slots_) {
+    if (slot.parameter.grad().defined()) update(slot, lr_factor, gradient_scale);
+  }
+}
+
+TensorMap GroupedOptimizer::state() const {
+  TensorMap tensors;
+  for (const Slot& slot : slots_) {
+    for (const auto& [kind, tensor] : slot.state) tensors[slot.name + "." + kind] = tensor;
+  }
+  return tensors;
 }
 
 }  // namespace detail

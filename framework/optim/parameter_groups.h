@@ -1,11 +1,14 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
+
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tactus/config/options.h"
-#include "tactus/core/maps.h"
+#include "tactus/optim/optimizer.h"
 
 namespace tactus {
 
@@ -23,13 +26,57 @@ namespace detail {
 /// Patterns for biases and the weights of normalisation layers, in their usual spellings.
 std::vector<std::string> usual_no_decay_patterns();
 
-/// The first group that matches the name, or an empty one.
-ParameterGroup group_of(const std::vector<ParameterGroup>& groups, const std::string& name);
+/// Declares the keys that every bundled optimizer has.
+template <class Options>
+void declare_rates(Options& fields, OptionSet& options, std::string decay_help) {
+  options.add("lr", fields.lr, "The learning rate that the schedule multiplies.").at_least(0);
+  options.add("weight_decay", fields.weight_decay, std::move(decay_help)).at_least(0);
+  options.add("no_decay", fields.no_decay,
+              "Patterns of the parameter names that get no weight decay.");
+  options.add_tables("groups", fields.groups,
+                     "Other settings for some parameters. The first group that matches applies.");
+}
 
-/// A pattern that matches no parameter, and is not one of the usual ones, is probably misspelt. It
-/// is an InputError.
-void check_patterns_match(const std::vector<ParameterGroup>& groups,
-                          const std::vector<std::string>& no_decay, const TensorMap& parameters);
+/// An optimizer that updates each parameter by itself, at the rate and decay of its group.
+class GroupedOptimizer : public Optimizer {
+ public:
+  /// A pattern that matches no parameter, and is not one of the usual ones, is an InputError.
+  void attach(const TensorMap& parameters) final;
+  void step(double lr_factor, double gradient_scale) final;
+  double learning_rate() const final { return lr_; }
+  TensorMap state() const final;
+
+ protected:
+  template <class Options>
+  explicit GroupedOptimizer(const Options& options)
+      : lr_(options.lr),
+        weight_decay_(options.weight_decay),
+        no_decay_(options.no_decay),
+        groups_(options.groups) {}
+
+  struct Slot {
+    std::string name;
+    at::Tensor parameter;
+    /// Before the schedule's factor.
+    double lr;
+    double weight_decay;
+    bool matches_no_decay;
+    TensorMap state;
+  };
+
+  virtual TensorMap initial_state(const at::Tensor& parameter) const = 0;
+  /// Called without autograd, for a parameter that has a gradient.
+  virtual void update(const Slot& slot, double lr_factor, double gradient_scale) const = 0;
+
+ private:
+  void check_patterns(const TensorMap& parameters) const;
+
+  double lr_;
+  double weight_decay_;
+  std::vector<std::string> no_decay_;
+  std::vector<ParameterGroup> groups_;
+  std::vector<Slot> slots_;
+};
 
 }  // namespace detail
 }  // namespace tactus

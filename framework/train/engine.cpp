@@ -57,6 +57,9 @@ Engine::Engine(State& state, Control& control, std::vector<std::shared_ptr<Algor
   for (const auto& algorithm : algorithms_) components_.push_back(algorithm.get());
   for (const auto& callback : callbacks_) components_.push_back(callback.get());
   make_names_unique();
+  for (const auto& callback : callbacks_) {
+    if (auto* const tracer = dynamic_cast<Tracer*>(callback.get())) tracers_.push_back(tracer);
+  }
   for (std::size_t event = 0; event < kEventCount; ++event) {
     connect(static_cast<Event>(event), before_loggers);
   }
@@ -85,23 +88,51 @@ void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
   const std::string_view name = to_string(event);
   for (const auto& algorithm : algorithms_) {
     const auto apply = [this, event, algorithm] {
-      if (algorithm->matches(event, state_)) algorithm->apply(event, state_, control_);
+      if (!algorithm->matches(event, state_)) return;
+      trace(event, algorithm.get(), [&] { algorithm->apply(event, state_, control_); });
     };
     add(Stage::Algorithms, [=] { blame(*algorithm, name, apply); }, name.starts_with("AFTER_"));
   }
   for (const auto& callback : callbacks_) {
-    const auto call = [this, event, callback] { callback->on_event(event, state_, control_); };
+    const auto call = [this, event, callback] {
+      trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
+    };
     add(stage_of(*callback), [=] { blame(*callback, name, call); });
   }
   add(Stage::BeforeLoggers, [=] { before_loggers(event); });
 }
 
-void Engine::emit(Event event) { (*signals_)[event](); }
+void Engine::trace(Event event, const Component* component,
+                   const std::function<void()>& call) const {
+  if (tracers_.empty()) {
+    call();
+    return;
+  }
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  const Span span{event, component, start, std::chrono::steady_clock::now()};
+  for (Tracer* const tracer : tracers_) tracer->note(span);
+}
+
+void Engine::emit(Event event) {
+  trace(event, nullptr, [&] { (*signals_)[event](); });
+}
+
+Subscription Engine::subscribe(Event event, Subscriber subscriber) {
+  Component lambda;
+  lambda.set_name("subscriber");
+  const boost::signals2::connection connection = (*signals_)[event].connect(
+      static_cast<int>(Stage::Callbacks), [=, this, subscriber = std::move(subscriber)] {
+        blame(lambda, to_string(event), [&] { subscriber(state_, control_); });
+      });
+  return Subscription([connection] { connection.disconnect(); });
+}
 
 void Engine::publish(const Record& record, Event event) {
   for (const auto& callback : callbacks_) {
     if (auto* const logger = dynamic_cast<Logger*>(callback.get())) {
-      blame(*logger, to_string(event), [&] { logger->record(record, state_); });
+      blame(*logger, to_string(event),
+            [&] { trace(event, logger, [&] { logger->record(record, state_); }); });
     }
   }
 }

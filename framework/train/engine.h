@@ -8,6 +8,8 @@
 #include "tactus/train/algorithm.h"
 #include "tactus/train/callback.h"
 #include "tactus/train/logger.h"
+#include "tactus/train/subscription.h"
+#include "tactus/train/tracer.h"
 
 namespace tactus::detail {
 
@@ -27,6 +29,8 @@ class Engine {
 
   void emit(Event event);
   void publish(const Record& record, Event event);
+  /// It runs after the callbacks.
+  Subscription subscribe(Event event, Subscriber subscriber);
 
   /// Closes every component, even if some throw, and then throws the first error.
   void close();
@@ -42,12 +46,14 @@ class Engine {
 
   void connect(Event event, const BeforeLoggers& before_loggers);
   void make_names_unique();
+  void trace(Event event, const Component* component, const std::function<void()>& call) const;
 
   State& state_;
   Control& control_;
   std::vector<std::shared_ptr<Algorithm>> algorithms_;
   std::vector<std::shared_ptr<Callback>> callbacks_;
   std::vector<Component*> components_;
+  std::vector<Tracer*> tracers_;
   std::unique_ptr<Signals> signals_;
   bool closed_ = false;
 };

@@ -4,24 +4,22 @@
 #include <utility>
 
 #include "tactus/data/loader.h"
-#include "tactus/train/eval_mode_guard.h"
-#include "tactus/train/generator.h"
+#include "tactus/train/inference_scope.h"
 #include "tactus/train/loss_total.h"
 
 namespace tactus::detail {
 namespace {
 
-// Everything that using the model must not change for training.
-class InferenceScope {
+// Also keeps the latest training batch, which callbacks may still look at.
+class PassScope {
  public:
-  explicit InferenceScope(StateData& data)
-      : data_(data), eval_mode_(*data.model), batch_(std::move(data.batch)) {}
-  InferenceScope(const InferenceScope&) = delete;
-  InferenceScope& operator=(const InferenceScope&) = delete;
+  explicit PassScope(StateData& data)
+      : data_(data), inference_(data), batch_(std::move(data.batch)) {}
+  PassScope(const PassScope&) = delete;
+  PassScope& operator=(const PassScope&) = delete;
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): the generator accepts the state that it gave
-  ~InferenceScope() {
-    set_generator_state(generator_);
+  // NOLINTNEXTLINE(bugprone-exception-escape): as for InferenceScope
+  ~PassScope() {
     data_.batch = std::move(batch_);
     data_.outputs.clear();
     data_.evaluator.clear();
@@ -29,9 +27,7 @@ class InferenceScope {
 
  private:
   StateData& data_;
-  EvalModeGuard eval_mode_;
-  at::NoGradGuard no_gradients_;
-  at::Tensor generator_ = generator_state();
+  InferenceScope inference_;
   Batch batch_;
 };
 
@@ -47,7 +43,7 @@ class SinglePass {
 
   bool next(Batch& batch) {
     if (read_ == size_) return false;
-    batch = loader_.batch_at({.sample = read_}).batch;
+    batch = loader_.batch_at({.now = {.sample_in_epoch = read_}}).batch;
     read_ += batch.samples();
     return true;
   }
@@ -67,11 +63,22 @@ class SinglePass {
   Loader loader_;
 };
 
+void update_metrics(const Metrics& metrics, StateData& data) {
+  const auto needs_predictions = [](const auto& entry) {
+    return entry.second->needs_predictions();
+  };
+  if (std::ranges::any_of(metrics, needs_predictions)) {
+    data.outputs.merge(data.model->predictions(data.batch, data.outputs));
+  }
+  for (const auto& [name, metric] : metrics) metric->update(data.batch, data.outputs);
+}
+
 bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<bool()>& abandon) {
   StateData& data = run.data;
   Model& model = *data.model;
   SinglePass pass(run.setup.train, evaluator.data, [&](Batch& batch) { model.prepare(batch); });
-  const std::vector<std::unique_ptr<Metric>> metrics = model.metrics();
+  const Metrics& metrics = run.setup.metrics;
+  for (const auto& [name, metric] : metrics) metric->reset();
   LossTotal loss;
 
   data.evaluator = evaluator.name;
@@ -84,12 +91,12 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
     run.emit(Event::EVAL_AFTER_FORWARD);
     loss.add_weights(model.loss_weights(data.batch));
     loss.add_sums(model.loss(data.batch, data.outputs));
-    for (const auto& metric : metrics) metric->update(data.batch, data.outputs);
+    update_metrics(metrics, data);
     run.emit(Event::EVAL_BATCH_END);
   }
 
   Evaluation result{data.progress.now.batch, pass.samples_read(), {{"loss", loss.mean()}}};
-  for (const auto& metric : metrics) result.metrics[metric->name()] = metric->value();
+  for (const auto& [name, metric] : metrics) result.metrics[name] = metric->value();
   data.evaluations[evaluator.name] = std::move(result);
   run.emit(Event::EVAL_END);
   data.evaluator.clear();
@@ -100,7 +107,7 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
 
 bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
               const std::function<bool()>& abandon) {
-  const InferenceScope scope(run.data);
+  const PassScope scope(run.data);
   run.emit(Event::EVAL_BEFORE_ALL);
   const bool completed = std::ranges::all_of(evaluators, [&](const Evaluator* evaluator) {
     return run_evaluator(run, *evaluator, abandon);
@@ -112,7 +119,7 @@ bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
 
 void predict(Run& run, std::shared_ptr<const Dataset> data,
              const Trainer::PredictionHandler& handle) {
-  const InferenceScope scope(run.data);
+  const PassScope scope(run.data);
   Model& model = *run.data.model;
   Batch& batch = run.data.batch;
   SinglePass pass(run.setup.train, std::move(data), [](Batch&) {});

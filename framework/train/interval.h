@@ -29,6 +29,11 @@ class Interval {
 
   bool operator()(const State& state, Event event) const { return is_due_(state, event); }
 
+  /// Whether it is due with the current batch, at whichever *_END. This can be asked from
+  /// BATCH_START to BATCH_END, for work that belongs to the step. Wall time cannot be foreseen, so
+  /// before the step it picks the batch after the one that passed it. A function is simply called.
+  bool includes_step(const State& state, Event event) const;
+
   /// Empty for a function.
   const std::optional<Time>& every() const { return every_; }
   /// The same interval with these options, unless it was given its own.
@@ -38,6 +43,7 @@ class Interval {
   std::function<bool(const State&, Event)> is_due_;
   std::optional<Time> every_;
   bool has_options_ = true;
+  bool includes_end_ = true;
 };
 
 namespace detail {

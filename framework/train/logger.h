@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -28,4 +30,15 @@ class Logger : public Callback {
   virtual void record(const Record& record, const State& state) = 0;
 };
 
+namespace detail {
+
+/// Whether Tactus writes this key of a record itself.
+inline bool is_reserved_key(std::string_view key) {
+  constexpr auto kReserved =
+      std::to_array<std::string_view>({"kind", "epoch", "batch", "sample", "token", "seconds",
+                                       "loss", "lr", "evaluator", "count", "event"});
+  return std::ranges::find(kReserved, key) != kReserved.end();
+}
+
+}  // namespace detail
 }  // namespace tactus

@@ -1,5 +1,6 @@
 #include "tactus/train/model.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace tactus {
@@ -30,6 +31,23 @@ TensorMap Model::weights() const {
   TensorMap tensors = unique_parameters();
   tensors.merge(unique_buffers());
   return tensors;
+}
+
+std::string Model::layer_of(const std::string& parameter) const {
+  return parameter.substr(0, parameter.rfind('.'));
+}
+
+std::vector<Layer> Model::layers() const {
+  const TensorMap unique = unique_parameters();
+  std::vector<Layer> all;
+  for (const auto& parameter : named_parameters()) {
+    if (!unique.contains(parameter.key())) continue;
+    const std::string name = layer_of(parameter.key());
+    auto layer = std::ranges::find(all, name, &Layer::name);
+    if (layer == all.end()) layer = all.insert(layer, {name});
+    layer->parameters[parameter.key()] = parameter.value();
+  }
+  return all;
 }
 
 }  // namespace tactus

@@ -2,24 +2,22 @@
 
 #include <torch/nn/module.h>
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tactus/core/maps.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/tokenizer.h"
+#include "tactus/train/activation_taps.h"
+#include "tactus/train/metric.h"
 
 namespace tactus {
 
-/// A figure gathered over one evaluation.
-class Metric {
- public:
-  virtual ~Metric() = default;
-
-  virtual std::string name() const = 0;
-  virtual void update(const Batch& batch, const TensorMap& outputs) = 0;
-  virtual double value() const = 0;
+/// A part of a model, such as one transformer layer.
+struct Layer {
+  std::string name;
+  TensorMap parameters;
 };
 
 /// What the Trainer trains: a module that knows its batches and its loss.
@@ -43,8 +41,13 @@ class Model : public torch::nn::Module {
   virtual TensorMap predictions(const Batch& /*batch*/, const TensorMap& outputs) {
     return outputs;
   }
-  /// Fresh metrics for one evaluation, besides the loss.
-  virtual std::vector<std::unique_ptr<Metric>> metrics() const { return {}; }
+  /// What an evaluation reports besides the loss.
+  virtual Metrics metrics() const { return {}; }
+
+  /// The floating-point operations that a training step on this batch cannot do without.
+  virtual std::optional<double> training_flops(const Batch& /*batch*/) const { return {}; }
+  /// The layer that a parameter belongs to. By default it is the module that holds it.
+  virtual std::string layer_of(const std::string& parameter) const;
 
   /// Files to store beside the weights, such as config.json.
   virtual FileMap files() const { return {}; }
@@ -56,6 +59,14 @@ class Model : public torch::nn::Module {
   TensorMap unique_buffers() const;
   /// The parameters and buffers: all that model.safetensors holds.
   TensorMap weights() const;
+  /// In the order in which their parameters were registered, which is usually input to output.
+  std::vector<Layer> layers() const;
+
+  /// forward() shows its activations here, for callbacks that ask for them.
+  ActivationTaps& taps() { return taps_; }
+
+ private:
+  ActivationTaps taps_;
 };
 
 }  // namespace tactus

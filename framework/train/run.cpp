@@ -5,10 +5,23 @@
 #include <utility>
 
 #include "tactus/core/checksum.h"
-#include "tactus/optim/adamw.h"
+#include "tactus/optim/adam.h"
+#include "tactus/train/algorithm_checks.h"
 
 namespace tactus::detail {
 namespace {
+
+void add_model_metrics(Metrics& metrics, const Model& model) {
+  for (auto& [name, metric] : model.metrics()) {
+    if (metrics.emplace(name, std::move(metric)).second) continue;
+    throw InputError(std::format("the model already has a metric named \"{}\"", name));
+  }
+  for (const auto& [name, metric] : metrics) {
+    if (!metric) throw InputError(std::format("the metric \"{}\" is null", name));
+    if (!is_reserved_key(name)) continue;
+    throw InputError(std::format("a metric cannot be named \"{}\": Tactus writes that key", name));
+  }
+}
 
 TrainerSetup completed(TrainerSetup setup) {
   if (!setup.model) throw InputError("a Trainer needs a model");
@@ -29,14 +42,16 @@ TrainerSetup completed(TrainerSetup setup) {
     throw InputError("max_duration is in tokens, but the training data has no tokens");
   }
   std::set<std::string> names;
-  for (const auto& [name, data, interval] : setup.evaluators) {
-    if (!data || data->size() == 0) {
-      throw InputError(std::format("evaluator \"{}\" has no data", name));
+  for (Evaluator& evaluator : setup.evaluators) {
+    if (evaluator.data) evaluator.data = scored_data(evaluator, setup.train.batch_size);
+    if (!evaluator.data || evaluator.data->size() == 0) {
+      throw InputError(std::format("evaluator \"{}\" has no data", evaluator.name));
     }
-    if (!names.insert(name).second) {
-      throw InputError(std::format("two evaluators are named \"{}\"", name));
+    if (!names.insert(evaluator.name).second) {
+      throw InputError(std::format("two evaluators are named \"{}\"", evaluator.name));
     }
   }
+  add_model_metrics(setup.metrics, *setup.model);
   return setup;
 }
 
@@ -86,11 +101,42 @@ Sampler training_sampler(const TrainerSetup& setup) {
           RandomKey(setup.run.seed)[1]};
 }
 
+void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape) {
+  for (const auto& algorithm : setup.algorithms) {
+    blame(*algorithm, "shape", [&] {
+      algorithm->shape(progress, shape);
+      if (shape.size.count < 1 || shape.max_length.value_or(1) < 1) {
+        throw Error("a batch's size and length must be at least 1");
+      }
+      if (shape.max_length && setup.train_data->tokens_in(0) == 0) {
+        throw InputError("it cuts sequences, and the training data has no tokens");
+      }
+    });
+  }
+}
+
+std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize batch_size) {
+  if (!evaluator.max_batches) return evaluator.data;
+  const Sampler in_order{evaluator.data, batch_size, /*shuffle=*/false, RandomKey(0)};
+  DataPosition end;
+  for (std::int64_t batch = 0; batch < *evaluator.max_batches && end.epoch == 0; ++batch) {
+    end = in_order.plan(end).next;
+  }
+  return end.epoch == 0 ? first_samples(evaluator.data, end.sample) : evaluator.data;
+}
+
 Progress initial_progress(const TrainerSetup& setup) {
   Progress progress{.max_duration = setup.train.max_duration};
-  if (setup.train_data) progress.batches_per_epoch = training_sampler(setup).batches_in_epoch(0);
   if (setup.train.iteration_length) {
     progress.epochs_per_iteration = setup.train.iteration_length->count();
+  }
+  if (!setup.train_data) return progress;
+
+  progress.batches_per_epoch = training_sampler(setup).batches_in_epoch(0);
+  BatchShape first{setup.train.batch_size};
+  shape_batch(setup, progress, first);
+  if (first.size != setup.train.batch_size || (first.size.in_tokens && first.max_length)) {
+    progress.samples_per_epoch = setup.train_data->size();
   }
   return progress;
 }
@@ -106,6 +152,11 @@ Run::Run(TrainerSetup given)
   data.optimizer = setup.optimizer;
   for (const Evaluator& evaluator : setup.evaluators) {
     data.evaluator_names.push_back(evaluator.name);
+  }
+  data.metric_names = {"loss"};
+  for (const auto& [name, metric] : setup.metrics) data.metric_names.push_back(name);
+  if (const auto problems = problems_of(setup.algorithms, *setup.model); !problems.empty()) {
+    throw InputError(problems.front().message);
   }
   data.progress = initial_progress(setup);
   if (setup.run.dir.empty()) return;

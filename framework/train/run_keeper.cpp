@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tactus/checkpoint/history.h"
 #include "tactus/core/log.h"
 #include "tactus/train/run_storage.h"
 
@@ -20,6 +21,9 @@ RunKeeper::RunKeeper(Run& run) : run_(run), signals_(run.setup.handle_signals) {
     write_file_atomically(run.folder->path() / kRecipeFile, run.setup.recipe.text);
   }
   open_savers(*run.folder);
+  if (run.data.progress.now.batch == 0 || (run.resumed && !run.data.is_finished())) {
+    add_to_history(run.folder->path(), run.resumed ? "resume" : "start", run.data.progress.now);
+  }
   if (run.resumed) offer({.event = run.data.position, .resumed = true});
 }
 
@@ -98,6 +102,7 @@ void RunKeeper::roll_back() {
   run_.loaded = restore(run_, last_good_->path, {.strict = !run_.setup.run.allow_changes});
   run_.recovery.rollbacks = std::move(rollbacks);
   run_.repeats_history = false;
+  add_to_history(folder.path(), "rollback", run_.data.progress.now);
   set_aside_later_checkpoints(folder);
   open_savers(folder);
   run_.emit(Event::AFTER_LOAD);

@@ -9,23 +9,13 @@
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
+#include "tactus/train/algorithm_checks.h"
 #include "tactus/train/generator.h"
 #include "tactus/train/saved_state.h"
 #include "tactus/weights/safetensors.h"
 
-template <>
-struct nlohmann::adl_serializer<std::chrono::nanoseconds> {
-  static void to_json(json& out, std::chrono::nanoseconds time) { out = time.count(); }
-  static void from_json(const json& in, std::chrono::nanoseconds& time) {
-    time = std::chrono::nanoseconds(in.get<std::int64_t>());
-  }
-};
-
 namespace tactus {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timestamp, iteration, epoch, batch, sample, token,
-                                   epoch_in_iteration, batch_in_epoch, sample_in_epoch,
-                                   token_in_epoch, wall_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
 
 namespace detail {
@@ -69,6 +59,14 @@ std::string tensor_prefix(const Component& component) {
   return "components/" + component.name() + "/";
 }
 
+TensorMap tensors_under(const TensorMap& tensors, const std::string& prefix) {
+  TensorMap found;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
+  }
+  return found;
+}
+
 json describe(const Run& run) {
   const StateData& data = run.data;
   const Progress& progress = data.progress;
@@ -90,6 +88,7 @@ json describe(const Run& run) {
       {"learning_rate", data.learning_rate},
       {"next_lr_factor", run.lr_factor()},
       {"evaluations", data.evaluations},
+      {"averaged_by", data.averaged_weights.empty() ? "" : averager_among(run.setup.algorithms)},
       {"components", json::object()},
       {"user", data.user_state}};
 }
@@ -109,12 +108,9 @@ void capture_components(const Run& run, json& values, TensorMap& tensors) {
 void restore_components(Run& run, json values, const TensorMap& tensors) {
   for (Component* const component : run.engine.components()) {
     if (!values.contains(component->name())) continue;
-    SavedState saved{.values = values[component->name()]};
+    const SavedState saved{values[component->name()],
+                           tensors_under(tensors, tensor_prefix(*component))};
     values.erase(component->name());
-    const std::string prefix = tensor_prefix(*component);
-    for (const auto& [name, tensor] : tensors) {
-      if (name.starts_with(prefix)) saved.tensors[name.substr(prefix.size())] = tensor;
-    }
     blame(*component, "load_state", [&] { component->load_state(saved); });
   }
   for (const auto& [name, unused] : values.items()) {
@@ -153,6 +149,19 @@ void restore_clock(Run& run, const json& saved) {
   }
 }
 
+// The model has just been given the stored average, if there is one.
+void restore_trained_weights(Run& run, const json& saved, const TensorMap& trained,
+                             const LoadOptions& options) {
+  const TensorMap parameters = run.data.model->unique_parameters();
+  const std::string averager = saved.value("averaged_by", "");
+  if (options.clock && !averager.empty() && averager == averager_among(run.setup.algorithms)) {
+    for (const auto& [name, parameter] : parameters) {
+      if (trained.contains(name)) run.data.averaged_weights[name] = parameter.detach().clone();
+    }
+  }
+  copy_weights(parameters, trained, options.ignore);
+}
+
 void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict) {
   if (mismatch.empty()) return;
   const std::string message =
@@ -178,14 +187,18 @@ Snapshot capture(const Run& run, bool weights_only) {
   Snapshot snapshot{.files = model.files()};
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
   if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
-  snapshot.tensor_files[kWeightsFile] = detached_copy(model.weights());
+  TensorMap weights = model.weights();
+  TensorMap tensors = {{kGeneratorTensor, generator_state()}};
+  for (const auto& [name, average] : run.data.averaged_weights) {
+    tensors[kTrainedPrefix + name] = std::exchange(weights.at(name), average);
+  }
+  snapshot.tensor_files[kWeightsFile] = detached_copy(weights);
   for (const auto& [name, parameter] : model.unique_parameters()) {
     snapshot.parameter_names.push_back(name);
   }
 
   json state = describe(run);
   if (!weights_only) {
-    TensorMap tensors = {{kGeneratorTensor, generator_state()}};
     capture_components(run, state["components"], tensors);
     snapshot.tensor_files[kStateTensorsFile] = detached_copy(tensors);
     snapshot.tensor_files[kOptimizerFile] = detached_copy(run.data.optimizer->state());
@@ -225,12 +238,16 @@ LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const Load
     copy_weights(state, stored, ignore);
   }
   copy_weights(weights, stored_weights, options.ignore);
+  run.data.averaged_weights.clear();
   if (options.weights_only) return result;
 
   run.data.user_state = result.user_state;
   if (options.clock) restore_clock(run, saved);
-  if (options.clock && has_all) {
-    const TensorMap tensors = read_safetensors(checkpoint / kStateTensorsFile);
+  if (!has_all) return result;
+
+  const TensorMap tensors = read_safetensors(checkpoint / kStateTensorsFile);
+  restore_trained_weights(run, saved, tensors_under(tensors, kTrainedPrefix), options);
+  if (options.clock) {
     restore_components(run, saved.at("components"), tensors);
     set_generator_state(tensors.at(kGeneratorTensor));
   }

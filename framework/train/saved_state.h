@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tactus/core/maps.h"
+#include "tactus/core/timestamp.h"
 
 namespace tactus {
 
@@ -14,5 +15,9 @@ struct SavedState {
   nlohmann::json values = nlohmann::json::object();
   TensorMap tensors;
 };
+
+/// So that `values` can hold a reading of the clock.
+void to_json(nlohmann::json& json, const Timestamp& timestamp);
+void from_json(const nlohmann::json& json, Timestamp& timestamp);
 
 }  // namespace tactus

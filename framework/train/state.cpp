@@ -1,11 +1,5 @@
 #include "tactus/train/state.h"
 
-#include <algorithm>
-#include <array>
-#include <format>
-
-#include "tactus/core/errors.h"
-#include "tactus/core/log.h"
 #include "tactus/train/state_data.h"
 
 namespace tactus {
@@ -31,24 +25,9 @@ const std::string& State::evaluator() const { return data_.evaluator; }
 const std::map<std::string, Evaluation>& State::evaluations() const { return data_.evaluations; }
 const nlohmann::json& State::user_state() const { return data_.user_state; }
 nlohmann::json& State::user_state() { return data_.user_state; }
-
-void Control::log(const std::string& key, double value) {
-  static constexpr auto kReserved =
-      std::to_array<std::string_view>({"kind", "epoch", "batch", "sample", "token", "seconds",
-                                       "loss", "lr", "evaluator", "count", "event"});
-  if (std::ranges::find(kReserved, key) != kReserved.end()) {
-    throw Error(std::format("cannot log \"{}\": Tactus writes that key itself", key));
-  }
-  data_.logged[key] = value;
-}
-
-void Control::request_stop(const std::string& reason) {
-  if (!data_.stop_requested) log::info("Stopping early: {}", reason);
-  data_.stop_requested = true;
-}
-
-void Control::request_save() { data_.save_requested = true; }
-
-nlohmann::json& Control::user_state() { return data_.user_state; }
+const Progress& State::planned_progress() const { return data_.planned_progress; }
+const TensorMap& State::averaged_weights() const { return data_.averaged_weights; }
+TensorMap& State::averaged_weights() { return data_.averaged_weights; }
+const std::vector<std::string>& State::metric_names() const { return data_.metric_names; }
 
 }  // namespace tactus

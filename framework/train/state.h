@@ -9,6 +9,7 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/core/progress.h"
+#include "tactus/train/activation_taps.h"
 
 namespace tactus {
 
@@ -40,11 +41,17 @@ class State {
 
   const Progress& progress() const;
   const Timestamp& timestamp() const { return progress().now; }
+  /// From BATCH_START on, the clock as it will be after the current batch, but for wall time.
+  const Progress& planned_progress() const;
   /// Empty for a run that stores nothing.
   const std::filesystem::path& run_dir() const;
 
   const Model& model() const;
   Model& model();
+  /// Parameters by name that evaluation, prediction and model.safetensors take in place of those
+  /// being trained. Checkpoints carry both. Empty unless an algorithm averages the weights.
+  const TensorMap& averaged_weights() const;
+  TensorMap& averaged_weights();
   const Optimizer& optimizer() const;
   /// Whole from AFTER_TRAIN_BATCH until the next batch.
   const Gradients& gradients() const;
@@ -68,6 +75,8 @@ class State {
   std::int64_t skipped_steps() const;
 
   const std::vector<std::string>& evaluator_names() const;
+  /// What each evaluation reports, beginning with "loss".
+  const std::vector<std::string>& metric_names() const;
   /// The evaluator that is running, from EVAL_START to EVAL_END; otherwise empty.
   const std::string& evaluator() const;
   /// Each evaluator's latest result, from its EVAL_END on.
@@ -92,6 +101,14 @@ class Control {
   void request_stop(const std::string& reason);
   /// Makes every saver write at the next *_CHECKPOINT event.
   void request_save();
+  /// Keeps the submodules whose names match in eval mode while the rest trains. It is an
+  /// InputError if none does.
+  void hold_in_eval_mode(const std::string& pattern);
+  /// The model's predictions, made under an EvalModeGuard. It emits no events, and training goes
+  /// on as it would have.
+  TensorMap predict(const Batch& batch);
+  /// Until the current batch or evaluation ends, gives `tap` each activation whose name matches.
+  void tap(std::string pattern, ActivationTap tap);
   nlohmann::json& user_state();
 
  private:

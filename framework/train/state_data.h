@@ -3,6 +3,7 @@
 #include <limits>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tactus/data/batch.h"
 #include "tactus/optim/gradients.h"
@@ -19,6 +20,8 @@ struct StateData {
   std::shared_ptr<Optimizer> optimizer;
   Gradients gradients{TensorMap()};
   std::vector<std::string> evaluator_names;
+  std::vector<std::string> metric_names;
+  std::set<std::shared_ptr<torch::nn::Module>> held_in_eval_mode;
 
   Progress progress;
   /// The last event after the latest batch that is done with: where a resumed run carries on.
@@ -28,8 +31,10 @@ struct StateData {
   std::int64_t skipped_steps = 0;
   std::map<std::string, Evaluation> evaluations;
   nlohmann::json user_state = nlohmann::json::object();
+  TensorMap averaged_weights;
 
   Batch batch;
+  Progress planned_progress;
   TensorMap outputs;
   std::vector<at::Tensor> loss_sums;
   double loss = std::numeric_limits<double>::quiet_NaN();

@@ -94,6 +94,10 @@ LoadResult Trainer::load(const LoadOptions& options) {
   return result;
 }
 
+Subscription Trainer::on(Event event, Subscriber subscriber) {
+  return run_->engine.subscribe(event, std::move(subscriber));
+}
+
 const std::optional<LoadResult>& Trainer::loaded() const { return run_->loaded; }
 
 const State& Trainer::state() const { return run_->state; }

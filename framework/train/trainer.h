@@ -16,6 +16,8 @@
 #include "tactus/optim/schedule.h"
 #include "tactus/train/algorithm.h"
 #include "tactus/train/callback.h"
+#include "tactus/train/metric.h"
+#include "tactus/train/subscription.h"
 #include "tactus/train/trainer_options.h"
 #include "tactus/weights/weight_matching.h"
 
@@ -47,6 +49,8 @@ struct Evaluator {
   std::shared_ptr<const Dataset> data;
   /// By default TrainOptions::eval_interval. It is asked at the *_END events and at FIT_END.
   std::optional<Interval> interval;
+  /// Scores only this many batches of TrainOptions::batch_size, from the start of the data.
+  std::optional<std::int64_t> max_batches;
 };
 
 /// The parts of a run. Only the model is required.
@@ -54,6 +58,8 @@ struct TrainerSetup {
   std::shared_ptr<Model> model;
   std::shared_ptr<const Dataset> train_data;
   std::vector<Evaluator> evaluators;
+  /// For every evaluator, besides the model's own.
+  Metrics metrics;
   /// By default AdamW.
   std::shared_ptr<Optimizer> optimizer;
   /// By default a constant rate.
@@ -99,6 +105,9 @@ class Trainer {
   /// Hands over the model's predictions batch by batch, in the order of the data.
   void predict(std::shared_ptr<const Dataset> data, const PredictionHandler& handle);
   std::vector<TensorMap> predict(std::shared_ptr<const Dataset> data);
+
+  /// Calls `subscriber` at each such event from now on, after the callbacks.
+  Subscription on(Event event, Subscriber subscriber);
 
   /// Loads a checkpoint, or parts of one.
   LoadResult load(const LoadOptions& options);

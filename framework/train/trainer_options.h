@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tactus/config/options.h"
-#include "tactus/data/batch_size.h"
+#include "tactus/data/batch_shape.h"
 #include "tactus/ops/kernels.h"
 #include "tactus/train/interval.h"
 

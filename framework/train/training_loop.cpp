@@ -27,7 +27,8 @@ class TrainingLoop {
         keeper_(keeper),
         loader_(
             training_sampler(run.setup), [&run](Batch& batch) { run.data.model->prepare(batch); },
-            run.setup.train.loader_threads) {}
+            run.setup.train.loader_threads,
+            [&run](const Progress& at, BatchShape& shape) { shape_batch(run.setup, at, shape); }) {}
 
   void fit() {
     run_.emit(Event::FIT_START);
@@ -55,17 +56,19 @@ class TrainingLoop {
 
   void train_batch() {
     run_.emit(Event::BEFORE_DATALOADER);
-    auto [batch, completes_epoch] =
-        loader_.batch_at({progress_.now.epoch, progress_.now.sample_in_epoch});
+    auto [batch, completes_epoch] = loader_.batch_at(progress_);
     // As loaded, whatever algorithms make of the batch: the count is also the place in the data.
     const std::int64_t samples = batch.samples();
     data_.batch = std::move(batch);
     run_.emit(Event::AFTER_DATALOADER);
+    plan_step(samples, completes_epoch);
 
     const double lr_factor = run_.lr_factor();
     data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
     run_.emit(Event::BATCH_START);
-    switch (compute_gradients()) {
+    const Verdict verdict = compute_gradients();
+    data_.model->taps() = {};
+    switch (verdict) {
       case Verdict::Apply:
         data_.optimizer->step(lr_factor, data_.gradients.pending_scale());
         break;
@@ -80,6 +83,12 @@ class TrainingLoop {
     progress_.advance(samples, data_.batch.tokens(), tick - std::exchange(last_tick_, tick),
                       completes_epoch);
     data_.position = Event::AFTER_TRAIN_BATCH;
+  }
+
+  void plan_step(std::int64_t samples, bool completes_epoch) {
+    Progress& planned = data_.planned_progress = progress_;
+    planned.advance(samples, data_.batch.tokens(), {}, completes_epoch);
+    if (planned.reached_max_duration()) planned.ending_since = Event::BATCH_END;
   }
 
   // Emits the *_END and *_CHECKPOINT events that the latest batch has not had yet.
@@ -105,6 +114,7 @@ class TrainingLoop {
     data_.loss = std::numeric_limits<double>::quiet_NaN();
     if (run_.recovery.leaves_out(number)) return Verdict::Skip;
 
+    for (const auto& module : data_.held_in_eval_mode) module->eval();
     // A forward pass changes buffers, such as running means, before it is known to be bad.
     const TensorMap buffers = data_.model->unique_buffers();
     const TensorMap buffers_before = detached_copy(buffers);

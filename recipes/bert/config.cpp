@@ -11,11 +11,23 @@ namespace {
 namespace fs = std::filesystem;
 using detail::Value;
 
+constexpr const char* kVariantType = "tactus-bert";
+
+void read_variant(Config& config, const nlohmann::json& stored) {
+  const auto says = [&](const char* key, const char* value) {
+    return stored.contains(key) && stored[key] == value;
+  };
+  if (!says("model_type", kVariantType)) return;
+  config.alibi = says("position_embedding_type", "alibi");
+  config.gated = says("hidden_act", "geglu");
+}
+
 // What config.json must say, if it has the key, for the weights to mean what they do here.
-nlohmann::json architecture() {
-  return {{"model_type", "bert"},
-          {"hidden_act", "gelu"},
-          {"position_embedding_type", "absolute"},
+nlohmann::json architecture(const Config& config) {
+  // Under another type, transformers does not take a changed model for its own BERT.
+  return {{"model_type", config.is_plain() ? "bert" : kVariantType},
+          {"hidden_act", config.gated ? "geglu" : "gelu"},
+          {"position_embedding_type", config.alibi ? "alibi" : "absolute"},
           {"is_decoder", false},
           {"tie_word_embeddings", true}};
 }
@@ -64,7 +76,8 @@ void read_config_file(Config& config, const std::function<bool(const std::string
                      ": expected a folder with config.json and model.safetensors");
   }
   const nlohmann::json stored = detail::read_json_object(file);
-  const nlohmann::json supported = architecture();
+  read_variant(config, stored);
+  const nlohmann::json supported = architecture(config);
   for (const auto& [key, value] : supported.items()) {
     if (!stored.contains(key) || stored[key] == value) continue;
     throw InputError(std::format("{}: {} is {}, and only {} is supported", file.string(), key,
@@ -106,11 +119,17 @@ Config Config::of_pretrained(const fs::path& folder) {
   return config;
 }
 
+void Config::take_variant_of(const fs::path& checkpoint) {
+  // A model that is loaded from elsewhere first must keep the form of those weights.
+  if (!from.empty() || checkpoint.empty() || !fs::exists(checkpoint / "config.json")) return;
+  read_variant(*this, detail::read_json_object(checkpoint / "config.json"));
+}
+
 nlohmann::json Config::to_json() const {
   Config copy = *this;
   OptionSet options;
   declare_numbers(copy, options);
-  nlohmann::json json = architecture();
+  nlohmann::json json = architecture(*this);
   const Value values = options.write();
   for (const Value& value : values.items) {
     const auto* const integer = value.as<std::int64_t>();

@@ -25,9 +25,15 @@ struct Config {
   double attention_probs_dropout_prob = 0.1;
   double initializer_range = 0.02;
   double layer_norm_eps = 1e-12;
+  /// The variants that algorithms make. They are no keys of a recipe, but config.json has them.
+  bool alibi = false;
+  bool gated = false;
 
   /// The values of a folder's config.json, with `from` set to the folder.
   static Config of_pretrained(const std::filesystem::path& folder);
+  /// Follows a checkpoint of a model that algorithms changed, so that its weights fit.
+  void take_variant_of(const std::filesystem::path& checkpoint);
+  bool is_plain() const { return !alibi && !gated; }
   /// For config.json.
   nlohmann::json to_json() const;
 

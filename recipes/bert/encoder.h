@@ -5,6 +5,7 @@
 
 #include "tactus/bert/layers.h"
 #include "tactus/data/batch.h"
+#include "tactus/train/activation_taps.h"
 
 namespace tactus::bert {
 
@@ -17,12 +18,24 @@ class Encoder : public torch::nn::Module {
   Encoder(const Config& config, std::int64_t vocab_size, std::int64_t pad_id);
 
   /// [tokens, hidden], from the batch's "input_ids".
-  at::Tensor forward(const Batch& batch) const;
+  at::Tensor forward(const Batch& batch, const ActivationTaps& taps) const;
   const at::Tensor& word_embeddings() const;
+
+  void use_alibi();
+  /// With `as_identity` the gates begin open, so that trained blocks compute what they did.
+  void add_gates(const Config& config, bool as_identity);
 
  private:
   std::shared_ptr<Embeddings> embeddings_;
   std::vector<std::shared_ptr<EncoderLayer>> layers_;
 };
+
+/// A multiplication and an addition, once forward and twice backward.
+inline constexpr double kFlopsPerProduct = 6;
+
+/// The operations of a training step in the encoder's matrix products.
+double encoder_flops(const Config& config, const Batch& batch);
+/// "bert.embeddings", "bert.encoder.layer.N", or for a head the first part of the name.
+std::string layer_of(const std::string& parameter);
 
 }  // namespace tactus::bert

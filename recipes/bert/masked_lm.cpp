@@ -47,7 +47,7 @@ MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> toke
 
 void MaskedLM::prepare(Batch& batch) const {
   if (!batch.per_token.contains("labels")) {
-    mask_tokens(batch, *tokenizer_, options_.mask_probability);
+    mask_tokens(batch, *tokenizer_, batch.mask_probability.value_or(options_.mask_probability));
   }
 }
 
@@ -60,7 +60,7 @@ TensorMap MaskedLM::forward(const Batch& batch) {
                                    ? batch.at("labels").ne(kNoLabel)
                                    : batch.at("input_ids").eq(tokenizer_->special().mask);
   const at::Tensor positions = predicted.nonzero().squeeze(1);
-  const at::Tensor hidden = encoder_->forward(batch).index_select(0, positions);
+  const at::Tensor hidden = encoder_->forward(batch, taps()).index_select(0, positions);
   return {
       {"positions", positions},
       {"features", norm_->forward(ops::bias_gelu(transform_->multiply(hidden), transform_->bias))}};
@@ -69,8 +69,9 @@ TensorMap MaskedLM::forward(const Batch& batch) {
 std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
   const at::Tensor targets = outputs["targets"] =
       batch.at("labels").index_select(0, outputs.at("positions"));
-  const auto [sum, correct] = ops::linear_cross_entropy(
-      outputs.at("features"), encoder_->word_embeddings(), decoder_bias_, targets);
+  const auto [sum, correct] =
+      ops::linear_cross_entropy(outputs.at("features"), encoder_->word_embeddings(), decoder_bias_,
+                                targets, is_training() ? label_smoothing_ : 0);
   outputs["correct"] = correct;
   return {sum};
 }
@@ -81,22 +82,36 @@ TensorMap MaskedLM::predictions(const Batch& /*batch*/, const TensorMap& outputs
       {"logits", ops::linear(outputs.at("features"), encoder_->word_embeddings(), decoder_bias_)}};
 }
 
-std::vector<std::unique_ptr<Metric>> MaskedLM::metrics() const {
-  std::vector<std::unique_ptr<Metric>> all;
-  all.push_back(std::make_unique<TokenMean>(
-      "accuracy", [](const TensorMap& outputs) { return outputs.at("correct"); }));
+Metrics MaskedLM::metrics() const {
+  Metrics all;
+  all["accuracy"] =
+      std::make_shared<TokenMean>([](const TensorMap& outputs) { return outputs.at("correct"); });
   if (frequency_losses_.defined()) {
-    all.push_back(
-        std::make_unique<TokenMean>("word_frequency_loss", [this](const TensorMap& outputs) {
-          return frequency_losses_.index_select(0, outputs.at("targets"));
-        }));
+    all["word_frequency_loss"] = std::make_shared<TokenMean>([this](const TensorMap& outputs) {
+      return frequency_losses_.index_select(0, outputs.at("targets"));
+    });
   }
   return all;
 }
 
+std::optional<double> MaskedLM::training_flops(const Batch& batch) const {
+  const std::int64_t hidden = options_.config.hidden_size;
+  const auto head = static_cast<double>(hidden * (hidden + decoder_bias_.size(0)));
+  return encoder_flops(options_.config, batch) + (kFlopsPerProduct * loss_weights(batch)[0] * head);
+}
+
+void MaskedLM::use_alibi() {
+  if (!std::exchange(options_.config.alibi, true)) encoder_->use_alibi();
+}
+
+void MaskedLM::use_gated_linear_units() {
+  Config& config = options_.config;
+  if (!std::exchange(config.gated, true)) encoder_->add_gates(config, !config.from.empty());
+}
+
 FileMap MaskedLM::files() const {
   nlohmann::json config = options_.config.to_json();
-  config["architectures"] = {"BertForMaskedLM"};
+  if (options_.config.is_plain()) config["architectures"] = {"BertForMaskedLM"};
   config["pad_token_id"] = tokenizer_->special().pad;
   return {{"config.json", detail::json_text(config)}};
 }

@@ -6,6 +6,7 @@
 #include "tactus/bert/encoder.h"
 #include "tactus/data/dataset.h"
 #include "tactus/train/model.h"
+#include "tactus/train/model_features.h"
 #include "tactus/train/text_predictor.h"
 
 namespace tactus::bert {
@@ -19,7 +20,12 @@ struct MaskedLMOptions {
 
 /// Hugging Face's BertForMaskedLM, with its head run only where there is something to predict:
 /// at the tokens that have a label, or in a batch without labels at each [MASK].
-class MaskedLM final : public Model, public TextPredictor {
+class MaskedLM final : public Model,
+                       public TextPredictor,
+                       public MasksTokens,
+                       public SmoothsLabels,
+                       public SupportsAlibi,
+                       public SupportsGatedLinearUnits {
  public:
   using Options = MaskedLMOptions;
 
@@ -34,9 +40,17 @@ class MaskedLM final : public Model, public TextPredictor {
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
   /// "positions", and their "logits".
   TensorMap predictions(const Batch& batch, const TensorMap& outputs) override;
-  std::vector<std::unique_ptr<Metric>> metrics() const override;
+  Metrics metrics() const override;
+  std::optional<double> training_flops(const Batch& batch) const override;
+  std::string layer_of(const std::string& parameter) const override {
+    return bert::layer_of(parameter);
+  }
   FileMap files() const override;
   const Tokenizer* tokenizer() const override { return tokenizer_.get(); }
+
+  void set_label_smoothing(double share) override { label_smoothing_ = share; }
+  void use_alibi() override;
+  void use_gated_linear_units() override;
 
   std::vector<TokenId> encode_input(const std::string& text) const override;
   std::vector<Prediction> interpret(const Batch& batch, const TensorMap& predictions,
@@ -51,6 +65,7 @@ class MaskedLM final : public Model, public TextPredictor {
   std::shared_ptr<LayerNorm> norm_;
   at::Tensor decoder_bias_;
   at::Tensor frequency_losses_;
+  double label_smoothing_ = 0;
 };
 
 }  // namespace tactus::bert

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <utility>
 
 #include "tactus/data/dataset.h"
@@ -14,14 +13,13 @@ class TokenMean final : public Metric {
  public:
   using Values = std::function<at::Tensor(const TensorMap& outputs)>;
 
-  TokenMean(std::string name, Values values) : name_(std::move(name)), values_(std::move(values)) {}
+  explicit TokenMean(Values values) : values_(std::move(values)) {}
 
-  std::string name() const override { return name_; }
+  void reset() override { sum_ = count_ = 0; }
   void update(const Batch& batch, const TensorMap& outputs) override;
   double value() const override { return sum_ / count_; }
 
  private:
-  std::string name_;
   Values values_;
   double sum_ = 0;
   double count_ = 0;

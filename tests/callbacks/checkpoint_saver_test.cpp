@@ -10,18 +10,14 @@ namespace {
 // Its "score" peaks at batch 6.
 class Scored : public Regression {
   struct Score : Metric {
-    explicit Score(double given) : score(given) {}
-    std::string name() const override { return "score"; }
+    explicit Score(const std::int64_t& of_model) : batch(of_model) {}
+    void reset() override {}
     void update(const Batch& /*batch*/, const TensorMap& /*outputs*/) override {}
-    double value() const override { return score; }
-    double score;
+    double value() const override { return static_cast<double>(-std::abs(batch - 6)); }
+    const std::int64_t& batch;
   };
 
-  std::vector<std::unique_ptr<Metric>> metrics() const override {
-    std::vector<std::unique_ptr<Metric>> all;
-    all.push_back(std::make_unique<Score>(-std::abs(batch - 6)));
-    return all;
-  }
+  Metrics metrics() const override { return {{"score", std::make_shared<Score>(batch)}}; }
 
  public:
   std::int64_t batch = 0;

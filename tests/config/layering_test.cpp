@@ -40,10 +40,16 @@ TEST_CASE("an assignment reaches any key, with or without quotes") {
       R"({list = [{type = "p", x = 0.001}], plain = [{x = ["a.txt", "b c"]}], new = {time = "200ba"}})");
   CHECK(problems.count() == 0);
 
+  set("list.p", "");
+  set("list.q", "{x = 2}");
+  CHECK(detail::to_inline_toml(*tree.find("list")) == R"([{name = "q", x = 2}])");
+
+  set("list.p", "");
+  set("list.q", "1");
   set("plain.1.x", "1");
   set("new.time.deeper", "1");
   set("gone", "");
-  CHECK(problems.count() == 3);
+  CHECK(problems.count() == 5);
 }
 
 }  // namespace tactus::test

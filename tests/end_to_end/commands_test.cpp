@@ -14,8 +14,8 @@ TEST_CASE_METHOD(Project,
   CHECK(outcome.err.find_first_of("\r\033") == std::string::npos);
   CHECK_THAT(contents_of("run/train.log"),
              ContainsSubstring("Learnt a vocabulary") && ContainsSubstring("batch 10  loss"));
-  CHECK(names_in("run") == Strings{"checkpoints", "metrics.jsonl", "recipe.toml", "run.json",
-                                   "run.lock", "train.log"});
+  CHECK(names_in("run") == Strings{"checkpoints", "history.jsonl", "metrics.jsonl", "recipe.toml",
+                                   "run.json", "run.lock", "train.log"});
   CHECK(metrics_of("run", "train").size() == 12);
   CHECK(metrics_of("run", "eval").size() == 3);
 
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Project, "wrong input exits with 2 and one clear line") {
       {train_arguments({"run.dir=train.txt/run"}), "cannot create the folder"},
       {{"eval", "recipe.toml"}, "run has no checkpoint"},
       {{"predict", "recipe.toml"}, "nothing to predict"},
-      {{"list", "adam"}, "did you mean \"adamw\"?"},
+      {{"list", "adamww"}, "did you mean \"adamw\"?"},
   }));
   const Outcome outcome = run_tactus(arguments);
   CHECK(outcome.status == 2);

@@ -1,7 +1,6 @@
 #include "support/tensors.h"
-#include "tactus/optim/adamw.h"
+#include "tactus/optim/adam.h"
 #include "tactus/optim/gradients.h"
-#include "tactus/optim/linear_schedule.h"
 
 namespace tactus::test {
 namespace {
@@ -62,25 +61,6 @@ TEST_CASE("scaling gradients is deferred but shows in the norm") {
   gradients.clear();
   CHECK(gradients.pending_scale() == 1);
   CHECK(gradients.norm() == 0);
-}
-
-TEST_CASE("the linear schedule is the same in any units") {
-  // A hundred batches of 4 samples, 50 tokens and 3 seconds, at 20 an epoch.
-  const Time length = GENERATE(as<Time>(), "100ba", "5ep", "400sp", "5000tok", "5m");
-  const Time warmup = GENERATE(as<Time>(), "0.2dur", "20ba", "1ep", "1000tok", "1m");
-  CAPTURE(length.to_string(), warmup.to_string());
-  const LinearSchedule schedule({.warmup = warmup, .final_factor = 0.2});
-  Progress progress{.max_duration = length, .batches_per_epoch = 20};
-  for (int step = 0; step < 110; ++step) {
-    const double expected = step < 20 ? step / 20.0 : std::max(0.2, 1 - ((step - 20) / 100.0));
-    REQUIRE_THAT(schedule.factor(progress), WithinAbs(expected, 1e-9));
-    progress.advance(4, 50, std::chrono::seconds(3), step % 20 == 19);
-    progress.now = progress.after;
-  }
-}
-
-TEST_CASE("without a warm-up the first step has the full rate") {
-  CHECK(LinearSchedule().factor({.max_duration = "10ba"}) == 1);
 }
 
 }  // namespace tactus::test

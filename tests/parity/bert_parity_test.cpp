@@ -1,6 +1,9 @@
 // The golden values come from make_bert_golden.py.
 #include "support/toys.h"
+#include "tactus/algorithms/alibi.h"
+#include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/algorithms/gradient_clipping.h"
+#include "tactus/algorithms/label_smoothing.h"
 #include "tactus/bert/masked_lm.h"
 #include "tactus/data/wordpiece.h"
 #include "tactus/optim/gradients.h"
@@ -33,14 +36,6 @@ class GoldenBatches : public Dataset {
  private:
   Batch all_;
 };
-
-TensorMap under(const TensorMap& tensors, const std::string& prefix) {
-  TensorMap found;
-  for (const auto& [name, tensor] : tensors) {
-    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
-  }
-  return found;
-}
 
 }  // namespace
 
@@ -86,6 +81,28 @@ TEST_CASE("logits, every gradient and 20 AdamW steps match transformers") {
   check_close(at::tensor(losses), golden.at("losses"), kTolerance);
   check_close(at::tensor(norms), golden.at("grad_norms"), kTolerance);
   check_all_close(trainer.state().model().weights(), under(golden, "final/"), kTolerance, kFloor);
+}
+
+// The golden values come from make_variant_golden.py.
+TEST_CASE("with ALiBi, gates and label smoothing, the loss and every gradient match Composer's") {
+  const fs::path folder = source_folder() / "tests/parity/golden/bert";
+  const TensorMap golden = read_safetensors(folder / "../composer/variant.safetensors");
+  Trainer trainer({
+      .model = std::make_shared<bert::MaskedLM>(
+          bert::MaskedLMOptions{bert::Config::of_pretrained(folder)},
+          std::make_shared<WordPiece>(WordPiece::load(folder / "vocab.txt"))),
+      .train_data =
+          std::make_shared<GoldenBatches>(read_safetensors(folder / "expected.safetensors")),
+      .algorithms = {std::make_shared<Alibi>(), std::make_shared<GatedLinearUnits>(),
+                     std::make_shared<LabelSmoothing>(LabelSmoothingOptions{0.2})},
+      .run = {.kernels = GENERATE(Kernels::Fused, Kernels::Reference)},
+      .train = {.max_duration = "1ba", .batch_size = 4, .shuffle = false},
+  });
+  const TensorMap parameters = trainer.state().model().unique_parameters();
+  detail::copy_weights(parameters, under(golden, "weight/"));
+  trainer.fit();
+  CHECK_THAT(trainer.state().loss(), WithinRel(golden.at("loss").item<double>(), kTolerance));
+  check_all_close(gradients_of(parameters), under(golden, "grad/"), kTolerance, kFloor);
 }
 
 }  // namespace tactus::test

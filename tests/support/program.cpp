@@ -11,8 +11,8 @@
 
 namespace tactus::test {
 
-Program::Program(Strings arguments) {
-  arguments.insert(arguments.begin(), binary_folder() / "tactus");
+Program::Program(Strings arguments, const std::string& name) {
+  arguments.insert(arguments.begin(), binary_folder() / name);
   std::vector<char*> pointers;
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   pointers.push_back(nullptr);

@@ -15,10 +15,10 @@ struct Outcome {
   std::string err;
 };
 
-/// The `tactus` program, running in the working directory.
+/// A program of this build, running in the working directory.
 class Program {
  public:
-  explicit Program(Strings arguments);
+  explicit Program(Strings arguments, const std::string& name = "tactus");
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();

@@ -36,6 +36,15 @@ inline bool identical(const TensorMap& a, const TensorMap& b) {
   });
 }
 
+/// The tensors whose names begin with `prefix`, without it.
+inline TensorMap under(const TensorMap& tensors, const std::string& prefix) {
+  TensorMap found;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
+  }
+  return found;
+}
+
 inline TensorMap gradients_of(const TensorMap& parameters) {
   TensorMap gradients;
   for (const auto& [name, parameter] : parameters) gradients[name] = parameter.grad().clone();

@@ -8,8 +8,8 @@
 #include "tactus/callbacks/checkpoint_saver.h"
 #include "tactus/callbacks/metrics_log.h"
 #include "tactus/core/log.h"
-#include "tactus/optim/adamw.h"
-#include "tactus/optim/linear_schedule.h"
+#include "tactus/optim/adam.h"
+#include "tactus/optim/decay_schedules.h"
 #include "tactus/train/model.h"
 #include "tactus/train/trainer.h"
 

@@ -46,17 +46,28 @@ constexpr std::int64_t kQuery = 0;
 constexpr std::int64_t kKey = 1;
 constexpr std::int64_t kValue = 2;
 
-Matrix scores_of(const Head& head, const Matrix& qkv) {
+Matrix scores_of(const Head& head, const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = head.square(storage);
-  gemm(head.of(qkv, kQuery), head.of(qkv, kKey).t(), scores, Output::Overwrite, head.scale);
+  gemm(head.of(problem.qkv, kQuery), head.of(problem.qkv, kKey).t(), scores, Output::Overwrite,
+       head.scale);
+  if (problem.slopes.empty()) return scores;
+
+  const Floats slope = floats(static_cast<float>(-problem.slopes[head.index]));
+  for (std::int64_t i = 0; i < head.length; ++i) {
+    float* const row = scores.row(i);
+    for_columns(head.length, [&](auto at) {
+      const Floats distance = absolute(hn::Iota(FloatTag(), at.first - i));
+      at.store(multiply_add(slope, distance, at.load(row)), row);
+    });
+  }
   return scores;
 }
 
 void forward_head(const AttentionProblem& problem, const Matrix& out, std::int64_t job) {
   const Head head(problem, job);
   const DropoutMask mask = problem.mask;
-  const Matrix weights = scores_of(head, problem.qkv);
+  const Matrix weights = scores_of(head, problem);
   for (std::int64_t i = 0; i < head.length; ++i) {
     float* const row = weights.row(i);
     const float largest = row_maximum(row, head.length);
@@ -75,7 +86,7 @@ void backward_head(const AttentionProblem& problem, const Matrix& grad_out, cons
                    std::int64_t job) {
   const Head head(problem, job);
   const DropoutMask mask = problem.mask;
-  const Matrix weights = scores_of(head, problem.qkv);
+  const Matrix weights = scores_of(head, problem);
   thread_local std::vector<float> storage;
   const Matrix grad_scores = head.square(storage);
   gemm(head.of(grad_out), head.of(problem.qkv, kValue).t(), grad_scores);

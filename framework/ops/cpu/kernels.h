@@ -22,6 +22,11 @@ void bias_gelu(const Matrix& in, const float* bias, const Matrix& out);
 void bias_gelu_backward(const Matrix& in, const float* bias, const Matrix& grad_out,
                         const Matrix& grad_in, float* grad_bias);
 
+/// `in` and `bias` are twice as wide as `out`: the gate, then what it multiplies.
+void bias_geglu(const Matrix& in, const float* bias, const Matrix& out);
+void bias_geglu_backward(const Matrix& in, const float* bias, const Matrix& grad_out,
+                         const Matrix& grad_in, float* grad_bias);
+
 /// What LayerNorm's forward pass leaves for the backward pass.
 struct LayerNormState {
   Matrix normalized;
@@ -50,7 +55,8 @@ struct AttentionProblem {
   std::span<const std::int64_t> offsets;
   std::int64_t heads;
   DropoutMask mask;
-  float* log_sum_exp;  ///< [heads, tokens]: written forward, read backward
+  float* log_sum_exp;              ///< [heads, tokens]: written forward, read backward
+  std::span<const double> slopes;  ///< empty without ALiBi
 };
 void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
@@ -61,6 +67,7 @@ void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
 struct CrossEntropyRows {
   Matrix logits;
   const std::int64_t* targets;
+  float smoothing;
   bool want_gradient;
   float* losses;
   bool* correct;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+// The records of a TensorBoard event file: Event messages of event.proto, in TFRecord frames.
+// `time` is in seconds since 1970.
+namespace tactus::detail {
+
+/// The first record of a file.
+std::string version_record(double time);
+/// Tells TensorBoard to forget what it has read for this step and later ones.
+std::string restart_record(double time, std::int64_t step);
+std::string scalars_record(double time, std::int64_t step,
+                           const std::map<std::string, double>& values_by_tag);
+
+}  // namespace tactus::detail

@@ -1,0 +1,56 @@
+#include "tactus/callbacks/optimizer_monitor.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+#include "tactus/ops/adamw.h"
+#include "tactus/optim/gradients.h"
+
+namespace tactus {
+
+void OptimizerMonitorOptions::declare(OptionSet& options) {
+  options.add("interval", interval, "How often to measure a step, which copies the weights.");
+  options.add_choice("by", by, {"layer", "parameter"}, "What each norm covers.");
+}
+
+std::vector<Layer> OptimizerMonitor::groups_of(const Model& model) const {
+  if (options_.by == NormsBy::Layer) return model.layers();
+  std::vector<Layer> groups;
+  for (const auto& [name, parameter] : model.unique_parameters()) {
+    groups.push_back({name, {{name, parameter}}});
+  }
+  return groups;
+}
+
+void OptimizerMonitor::batch_start(const State& state, Control& /*control*/) {
+  before_.clear();
+  if (!options_.interval.includes_step(state, Event::BATCH_START)) return;
+  for (const auto& [name, parameter] : state.model().unique_parameters()) {
+    before_[name] = parameter.detach().clone();
+  }
+}
+
+void OptimizerMonitor::after_train_batch(const State& state, Control& control) {
+  if (before_.empty()) return;
+  for (const auto& [name, parameters] : groups_of(state.model())) {
+    control.log("grad_norm/" + name, state.gradients().norm_of(parameters));
+  }
+}
+
+void OptimizerMonitor::batch_end(const State& state, Control& control) {
+  if (before_.empty()) return;
+  for (const auto& [group, parameters] : groups_of(state.model())) {
+    double weight = 0;
+    double update = 0;
+    for (const auto& [name, parameter] : parameters) {
+      weight += ops::sum_of_squares(parameter.detach());
+      update += ops::sum_of_squares(before_.at(name).sub_(parameter.detach()));
+    }
+    control.log("weight_norm/" + group, std::sqrt(weight));
+    control.log("update_norm/" + group, std::sqrt(update));
+  }
+  before_.clear();
+}
+
+}  // namespace tactus

@@ -1,0 +1,60 @@
+#include "tactus/callbacks/tensorboard_logger.h"
+
+#include <chrono>
+#include <format>
+
+#include "tactus/callbacks/event_file.h"
+#include "tactus/core/errors.h"
+
+namespace tactus {
+namespace {
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// TensorBoard groups its plots by what comes before the first slash.
+std::string tag_of(const Record& record, const std::string& key) {
+  if (record.kind == Record::Kind::Eval) {
+    return std::format("{}/{}", record.source == "train" ? "eval_train" : record.source, key);
+  }
+  return key.find('/') != std::string::npos ? key : "train/" + key;
+}
+
+}  // namespace
+
+void TensorBoardLoggerOptions::declare(OptionSet& options) {
+  options.add("interval", interval, "How often to write a step. Evaluations are all written.");
+  options.add("folder", folder, "Where to write, relative to the working directory.")
+      .relative_to_working_directory()
+      .by_default("`tensorboard` in `run.dir`");
+}
+
+// A new file each time, since a running TensorBoard does not notice one being cut back.
+void TensorBoardLogger::fit_start(const State& state, Control& /*control*/) {
+  if (options_.folder.empty() && state.run_dir().empty()) throw InputError("it needs run.dir");
+  const std::filesystem::path folder =
+      options_.folder.empty() ? state.run_dir() / "tensorboard" : options_.folder;
+  detail::create_folder(folder);
+  const double now = unix_time();
+  file_
+      .emplace(folder / std::format("events.out.tfevents.{:.6f}.tactus", now),
+               detail::File::Mode::Append)
+      .write(detail::version_record(now) +
+             detail::restart_record(now, state.timestamp().batch + 1));
+}
+
+// A load in the middle of training is a rollback.
+void TensorBoardLogger::after_load(const State& state, Control& /*control*/) {
+  if (file_) file_->write(detail::restart_record(unix_time(), state.timestamp().batch + 1));
+}
+
+void TensorBoardLogger::record(const Record& record, const State& state) {
+  const bool is_step = record.kind == Record::Kind::Train;
+  if (!file_ || (is_step && !options_.interval.includes_step(state, Event::BATCH_END))) return;
+  std::map<std::string, double> scalars;
+  for (const auto& [key, value] : record.values) scalars[tag_of(record, key)] = value;
+  file_->write(detail::scalars_record(unix_time(), record.timestamp.batch, scalars));
+}
+
+}  // namespace tactus

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tactus/optim/parameter_groups.h"
+
+// Adam, and the optimizers that differ from it in how they decay or scale the update.
+namespace tactus {
+
+namespace detail {
+
+class AdamFamily : public GroupedOptimizer {
+ protected:
+  template <class Options>
+  explicit AdamFamily(const Options& options, bool bias_correction = true)
+      : GroupedOptimizer(options),
+        betas_(options.betas),
+        epsilon_(options.eps),
+        bias_correction_(bias_correction) {}
+
+  struct Move {
+    double lr;
+    /// The share of itself that `target` loses first.
+    double shrinkage;
+    double gradient_scale;
+  };
+  /// Updates the slot's moments with `gradient`, and moves `target` as they say.
+  void move(const Slot& slot, const at::Tensor& target, const at::Tensor& gradient, Move by) const;
+
+ private:
+  TensorMap initial_state(const at::Tensor& parameter) const final;
+
+  std::vector<double> betas_;
+  double epsilon_;
+  bool bias_correction_;
+};
+
+}  // namespace detail
+
+struct AdamWOptions {
+  double lr = 1e-3;
+  std::vector<double> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0.01;
+  std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
+  std::vector<ParameterGroup> groups;
+
+  void declare(OptionSet& options);
+};
+
+/// Adam with decoupled weight decay, as torch.optim.AdamW computes it.
+class AdamW final : public detail::AdamFamily {
+ public:
+  using Options = AdamWOptions;
+  explicit AdamW(const Options& options = {}) : AdamFamily(validated(options)) {}
+
+ private:
+  void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+};
+
+struct AdamOptions {
+  double lr = 1e-3;
+  std::vector<double> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0;
+  std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
+  std::vector<ParameterGroup> groups;
+  bool bias_correction = true;
+
+  void declare(OptionSet& options);
+};
+
+/// Adam with the decay added to the gradient, as torch.optim.Adam computes it.
+class Adam final : public detail::AdamFamily {
+ public:
+  using Options = AdamOptions;
+  explicit Adam(const Options& options = {})
+      : AdamFamily(validated(options), options.bias_correction) {}
+
+ private:
+  void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+};
+
+struct DecoupledAdamWOptions {
+  double lr = 1e-3;
+  std::vector<double> betas = {0.9, 0.95};
+  double eps = 1e-8;
+  double weight_decay = 1e-5;
+  std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
+  std::vector<ParameterGroup> groups;
+
+  void declare(OptionSet& options);
+};
+
+/// Composer's AdamW, whose decay follows the schedule but not the size of the learning rate.
+class DecoupledAdamW final : public detail::AdamFamily {
+ public:
+  using Options = DecoupledAdamWOptions;
+  explicit DecoupledAdamW(const Options& options = {}) : AdamFamily(validated(options)) {}
+
+ private:
+  void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+};
+
+struct LambOptions {
+  double lr = 1e-3;
+  std::vector<double> betas = {0.9, 0.999};
+  double eps = 1e-6;
+  double weight_decay = 0.01;
+  std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
+  std::vector<ParameterGroup> groups;
+
+  void declare(OptionSet& options);
+};
+
+/// AdamW's update, scaled to the norm of each weight that does not match `no_decay`.
+class Lamb final : public detail::AdamFamily {
+ public:
+  using Options = LambOptions;
+  explicit Lamb(const Options& options = {}) : AdamFamily(validated(options)) {}
+
+ private:
+  void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+};
+
+}  // namespace tactus

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <ATen/core/grad_mode.h>
+
+#include <utility>
+#include <vector>
+
+#include "tactus/train/eval_mode_guard.h"
+#include "tactus/train/generator.h"
+#include "tactus/train/state_data.h"
+
+namespace tactus::detail {
+
+/// Readies the model for use, with any averaged weights, and then puts back all that training
+/// depends on.
+class InferenceScope {
+ public:
+  explicit InferenceScope(StateData& data);
+  InferenceScope(const InferenceScope&) = delete;
+  InferenceScope& operator=(const InferenceScope&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): it only gives back what it took
+  ~InferenceScope();
+
+ private:
+  StateData& data_;
+  EvalModeGuard eval_mode_;
+  at::NoGradGuard no_gradients_;
+  at::Tensor generator_ = generator_state();
+  ActivationTaps taps_;
+  /// Each parameter that was swapped, and its own data.
+  std::vector<std::pair<at::Tensor, at::Tensor>> swapped_;
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+// What a Model can also derive from, so that the bundled algorithms can change it. LibTorch cannot
+// swap a module's parts from outside.
+namespace tactus {
+
+/// Its prepare() masks tokens at Batch::mask_probability, where that is set.
+class MasksTokens {
+ public:
+  virtual ~MasksTokens() = default;
+};
+
+class SmoothsLabels {
+ public:
+  virtual ~SmoothsLabels() = default;
+  /// Spreads this share of each target over all classes, in training but not in evaluation.
+  virtual void set_label_smoothing(double share) = 0;
+};
+
+class SupportsAlibi {
+ public:
+  virtual ~SupportsAlibi() = default;
+  /// Drops the position embeddings, and biases attention by distance. Repeating it does nothing.
+  virtual void use_alibi() = 0;
+};
+
+class SupportsGatedLinearUnits {
+ public:
+  virtual ~SupportsGatedLinearUnits() = default;
+  /// Gates each feed-forward block with a second projection. Repeating it does nothing.
+  virtual void use_gated_linear_units() = 0;
+};
+
+}  // namespace tactus

@@ -1,0 +1,52 @@
+#include "support/toys.h"
+#include "tactus/algorithms/ema.h"
+#include "tactus/algorithms/swa.h"
+#include "tactus/weights/safetensors.h"
+
+namespace tactus::test {
+namespace {
+
+TrainerSetup with_ema(TrainerSetup setup) {
+  setup.algorithms = {std::make_shared<Ema>(EmaOptions{.half_life = "4ba"})};
+  return setup;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Workspace, "the average is evaluated and exported, and training does not notice") {
+  Trainer trainer(with_ema(saving_setup("run")));
+  trainer.fit();
+  trainer.close();
+  const State& state = trainer.state();
+  CHECK(identical(state.model().weights(), fit(toy_setup())));
+
+  const TensorMap exported = read_safetensors("run/checkpoints/latest/model.safetensors");
+  CHECK(exported.at("hidden").equal(state.averaged_weights().at("hidden")));
+  CHECK_FALSE(exported.at("hidden").equal(state.model().weights().at("hidden")));
+
+  TrainerSetup scoring = toy_setup();
+  scoring.load = {.from = "run", .weights_only = true};
+  CHECK(Trainer(scoring).eval().at("eval").metrics == state.evaluations().at("eval").metrics);
+}
+
+TEST_CASE_METHOD(Workspace, "a run resumed without its average goes on from the trained weights") {
+  CHECK_THROWS(fit(with(with_ema(saving_setup("run")), crash_at(Event::BATCH_END, 6))));
+  TrainerSetup rest = saving_setup("run");
+  if (GENERATE(false, true)) rest.algorithms = {std::make_shared<Swa>(SwaOptions{"2dur"})};
+  const TensorMap weights = fit(rest);
+  CHECK(identical(weights, fit(toy_setup())));
+  CHECK(identical(weights, read_safetensors("run/checkpoints/latest/model.safetensors")));
+}
+
+TEST_CASE("the half-life means the same in any unit") {
+  const auto average_with = [](Time half_life) {
+    TrainerSetup setup = toy_setup();
+    setup.algorithms = {std::make_shared<Ema>(EmaOptions{half_life})};
+    Trainer trainer(setup);
+    trainer.fit();
+    return trainer.state().averaged_weights();
+  };
+  check_all_close(average_with(GENERATE(as<Time>(), "1ep", "0.4dur")), average_with("4ba"), 1e-6);
+}
+
+}  // namespace tactus::test
