@@ -11,7 +11,7 @@ namespace tactus {
 
 struct LayerFreezingOptions {
   Time start = "0.5dur";
-  Time end = "1dur";
+  Time end = "0.9dur";
   double level = 1;
 
   void declare(OptionSet& options);

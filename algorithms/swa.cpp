@@ -4,7 +4,7 @@ namespace tactus {
 
 void SwaOptions::declare(OptionSet& options) {
   options.add("start", start, "When averaging begins.");
-  options.add("interval", interval, "How often to add the weights to the mean.");
+  options.add("interval", interval, "How often to add the weights to the mean.").above(0);
 }
 
 double Swa::share_of_next(const Progress& /*progress*/, std::int64_t count,

@@ -2,17 +2,32 @@
 
 #include <ATen/ATen.h>
 
+#include "tactus/core/log.h"
 #include "tactus/train/model.h"
 #include "tactus/train/saved_state.h"
 
 namespace tactus::detail {
 
 bool WeightAverage::matches(Event event, const State& state) const {
-  return event == Event::BATCH_END && state.progress().fraction_of(start_) >= 1 &&
-         interval_.includes_step(state, event);
+  const bool has_started = state.progress().fraction_of(start_) >= 1;
+  if (event == Event::AFTER_LOAD) return !has_started && !state.averaged_weights().empty();
+  if (event == Event::FIT_END) return state.averaged_weights().empty();
+  return event == Event::BATCH_END && has_started && interval_.includes_step(state, event);
 }
 
-void WeightAverage::apply(Event /*event*/, State& state, Control& /*control*/) {
+void WeightAverage::apply(Event event, State& state, Control& /*control*/) {
+  if (event == Event::BATCH_END) {
+    update(state);
+  } else if (event == Event::AFTER_LOAD) {
+    log::warning("{}: its start ({}) now lies ahead, so the average so far is dropped", name(),
+                 start_.to_string());
+    state.averaged_weights().clear();
+  } else {
+    log::warning("{}: the run ended before its start ({})", name(), start_.to_string());
+  }
+}
+
+void WeightAverage::update(State& state) {
   TensorMap& averages = state.averaged_weights();
   if (averages.empty()) count_ = 0;
   const double share = share_of_next(state.progress(), count_, latest_);

@@ -27,6 +27,8 @@ class WeightAverage : public Algorithm {
                                const Timestamp& latest) const = 0;
 
  private:
+  void update(State& state);
+
   Time start_;
   Interval interval_;
   std::int64_t count_ = 0;

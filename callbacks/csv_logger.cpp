@@ -55,6 +55,16 @@ void CsvLoggerOptions::declare(OptionSet& options) {
       throw InputError("expected a plain name that ends in .csv");
     }
   });
+  options.review({"file"}, [this](Review& review) {
+    const detail::Value* const callbacks = review.recipe().find("callbacks");
+    const auto writes_it = [this](const detail::Value& each) {
+      return each.text_at("file") == file && each.find("enabled") != nullptr &&
+             *each.find("enabled")->as<bool>();
+    };
+    if (callbacks != nullptr && std::ranges::count_if(callbacks->items, writes_it) > 1) {
+      review.fail("file", "another callback writes to it too");
+    }
+  });
 }
 
 void CsvLogger::inspect_file() {

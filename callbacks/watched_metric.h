@@ -41,7 +41,13 @@ class WatchedMetric {
     options.add("metric", fields.metric, "A metric of the evaluator, or `train_loss`.");
     options.add("evaluator", fields.evaluator, "Whose metric counts.").by_default("the first");
     options.add_choice("mode", fields.mode, {"auto", "min", "max"}, kBestModeHelp);
-    options.add("interval", fields.interval, "For `train_loss`: the span to take its mean over.");
+    options.add("interval", fields.interval, "For `train_loss`: the span to take its mean over.")
+        .above(0);
+    options.review({"evaluator", "metric"}, [&fields](Review& review) {
+      if (fields.evaluator && fields.metric == "train_loss") {
+        review.fail("evaluator", "the training loss has none");
+      }
+    });
   }
 
   /// Needs every event. It returns each new reading, but none from Trainer::eval().

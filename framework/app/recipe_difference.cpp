@@ -19,6 +19,20 @@ struct Sides {
 };
 using Comparison = std::map<std::string, Sides>;
 
+void warn_of_stretching(const Value& saved, const Comparison& keys) {
+  const Time length = Time::parse(saved.text_at("train.max_duration"));
+  for (const auto& [key, sides] : keys) {
+    const bool is_share = sides.now.ends_with("dur\"") && sides.now == sides.saved;
+    if (!key.starts_with("algorithms.") || !is_share) continue;
+    try {
+      const Time share = Time::parse(sides.now.substr(1, sides.now.size() - 2));
+      log::warning("{} is a share of the run, and changes with its length; it was {}", key,
+                   share.of(length).to_string());
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is some other text
+    }
+  }
+}
+
 RecipeChanges compare(const Recipe& recipe, const Value& saved,
                       const std::vector<std::string>& prefixes) {
   Comparison keys;
@@ -37,11 +51,13 @@ RecipeChanges compare(const Recipe& recipe, const Value& saved,
     log::warning("{} was {} and is now {}{}", key, shown(sides.saved), shown(sides.now),
                  is_about_start ? ", which has no effect once there is a checkpoint" : "");
     changes.any = true;
+    changes.keys.push_back(key);
     // A key that only one side has may come from another version of Tactus.
     if (fixed.contains(key) && !sides.saved.empty() && !sides.now.empty()) {
       changes.unsafe.push_back(key);
     }
   }
+  if (std::ranges::count(changes.keys, "train.max_duration") > 0) warn_of_stretching(saved, keys);
   return changes;
 }
 

@@ -35,8 +35,15 @@ void GroupedOptimizer::check_patterns(const TensorMap& parameters) const {
     throw InputError(std::format("optimizer.{}: \"{}\" matches no parameter; the model has {}", key,
                                  pattern, brief_list(names)));
   };
+  std::vector<std::string> unclaimed = names;
   for (const ParameterGroup& group : groups_) {
     for (const std::string& pattern : group.match) check("groups", pattern);
+    if (std::erase_if(unclaimed,
+                      [&](const auto& name) { return matches_any(group.match, name); }) == 0) {
+      throw InputError(
+          std::format("optimizer.groups: earlier groups take all that \"{}\" matches; put it first",
+                      join(group.match, ", ")));
+    }
   }
   const std::vector<std::string> usual = usual_no_decay_patterns();
   for (const std::string& pattern : no_decay_) {

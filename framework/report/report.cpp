@@ -24,7 +24,12 @@ using RecipeKeys = std::map<std::string, std::string>;
 RecipeKeys recipe_of(const fs::path& run) {
   if (!fs::exists(run / kRecipeFile)) return {};
   RecipeKeys keys = flattened(read_toml(run / kRecipeFile));
-  keys.erase("run.dir");
+  // Each list has a key of its own that names its entries.
+  std::erase_if(keys, [](const auto& entry) {
+    const auto& [key, value] = entry;
+    return key == "run.dir" || key.ends_with(".name") ||
+           (key.ends_with(".enabled") && value == "true");
+  });
   return keys;
 }
 

@@ -10,6 +10,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saver.h"
+#include "tactus/train/state_data.h"
 
 namespace tactus::detail {
 namespace {
@@ -46,11 +47,10 @@ struct Engine::Signals {
   std::array<boost::signals2::signal<void()>, kEventCount> by_event;
 };
 
-Engine::Engine(State& state, Control& control, std::vector<std::shared_ptr<Algorithm>> algorithms,
+Engine::Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
                std::vector<std::shared_ptr<Callback>> callbacks,
                const BeforeLoggers& before_loggers)
-    : state_(state),
-      control_(control),
+    : data_(data),
       algorithms_(std::move(algorithms)),
       callbacks_(std::move(callbacks)),
       signals_(std::make_unique<Signals>()) {
@@ -96,6 +96,7 @@ void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
   for (const auto& callback : callbacks_) {
     const auto call = [this, event, callback] {
       trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
+      if (data_.stop_requested && data_.stopped_by.empty()) data_.stopped_by = callback->name();
     };
     add(stage_of(*callback), [=] { blame(*callback, name, call); });
   }

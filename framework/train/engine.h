@@ -20,7 +20,7 @@ class Engine {
   /// Runs between the callbacks and the loggers, when all that an event logs is known.
   using BeforeLoggers = std::function<void(Event)>;
 
-  Engine(State& state, Control& control, std::vector<std::shared_ptr<Algorithm>> algorithms,
+  Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
          std::vector<std::shared_ptr<Callback>> callbacks, const BeforeLoggers& before_loggers);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -48,8 +48,9 @@ class Engine {
   void make_names_unique();
   void trace(Event event, const Component* component, const std::function<void()>& call) const;
 
-  State& state_;
-  Control& control_;
+  StateData& data_;
+  State state_{data_};
+  Control control_{data_};
   std::vector<std::shared_ptr<Algorithm>> algorithms_;
   std::vector<std::shared_ptr<Callback>> callbacks_;
   std::vector<Component*> components_;

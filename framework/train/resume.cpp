@@ -57,10 +57,21 @@ void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
       rate * before, rate * now, saved.at("max_duration").get<std::string>());
 }
 
+// A stopper that has been changed or removed no longer holds the run.
+void reconsider_stop(StateData& data, const std::vector<std::string>& changed_keys) {
+  const auto is_its = [&](const std::string& key) {
+    return key.starts_with("callbacks." + data.stopped_by + ".");
+  };
+  if (data.progress.reached_max_duration() || std::ranges::none_of(changed_keys, is_its)) return;
+  data.stop_requested = false;
+  data.stopped_by.clear();
+  data.progress.ending_since.reset();
+}
+
 void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = true) {
   const nlohmann::json saved = read_saved_state(checkpoint);
   const bool allowed = run.setup.run.allow_changes;
-  const auto [changed, changes] = changes_since(run, checkpoint, saved);
+  const auto [changed, keys, changes] = changes_since(run, checkpoint, saved);
   if (!changes.empty()) {
     if (allowed) {
       log::warning("resuming although these have changed: {}", join(changes, ", "));
@@ -73,6 +84,7 @@ void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = t
   }
   run.loaded = restore(run, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
   run.resumed = with_optimizer;
+  if (with_optimizer) reconsider_stop(run.data, keys);
   run.repeats_history = !changed;
   if (run.data.is_finished() || !with_optimizer) return;
   log::info("Resuming from {} at batch {}", checkpoint.string(), run.data.progress.now.batch);

@@ -143,7 +143,7 @@ Progress initial_progress(const TrainerSetup& setup) {
 
 Run::Run(TrainerSetup given)
     : setup(completed(std::move(given))),
-      engine(state, control, setup.algorithms, setup.callbacks,
+      engine(data, setup.algorithms, setup.callbacks,
              [this](Event event) { publish_record(event); }),
       savers(savers_of(setup)),
       fingerprints(fingerprints_of(setup)) {

@@ -28,7 +28,7 @@ struct Run {
   std::optional<RunFolder> folder;
   StateData data;
   State state{data};
-  Control control{data};
+
   Engine engine;
   std::vector<Saver*> savers;
   RecoveryState recovery;

@@ -81,6 +81,7 @@ json describe(const Run& run) {
       {"position", to_string(data.position)},
       {"ending_since", progress.ending_since ? json(to_string(*progress.ending_since)) : json()},
       {"stop_requested", data.stop_requested},
+      {"stopped_by", data.stopped_by},
       {"skipped_steps", data.skipped_steps},
       {"recovery", run.recovery},
       {"loss_scaler", nullptr},
@@ -139,6 +140,7 @@ void restore_clock(Run& run, const json& saved) {
   // With another length, the run's end is decided afresh.
   const bool same_length = saved.at("max_duration") == progress.max_duration.to_string();
   data.stop_requested = same_length && saved.at("stop_requested");
+  data.stopped_by = data.stop_requested ? saved.value("stopped_by", "") : "";
   progress.ending_since.reset();
   if (same_length && !saved.at("ending_since").is_null()) {
     progress.ending_since = event_named(saved.at("ending_since"));

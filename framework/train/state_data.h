@@ -27,6 +27,8 @@ struct StateData {
   /// The last event after the latest batch that is done with: where a resumed run carries on.
   Event position = Event::ITERATION_CHECKPOINT;
   bool stop_requested = false;
+  /// The component that asked.
+  std::string stopped_by;
   bool save_requested = false;
   std::int64_t skipped_steps = 0;
   std::map<std::string, Evaluation> evaluations;

@@ -29,6 +29,7 @@ struct Run;
 
 struct RecipeChanges {
   bool any = false;
+  std::vector<std::string> keys;
   /// Those that a run cannot be resumed with.
   std::vector<std::string> unsafe;
 };

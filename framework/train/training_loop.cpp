@@ -174,8 +174,11 @@ void train(Run& run) {
   RunKeeper keeper(run);
   if (run.data.is_finished()) {
     keeper.wait_for_saves();
-    log::info("The run has already finished, at batch {}. A longer train.max_duration extends it.",
-              run.data.progress.now.batch);
+    log::info("The run has already finished, at batch {}. {}", run.data.progress.now.batch,
+              run.data.progress.reached_max_duration()
+                  ? "A longer train.max_duration extends it."
+                  : std::format("\"{}\" stopped it; change or remove that to go on.",
+                                run.data.stopped_by));
     return;
   }
   if (!run.data.model->is_training()) run.data.model->train();

@@ -38,6 +38,21 @@ TEST_CASE_METHOD(Workspace, "a run resumed without its average goes on from the 
   CHECK(identical(weights, read_safetensors("run/checkpoints/latest/model.safetensors")));
 }
 
+TEST_CASE_METHOD(Workspace, "an extension that puts the start ahead again drops the average") {
+  const auto until = [](const fs::path& run, Time length) {
+    TrainerSetup setup = saving_setup(run);
+    setup.algorithms = {std::make_shared<Swa>()};
+    setup.train.max_duration = length;
+    return log_of([&] { fit(setup); });
+  };
+  until("run", "8ba");
+  CHECK_THAT(until("run", "20ba"), ContainsSubstring("the average so far is dropped"));
+  until("whole", "20ba");
+  for (const std::string file : {"checkpoint-12/model.safetensors", "latest/model.safetensors"}) {
+    CHECK(contents_of("run/checkpoints/" + file) == contents_of("whole/checkpoints/" + file));
+  }
+}
+
 TEST_CASE("the half-life means the same in any unit") {
   const auto average_with = [](Time half_life) {
     TrainerSetup setup = toy_setup();

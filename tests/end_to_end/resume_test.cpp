@@ -66,4 +66,22 @@ TEST_CASE_METHOD(Project, "a run that loads another's weights takes its vocabula
   CHECK_THAT(train(second).err, ContainsSubstring("at batch 12"));
 }
 
+TEST_CASE_METHOD(Project, "a run that was stopped early goes on once its stopper is changed") {
+  const std::string stopper = "callbacks.threshold_stopper.threshold=99";
+  train({stopper});
+  CHECK_THAT(train({stopper, "callbacks.checkpoint_saver.keep=9"}).err,
+             ContainsSubstring(R"(at batch 4. "threshold_stopper" stopped it)"));
+  train(GENERATE(Strings{}, Strings{"callbacks.threshold_stopper.threshold=0"}));
+  train({"run.dir=whole"});
+  CHECK(metrics_of("run") == metrics_of("whole"));
+}
+
+TEST_CASE_METHOD(Project, "extending a run warns of the algorithms' times that stretch with it") {
+  const std::string warmup = "algorithms.batch_size_warmup.duration=0.5dur";
+  train({warmup});
+  CHECK_THAT(
+      train({warmup, "train.max_duration=16ba"}).err,
+      ContainsSubstring("duration is a share of the run, and changes with its length; it was 6ba"));
+}
+
 }  // namespace tactus::test

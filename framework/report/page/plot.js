@@ -79,7 +79,7 @@ function drawAxes(svg, frame, view) {
 function drawCurve(svg, frame, view, { run, series }) {
   const points = (values) => values.map((value, i) =>
     `${frame.x(series[view.axis][i]).toFixed(1)},${frame.y.at(value).toFixed(1)}`);
-  shape(svg, "polygon", { class: "band", fill: run.color,
+  shape(svg, "polygon", { class: "band", fill: run.color, stroke: run.color,
                           points: [...points(series.least), ...points(series.greatest).reverse()] });
   shape(svg, "polyline", { class: "curve", stroke: run.color, points: points(series.mean) });
   if (series.mean.length > 40) return;
@@ -88,11 +88,12 @@ function drawCurve(svg, frame, view, { run, series }) {
   }
 }
 
-function drawMarks(svg, frame, view, run) {
+function drawMarks(svg, frame, view, run, row) {
+  const top = frame.bottom - 6 * (1 + (row % 4));
   for (const mark of run.marks) {
     const x = frame.x(mark[view.axis]);
     const drawn = mark.kind === "save"
-      ? shape(svg, "path", { class: "save", fill: run.color, d: `M${x} ${frame.bottom - 6}l3.5 6h-7z` })
+      ? shape(svg, "path", { class: "save", fill: run.color, d: `M${x} ${top}l3.5 6h-7z` })
       : shape(svg, "path", { class: "restart", stroke: run.color, d: `M${x} ${MARGIN.top}V${frame.bottom}` });
     shape(drawn, "title", {}, `${run.name}: ${mark.kind} at batch ${mark.batch}`);
   }
@@ -145,6 +146,6 @@ function drawPlot(figure, title, curves, view) {
   };
   drawAxes(svg, frame, view);
   for (const curve of curves) drawCurve(svg, frame, view, curve);
-  if (view.marks) for (const { run } of curves) drawMarks(svg, frame, view, run);
+  if (view.marks) curves.forEach(({ run }, row) => drawMarks(svg, frame, view, run, row));
   addReadout(figure, svg, frame, view, curves);
 }
