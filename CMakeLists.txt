@@ -8,7 +8,7 @@ option(TACTUS_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,8 +20,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # Designated initialisers leave out the options that keep their defaults.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wconversion -Wno-sign-conversion
-                    -Wnon-virtual-dtor -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow=local -Wconversion -Wno-sign-conversion
+             -Wnon-virtual-dtor -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)

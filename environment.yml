@@ -18,6 +18,7 @@ dependencies:
   - libboost-headers=1.91.0
   - libhwy=1.4.0
   - libutf8proc=2.11.3
+  - mpich=4.3.2=h*
   - nlohmann_json=3.12.0
   - spdlog=1.17.0
   - tomlplusplus=3.3.0

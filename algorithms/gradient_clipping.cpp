@@ -2,9 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <format>
 
 #include "tactus/optim/gradients.h"
@@ -75,12 +73,10 @@ GradientClipping::GradientClipping(const Options& options)
 void GradientClipping::apply(Event /*event*/, State& state, Control& control) {
   constexpr double kEpsilon = 1e-6;  // PyTorch's
   Gradients& gradients = state.gradients();
-  const double norm = gradients.norm();
+  const at::Tensor norm = gradients.norm_on_device();
   control.log("grad_norm", norm);
-  // Clipping an infinity would hide the bad step from the Trainer.
-  if (!std::isfinite(norm)) return;
   if (method_ == ClippingMethod::Norm) {
-    gradients.scale_by(std::min(1.0, limit_ / (norm + kEpsilon)));
+    gradients.scale_by((limit_ / (norm + kEpsilon)).clamp_max(1));
     return;
   }
   gradients.edit([this](const at::Tensor& weight, const at::Tensor& gradient) {
@@ -90,6 +86,8 @@ void GradientClipping::apply(Event /*event*/, State& state, Control& control) {
       clip_rows(weight, gradient, limit_);
     }
   });
+  // Clipping an infinity must not hide the bad step from the Trainer.
+  gradients.scale_by(norm.masked_fill(norm.isfinite(), 1));
 }
 
 }  // namespace tactus

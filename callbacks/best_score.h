@@ -9,9 +9,7 @@
 #include "tactus/checkpoint/checkpoint_folder.h"
 #include "tactus/train/saver.h"
 
-namespace tactus {
-
-namespace detail {
+namespace tactus::detail {
 
 /// A checkpoint's score, or null if it was not saved as a best.
 const Score* score_of(const StoredCheckpoint& checkpoint);
@@ -48,5 +46,4 @@ class BestScore {
   std::int64_t best_batch_ = kNone;
 };
 
-}  // namespace detail
-}  // namespace tactus
+}  // namespace tactus::detail

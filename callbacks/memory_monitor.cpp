@@ -5,6 +5,8 @@
 #include <fstream>
 #include <string>
 
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/memory_budget.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/train/model.h"
 
@@ -35,6 +37,15 @@ void MemoryMonitor::batch_end(const State& state, Control& control) {
   }
   control.log("memory/weight_bytes", bytes_in(state.model().weights()));
   control.log("memory/optimizer_bytes", bytes_in(state.optimizer().state()));
+  if (state.device().is_cpu()) {
+    control.log("memory/peak_step_bytes", static_cast<double>(ops::MemoryBudget::peak()));
+    ops::MemoryBudget::reset_peak();
+    return;
+  }
+  const ops::GpuMemory gpu = ops::gpu_memory(state.device());
+  control.log("memory/gpu_allocated_bytes", gpu.allocated);
+  control.log("memory/gpu_peak_allocated_bytes", gpu.peak_allocated);
+  control.log("memory/gpu_reserved_bytes", gpu.reserved);
 }
 
 }  // namespace tactus

@@ -34,7 +34,7 @@ std::string ProgressLog::summary(const State& state) const {
   const Timestamp& now = state.timestamp();
   const double fraction = fraction_done(state.progress());
   std::string text = std::format("{:3}%  batch {}  loss {:.4f}", static_cast<int>(100 * fraction),
-                                 now.batch, smoothed_loss_.value_or(state.loss()));
+                                 now.batch, smoothed_loss_ ? *smoothed_loss_ : state.loss());
   const double seconds = now.seconds() - start_.seconds();
   if (seconds <= 0 || fraction <= start_fraction_) return text;
 

@@ -23,6 +23,7 @@ void SpeedMonitor::after_dataloader(const State& /*state*/, Control& /*control*/
 }
 
 void SpeedMonitor::before_train_batch(const State& state, Control& /*control*/) {
+  if (state.batch().samples() == 0) return;
   window_.flops += state.model().training_flops(state.batch()).value_or(0);
 }
 
@@ -37,8 +38,9 @@ void SpeedMonitor::batch_end(const State& state, Control& control) {
   log_rate("speed/batches_per_second", now.batch - window_.start.batch);
   log_rate("speed/samples_per_second", now.sample - window_.start.sample);
   log_rate("speed/tokens_per_second", now.token - window_.start.token);
-  log_rate("speed/flops_per_second", window_.flops);
-  if (options_.peak_flops) log_rate("speed/share_of_peak", window_.flops / *options_.peak_flops);
+  const double flops = control.sum_over_processes(window_.flops);
+  log_rate("speed/flops_per_second", flops);
+  if (options_.peak_flops) log_rate("speed/share_of_peak", flops / *options_.peak_flops);
   control.log("speed/data_wait_seconds", window_.data_wait.count());
   control.log("speed/data_wait_share", window_.data_wait.count() / seconds);
   window_ = {now};

@@ -37,8 +37,9 @@ std::string evaluator_of(const State& state, const std::string& metric,
 }
 
 std::optional<double> WatchedMetric::follow(Event event, const State& state) {
-  if (is_training_loss())
+  if (is_training_loss()) {
     return event == Event::BATCH_END ? mean_training_loss(state) : std::nullopt;
+  }
   if (event == Event::INIT) evaluator_ = evaluator_of(state, metric_, evaluator_, "");
   if (event == Event::EVAL_STANDALONE_START) standalone_ = true;
   if (event == Event::EVAL_STANDALONE_END) standalone_ = false;

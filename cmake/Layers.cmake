@@ -14,6 +14,19 @@ function(tactus_use_torch target)
   endif()
 endfunction()
 
+function(tactus_compile_alone target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# For a file that this build has no use for, but that the linter must see.
+function(tactus_lint_only target)
+  if(TACTUS_LINTING)
+    target_sources(${target} PRIVATE ${ARGN})
+  endif()
+endfunction()
+
 # Builds the current folder as the library tactus_<name>, its headers as "tactus/<name>/...".
 # Each layer has an include root of its own, so including a layer that it does not link to is a
 # compile error.
@@ -30,13 +43,12 @@ function(tactus_layer name)
   file(MAKE_DIRECTORY ${root}/tactus)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/tactus/${name} SYMBOLIC)
 
-  add_library(tactus_${name} STATIC ${arg_SOURCES} ${arg_ALONE})
+  add_library(tactus_${name} STATIC ${arg_SOURCES})
   target_include_directories(tactus_${name} PUBLIC
     $<BUILD_INTERFACE:${root}> $<INSTALL_INTERFACE:include>)
   target_compile_features(tactus_${name} PUBLIC cxx_std_20)
   target_link_libraries(tactus_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES})
-  set_source_files_properties(${arg_ALONE} PROPERTIES
-    SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  tactus_compile_alone(tactus_${name} ${arg_ALONE})
   if(arg_TORCH)
     tactus_use_torch(tactus_${name})
   endif()

@@ -1,4 +1,4 @@
 # Each layer uses only those before it.
-foreach(layer core config ops data weights optim checkpoint train report app)
+foreach(layer core config ops distributed data weights optim checkpoint train report app)
   add_subdirectory(${layer})
 endforeach()

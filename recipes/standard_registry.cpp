@@ -7,6 +7,7 @@
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/label_smoothing.h"
 #include "tactus/algorithms/layer_freezing.h"
+#include "tactus/algorithms/low_precision_layernorm.h"
 #include "tactus/algorithms/mask_rate_schedule.h"
 #include "tactus/algorithms/seq_length_warmup.h"
 #include "tactus/algorithms/swa.h"
@@ -52,6 +53,8 @@ void add_algorithms(Catalog<Algorithm>& all) {
   all.add<LabelSmoothing>("label_smoothing", "Gives every class a small share of each target.");
   all.add<Alibi>("alibi", "Replaces position embeddings by a bias on attention.");
   all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
+  all.add<LowPrecisionLayerNorm>("low_precision_layernorm",
+                                 "Keeps LayerNorm's results in bf16 or fp16.");
 }
 
 void add_callbacks(Catalog<Callback>& all) {

@@ -73,3 +73,8 @@ environment() {
   fi
   echo "$prefix"
 }
+
+# How many compilers to run. A file that includes LibTorch takes up to 2 GB.
+job_count() {
+  awk -v cores="$(nproc)" '/MemAvailable/ { n = int($2 / 2e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
+}

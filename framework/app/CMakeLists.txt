@@ -1,7 +1,8 @@
 tactus_layer(app TORCH
-  SOURCES assembly.cpp check_command.cpp checkpoint_command.cpp eval_command.cpp
-          framework_components.cpp list_command.cpp part.cpp predict_command.cpp recipe.cpp
-          recipe_difference.cpp recipe_source.cpp registry.cpp results.cpp train_command.cpp
+  SOURCES assembly.cpp check_command.cpp checkpoint_command.cpp doctor_command.cpp
+          eval_command.cpp framework_components.cpp list_command.cpp part.cpp predict_command.cpp
+          recipe.cpp recipe_difference.cpp recipe_source.cpp registry.cpp results.cpp
+          train_command.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_train

@@ -32,6 +32,8 @@ class Assembler {
     setup.run = recipe.settings.run;
     setup.train = recipe.settings.train;
     setup.recovery = recipe.settings.recovery;
+    setup.distributed = recipe.settings.distributed;
+    setup.loss_scaler = recipe.settings.loss_scaler;
   }
   Assembler(const Assembler&) = delete;
   Assembler& operator=(const Assembler&) = delete;

@@ -15,6 +15,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
+#include "tactus/distributed/world.h"
 #include "tactus/report/report.h"
 
 namespace tactus {
@@ -43,9 +44,7 @@ class CommandLine {
   explicit CommandLine(const Registry& registry) : registry_(registry) {
     app_.set_version_flag("--version", "tactus " + std::string(version()));
     app_.require_subcommand(0, 1);
-    add_recipe_command("train", "Train, or continue the run in run.dir")->callback([this] {
-      train_command(source_, registry_);
-    });
+    add_train();
     add_recipe_command("check", "Validate a recipe and print its plan")->callback([this] {
       check_command(source_, registry_);
     });
@@ -54,6 +53,8 @@ class CommandLine {
     add_checkpoint();
     add_report();
     add_list();
+    app_.add_subcommand("doctor", "Show the hardware and the libraries, and test the kernels")
+        ->callback(doctor_command);
   }
 
   int run(int argc, const char* const* argv) {
@@ -63,7 +64,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kWrongInput;
     }
-    if (!app_.get_subcommands().empty()) return 0;
+    if (!app_.get_subcommands().empty()) return status_;
     std::cerr << app_.help();
     return kWrongInput;
   }
@@ -94,6 +95,20 @@ class CommandLine {
         ->add_option("--checkpoint", checkpoint,
                      "A checkpoint's name or path; by default the run's newest")
         ->type_name("NAME");
+  }
+
+  void add_train() {
+    CLI::App* const command = add_recipe_command("train", "Train, or continue the run in run.dir");
+    command->add_option("--nproc", processes_, "Train with this many processes on this machine")
+        ->check(CLI::Range(1, 1024))
+        ->type_name("N");
+    command->callback([this] {
+      if (processes_ == 1) {
+        train_command(source_, registry_);
+      } else {
+        status_ = train_in_processes(processes_, source_, registry_);
+      }
+    });
   }
 
   void add_eval() {
@@ -180,25 +195,31 @@ class CommandLine {
   std::filesystem::path page_ = "report.html";
   std::string only_;
   bool markdown_ = false;
+  int processes_ = 1;
+  int status_ = 0;
 };
 
 }  // namespace
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
   prepare_process(registry);
+  int status = 0;
+  std::optional<std::string> failure;
   try {
-    const int status = CommandLine(registry).run(argc, argv);
+    status = CommandLine(registry).run(argc, argv);
     if (!std::cout.flush()) throw Error("cannot write to standard output");
-    return status;
   } catch (const Interrupted& interrupted) {
-    return kSignalBase + interrupted.signal();
+    status = kSignalBase + interrupted.signal();
   } catch (const InputError& error) {
-    log::write(log::Level::Error, error.what());
-    return kWrongInput;
+    status = kWrongInput;
+    failure = error.what();
   } catch (...) {
-    log::write(log::Level::Error, message_of());
-    return kRunFailed;
+    status = kRunFailed;
+    failure = message_of();
   }
+  if (failure) log::write(log::Level::Error, *failure);
+  leave_world(status, failure);
+  return status;
 }
 
 }  // namespace tactus

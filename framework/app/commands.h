@@ -15,6 +15,8 @@ struct Registry;
 namespace detail {
 
 void train_command(const RecipeSource& source, const Registry& registry);
+/// Runs that command as several processes on this machine, and returns their exit status.
+int train_in_processes(int count, const RecipeSource& source, const Registry& registry);
 void check_command(const RecipeSource& source, const Registry& registry);
 
 struct EvalRequest {
@@ -36,6 +38,8 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
 
 /// `only` names one table or type; empty means all.
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown);
+
+void doctor_command();
 
 void checkpoint_list_command(const std::filesystem::path& folder);
 void checkpoint_verify_command(const std::filesystem::path& folder);

@@ -21,6 +21,7 @@ void eval_command(const RecipeSource& source, const EvalRequest& request,
   const std::map<std::string, Evaluation> evaluations = trainer.eval();
   trainer.close();
 
+  if (trainer.state().rank() > 0) return;
   if (!request.json) {
     print_evaluations(evaluations);
     return;

@@ -21,7 +21,9 @@ fs::path model_folder(const RecipeSource& source, const fs::path& checkpoint,
                       const Registry& registry, RunOptions& run) {
   if (!fs::is_directory(source.path)) {
     const Recipe recipe(source, registry);
-    run = {.kernels = recipe.settings.run.kernels, .threads = recipe.settings.run.threads};
+    run = recipe.settings.run;
+    run.dir.clear();
+    run.resume = "auto";
     const fs::path chosen = choose_checkpoint(recipe, checkpoint);
     check_against_checkpoint(recipe, chosen, {"model.", "tokenizer."});
     return chosen.empty() ? expand_path(recipe.resolved().text_at("model.from")) : chosen;

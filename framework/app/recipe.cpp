@@ -78,6 +78,9 @@ std::deque<Settings::Table> Settings::tables() {
   std::deque<Table> all;
   all.push_back({"run", "Where and how to run.", OptionSet::of(run)});
   all.push_back({"train", "The length of the run and of its batches.", OptionSet::of(train)});
+  all.push_back(
+      {"distributed", "How several processes share the work.", OptionSet::of(distributed)});
+  all.push_back({"loss_scaler", "How the loss is scaled in `fp16`.", OptionSet::of(loss_scaler)});
   all.push_back({"recovery", "What becomes of a step whose loss or gradient is bad.",
                  OptionSet::of(recovery)});
   all.push_back(

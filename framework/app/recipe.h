@@ -16,6 +16,8 @@ struct Settings {
   RunOptions run;
   TrainOptions train;
   RecoveryOptions recovery;
+  DistributedOptions distributed;
+  LossScalerOptions loss_scaler;
   LoadOptions load;
   LogOptions log;
 

@@ -1,5 +1,6 @@
-#include <ATen/Parallel.h>
+#include <unistd.h>
 
+#include <array>
 #include <cmath>
 #include <csignal>
 #include <format>
@@ -11,14 +12,25 @@
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
+#include "tactus/distributed/launch.h"
+#include "tactus/distributed/world.h"
+#include "tactus/ops/gpu.h"
+#include "tactus/train/hardware.h"
 
 namespace tactus::detail {
 namespace {
 
 void log_setting(const Trainer& trainer, const RunOptions& run, const Dataset& data) {
-  log::info(
-      "Tactus {} on the CPU: {} threads, {}", version(), at::get_num_threads(),
-      run.kernels == Kernels::Fused ? ops::instruction_set() + " kernels, oneDNN" : "ATen kernels");
+  const State& state = trainer.state();
+  constexpr std::array kPrecisions = {"fp32", "bf16", "fp16"};
+  log::info("Tactus {} in {} on {}", version(),
+            kPrecisions.at(static_cast<std::size_t>(run.precision)),
+            describe_hardware(state.device(), run.kernels));
+  if (state.world_size() > 1) {
+    log::info("Rank {} of {} over {}, ZeRO stage {}; process {} on {}", state.rank(),
+              state.world_size(), world()->engine(), static_cast<int>(state.strategy()) - 1,
+              getpid(), host_name());
+  }
   log::info("{} parameters; {} samples, {} batches an epoch; training for {}",
             with_commas(parameter_count(trainer.state().model())), with_commas(data.size()),
             with_commas(trainer.state().progress().batches_per_epoch.value_or(0)),
@@ -70,6 +82,8 @@ void print_model_path(const std::filesystem::path& run_dir) {
 void train_command(const RecipeSource& source, const Registry& registry) {
   // Before training starts there is nothing to save, and by default the signal would kill.
   std::signal(SIGUSR1, SIG_IGN);
+  leave_a_witness();
+  const int rank = world()->rank();
   LogFile log_file;
   const Recipe recipe(source, registry);
   const RunOptions& run = recipe.settings.run;
@@ -80,12 +94,18 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
   const std::vector<Evaluator> evaluators = setup.evaluators;
   Trainer trainer(std::move(setup));
-  log_file.open(run.dir / "train.log");
+  create_folder(run.dir);
+  log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
   log_setting(trainer, run, *train_data);
   try {
     trainer.fit();
+    if (rank > 0) {
+      trainer.close();
+      return;
+    }
     report_trouble(trainer.state());
   } catch (const Interrupted& interrupted) {
+    if (rank > 0) throw;
     const bool can_resume = !RunFolder(run.dir).resumable_checkpoints().empty();
     log::warning("{}; {}", interrupted.what(),
                  can_resume ? "run the same command again to continue"
@@ -100,6 +120,23 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   if (!evaluators.empty()) print_examples(trainer, *evaluators.front().data);
   trainer.close();
   print_model_path(run.dir);
+}
+
+int train_in_processes(int count, const RecipeSource& source, const Registry& registry) {
+  if (mpi_rank_in_environment() || std::getenv("RANK") != nullptr) {
+    throw InputError("--nproc starts the processes itself; leave it out under another launcher");
+  }
+  // Mistakes are reported once, here. Each process gives the warnings.
+  log::set_level(log::Level::Error);
+  const bool on_gpus = uses_gpus(Recipe(source, registry).settings.run.device);
+  if (on_gpus && count > ops::gpu_count()) {
+    throw InputError(std::format("--nproc is {}, but there are {} GPUs", count, ops::gpu_count()));
+  }
+  std::vector<std::string> arguments = {"train"};
+  for (const std::string& assignment : source.assignments)
+    arguments.push_back("--set=" + assignment);
+  arguments.insert(arguments.end(), {"--", source.path});
+  return launch_locally(count, arguments, /*through_mpi=*/!on_gpus);
 }
 
 }  // namespace tactus::detail

@@ -70,6 +70,7 @@ struct Outputs {
   std::shared_ptr<DeferredFileSink> file_sink;
   std::optional<spdlog::logger> file;
   std::string status_line;
+  std::optional<int> rank;
 };
 
 Outputs& outputs() {
@@ -88,6 +89,10 @@ void log::write(Level level, std::string_view message) {
 
   Outputs& out = outputs();
   const std::scoped_lock lock(out.mutex);
+  if (level < Level::Warning && out.rank > 0) return;
+  if (out.rank && level >= (out.rank > 0 ? Level::Warning : Level::Error)) {
+    text.insert(0, std::format("rank {}: ", out.rank.value_or(0)));
+  }
   if (level >= Level::Warning) text.insert(0, level == Level::Warning ? "warning: " : "error: ");
   if (!out.status_line.empty()) std::fputs("\r\033[K", stderr);
   out.console.log(to_spdlog(level), text);
@@ -121,6 +126,11 @@ void log_to_file(log::Level level, std::string_view message) {
   if (out.file && (level >= log::Level::Info || out.console.should_log(to_spdlog(level)))) {
     out.file->log(to_spdlog(level), message);
   }
+}
+
+void set_log_rank(int rank) {
+  const std::scoped_lock lock(outputs().mutex);
+  outputs().rank = rank;
 }
 
 int status_line_width() {

@@ -50,6 +50,9 @@ class LogFile {
 /// Writes to the LogFile alone, for what the console shows in another way.
 void log_to_file(log::Level level, std::string_view message);
 
+/// For one of several processes: its warnings name it, and only rank 0 shows anything less.
+void set_log_rank(int rank);
+
 /// The width of the terminal that standard error is, or 0 if it is none or shows no Info.
 int status_line_width();
 /// Keeps a line at the bottom of the terminal, below the messages. An empty one removes it.

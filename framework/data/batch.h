@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -25,10 +26,14 @@ struct Batch {
   std::vector<RandomKey> keys;
   /// Set by the loader if an algorithm schedules it; see BatchShape.
   std::optional<double> mask_probability;
+  /// Set if the tensors have been moved to a GPU.
+  std::shared_ptr<const Batch> host_copy;
 
   std::int64_t samples() const { return std::ssize(keys); }
   std::int64_t tokens() const { return offsets.empty() ? 0 : offsets.back(); }
 
+  /// The batch as it was loaded. Reading this does not make the host wait for a GPU.
+  const Batch& on_host() const { return host_copy ? *host_copy : *this; }
   /// A tensor of either kind. A missing one is an Error that lists those present.
   const at::Tensor& at(std::string_view name) const;
   /// Samples `begin` to `end`, sharing this batch's memory.

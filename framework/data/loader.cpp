@@ -18,8 +18,8 @@ Loader::Request Loader::request_at(const Progress& progress) const {
 
 LoadedBatch Loader::make(const BatchPlan& plan) const {
   Batch batch = sampler_.load(plan);
-  prepare_(batch);
-  return {std::move(batch), plan.completes_epoch()};
+  if (batch.samples() > 0) prepare_(batch);
+  return {std::move(batch), std::ssize(plan.indices), plan.tokens, plan.completes_epoch()};
 }
 
 void Loader::fill_queue() {

@@ -13,7 +13,11 @@
 namespace tactus::detail {
 
 struct LoadedBatch {
+  /// This process's share, which may be empty.
   Batch batch;
+  /// Of the whole batch.
+  std::int64_t samples = 0;
+  std::int64_t tokens = 0;
   bool completes_epoch = false;
 };
 

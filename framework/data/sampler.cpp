@@ -23,6 +23,11 @@ void check_rows(const TensorMap& tensors, std::int64_t rows, std::string_view ki
   }
 }
 
+std::int64_t length_of(const Dataset& data, std::int64_t index, const BatchShape& shape) {
+  const std::int64_t whole = data.tokens_in(index);
+  return std::min(whole, shape.max_length.value_or(whole));
+}
+
 void truncate_samples(Batch& batch, std::int64_t max_length) {
   if (batch.offsets.empty()) return;
   std::vector<std::int64_t> kept;
@@ -46,8 +51,7 @@ BatchPlan Sampler::plan(DataPosition start, const BatchShape& shape) const {
   BatchPlan batch{.start = start, .next = start, .shape = shape};
   for (std::int64_t used = 0; batch.next.sample < size; ++batch.next.sample) {
     const std::int64_t index = shuffle ? order[batch.next.sample] : batch.next.sample;
-    const std::int64_t whole = data->tokens_in(index);
-    const std::int64_t tokens = std::min(whole, shape.max_length.value_or(whole));
+    const std::int64_t tokens = length_of(*data, index, shape);
     used += shape.size.in_tokens ? tokens : 1;
     if (used == 0) throw InputError("a batch size in tokens needs data that has tokens");
     if (used > shape.size.count && !batch.indices.empty()) return batch;
@@ -58,15 +62,35 @@ BatchPlan Sampler::plan(DataPosition start, const BatchShape& shape) const {
   return batch;
 }
 
+std::span<const std::int64_t> Sampler::share_of(const BatchPlan& plan) const {
+  if (processes == 1) return plan.indices;
+  const std::int64_t total = plan.tokens > 0 ? plan.tokens : std::ssize(plan.indices);
+  // Each sample goes to the process whose part of the tokens holds its middle.
+  std::int64_t passed = 0;
+  std::size_t first = 0;
+  std::size_t count = 0;
+  for (const std::int64_t index : plan.indices) {
+    const std::int64_t length = plan.tokens > 0 ? length_of(*data, index, plan.shape) : 1;
+    const std::int64_t owner =
+        std::min<std::int64_t>(((2 * passed) + length) * processes / (2 * total), processes - 1);
+    if (owner < rank) ++first;
+    if (owner == rank) ++count;
+    passed += length;
+  }
+  return std::span(plan.indices).subspan(first, count);
+}
+
 Batch Sampler::load(const BatchPlan& plan) const {
-  Batch batch = data->load(plan.indices);
+  const std::span<const std::int64_t> indices = share_of(plan);
+  if (indices.empty()) return {};
+  Batch batch = data->load(indices);
   batch.keys.clear();
   const RandomKey epoch = key[kSampleStream][plan.start.epoch];
-  for (const std::int64_t index : plan.indices) batch.keys.push_back(epoch[index]);
+  for (const std::int64_t index : indices) batch.keys.push_back(epoch[index]);
 
-  if (!batch.offsets.empty() && batch.offsets.size() != plan.indices.size() + 1) {
+  if (!batch.offsets.empty() && batch.offsets.size() != indices.size() + 1) {
     throw Error(std::format("the dataset gave {} offsets for {} samples; expected one more",
-                            batch.offsets.size(), plan.indices.size()));
+                            batch.offsets.size(), indices.size()));
   }
   check_rows(batch.per_sample, batch.samples(), "samples");
   check_rows(batch.per_token, batch.tokens(), "tokens");

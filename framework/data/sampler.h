@@ -34,10 +34,15 @@ struct Sampler {
   BatchSize batch_size;
   bool shuffle;
   RandomKey key;
+  /// This process among those that share each batch.
+  int rank = 0;
+  int processes = 1;
 
   BatchPlan plan(DataPosition start, const BatchShape& shape) const;
   BatchPlan plan(DataPosition start) const { return plan(start, {batch_size}); }
-  /// Reads a planned batch, gives it its shape, and gives its samples their keys.
+  /// This process's samples: a stretch of the batch with about its share of the tokens, or none.
+  std::span<const std::int64_t> share_of(const BatchPlan& plan) const;
+  /// Reads that share, gives it its shape, and gives its samples their keys.
   Batch load(const BatchPlan& plan) const;
   std::int64_t batches_in_epoch(std::int64_t epoch) const;
 };

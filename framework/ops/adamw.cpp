@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "tactus/ops/arguments.h"
+#include "tactus/ops/autocast.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 namespace {
@@ -47,8 +49,9 @@ void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tenso
   expect_shape("adamw", "mean", mean, weight.sizes());
   expect_shape("adamw", "variance", variance, weight.sizes());
   const at::NoGradGuard no_grad;
-  if (can_fuse({weight, gradient, mean, variance}) && weight.is_contiguous() &&
-      mean.is_contiguous() && variance.is_contiguous()) {
+  if (route_for(Operation::AdamW, {weight, gradient, mean, variance}) == Route::Cpu &&
+      weight.scalar_type() == at::kFloat && weight.is_contiguous() && mean.is_contiguous() &&
+      variance.is_contiguous()) {
     cpu::adamw({floats(weight), floats(gradient.contiguous()), floats(mean), floats(variance),
                 weight.numel()},
                factors_of(step));
@@ -58,8 +61,19 @@ void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tenso
 }
 
 double sum_of_squares(const at::Tensor& tensor) {
-  if (!can_fuse({tensor})) return tensor.to(at::kFloat).square().sum(at::kDouble).item<double>();
-  return cpu::sum_of_squares(std::span(floats(tensor.contiguous()), tensor.numel()));
+  if (route_for(Operation::AdamW, {tensor}) != Route::Cpu) {
+    return tensor.to(at::kFloat).square().sum(at::kDouble).item<double>();
+  }
+  return cpu::sum_of_squares(std::span(floats(widened(tensor).contiguous()), tensor.numel()));
+}
+
+at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device device) {
+  if (tensors.empty()) return at::zeros({0}, at::device(device).dtype(at::kDouble));
+  if (!device.is_cpu()) return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square();
+  std::vector<double> squares;
+  squares.reserve(tensors.size());
+  for (const at::Tensor& tensor : tensors) squares.push_back(sum_of_squares(tensor));
+  return at::tensor(squares, at::kDouble);
 }
 
 }  // namespace tactus::ops

@@ -2,6 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <vector>
+
 namespace tactus::ops {
 
 struct AdamWStep {
@@ -23,5 +25,7 @@ void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tenso
 
 /// The square of a tensor's L2 norm.
 double sum_of_squares(const at::Tensor& tensor);
+/// The same for each of several, as doubles on their device. The host does not wait for it.
+at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device device);
 
 }  // namespace tactus::ops

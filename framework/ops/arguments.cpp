@@ -5,7 +5,6 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
-#include "tactus/ops/kernels.h"
 
 namespace tactus::ops {
 namespace {
@@ -27,14 +26,6 @@ void expect_shape(std::string_view operation, std::string_view argument, const a
   throw Error(std::format("{}: expected {} of shape {}, got {}", operation, argument,
                           shape_text(shape),
                           tensor.defined() ? shape_text(tensor.sizes()) : "no tensor"));
-}
-
-bool can_fuse(std::initializer_list<at::Tensor> tensors) {
-  return KernelScope::current() == Kernels::Fused &&
-         std::ranges::all_of(tensors, [](const at::Tensor& tensor) {
-           return !tensor.defined() || (tensor.is_cpu() && tensor.layout() == at::kStrided &&
-                                        tensor.scalar_type() == at::kFloat);
-         });
 }
 
 }  // namespace tactus::ops

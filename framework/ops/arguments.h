@@ -2,7 +2,6 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -15,9 +14,6 @@ inline constexpr std::int64_t kAnySize = -1;
 /// Throws an Error that names the operation, the argument, and the expected and actual shapes.
 void expect_shape(std::string_view operation, std::string_view argument, const at::Tensor& tensor,
                   at::IntArrayRef shape);
-
-/// Whether the fused kernels are chosen and can take all of these tensors that are defined.
-bool can_fuse(std::initializer_list<at::Tensor> tensors);
 
 /// The data of a contiguous fp32 tensor, or null if it is undefined.
 inline float* floats(const at::Tensor& tensor) {

@@ -10,7 +10,11 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/ops/arguments.h"
+#include "tactus/ops/autocast.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cuda/operations.h"
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 namespace {
@@ -31,11 +35,7 @@ at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& off
     // Each is [heads, length, width].
     const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
     at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(width);
-    if (!slopes.empty()) {
-      const at::Tensor positions = at::arange(length, qkv.options());
-      const at::Tensor distances = (positions - positions.unsqueeze(1)).abs();
-      scores = scores - at::tensor(slopes).to(qkv.options()).view({heads, 1, 1}) * distances;
-    }
+    if (!slopes.empty()) scores = scores + alibi_bias(slopes, length, qkv.options());
     at::Tensor weights = scores.softmax(-1);
     if (dropout.active()) {
       const at::Tensor kept = dropout.factors(qkv, offsets[results.size()], length, heads * length);
@@ -95,8 +95,22 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
   if (!slopes.empty() && std::ssize(slopes) != heads) {
     throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
   }
-  if (!can_fuse({qkv})) return reference(qkv, offsets, heads, dropout, slopes);
-  return FusedAttention::apply(qkv.contiguous(), offsets, heads, dropout, slopes);
+  const NoAutocast own_types;
+  const Route route = route_for(Operation::Attention, {qkv});
+  if (route == Route::Gpu && qkv.size(0) > 0)
+    return cuda::attention(qkv, offsets, heads, dropout, slopes);
+  const at::Tensor wide = widened(qkv);
+  return (route == Route::Cpu
+              ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes)
+              : reference(wide, offsets, heads, dropout, slopes))
+      .to(qkv.scalar_type());
+}
+
+at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,
+                      const at::TensorOptions& options) {
+  const at::Tensor positions = at::arange(length, options.dtype(at::kFloat));
+  const at::Tensor distances = (positions - positions.unsqueeze(1)).abs();
+  return (upload(at::tensor(slopes), options.device()).view({-1, 1, 1}) * -distances).to(options);
 }
 
 std::vector<double> alibi_slopes(std::int64_t heads) {

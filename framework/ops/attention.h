@@ -18,5 +18,8 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
 
 /// ALiBi's slopes: 2^(-8 / heads) and its powers, and between those if `heads` is no power of two.
 std::vector<double> alibi_slopes(std::int64_t heads);
+/// What they add to the scores of one sequence: [heads, length, length].
+at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,
+                      const at::TensorOptions& options);
 
 }  // namespace tactus::ops

@@ -9,7 +9,7 @@ struct CrossEntropy {
   at::Tensor correct;  ///< bool [rows]: whether no logit exceeds the target's
 };
 
-/// The cross-entropy of the logits x × weightᵀ + bias, which the fused kernel never holds whole.
+/// The cross-entropy of the logits x × weightᵀ + bias, which the CPU's kernel never holds whole.
 /// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
 /// `smoothing` is the share of each target that is spread evenly over all classes.
 CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,

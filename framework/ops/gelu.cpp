@@ -4,7 +4,10 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "tactus/ops/arguments.h"
+#include "tactus/ops/autocast.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cuda/operations.h"
+#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 namespace {
@@ -33,13 +36,26 @@ struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu<kGated>> {
   }
 };
 
+template <bool kGated>
+at::Tensor routed_gelu(const at::Tensor& x, const at::Tensor& bias) {
+  const std::int64_t width = kGated ? x.size(1) / 2 : x.size(1);
+  const Route route = route_for(Operation::Gelu, {x, bias});
+  if (route == Route::Gpu && cuda::takes_width(width)) return cuda::bias_gelu(x, bias, kGated);
+  if (route == Route::Cpu) {
+    return FusedBiasGelu<kGated>::apply(widened(x).contiguous(), widened(bias).contiguous())
+        .to(x.scalar_type());
+  }
+  const at::Tensor sum = widened(x) + bias;
+  const at::Tensor gate = at::gelu(sum.narrow(1, 0, width));
+  return (kGated ? gate * sum.narrow(1, width, width) : gate).to(x.scalar_type());
+}
+
 }  // namespace
 
 at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias) {
   expect_shape("bias_gelu", "x", x, {kAnySize, kAnySize});
   expect_shape("bias_gelu", "bias", bias, {x.size(1)});
-  if (!can_fuse({x, bias})) return at::gelu(x + bias);
-  return FusedBiasGelu<false>::apply(x.contiguous(), bias.contiguous());
+  return routed_gelu<false>(x, bias);
 }
 
 at::Tensor bias_geglu(const at::Tensor& x, const at::Tensor& bias) {
@@ -47,9 +63,7 @@ at::Tensor bias_geglu(const at::Tensor& x, const at::Tensor& bias) {
   const std::int64_t half = x.size(1) / 2;
   expect_shape("bias_geglu", "x", x, {kAnySize, 2 * half});
   expect_shape("bias_geglu", "bias", bias, {x.size(1)});
-  if (can_fuse({x, bias})) return FusedBiasGelu<true>::apply(x.contiguous(), bias.contiguous());
-  const at::Tensor sum = x + bias;
-  return at::gelu(sum.narrow(1, 0, half)) * sum.narrow(1, half, half);
+  return routed_gelu<true>(x, bias);
 }
 
 }  // namespace tactus::ops

@@ -4,7 +4,7 @@
 
 namespace tactus::ops {
 
-/// GELU(x + bias), in its exact form. x: [rows, columns], bias: [columns].
+/// GELU(x + bias), in its exact form and the type of x. x: [rows, columns], bias: [columns].
 at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias);
 
 /// GELU(a) × b, where a and b are the left and right halves of x + bias.

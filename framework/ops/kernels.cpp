@@ -2,7 +2,10 @@
 
 #include <hwy/targets.h>
 
+#include <format>
 #include <utility>
+
+#include "tactus/ops/cpu/gemm.h"
 
 namespace tactus::ops {
 namespace {
@@ -17,9 +20,10 @@ KernelScope::~KernelScope() { chosen = previous_; }
 
 Kernels KernelScope::current() { return chosen; }
 
-std::string instruction_set() {
+std::string cpu_kernels_description() {
   const std::int64_t best = hwy::SupportedAndGeneratedTargets().front();
-  return best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best);
+  return std::format("{} kernels, {}", best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best),
+                     cpu::gemm_library());
 }
 
 }  // namespace tactus::ops

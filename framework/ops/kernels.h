@@ -7,9 +7,12 @@ namespace tactus {
 
 /// Which implementation the operations use.
 enum class Kernels : std::uint8_t {
-  Fused,      ///< Tactus's own, for fp32 on the CPU; other tensors fall back to the reference
+  Fused,      ///< Tactus's own, for fp32, bf16 and fp16; other types take the reference
   Reference,  ///< plain ATen, on any device
 };
+
+/// The type of matrix products. Weights stay in fp32.
+enum class Precision : std::uint8_t { Fp32, Bf16, Fp16 };
 
 namespace ops {
 
@@ -27,8 +30,8 @@ class KernelScope {
   Kernels previous_;
 };
 
-/// The vector instruction set that the fused kernels use on this CPU.
-std::string instruction_set();
+/// The vector instruction set and the library for matrix products that the CPU's kernels use.
+std::string cpu_kernels_description();
 
 }  // namespace ops
 }  // namespace tactus

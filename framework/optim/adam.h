@@ -11,7 +11,17 @@ namespace tactus {
 namespace detail {
 
 class AdamFamily : public GroupedOptimizer {
+ public:
+  bool can_step_on_device() const override { return bias_correction_; }
+  /// With LibTorch's fused kernel, once for all parameters that share a rate and a decay.
+  void step_on_device(double lr_factor, const at::Tensor& gradient_scale,
+                      const at::Tensor& skip) final;
+
  protected:
+  /// The decay as torch.optim.AdamW would take it, or nothing if it is added to the gradient.
+  virtual std::optional<double> decoupled_decay(const Slot& slot) const {
+    return slot.weight_decay;
+  }
   template <class Options>
   explicit AdamFamily(const Options& options, bool bias_correction = true)
       : GroupedOptimizer(options),
@@ -80,6 +90,7 @@ class Adam final : public detail::AdamFamily {
 
  private:
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  std::optional<double> decoupled_decay(const Slot& /*slot*/) const override { return {}; }
 };
 
 struct DecoupledAdamWOptions {
@@ -101,6 +112,7 @@ class DecoupledAdamW final : public detail::AdamFamily {
 
  private:
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  std::optional<double> decoupled_decay(const Slot& slot) const override;
 };
 
 struct LambOptions {
@@ -119,6 +131,8 @@ class Lamb final : public detail::AdamFamily {
  public:
   using Options = LambOptions;
   explicit Lamb(const Options& options = {}) : AdamFamily(validated(options)) {}
+
+  bool can_step_on_device() const override { return false; }
 
  private:
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;

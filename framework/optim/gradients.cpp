@@ -1,34 +1,93 @@
 #include "tactus/optim/gradients.h"
 
-#include <ATen/core/grad_mode.h>
+#include <ATen/ATen.h>
 
-#include <cmath>
+#include <utility>
 
 #include "tactus/ops/adamw.h"
+#include "tactus/ops/gpu.h"
 
 namespace tactus {
+namespace {
+
+std::vector<at::Tensor> gradients_in(const TensorMap& parameters) {
+  std::vector<at::Tensor> gradients;
+  for (const auto& [name, parameter] : parameters) {
+    if (parameter.grad().defined()) gradients.push_back(parameter.grad());
+  }
+  return gradients;
+}
+
+// The places in `all` of the parameters that `wanted` accepts.
+template <class Predicate>
+at::Tensor places_of(const TensorMap& all, c10::Device device, const Predicate& wanted) {
+  std::vector<std::int64_t> places;
+  std::int64_t place = 0;
+  for (const auto& [name, parameter] : all) {
+    if (wanted(name, parameter)) places.push_back(place);
+    ++place;
+  }
+  return ops::upload(at::tensor(places, at::kLong), device);
+}
+
+}  // namespace
+
+Gradients::Gradients(TensorMap parameters, Combine combine)
+    : parameters_(std::move(parameters)),
+      device_(parameters_.empty() ? c10::kCPU : parameters_.begin()->second.device()),
+      combine_(std::move(combine)),
+      scale_(at::ones({}, at::kDouble)) {}
+
+at::Tensor Gradients::squares_of(const TensorMap& parameters) const {
+  if (!shared_squares_.defined()) return ops::squared_norms(gradients_in(parameters), device_);
+  const auto is_wanted = [&](const std::string& name, const at::Tensor&) {
+    return parameters.contains(name);
+  };
+  return shared_squares_.index_select(0, places_of(parameters_, device_, is_wanted));
+}
+
+at::Tensor Gradients::norm_on_device() const {
+  return squares_of(parameters_).sum().sqrt() * scale_.abs();
+}
 
 double Gradients::norm_of(const TensorMap& parameters) const {
-  double squares = 0;
-  for (const auto& [name, parameter] : parameters) {
-    if (parameter.grad().defined()) squares += ops::sum_of_squares(parameter.grad());
-  }
-  return std::sqrt(squares) * std::abs(scale_);
+  return (squares_of(parameters).sum().sqrt() * scale_.abs()).item<double>();
 }
+
+at::Tensor Gradients::pending_scale_on_device() const { return ops::upload(scale_, device_); }
 
 void Gradients::edit(const Edit& edit) {
   const at::NoGradGuard no_gradients;
-  for (const auto& [name, parameter] : parameters_) {
-    if (!parameter.grad().defined()) continue;
-    if (scale_ != 1) parameter.grad().mul_(scale_);
-    edit(parameter, parameter.grad());
+  if (const std::vector<at::Tensor> gradients = gradients_in(parameters_); !gradients.empty()) {
+    at::_foreach_mul_(gradients, pending_scale_on_device().to(at::kFloat));
   }
-  scale_ = 1;
+  scale_ = at::ones({}, at::kDouble);
+  for (const auto& [name, parameter] : parameters_) {
+    if (parameter.grad().defined()) edit(parameter, parameter.grad());
+  }
+  measure_shares();
+}
+
+void Gradients::measure_shares() {
+  if (!combine_) return;
+  const auto is_held = [](const std::string&, const at::Tensor& parameter) {
+    return parameter.grad().defined();
+  };
+  shared_squares_ = at::zeros({std::ssize(parameters_)}, at::device(device_).dtype(at::kDouble))
+                        .index_copy(0, places_of(parameters_, device_, is_held),
+                                    ops::squared_norms(gradients_in(parameters_), device_));
+  combine_(shared_squares_);
+}
+
+void Gradients::forget_scale() {
+  if (shared_squares_.defined()) shared_squares_ = shared_squares_ * scale_.square();
+  scale_ = at::ones({}, at::kDouble);
 }
 
 void Gradients::clear() {
   for (const auto& [name, parameter] : parameters_) parameter.mutable_grad().reset();
-  scale_ = 1;
+  shared_squares_.reset();
+  forget_scale();
 }
 
 }  // namespace tactus

@@ -8,29 +8,52 @@
 
 namespace tactus {
 
-/// The gradients of one step, as algorithms and the optimizer reach them. Scaling is only noted
-/// here; the optimizer applies it as it reads them.
+/// The gradients of one step, as algorithms and the optimizer reach them, also when processes hold
+/// a share each. Scaling is only noted here; the optimizer applies it as it reads them.
+///
+/// What returns a double waits for a GPU. What takes or returns a tensor of one element does not.
 class Gradients {
  public:
-  explicit Gradients(TensorMap parameters) : parameters_(std::move(parameters)) {}
+  /// Adds a tensor up over the processes, in place.
+  using Combine = std::function<void(const at::Tensor&)>;
+
+  /// With `combine`, each gradient is held by one process only.
+  explicit Gradients(TensorMap parameters, Combine combine = {});
 
   /// The L2 norm over all parameters, after any scaling. Not finite if any gradient is not.
-  double norm() const { return norm_of(parameters_); }
+  double norm() const { return norm_on_device().item<double>(); }
+  at::Tensor norm_on_device() const;
   double norm_of(const TensorMap& parameters) const;
-  void scale_by(double factor) { scale_ *= factor; }
+
+  void scale_by(double factor) { scale_ = scale_ * factor; }
+  void scale_by(const at::Tensor& factor) { scale_ = scale_ * factor; }
   /// What each parameter's grad() is still to be multiplied by.
-  double pending_scale() const { return scale_; }
+  double pending_scale() const { return scale_.item<double>(); }
+  at::Tensor pending_scale_on_device() const;
 
   using Edit = std::function<void(const at::Tensor& weight, const at::Tensor& gradient)>;
-  /// Applies the pending scale, then lets `edit` change each gradient in place.
+  /// Applies the pending scale, then lets `edit` change each gradient of this process in place.
+  /// Every process must call it.
   void edit(const Edit& edit);
 
+  // The rest is for the Trainer.
+
+  /// After the gradients have changed. Every process must call it.
+  void measure_shares();
+  /// For when the scale has been applied.
+  void forget_scale();
   /// Frees the gradients and forgets the scale.
   void clear();
 
  private:
+  at::Tensor squares_of(const TensorMap& parameters) const;
+
   TensorMap parameters_;
-  double scale_ = 1;
+  c10::Device device_;
+  Combine combine_;
+  at::Tensor scale_;
+  /// With `combine_`, each gradient's squared norm.
+  at::Tensor shared_squares_;
 };
 
 }  // namespace tactus

@@ -9,7 +9,8 @@ class Optimizer {
   virtual ~Optimizer() = default;
 
   /// Takes the parameters to train and sets up its state for them. It is called once, after INIT,
-  /// when algorithms have finished changing the model.
+  /// when algorithms have finished changing the model. Under ZeRO, those that another process
+  /// updates have no elements and never a gradient.
   virtual void attach(const TensorMap& parameters) = 0;
   /// Updates each parameter that has a gradient, which is grad() × `gradient_scale`, at its
   /// learning rate × `lr_factor`.
@@ -17,7 +18,15 @@ class Optimizer {
   /// The rate that the schedule multiplies, as the logs report it.
   virtual double learning_rate() const = 0;
   /// The optimizer's live tensors. Saving copies from them, and loading copies into them.
+  /// Name those of a parameter "PARAMETER.KIND", so that they follow it between processes.
   virtual TensorMap state() const = 0;
+
+  /// Whether it has step_on_device(). Without it, the host waits for a GPU in each step.
+  virtual bool can_step_on_device() const { return false; }
+  /// step(), given tensors of one element that the host must not read. If `skip` is true it changes
+  /// nothing; otherwise it also leaves the gradients scaled.
+  virtual void step_on_device(double /*lr_factor*/, const at::Tensor& /*gradient_scale*/,
+                              const at::Tensor& /*skip*/) {}
 };
 
 }  // namespace tactus

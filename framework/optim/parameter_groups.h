@@ -67,6 +67,7 @@ class GroupedOptimizer : public Optimizer {
   virtual TensorMap initial_state(const at::Tensor& parameter) const = 0;
   /// Called without autograd, for a parameter that has a gradient.
   virtual void update(const Slot& slot, double lr_factor, double gradient_scale) const = 0;
+  const std::vector<Slot>& slots() const { return slots_; }
 
  private:
   void check_patterns(const TensorMap& parameters) const;

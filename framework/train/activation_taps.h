@@ -18,6 +18,7 @@ class ActivationTaps {
   void show(const std::string& name, const at::Tensor& activation) const {
     for (const ActivationTap& tap : taps_) tap(name, activation);
   }
+  bool empty() const { return taps_.empty(); }
   void add(ActivationTap tap) { taps_.push_back(std::move(tap)); }
 
  private:

@@ -4,6 +4,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/train/device_batch.h"
 #include "tactus/train/inference_scope.h"
 #include "tactus/train/logger.h"
 
@@ -15,6 +16,13 @@ void Control::log(const std::string& key, double value) {
   }
   data_.logged[key] = value;
 }
+
+void Control::log(const std::string& key, const at::Tensor& value) {
+  log(key, 0);
+  data_.logged[key] = ops::Reading(value);
+}
+
+double Control::sum_over_processes(double value) { return data_.group->sum_numbers({value}).at(0); }
 
 void Control::request_stop(const std::string& reason) {
   if (!data_.is_over()) log::info("Stopping early: {}", reason);
@@ -40,7 +48,9 @@ void Control::hold_in_eval_mode(const std::string& pattern) {
 
 TensorMap Control::predict(const Batch& batch) {
   const detail::InferenceScope scope(data_);
-  return data_.model->predictions(batch, data_.model->forward(batch));
+  Batch placed = batch;
+  detail::move_to_device(placed, data_.device);
+  return detail::on_cpu(scope.predictions(placed));
 }
 
 void Control::tap(std::string pattern, ActivationTap tap) {

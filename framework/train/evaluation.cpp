@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "tactus/data/loader.h"
+#include "tactus/ops/autocast.h"
+#include "tactus/train/device_batch.h"
 #include "tactus/train/inference_scope.h"
 #include "tactus/train/loss_total.h"
 
@@ -25,6 +27,8 @@ class PassScope {
     data_.evaluator.clear();
   }
 
+  const InferenceScope& inference() const { return inference_; }
+
  private:
   StateData& data_;
   InferenceScope inference_;
@@ -35,68 +39,104 @@ class PassScope {
 // that held-out losses can be compared.
 class SinglePass {
  public:
-  SinglePass(const TrainOptions& options, std::shared_ptr<const Dataset> data,
-             Loader::Prepare prepare)
+  /// With `shared`, each process reads its share of each batch.
+  SinglePass(const Run& run, std::shared_ptr<const Dataset> data, bool shared,
+             const Loader::Prepare& prepare)
       : size_(data->size()),
-        loader_({std::move(data), batch_size(options), /*shuffle=*/false, RandomKey(0)[0]},
-                std::move(prepare), options.loader_threads) {}
+        device_(run.data.device),
+        loader_(
+            sampler(run, std::move(data), shared ? run.data.group->placement() : Placement{}),
+            [prepare, device = device_](Batch& batch) {
+              prepare(batch);
+              pin(batch, device);
+            },
+            run.setup.train.loader_threads) {}
 
   bool next(Batch& batch) {
     if (read_ == size_) return false;
-    batch = loader_.batch_at({.now = {.sample_in_epoch = read_}}).batch;
-    read_ += batch.samples();
+    LoadedBatch loaded = loader_.batch_at({.now = {.sample_in_epoch = read_}});
+    read_ += loaded.samples;
+    batch = std::move(loaded.batch);
+    move_to_device(batch, device_);
     return true;
   }
 
-  std::int64_t samples_read() const { return read_; }
-
  private:
-  static BatchSize batch_size(const TrainOptions& options) {
-    const std::optional<std::int64_t> limit = options.microbatch_size.samples;
-    const bool limited =
-        limit && (options.batch_size.in_tokens || *limit < options.batch_size.count);
-    return limited ? *limit : options.batch_size;
+  static Sampler sampler(const Run& run, std::shared_ptr<const Dataset> data,
+                         const Placement& place) {
+    BatchSize size = run.setup.train.batch_size;
+    if (const auto each = run.microbatch_size;
+        each && (size.in_tokens || *each < size.count / place.size)) {
+      size = *each * place.size;
+    }
+    return {std::move(data), size, /*shuffle=*/false, RandomKey(0)[0], place.rank, place.size};
   }
 
   std::int64_t size_;
+  c10::Device device_;
   std::int64_t read_ = 0;
   Loader loader_;
 };
 
-void update_metrics(const Metrics& metrics, StateData& data) {
+void score_batch(Run& run, LossTotal& loss) {
+  StateData& data = run.data;
+  Model& model = *data.model;
+  const auto compute = [&](const std::function<void()>& work) {
+    const ops::AutocastScope autocast(data.device.type(), data.precision);
+    work();
+  };
   const auto needs_predictions = [](const auto& entry) {
     return entry.second->needs_predictions();
   };
-  if (std::ranges::any_of(metrics, needs_predictions)) {
-    data.outputs.merge(data.model->predictions(data.batch, data.outputs));
+
+  run.emit(Event::EVAL_BATCH_START);
+  run.emit(Event::EVAL_BEFORE_FORWARD);
+  compute([&] { data.outputs = model.forward(data.batch); });
+  run.emit(Event::EVAL_AFTER_FORWARD);
+  loss.add_weights(model.loss_weights(data.batch.on_host()));
+  compute([&] {
+    loss.add_sums(model.loss(data.batch, data.outputs));
+    if (std::ranges::any_of(run.setup.metrics, needs_predictions)) {
+      data.outputs.merge(model.predictions(data.batch, data.outputs));
+    }
+  });
+  for (const auto& [name, metric] : run.setup.metrics) metric->update(data.batch, data.outputs);
+  run.emit(Event::EVAL_BATCH_END);
+}
+
+double value_over_processes(Metric& metric, ProcessGroup& group) {
+  if (group.size() > 1) {
+    const auto partials = group.gather_numbers(metric.partial().value_or(std::vector<double>()));
+    metric.reset();
+    for (const std::vector<double>& partial : partials) metric.merge(partial);
   }
-  for (const auto& [name, metric] : metrics) metric->update(data.batch, data.outputs);
+  return metric.value();
 }
 
 bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<bool()>& abandon) {
   StateData& data = run.data;
-  Model& model = *data.model;
-  SinglePass pass(run.setup.train, evaluator.data, [&](Batch& batch) { model.prepare(batch); });
-  const Metrics& metrics = run.setup.metrics;
-  for (const auto& [name, metric] : metrics) metric->reset();
-  LossTotal loss;
+  ProcessGroup& group = *data.group;
+  SinglePass pass(run, evaluator.data, /*shared=*/true,
+                  [&](Batch& batch) { data.model->prepare(batch); });
+  for (const auto& [name, metric] : run.setup.metrics) metric->reset();
+  LossTotal loss(data.device);
+  double scored = 0;
 
   data.evaluator = evaluator.name;
   run.emit(Event::EVAL_START);
   while (pass.next(data.batch)) {
     if (abandon()) return false;
-    run.emit(Event::EVAL_BATCH_START);
-    run.emit(Event::EVAL_BEFORE_FORWARD);
-    data.outputs = model.forward(data.batch);
-    run.emit(Event::EVAL_AFTER_FORWARD);
-    loss.add_weights(model.loss_weights(data.batch));
-    loss.add_sums(model.loss(data.batch, data.outputs));
-    update_metrics(metrics, data);
-    run.emit(Event::EVAL_BATCH_END);
+    scored += static_cast<double>(data.batch.samples());
+    if (data.batch.samples() > 0) score_batch(run, loss);
   }
 
-  Evaluation result{data.progress.now.batch, pass.samples_read(), {{"loss", loss.mean()}}};
-  for (const auto& [name, metric] : metrics) result.metrics[name] = metric->value();
+  loss.combine_weights(group);
+  loss.combine_sums(group);
+  Evaluation result{data.progress.now.batch,
+                    static_cast<std::int64_t>(group.sum_numbers({scored}).at(0)),
+                    {{"loss", loss.mean().item<double>()}}};
+  for (const auto& [name, metric] : run.setup.metrics)
+    result.metrics[name] = value_over_processes(*metric, group);
   data.evaluations[evaluator.name] = std::move(result);
   run.emit(Event::EVAL_END);
   data.evaluator.clear();
@@ -120,17 +160,16 @@ bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
 void predict(Run& run, std::shared_ptr<const Dataset> data,
              const Trainer::PredictionHandler& handle) {
   const PassScope scope(run.data);
-  Model& model = *run.data.model;
   Batch& batch = run.data.batch;
-  SinglePass pass(run.setup.train, std::move(data), [](Batch&) {});
+  SinglePass pass(run, std::move(data), /*shared=*/false, [](Batch&) {});
 
   run.emit(Event::PREDICT_START);
   while (pass.next(batch)) {
     run.emit(Event::PREDICT_BATCH_START);
     run.emit(Event::PREDICT_BEFORE_FORWARD);
-    run.data.outputs = model.predictions(batch, model.forward(batch));
+    run.data.outputs = scope.inference().predictions(batch);
     run.emit(Event::PREDICT_AFTER_FORWARD);
-    handle(batch, run.data.outputs);
+    handle(batch.on_host(), on_cpu(run.data.outputs));
     run.emit(Event::PREDICT_BATCH_END);
   }
   run.emit(Event::PREDICT_END);

@@ -1,13 +1,20 @@
 #include "tactus/train/gradient_pass.h"
 
 #include <algorithm>
+#include <format>
 #include <utility>
+
+#include "tactus/core/log.h"
+#include "tactus/ops/autocast.h"
+#include "tactus/ops/generator.h"
+#include "tactus/ops/memory_budget.h"
+#include "tactus/train/device_batch.h"
 
 namespace tactus::detail {
 namespace {
 
-std::vector<Batch> microbatches_of(const Batch& batch, const MicrobatchSize& size) {
-  const std::int64_t each = std::min(size.samples.value_or(batch.samples()), batch.samples());
+std::vector<Batch> microbatches_of(const Batch& batch, std::optional<std::int64_t> size) {
+  const std::int64_t each = std::min(size.value_or(batch.samples()), batch.samples());
   std::vector<Batch> parts;
   for (std::int64_t first = 0; first < batch.samples(); first += each) {
     parts.push_back(batch.slice(first, std::min(first + each, batch.samples())));
@@ -15,39 +22,128 @@ std::vector<Batch> microbatches_of(const Batch& batch, const MicrobatchSize& siz
   return parts;
 }
 
-void forward_and_backward(Run& run, LossTotal& total) {
-  StateData& data = run.data;
-  run.emit(Event::BEFORE_FORWARD);
-  data.outputs = data.model->forward(data.batch);
-  run.emit(Event::AFTER_FORWARD);
+// The most, over all processes.
+std::int64_t greatest(ProcessGroup& group, std::int64_t own) {
+  return static_cast<std::int64_t>(
+      std::ranges::max(group.gather_numbers({static_cast<double>(own)})).at(0));
+}
 
-  run.emit(Event::BEFORE_LOSS);
-  data.loss_sums = data.model->loss(data.batch, data.outputs);
-  run.emit(Event::AFTER_LOSS);
+// One try at a batch's gradient, with one microbatch size.
+class Attempt {
+ public:
+  Attempt(Run& run, const Batch& whole)
+      : run_(run),
+        data_(run.data),
+        parts_(microbatches_of(whole, run.microbatch_size)),
+        total_(run.data.device) {}
 
-  run.emit(Event::BEFORE_BACKWARD);
-  total.add_sums(data.loss_sums);
-  const at::Tensor share = total.share_of(data.loss_sums);
-  if (share.defined() && share.requires_grad()) share.backward();
-  run.emit(Event::AFTER_BACKWARD);
+  /// 0 if it worked on every process, and otherwise the size that was too much for one.
+  std::int64_t run() {
+    ProcessGroup& group = *data_.group;
+    for (const Batch& part : parts_) total_.add_weights(data_.model->loss_weights(part));
+    total_.combine_weights(group);
+    const bool reduces_each = run_.setup.distributed.reduce == Reduction::EachMicrobatch;
+    const std::int64_t rounds = reduces_each ? greatest(group, std::ssize(parts_)) : 1;
 
-  data.outputs.clear();
-  data.loss_sums.clear();
+    const std::int64_t size = parts_.empty() ? 0 : parts_.front().samples();
+    bool fits = true;
+    try {
+      for (Batch& part : parts_) move_to_device(part, data_.device);
+      for (Batch& part : parts_) pass_over(part, reduces_each || &part == &parts_.back());
+    } catch (const c10::OutOfMemoryError&) {
+      fits = false;
+      forget_outputs();
+      data_.gradients.clear();
+    }
+    // Also after running out of memory, since the others are waiting for these buckets.
+    if (run_.replicas) run_.replicas->finish_step(rounds);
+    return greatest(group, fits ? 0 : size);
+  }
+
+  LossTotal& total() { return total_; }
+
+ private:
+  // The model's own work. Callbacks run outside it, so they have no say in the microbatch size.
+  template <class Work>
+  void compute(Precision precision, const Work& work) const {
+    const ops::MemoryBudget budget(run_.memory_budget);
+    const ops::AutocastScope autocast(data_.device.type(), precision);
+    work();
+  }
+
+  void pass_over(Batch& part, bool ends_round) {
+    data_.batch = std::move(part);
+    run_.emit(Event::BEFORE_FORWARD);
+    compute(data_.precision, [&] { data_.outputs = data_.model->forward(data_.batch); });
+    run_.emit(Event::AFTER_FORWARD);
+
+    run_.emit(Event::BEFORE_LOSS);
+    compute(data_.precision,
+            [&] { data_.loss_sums = data_.model->loss(data_.batch, data_.outputs); });
+    run_.emit(Event::AFTER_LOSS);
+
+    run_.emit(Event::BEFORE_BACKWARD);
+    total_.add_sums(data_.loss_sums);
+    compute(Precision::Fp32, [&] { backward(ends_round && run_.replicas); });
+    run_.emit(Event::AFTER_BACKWARD);
+    forget_outputs();
+  }
+
+  void backward(bool sends) const {
+    if (sends) run_.replicas->begin_round();
+    const at::Tensor share = total_.share_of(data_.loss_sums);
+    if (share.defined() && share.requires_grad()) {
+      (run_.scaler ? share * run_.scaler->scale() : share).backward();
+    }
+    if (sends) run_.replicas->end_round();
+  }
+
+  void forget_outputs() const {
+    data_.outputs.clear();
+    data_.loss_sums.clear();
+  }
+
+  Run& run_;
+  StateData& data_;
+  std::vector<Batch> parts_;
+  LossTotal total_;
+};
+
+void halve_microbatch(Run& run, std::int64_t too_many) {
+  if (run.setup.train.microbatch_size.samples) {
+    throw Error(std::format(
+        "out of memory with {} samples at once; lower train.microbatch_size, or set it to \"auto\"",
+        too_many));
+  }
+  if (too_many == 1) {
+    throw Error(
+        std::format("out of memory with one sample at once; try shorter samples or recomputation{}",
+                    run.data.device.is_cpu() ? ", or raise train.memory_budget_gib" : ""));
+  }
+  run.microbatch_size = (too_many + 1) / 2;
+  log::info("{} samples at once need too much memory; going on with {}", too_many,
+            (too_many + 1) / 2);
 }
 
 }  // namespace
 
-LossTotal accumulate_gradients(Run& run) {
-  Batch whole = std::move(run.data.batch);
-  std::vector<Batch> parts = microbatches_of(whole, run.setup.train.microbatch_size);
-  LossTotal total;
-  for (const Batch& part : parts) total.add_weights(run.data.model->loss_weights(part));
-  for (Batch& part : parts) {
-    run.data.batch = std::move(part);
-    forward_and_backward(run, total);
+LossTotal accumulate_gradients(Run& run, const std::function<void()>& undo_forward) {
+  StateData& data = run.data;
+  Batch whole = std::move(data.batch);
+  const at::Tensor generator = ops::generator_state(data.device);
+  while (true) {
+    Attempt attempt(run, whole);
+    const std::int64_t too_many = attempt.run();
+    if (too_many == 0) {
+      data.batch = std::move(whole);
+      attempt.total().combine_sums(*data.group);
+      return attempt.total();
+    }
+    halve_microbatch(run, too_many);
+    data.gradients.clear();
+    undo_forward();
+    ops::set_generator_state(data.device, generator);
   }
-  run.data.batch = std::move(whole);
-  return total;
 }
 
 }  // namespace tactus::detail

@@ -1,5 +1,7 @@
 #include "tactus/train/inference_scope.h"
 
+#include "tactus/ops/autocast.h"
+
 namespace tactus::detail {
 
 InferenceScope::InferenceScope(StateData& data)
@@ -17,7 +19,15 @@ InferenceScope::InferenceScope(StateData& data)
 InferenceScope::~InferenceScope() {
   for (const auto& [parameter, own] : swapped_) parameter.set_data(own);
   data_.model->taps() = std::move(taps_);
-  set_generator_state(generator_);
+}
+
+TensorMap InferenceScope::predictions(const Batch& batch) const {
+  const ops::AutocastScope autocast(data_.device.type(), data_.precision);
+  TensorMap results = data_.model->predictions(batch, data_.model->forward(batch));
+  for (auto& [name, result] : results) {
+    if (result.defined() && result.is_floating_point()) result = ops::widened(result);
+  }
+  return results;
 }
 
 }  // namespace tactus::detail

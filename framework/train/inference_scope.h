@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "tactus/ops/generator.h"
 #include "tactus/train/eval_mode_guard.h"
-#include "tactus/train/generator.h"
 #include "tactus/train/state_data.h"
 
 namespace tactus::detail {
@@ -21,11 +21,14 @@ class InferenceScope {
   // NOLINTNEXTLINE(bugprone-exception-escape): it only gives back what it took
   ~InferenceScope();
 
+  TensorMap predictions(const Batch& batch) const;
+
  private:
   StateData& data_;
   EvalModeGuard eval_mode_;
   at::NoGradGuard no_gradients_;
-  at::Tensor generator_ = generator_state();
+  ops::GeneratorScope host_generator_{c10::kCPU};
+  ops::GeneratorScope device_generator_{data_.device};
   ActivationTaps taps_;
   /// Each parameter that was swapped, and its own data.
   std::vector<std::pair<at::Tensor, at::Tensor>> swapped_;

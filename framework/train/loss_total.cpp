@@ -17,19 +17,27 @@ void LossTotal::expect_terms(std::size_t count) const {
 }
 
 void LossTotal::add_weights(const std::vector<double>& weights) {
-  if (weights_.empty()) weights_ = sums_ = std::vector<double>(weights.size());
+  if (weights_.empty()) weights_.resize(weights.size());
   expect_terms(weights.size());
   for (std::size_t term = 0; term < weights.size(); ++term) weights_[term] += weights[term];
 }
 
 void LossTotal::add_sums(const std::vector<at::Tensor>& sums) {
   expect_terms(sums.size());
-  for (std::size_t term = 0; term < sums.size(); ++term) {
-    if (sums[term].numel() != 1) {
+  std::vector<at::Tensor> numbers;
+  for (const at::Tensor& sum : sums) {
+    if (sum.numel() != 1) {
       throw Error("each term of the model's loss must be one number: its sum over the batch");
     }
-    sums_[term] += sums[term].item<double>();
+    numbers.push_back(sum.detach().reshape({}).to(device_, at::kDouble));
   }
+  if (!numbers.empty()) sums_ = sums_.defined() ? sums_ + at::stack(numbers) : at::stack(numbers);
+}
+
+void LossTotal::combine_sums(ProcessGroup& group) {
+  if (!sums_.defined())
+    sums_ = at::zeros({std::ssize(weights_)}, at::device(device_).dtype(at::kDouble));
+  group.sum(sums_, ProcessGroup::kEveryone)();
 }
 
 at::Tensor LossTotal::share_of(const std::vector<at::Tensor>& sums) const {
@@ -47,12 +55,9 @@ bool LossTotal::has_weight() const {
   return std::ranges::any_of(weights_, [](double weight) { return weight != 0; });
 }
 
-double LossTotal::mean() const {
-  double total = has_weight() ? 0 : std::numeric_limits<double>::quiet_NaN();
-  for (std::size_t term = 0; term < sums_.size(); ++term) {
-    if (weights_[term] != 0) total += sums_[term] / weights_[term];
-  }
-  return total;
+at::Tensor LossTotal::mean() const {
+  if (has_weight()) return share_of(sums_.unbind());
+  return at::scalar_tensor(std::numeric_limits<double>::quiet_NaN(), at::kDouble);
 }
 
 }  // namespace tactus::detail

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "tactus/core/maps.h"
 
@@ -23,6 +25,11 @@ class Metric {
 
   /// Whether `outputs` should have the model's predictions() too, which may be costly.
   virtual bool needs_predictions() const { return false; }
+
+  /// For several processes: what it has gathered since reset(), such as a sum and a count.
+  virtual std::optional<std::vector<double>> partial() const { return {}; }
+  /// Adds what partial() gave in one of them.
+  virtual void merge(const std::vector<double>& /*partial*/) {}
 };
 
 /// By name.

@@ -31,4 +31,10 @@ class SupportsGatedLinearUnits {
   virtual void use_gated_linear_units() = 0;
 };
 
+class SupportsLowPrecisionLayerNorm {
+ public:
+  virtual ~SupportsLowPrecisionLayerNorm() = default;
+  virtual void use_low_precision_layernorm() = 0;
+};
+
 }  // namespace tactus

@@ -7,6 +7,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "tactus/optim/loss_scaler.h"
 
 namespace tactus::detail {
 namespace {
@@ -17,12 +18,12 @@ constexpr std::int64_t kAveragedSteps = 10;
 // What is wrong with the step; empty if nothing is.
 std::string fault_of(const StepHealth& step, const RecoveryOptions& options,
                      const RecoveryState& state) {
-  if (!std::isfinite(step.loss)) return "the loss is not finite";
-  if (!std::isfinite(step.gradient_norm)) return "the gradient is not finite";
+  if (!std::isfinite(step.loss.value())) return "the loss is not finite";
+  if (!std::isfinite(step.gradient_norm.value())) return "the gradient is not finite";
   if (options.spike_factor && state.good_steps >= kAveragedSteps && state.average_loss > 0 &&
-      step.loss > *options.spike_factor * state.average_loss) {
+      step.loss.value() > *options.spike_factor * state.average_loss) {
     return std::format("the loss jumped from about {:.4g} to {:.4g}", state.average_loss,
-                       step.loss);
+                       step.loss.value());
   }
   return {};
 }
@@ -36,11 +37,17 @@ bool RecoveryState::leaves_out(std::int64_t batch) const {
 
 Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
               const std::function<bool()>& can_roll_back) {
+  if (std::isfinite(step.loss.value()) && !std::isfinite(step.gradient_norm.value()) &&
+      step.loss_scale.value() > LossScaler::kLeastScale) {
+    log::info("Batch {} overflowed at a loss scale of {:.6g}; skipping the step", step.batch,
+              step.loss_scale.value());
+    return Verdict::Skip;
+  }
   const std::string fault = fault_of(step, options, state);
   if (fault.empty()) {
     state.skips_in_a_row = 0;
     const auto window = static_cast<double>(std::min(++state.good_steps, kAveragedSteps));
-    state.average_loss += (step.loss - state.average_loss) / window;
+    state.average_loss += (step.loss.value() - state.average_loss) / window;
     return Verdict::Apply;
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "tactus/ops/reading.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {
@@ -24,8 +25,9 @@ enum class Verdict : std::uint8_t { Apply, Skip, RollBack };
 
 struct StepHealth {
   std::int64_t batch;
-  double loss;
-  double gradient_norm;
+  ops::Reading loss;
+  ops::Reading gradient_norm;
+  ops::Reading loss_scale = 1;
 };
 
 /// Decides what becomes of a step whose gradient is ready, and notes it in `state`. It throws

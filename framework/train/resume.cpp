@@ -39,9 +39,13 @@ RecipeChanges changes_since(const Run& run, const fs::path& checkpoint,
   if (differs(run, saved, "evaluators")) {
     log::warning("the evaluation data has changed, so earlier scores no longer count");
   }
-  if (saved.at("threads") != at::get_num_threads()) {
-    log::info("The checkpoint was trained on {} threads; on {} the rounding may differ",
-              saved.at("threads").get<int>(), at::get_num_threads());
+  if (saved.at("threads") != at::get_num_threads() ||
+      saved.at("processes") != run.data.group->size()) {
+    log::info(
+        "The checkpoint was trained on {} processes × {} threads; on {} × {} the rounding may "
+        "differ",
+        saved.at("processes").get<int>(), saved.at("threads").get<int>(), run.data.group->size(),
+        at::get_num_threads());
   }
   return found;
 }

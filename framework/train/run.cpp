@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "tactus/core/checksum.h"
+#include "tactus/distributed/world.h"
+#include "tactus/ops/memory_budget.h"
 #include "tactus/optim/adam.h"
 #include "tactus/train/algorithm_checks.h"
+#include "tactus/train/hardware.h"
 
 namespace tactus::detail {
 namespace {
@@ -23,6 +26,11 @@ void add_model_metrics(Metrics& metrics, const Model& model) {
   }
 }
 
+bool writes_for_the_run(const std::shared_ptr<Callback>& callback) {
+  return std::dynamic_pointer_cast<Logger>(callback) ||
+         std::dynamic_pointer_cast<Saver>(callback) || std::dynamic_pointer_cast<Tracer>(callback);
+}
+
 TrainerSetup completed(TrainerSetup setup) {
   if (!setup.model) throw InputError("a Trainer needs a model");
   if (!setup.optimizer) setup.optimizer = std::make_shared<AdamW>();
@@ -33,6 +41,9 @@ TrainerSetup completed(TrainerSetup setup) {
   setup.train = validated(setup.train);
   setup.recovery = validated(setup.recovery);
   setup.load = validated(setup.load);
+  setup.distributed = validated(setup.distributed);
+  setup.loss_scaler = validated(setup.loss_scaler);
+  if (!world()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
 
   if (setup.train_data && setup.train_data->size() == 0) {
     throw InputError("the training data is empty");
@@ -87,18 +98,35 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   return prints;
 }
 
-// Whether a step or an evaluation is under way, whose record will take what is logged now.
-bool record_follows(Event event) {
-  return (event >= Event::ITERATION_START && event < Event::BATCH_END) ||
-         (event >= Event::EVAL_BEFORE_ALL && event < Event::EVAL_END) || event < Event::FIT_START;
+std::int64_t memory_budget_of(const TrainOptions& train, const Placement& placement) {
+  if (train.microbatch_size.samples) return ops::MemoryBudget::kUnlimited;
+  if (train.memory_budget_gib)
+    return static_cast<std::int64_t>(*train.memory_budget_gib * (1 << 30));
+  return ops::usable_memory() / 2 / placement.local_size;
+}
+
+void join_processes(const TrainerSetup& setup, StateData& data) {
+  const std::chrono::nanoseconds timeout(setup.distributed.timeout.count());
+  world()->set_timeout(timeout);
+  data.device = prepare_hardware(setup.run, world()->placement());
+  data.precision = setup.run.precision;
+  data.group = data.device.is_cuda() ? world_on_gpus(timeout) : world();
+  if (data.group->size() == 1) return;
+  data.strategy = static_cast<Strategy>(1 + setup.distributed.zero_stage);
+  for (const auto& [name, metric] : setup.metrics) {
+    if (setup.evaluators.empty() || metric->partial()) continue;
+    throw InputError(
+        std::format("the metric \"{}\" needs partial() and merge() for several processes", name));
+  }
 }
 
 }  // namespace
 
 Sampler training_sampler(const TrainerSetup& setup) {
   // Child 0 of every seed's key is left to evaluation.
-  return {setup.train_data, setup.train.batch_size, setup.train.shuffle,
-          RandomKey(setup.run.seed)[1]};
+  return {setup.train_data,    setup.train.batch_size,
+          setup.train.shuffle, RandomKey(setup.run.seed)[1],
+          world()->rank(),     world()->size()};
 }
 
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape) {
@@ -146,7 +174,12 @@ Run::Run(TrainerSetup given)
       engine(data, setup.algorithms, setup.callbacks,
              [this](Event event) { publish_record(event); }),
       savers(savers_of(setup)),
-      fingerprints(fingerprints_of(setup)) {
+      fingerprints(fingerprints_of(setup)),
+      microbatch_size(setup.train.microbatch_size.samples),
+      memory_budget(memory_budget_of(setup.train, world()->placement())) {
+  join_processes(setup, data);
+  if (setup.run.precision == Precision::Fp16)
+    scaler = std::make_unique<LossScaler>(setup.loss_scaler, data.device);
   data.run_dir = setup.run.dir;
   data.model = setup.model;
   data.optimizer = setup.optimizer;
@@ -160,30 +193,23 @@ Run::Run(TrainerSetup given)
   }
   data.progress = initial_progress(setup);
   if (setup.run.dir.empty()) return;
-  if (!setup.recipe.check_only) lock.emplace(setup.run.dir);
+  if (!setup.recipe.check_only && data.group->is_first()) lock.emplace(setup.run.dir);
   folder.emplace(setup.run.dir);
 }
 
-void Run::publish_record(Event event) {
-  const bool has_own_record = event == Event::BATCH_END || event == Event::EVAL_END;
-  if (record_follows(event) || (!has_own_record && data.logged.empty())) return;
-
-  Record record{.kind = Record::Kind::Event,
-                .timestamp = data.progress.after,
-                .values = std::exchange(data.logged, {})};
-  if (event == Event::BATCH_END) {
-    record.kind = Record::Kind::Train;
-    record.values.insert({{"loss", data.loss}, {"lr", data.learning_rate}});
-  } else if (event == Event::EVAL_END) {
-    const Evaluation& result = data.evaluations.at(data.evaluator);
-    record.kind = Record::Kind::Eval;
-    record.source = data.evaluator;
-    record.count = result.count;
-    for (const auto& [name, value] : result.metrics) record.values[name] = value;
-  } else {
-    record.source = to_string(event);
+void Run::settle() {
+  if (const std::optional<StepHealth> step = std::exchange(unjudged, {})) {
+    if (judge(*step, setup.recovery, recovery, [] { return false; }) != Verdict::Apply)
+      ++data.skipped_steps;
   }
-  engine.publish(record, event);
+  records.publish();
+}
+
+void Run::publish_record(Event event) {
+  if (!records.is_due(event)) return;
+  if (event != Event::BATCH_END) settle();
+  records.hold(event);
+  if (event != Event::BATCH_END || !reads_late()) records.publish();
 }
 
 }  // namespace tactus::detail

@@ -6,7 +6,10 @@
 
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/data/sampler.h"
+#include "tactus/distributed/replicas.h"
+#include "tactus/optim/loss_scaler.h"
 #include "tactus/train/engine.h"
+#include "tactus/train/records.h"
 #include "tactus/train/recovery.h"
 #include "tactus/train/saver.h"
 #include "tactus/train/state_data.h"
@@ -22,18 +25,35 @@ struct Run {
   /// What the schedule multiplies the rate by in the next step.
   double lr_factor() const { return setup.schedule ? setup.schedule->factor(data.progress) : 1; }
 
+  /// Whether the host reads a step's results during the next, so that it never waits for a GPU.
+  /// A rollback must be decided before the weights change.
+  bool reads_late() const { return steps_on_device && !setup.recovery.rollback; }
+  /// Judges and publishes the step whose results are unread, if there is one.
+  void settle();
+
   TrainerSetup setup;
-  /// Before the engine, so that it is held until the savers have closed.
+  /// Rank 0 alone locks and writes the folder. Before the engine, so that it is held until the
+  /// savers have closed.
   std::optional<RunLock> lock;
   std::optional<RunFolder> folder;
   StateData data;
   State state{data};
 
   Engine engine;
+  Records records{data, engine};
   std::vector<Saver*> savers;
   RecoveryState recovery;
   /// Of the training data, the vocabulary and each evaluator's data.
   nlohmann::json fingerprints;
+
+  /// Null for one process.
+  std::unique_ptr<Replicas> replicas;
+  std::unique_ptr<LossScaler> scaler;
+  bool steps_on_device = false;
+  std::optional<StepHealth> unjudged;
+  /// As given, or as memory has forced it. Empty for the whole batch.
+  std::optional<std::int64_t> microbatch_size;
+  std::int64_t memory_budget;
 
   std::optional<LoadResult> loaded;
   /// The run continues from a checkpoint that `run.resume` chose, with all its state.

@@ -14,17 +14,22 @@ RunKeeper::RunKeeper(Run& run) : run_(run), signals_(run.setup.handle_signals) {
     if (!run.savers.empty()) throw InputError("saving checkpoints needs run.dir");
     return;
   }
-  // Before the origin is recorded, or a kill in between would resume the abandoned history.
-  set_aside_later_checkpoints(*run.folder);
-  run.folder->record(run.origin);
-  if (!run.setup.recipe.text.empty() && !(run.resumed && run.data.is_finished())) {
-    write_file_atomically(run.folder->path() / kRecipeFile, run.setup.recipe.text);
-  }
-  open_savers(*run.folder);
-  if (run.data.progress.now.batch == 0 || (run.resumed && !run.data.is_finished())) {
-    add_to_history(run.folder->path(), run.resumed ? "resume" : "start", run.data.progress.now);
-  }
+  if (run.data.group->is_first()) claim(*run.folder);
   if (run.resumed) offer({.event = run.data.position, .resumed = true});
+}
+
+void RunKeeper::claim(RunFolder& folder) {
+  // Before the origin is recorded, or a kill in between would resume the abandoned history.
+  set_aside_later_checkpoints(folder);
+  folder.record(run_.origin);
+  const bool is_finished = run_.resumed && run_.data.is_finished();
+  if (!run_.setup.recipe.text.empty() && !is_finished) {
+    write_file_atomically(folder.path() / kRecipeFile, run_.setup.recipe.text);
+  }
+  open_savers(folder);
+  if (run_.data.progress.now.batch == 0 || (run_.resumed && !is_finished)) {
+    add_to_history(folder.path(), run_.resumed ? "resume" : "start", run_.data.progress.now);
+  }
 }
 
 void RunKeeper::set_aside_later_checkpoints(const RunFolder& folder) const {
@@ -45,26 +50,57 @@ void RunKeeper::open_savers(const RunFolder& folder) {
 }
 
 void RunKeeper::offer(SavePoint point) {
-  point.capture = [this, first = true](bool weights_only) mutable {
+  // Only rank 0 has savers, so it tells the others whenever it needs their part.
+  constexpr const char* kNeedsAll = "capture";
+  ProcessGroup& group = *run_.data.group;
+  if (!group.is_first()) {
+    while (group.from_first({}) == kNeedsAll) collect_shares(run_);
+    return;
+  }
+  point.capture = [&, first = true](bool weights_only) mutable {
     // A resume makes up for saves of its own point only, so earlier ones must be safe first. This
     // also keeps a slow disk from filling the memory with copies.
     if (std::exchange(first, false)) wait_for_saves();
-    return capture(run_, weights_only);
+    run_.settle();
+    if (weights_only) return capture(run_, std::nullopt);
+    group.from_first(kNeedsAll);
+    return capture(run_, collect_shares(run_));
   };
   for (Saver* const saver : run_.savers) {
     blame(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
   }
+  group.from_first({});
+}
+
+void RunKeeper::agree() {
+  StateData& data = run_.data;
+  const bool wants_save = signals_.take_save_request() || data.save_requested;
+  for (const std::vector<double>& each :
+       data.group->gather_numbers({data.stop_requested ? 1.0 : 0.0, wants_save ? 1.0 : 0.0,
+                                   static_cast<double>(signals_.termination())})) {
+    data.stop_requested = data.stop_requested || each.at(0) != 0;
+    data.save_requested = data.save_requested || each.at(1) != 0;
+    agreed_signal_ = std::max(agreed_signal_, static_cast<int>(each.at(2)));
+  }
+}
+
+bool RunKeeper::asked_to_end() {
+  agree();
+  return agreed_signal_ != 0;
 }
 
 void RunKeeper::offer_save() {
+  agree();
   const Event position = run_.data.position;
   // At FIT_END nothing is left to interrupt.
-  const int signal = position == Event::FIT_END ? 0 : signals_.termination();
-  const bool by_signal = signals_.take_save_request() || signal != 0;
+  const int signal = position == Event::FIT_END ? 0 : agreed_signal_;
   offer({.event = position,
-         .requested = std::exchange(run_.data.save_requested, false) || by_signal});
+         .requested = std::exchange(run_.data.save_requested, false) || signal != 0});
   if (signal == 0) return;
+  run_.settle();
   wait_for_saves();
+  // No process may exit before the checkpoint is safe, or its launcher would end the others.
+  run_.data.group->barrier();
   throw Interrupted(signal);
 }
 
@@ -75,7 +111,13 @@ void RunKeeper::wait_for_saves() {
 }
 
 bool RunKeeper::can_roll_back() {
-  if (!run_.folder) return false;
+  ProcessGroup& group = *run_.data.group;
+  last_good_ = group.from_first(group.is_first() ? find_last_good().string() : "");
+  return !last_good_.empty();
+}
+
+std::filesystem::path RunKeeper::find_last_good() {
+  if (!run_.folder) return {};
   wait_for_saves();
   // From any checkpoint before the batches to skip, the result is the same. Failing that, the
   // oldest there is skips the most.
@@ -86,25 +128,27 @@ bool RunKeeper::can_roll_back() {
       std::ranges::upper_bound(candidates, last_kept, {}, &StoredCheckpoint::batch);
   std::reverse(too_late, candidates.end());
   std::ranges::rotate(candidates, too_late);
-  last_good_ = newest_sound(candidates);
-  return last_good_.has_value();
+  return newest_sound(candidates).value_or(StoredCheckpoint{}).path;
 }
 
 void RunKeeper::roll_back() {
-  if (!last_good_ || !run_.folder) return;
+  if (!run_.folder) return;
   const RunFolder& folder = *run_.folder;
   auto rollbacks = run_.recovery.rollbacks;
   auto& [first, last] = rollbacks.back();
-  first = std::max(first, last_good_->batch + 1);
-  log::info("Back at {}; batches {} to {} will be skipped", last_good_->path.string(), first, last);
+  first = std::max(first, read_manifest(last_good_).batch + 1);
+  log::info("Back at {}; batches {} to {} will be skipped", last_good_.string(), first, last);
 
   run_.emit(Event::BEFORE_LOAD);
-  run_.loaded = restore(run_, last_good_->path, {.strict = !run_.setup.run.allow_changes});
+  run_.loaded = restore(run_, last_good_, {.strict = !run_.setup.run.allow_changes});
   run_.recovery.rollbacks = std::move(rollbacks);
   run_.repeats_history = false;
-  add_to_history(folder.path(), "rollback", run_.data.progress.now);
-  set_aside_later_checkpoints(folder);
-  open_savers(folder);
+  run_.data.group->barrier();
+  if (run_.data.group->is_first()) {
+    add_to_history(folder.path(), "rollback", run_.data.progress.now);
+    set_aside_later_checkpoints(folder);
+    open_savers(folder);
+  }
   run_.emit(Event::AFTER_LOAD);
 }
 

@@ -7,7 +7,8 @@
 
 namespace tactus::detail {
 
-/// The training loop's dealings with the disk and with signals.
+/// The training loop's dealings with the disk and with signals. Every process must make the
+/// same calls, though only rank 0 writes.
 class RunKeeper {
  public:
   /// Claims the run folder for training from the run's present state.
@@ -16,20 +17,25 @@ class RunKeeper {
   /// Offers the savers the present state. After a signal to end, it saves and throws Interrupted.
   void offer_save();
   void wait_for_saves();
-  bool asked_to_end() const { return signals_.termination() != 0; }
+  /// Makes a signal, or a request to stop or to save, that any process has had known to all.
+  void agree();
+  bool asked_to_end();
 
   /// Finds the checkpoint that roll_back() would load.
   bool can_roll_back();
   void roll_back();
 
  private:
+  void claim(RunFolder& folder);
   void set_aside_later_checkpoints(const RunFolder& folder) const;
   void open_savers(const RunFolder& folder);
   void offer(SavePoint point);
+  std::filesystem::path find_last_good();
 
   Run& run_;
   SignalWatch signals_;
-  std::optional<StoredCheckpoint> last_good_;
+  int agreed_signal_ = 0;
+  std::filesystem::path last_good_;
 };
 
 }  // namespace tactus::detail

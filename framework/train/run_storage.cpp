@@ -10,7 +10,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
 #include "tactus/train/algorithm_checks.h"
-#include "tactus/train/generator.h"
+#include "tactus/train/replication.h"
 #include "tactus/train/saved_state.h"
 #include "tactus/weights/safetensors.h"
 
@@ -27,7 +27,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* kGeneratorTensor = "generator/cpu";
 // JSON has no infinity or NaN, so {"$float": "inf"} stands for one.
 constexpr const char* kFloatKey = "$float";
 
@@ -72,7 +71,10 @@ json describe(const Run& run) {
   const Progress& progress = data.progress;
   return {
       {"written_by", version()},
-      {"processes", 1},
+      {"processes", data.group->size()},
+      {"microbatch_size", run.microbatch_size && !run.setup.train.microbatch_size.samples
+                              ? json(*run.microbatch_size)
+                              : json()},
       {"threads", at::get_num_threads()},
       {"seed", run.setup.run.seed},
       {"fingerprints", run.fingerprints},
@@ -84,8 +86,8 @@ json describe(const Run& run) {
       {"stopped_by", data.stopped_by},
       {"skipped_steps", data.skipped_steps},
       {"recovery", run.recovery},
-      {"loss_scaler", nullptr},
-      {"loss", data.loss},
+      {"loss_scaler", run.scaler ? run.scaler->to_json() : json()},
+      {"loss", data.loss.value()},
       {"learning_rate", data.learning_rate},
       {"next_lr_factor", run.lr_factor()},
       {"evaluations", data.evaluations},
@@ -114,6 +116,8 @@ void restore_components(Run& run, json values, const TensorMap& tensors) {
     values.erase(component->name());
     blame(*component, "load_state", [&] { component->load_state(saved); });
   }
+  // The other processes have no loggers or savers.
+  if (!run.data.group->is_first()) return;
   for (const auto& [name, unused] : values.items()) {
     log::warning("the checkpoint has state for \"{}\", which is not part of this run", name);
   }
@@ -127,7 +131,12 @@ void restore_clock(Run& run, const json& saved) {
   saved.at("clock").at("after").get_to(progress.after);
   saved.at("skipped_steps").get_to(data.skipped_steps);
   saved.at("recovery").get_to(run.recovery);
-  saved.at("loss").get_to(data.loss);
+  data.loss = saved.at("loss").get<double>();
+  if (run.scaler && !saved.at("loss_scaler").is_null()) run.scaler->load(saved.at("loss_scaler"));
+  if (const json found = saved.value("microbatch_size", json());
+      !run.setup.train.microbatch_size.samples) {
+    run.microbatch_size = found.is_null() ? std::nullopt : std::optional(found.get<std::int64_t>());
+  }
   saved.at("learning_rate").get_to(data.learning_rate);
   saved.at("evaluations").get_to(data.evaluations);
   std::erase_if(data.evaluations, [&](const auto& entry) {
@@ -184,13 +193,19 @@ std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
 
 }  // namespace
 
-Snapshot capture(const Run& run, bool weights_only) {
+Shares collect_shares(const Run& run) {
+  ProcessGroup& group = *run.data.group;
+  return {group.collect(own_optimizer_state(run, run.data.optimizer->state()), run.data.device),
+          group.collect(generator_states(run), c10::kCPU)};
+}
+
+Snapshot capture(const Run& run, std::optional<Shares> shares) {
   const Model& model = *run.data.model;
   Snapshot snapshot{.files = model.files()};
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
   if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
   TensorMap weights = model.weights();
-  TensorMap tensors = {{kGeneratorTensor, generator_state()}};
+  TensorMap tensors;
   for (const auto& [name, average] : run.data.averaged_weights) {
     tensors[kTrainedPrefix + name] = std::exchange(weights.at(name), average);
   }
@@ -200,10 +215,11 @@ Snapshot capture(const Run& run, bool weights_only) {
   }
 
   json state = describe(run);
-  if (!weights_only) {
+  if (shares) {
+    tensors.merge(shares->generators);
     capture_components(run, state["components"], tensors);
     snapshot.tensor_files[kStateTensorsFile] = detached_copy(tensors);
-    snapshot.tensor_files[kOptimizerFile] = detached_copy(run.data.optimizer->state());
+    snapshot.tensor_files[kOptimizerFile] = std::move(shares->optimizer);
   }
   encode_floats(state);
   snapshot.files[kStateFile] = json_text(state);
@@ -233,8 +249,9 @@ LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const Load
   check_fit(result.mismatch, checkpoint / kWeightsFile, options.strict);
 
   if (with_optimizer) {
-    const TensorMap state = run.data.optimizer->state();
-    const TensorMap stored = read_safetensors(checkpoint / kOptimizerFile);
+    const TensorMap state = own_optimizer_state(run, run.data.optimizer->state());
+    const TensorMap stored =
+        own_optimizer_state(run, read_safetensors(checkpoint / kOptimizerFile));
     const std::vector<std::string> ignore = optimizer_ignores(options.ignore, result.mismatch);
     check_fit(compare_weights(state, stored, ignore), checkpoint / kOptimizerFile, options.strict);
     copy_weights(state, stored, ignore);
@@ -251,7 +268,7 @@ LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const Load
   restore_trained_weights(run, saved, tensors_under(tensors, kTrainedPrefix), options);
   if (options.clock) {
     restore_components(run, saved.at("components"), tensors);
-    set_generator_state(tensors.at(kGeneratorTensor));
+    restore_generators(run, tensors);
   }
   return result;
 }

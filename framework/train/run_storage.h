@@ -8,7 +8,16 @@
 // A run as the files of a checkpoint, and back. docs/checkpoint-format.md describes them.
 namespace tactus::detail {
 
-Snapshot capture(const Run& run, bool weights_only);
+/// What each process has a part of.
+struct Shares {
+  TensorMap optimizer;
+  TensorMap generators;
+};
+
+/// Every process must call it. Rank 0 gets a copy of all parts, and the others nothing.
+Shares collect_shares(const Run& run);
+/// Without `shares`, it has the weights only.
+Snapshot capture(const Run& run, std::optional<Shares> shares);
 
 /// A checkpoint's state.json.
 nlohmann::json read_saved_state(const std::filesystem::path& checkpoint);

@@ -6,6 +6,11 @@ namespace tactus {
 
 const Progress& State::progress() const { return data_.progress; }
 const std::filesystem::path& State::run_dir() const { return data_.run_dir; }
+const c10::Device& State::device() const { return data_.device; }
+Precision State::precision() const { return data_.precision; }
+int State::rank() const { return data_.group->rank(); }
+int State::world_size() const { return data_.group->size(); }
+Strategy State::strategy() const { return data_.strategy; }
 const Model& State::model() const { return *data_.model; }
 Model& State::model() { return *data_.model; }
 const Optimizer& State::optimizer() const { return *data_.optimizer; }
@@ -17,7 +22,7 @@ const TensorMap& State::outputs() const { return data_.outputs; }
 TensorMap& State::outputs() { return data_.outputs; }
 const std::vector<at::Tensor>& State::loss_sums() const { return data_.loss_sums; }
 std::vector<at::Tensor>& State::loss_sums() { return data_.loss_sums; }
-double State::loss() const { return data_.loss; }
+double State::loss() const { return data_.loss.value(); }
 double State::learning_rate() const { return data_.learning_rate; }
 std::int64_t State::skipped_steps() const { return data_.skipped_steps; }
 const std::vector<std::string>& State::evaluator_names() const { return data_.evaluator_names; }

@@ -9,7 +9,12 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/core/progress.h"
+#include "tactus/ops/kernels.h"
 #include "tactus/train/activation_taps.h"
+
+namespace c10 {
+struct Device;
+}
 
 namespace tactus {
 
@@ -21,6 +26,9 @@ class Optimizer;
 namespace detail {
 struct StateData;
 }
+
+/// How the work is shared among processes.
+enum class Strategy : std::uint8_t { SingleProcess, DataParallel, ZeroStage1, ZeroStage2 };
 
 struct Evaluation {
   /// The optimizer steps that had been taken.
@@ -46,6 +54,13 @@ class State {
   /// Empty for a run that stores nothing.
   const std::filesystem::path& run_dir() const;
 
+  const c10::Device& device() const;
+  Precision precision() const;
+  /// The clock, the loss and evaluations are those of all processes, and the same in each.
+  int rank() const;
+  int world_size() const;
+  Strategy strategy() const;
+
   const Model& model() const;
   Model& model();
   /// Parameters by name that evaluation, prediction and model.safetensors take in place of those
@@ -57,7 +72,8 @@ class State {
   const Gradients& gradients() const;
   Gradients& gradients();
 
-  /// From AFTER_DATALOADER on the batch; from BEFORE_FORWARD to AFTER_BACKWARD the microbatch.
+  /// From AFTER_DATALOADER on this process's share of the batch, which may be empty, on the CPU.
+  /// From BEFORE_FORWARD to AFTER_BACKWARD the microbatch, on the device.
   const Batch& batch() const;
   Batch& batch();
   /// The results of the forward pass, until the end of the microbatch.
@@ -67,11 +83,11 @@ class State {
   const std::vector<at::Tensor>& loss_sums() const;
   std::vector<at::Tensor>& loss_sums();
 
-  /// The latest step's mean loss, from AFTER_TRAIN_BATCH on.
+  /// The latest step's mean loss, from AFTER_TRAIN_BATCH on. Asking waits for a GPU.
   double loss() const;
   /// The latest step's learning rate, from BATCH_START on.
   double learning_rate() const;
-  /// The steps that advanced the clock but not the weights.
+  /// The steps that advanced the clock but not the weights. On a GPU it may lag by one step.
   std::int64_t skipped_steps() const;
 
   const std::vector<std::string>& evaluator_names() const;
@@ -97,6 +113,10 @@ class Control {
 
   /// Adds a value to the metrics of the current step or evaluation.
   void log(const std::string& key, double value);
+  /// The same for a tensor of one element, without waiting for a GPU.
+  void log(const std::string& key, const at::Tensor& value);
+  /// Every process must call it, so not at the events of a microbatch or an evaluation's batch.
+  double sum_over_processes(double value);
   /// Ends training after the current batch, with the usual last evaluation and checkpoint.
   void request_stop(const std::string& reason);
   /// Makes every saver write at the next *_CHECKPOINT event.

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "tactus/data/batch.h"
+#include "tactus/distributed/process_group.h"
+#include "tactus/ops/reading.h"
 #include "tactus/optim/gradients.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/train/model.h"
@@ -16,6 +18,10 @@ namespace tactus::detail {
 /// The fields behind State and Control, which only the Trainer's parts reach directly.
 struct StateData {
   std::filesystem::path run_dir;
+  std::shared_ptr<ProcessGroup> group;
+  Strategy strategy = Strategy::SingleProcess;
+  c10::Device device = c10::kCPU;
+  Precision precision = Precision::Fp32;
   std::shared_ptr<Model> model;
   std::shared_ptr<Optimizer> optimizer;
   Gradients gradients{TensorMap()};
@@ -39,11 +45,11 @@ struct StateData {
   Progress planned_progress;
   TensorMap outputs;
   std::vector<at::Tensor> loss_sums;
-  double loss = std::numeric_limits<double>::quiet_NaN();
+  ops::Reading loss = std::numeric_limits<double>::quiet_NaN();
   double learning_rate = 0;
   std::string evaluator;
   /// What callbacks have logged since the last record.
-  std::map<std::string, double> logged;
+  std::map<std::string, ops::Reading> logged;
 
   /// Whether no further batch is to be trained.
   bool is_over() const { return stop_requested || progress.reached_max_duration(); }

@@ -25,6 +25,11 @@ class TopKAccuracy final : public Metric {
   void update(const Batch& batch, const TensorMap& outputs) override;
   double value() const override { return hits_ / rows_; }
   bool needs_predictions() const override { return true; }
+  std::optional<std::vector<double>> partial() const override { return {{hits_, rows_}}; }
+  void merge(const std::vector<double>& partial) override {
+    hits_ += partial.at(0);
+    rows_ += partial.at(1);
+  }
 
  private:
   Options options_;

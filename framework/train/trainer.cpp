@@ -1,17 +1,38 @@
 #include "tactus/train/trainer.h"
 
 #include <ATen/Context.h>
-#include <ATen/Parallel.h>
 
 #include <utility>
 
+#include "tactus/distributed/world.h"
 #include "tactus/train/evaluation.h"
+#include "tactus/train/replication.h"
 #include "tactus/train/resume.h"
 #include "tactus/train/run.h"
 #include "tactus/train/training_loop.h"
 
 namespace tactus {
 namespace {
+
+// Of the exception being handled. A signal ends all processes together, so it is no failure.
+void tell_other_processes() {
+  try {
+    throw;
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
+  } catch (...) {
+    detail::world()->announce_failure(detail::message_of());
+  }
+}
+
+std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
+  detail::world();
+  try {
+    return std::make_unique<detail::Run>(std::move(setup));
+  } catch (...) {
+    tell_other_processes();
+    throw;
+  }
+}
 
 // The frame of every public call: the run's kernels are in force, and a failure closes all.
 void guarded(detail::Run& run, const std::function<void()>& work) {
@@ -20,6 +41,7 @@ void guarded(detail::Run& run, const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
+    tell_other_processes();
     run.engine.close_quietly();
     run.lock.reset();
     throw;
@@ -28,18 +50,16 @@ void guarded(detail::Run& run, const std::function<void()>& work) {
 
 }  // namespace
 
-Trainer::Trainer(TrainerSetup setup) : run_(std::make_unique<detail::Run>(std::move(setup))) {
+Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
   detail::Run& run = *run_;
   guarded(run, [&] {
-    if (run.setup.run.threads) at::set_num_threads(static_cast<int>(*run.setup.run.threads));
     at::manual_seed(run.setup.run.seed);
     run.emit(Event::INIT);
-    const TensorMap parameters = run.data.model->unique_parameters();
-    run.data.gradients = Gradients(parameters);
-    if (run.setup.train_data) run.data.optimizer->attach(parameters);
+    detail::replicate(run);
 
     run.emit(Event::BEFORE_LOAD);
     detail::start_or_resume(run);
+    detail::check_alike(run);
     run.emit(Event::AFTER_LOAD);
   });
 }

@@ -71,6 +71,8 @@ struct TrainerSetup {
   RunOptions run;
   TrainOptions train;
   RecoveryOptions recovery;
+  DistributedOptions distributed;
+  LossScalerOptions loss_scaler;
   /// Where a run that has no checkpoint of its own starts from.
   LoadOptions load;
 
@@ -87,7 +89,8 @@ struct LoadResult {
   WeightMismatch mismatch;
 };
 
-/// Trains, evaluates and predicts, emitting events as it goes. When anything throws, every
+/// Trains, evaluates and predicts, emitting events as it goes. Under a launcher such as mpiexec,
+/// the Trainers of all processes work as one, and must be used alike. When anything throws, every
 /// callback is closed and the Trainer cannot be used again.
 class Trainer {
  public:

@@ -1,6 +1,7 @@
 #include "tactus/train/trainer_options.h"
 
 #include "tactus/core/errors.h"
+#include "tactus/train/hardware.h"
 
 namespace tactus {
 
@@ -21,22 +22,21 @@ void RunOptions::declare(OptionSet& options) {
       .fixed();
   options
       .add_choice("device", device, {"auto", "cpu", "cuda"},
-                  "Where to train. Only the CPU is supported.")
+                  "Where to train. `auto` takes the GPU of the local rank if there is one.")
       .check([this] {
-        if (device == Device::Cuda) throw InputError("this version trains on the CPU only");
+        if (device == Device::Cuda) detail::uses_gpus(device);
       });
-  options
-      .add_choice("precision", precision, {"fp32", "bf16", "fp16"},
-                  "The type to compute in. Only `fp32` is supported.")
-      .check([this] {
-        if (precision != Precision::Fp32) throw InputError("this version trains in fp32 only");
-      });
+  options.add_choice("precision", precision, {"fp32", "bf16", "fp16"},
+                     "The type of matrix products. Weights and the optimizer stay in fp32.");
   options.add_choice("kernels", kernels, {"fused", "reference"},
                      "Tactus's own kernels, or their slower twins in plain ATen.");
+  options.add("tf32", tf32, "Let a GPU round the inputs of fp32 products to 10 bits.");
+  options.add("deterministic", deterministic,
+              "Use only GPU kernels that repeat bit for bit, at some cost. The CPU's always do.");
   options.add("threads", threads, "How many threads compute.")
       .at_least(1)
       .at_most(1024)
-      .by_default("one for each core");
+      .by_default("the cores, shared among the processes");
   options
       .add("resume", resume,
            "`auto` continues from the newest sound checkpoint, and `never` refuses a folder that "
@@ -57,16 +57,22 @@ void TrainOptions::declare(OptionSet& options) {
   });
   options
       .add("batch_size", batch_size,
-           "Samples in each optimizer step, or a budget such as `\"4096tok\"`.")
+           "Samples in each optimizer step over all processes, or a budget such as `\"4096tok\"`.")
       .at_least(1)
       .check([this] {
         if (batch_size.count < 1) throw InputError("expected at least one token");
       });
   options
       .add("microbatch_size", microbatch_size,
-           "Samples in each forward pass. It changes the memory needed, not the gradient. `auto` "
-           "takes the whole batch.")
+           "Samples in each forward pass of a process. It changes the memory needed, not the "
+           "gradient. `auto` halves the batch until it fits.")
       .at_least(1);
+  options
+      .add("memory_budget_gib", memory_budget_gib,
+           "For `auto` on the CPU: what a process's activations and gradients may take.")
+      .above(0)
+      .at_most(1e9)
+      .by_default("half of the memory, shared among the processes");
   options.add("eval_interval", eval_interval,
               "How often to evaluate. The end of the run counts too.");
   options.add("iteration_length", iteration_length, "The epochs in one iteration.").check([this] {
@@ -89,6 +95,24 @@ void TrainOptions::declare(OptionSet& options) {
       review.fail("eval_interval", kCause);
     }
   });
+}
+
+void DistributedOptions::declare(OptionSet& options) {
+  options
+      .add("zero_stage", zero_stage, "1 shares out the optimizer's state, and 2 the gradients too.")
+      .at_least(0)
+      .at_most(2);
+  options.add_choice("reduce", reduce, {"step", "microbatch"},
+                     "How often gradients are added up over the processes.");
+  options.add("bucket_mib", bucket_mib, "How much of the gradient is sent at a time.")
+      .above(0)
+      .at_most(1e6);
+  options.add("timeout", timeout, "How long to wait for another process before the job ends.")
+      .above(0)
+      .check([this] {
+        if (timeout.unit() != TimeUnit::WallTime)
+          throw InputError("expected wall time, such as \"10m\"");
+      });
 }
 
 void RecoveryOptions::declare(OptionSet& options) {

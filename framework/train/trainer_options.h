@@ -9,13 +9,13 @@
 #include "tactus/config/options.h"
 #include "tactus/data/batch_shape.h"
 #include "tactus/ops/kernels.h"
+#include "tactus/optim/loss_scaler_options.h"
 #include "tactus/train/interval.h"
 
 // The Trainer's tables of a recipe. docs/options.md explains each field.
 namespace tactus {
 
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
-enum class Precision : std::uint8_t { Fp32, Bf16, Fp16 };
 
 struct RunOptions {
   /// Empty for a run that stores nothing.
@@ -24,6 +24,8 @@ struct RunOptions {
   Device device = Device::Auto;
   Precision precision = Precision::Fp32;
   Kernels kernels = Kernels::Fused;
+  bool tf32 = false;
+  bool deterministic = false;
   std::optional<std::int64_t> threads;
   std::string resume = "auto";
   bool allow_changes = false;
@@ -43,10 +45,22 @@ struct TrainOptions {
   Time max_duration = "1ep";
   BatchSize batch_size = 32;
   MicrobatchSize microbatch_size;
+  std::optional<double> memory_budget_gib;
   Interval eval_interval = "1ep";
   std::optional<Time> iteration_length;
   bool shuffle = true;
   std::int64_t loader_threads = 1;
+
+  void declare(OptionSet& options);
+};
+
+enum class Reduction : std::uint8_t { EachStep, EachMicrobatch };
+
+struct DistributedOptions {
+  std::int64_t zero_stage = 0;
+  Reduction reduce = Reduction::EachStep;
+  double bucket_mib = 25;
+  Time timeout = "10m";
 
   void declare(OptionSet& options);
 };

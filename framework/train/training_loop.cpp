@@ -1,14 +1,14 @@
 #include "tactus/train/training_loop.h"
 
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "tactus/core/log.h"
 #include "tactus/data/loader.h"
+#include "tactus/train/device_batch.h"
 #include "tactus/train/evaluation.h"
-#include "tactus/train/gradient_pass.h"
 #include "tactus/train/run_keeper.h"
+#include "tactus/train/step.h"
 
 namespace tactus::detail {
 namespace {
@@ -26,12 +26,17 @@ class TrainingLoop {
         progress_(run.data.progress),
         keeper_(keeper),
         loader_(
-            training_sampler(run.setup), [&run](Batch& batch) { run.data.model->prepare(batch); },
+            training_sampler(run.setup),
+            [&run](Batch& batch) {
+              run.data.model->prepare(batch);
+              pin(batch, run.data.device);
+            },
             run.setup.train.loader_threads,
             [&run](const Progress& at, BatchShape& shape) { shape_batch(run.setup, at, shape); }) {}
 
   void fit() {
     run_.emit(Event::FIT_START);
+    keeper_.agree();
     last_tick_ = run_.setup.clock();
     close_spans();  // those that the checkpoint was taken in the middle of
     while (!data_.is_over()) {
@@ -39,6 +44,7 @@ class TrainingLoop {
       train_batch();
       close_spans();
     }
+    run_.settle();
     note_ending(Event::FIT_END);
     evaluate_if_due(Event::FIT_END);
     data_.position = Event::FIT_END;
@@ -56,38 +62,43 @@ class TrainingLoop {
 
   void train_batch() {
     run_.emit(Event::BEFORE_DATALOADER);
-    auto [batch, completes_epoch] = loader_.batch_at(progress_);
-    // As loaded, whatever algorithms make of the batch: the count is also the place in the data.
-    const std::int64_t samples = batch.samples();
+    // The samples count as loaded, whatever algorithms make of them: they are the place in the
+    // data.
+    auto [batch, samples, planned_tokens, completes_epoch] = loader_.batch_at(progress_);
     data_.batch = std::move(batch);
     run_.emit(Event::AFTER_DATALOADER);
-    plan_step(samples, completes_epoch);
+    plan_step(samples, data_.group->size() == 1 ? data_.batch.tokens() : planned_tokens,
+              completes_epoch);
 
     const double lr_factor = run_.lr_factor();
     data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
     run_.emit(Event::BATCH_START);
-    const Verdict verdict = compute_gradients();
+    const Verdict verdict = take_step(run_, lr_factor, [this] { return keeper_.can_roll_back(); });
     data_.model->taps() = {};
-    switch (verdict) {
-      case Verdict::Apply:
-        data_.optimizer->step(lr_factor, data_.gradients.pending_scale());
-        break;
-      case Verdict::Skip:
-        ++data_.skipped_steps;
-        break;
-      case Verdict::RollBack:
-        keeper_.roll_back();
-        return;
+    if (verdict == Verdict::RollBack) {
+      keeper_.roll_back();
+      return;
     }
+    if (verdict == Verdict::Skip) ++data_.skipped_steps;
+    advance_clock(samples, completes_epoch);
+  }
+
+  // By all processes' tokens, and rank 0's time.
+  void advance_clock(std::int64_t samples, bool completes_epoch) {
     const std::chrono::nanoseconds tick = run_.setup.clock();
-    progress_.advance(samples, data_.batch.tokens(), tick - std::exchange(last_tick_, tick),
+    const std::chrono::nanoseconds elapsed = tick - std::exchange(last_tick_, tick);
+    const std::vector<double> totals = data_.group->sum_numbers(
+        {static_cast<double>(data_.batch.tokens()),
+         data_.group->is_first() ? static_cast<double>(elapsed.count()) : 0});
+    progress_.advance(samples, static_cast<std::int64_t>(totals[0]),
+                      std::chrono::nanoseconds(static_cast<std::int64_t>(totals[1])),
                       completes_epoch);
     data_.position = Event::AFTER_TRAIN_BATCH;
   }
 
-  void plan_step(std::int64_t samples, bool completes_epoch) {
+  void plan_step(std::int64_t samples, std::int64_t tokens, bool completes_epoch) {
     Progress& planned = data_.planned_progress = progress_;
-    planned.advance(samples, data_.batch.tokens(), {}, completes_epoch);
+    planned.advance(samples, tokens, {}, completes_epoch);
     if (planned.reached_max_duration()) planned.ending_since = Event::BATCH_END;
   }
 
@@ -108,32 +119,8 @@ class TrainingLoop {
     }
   }
 
-  Verdict compute_gradients() {
-    const std::int64_t number = progress_.now.batch + 1;
-    data_.gradients.clear();
-    data_.loss = std::numeric_limits<double>::quiet_NaN();
-    if (run_.recovery.leaves_out(number)) return Verdict::Skip;
-
-    for (const auto& module : data_.held_in_eval_mode) module->eval();
-    // A forward pass changes buffers, such as running means, before it is known to be bad.
-    const TensorMap buffers = data_.model->unique_buffers();
-    const TensorMap buffers_before = detached_copy(buffers);
-    run_.emit(Event::BEFORE_TRAIN_BATCH);
-    const LossTotal loss = accumulate_gradients(run_);
-    data_.loss = loss.mean();
-    run_.emit(Event::AFTER_TRAIN_BATCH);
-
-    if (!loss.has_weight()) {
-      log::debug("batch {} has nothing to learn from; skipping the step", number);
-      return Verdict::Skip;
-    }
-    const Verdict verdict = judge({number, data_.loss, data_.gradients.norm()}, run_.setup.recovery,
-                                  run_.recovery, [this] { return keeper_.can_roll_back(); });
-    if (verdict != Verdict::Apply) copy_weights(buffers, buffers_before);
-    return verdict;
-  }
-
   void note_ending(Event next) {
+    keeper_.agree();
     if (!progress_.ending_since && data_.is_over()) progress_.ending_since = next;
   }
 
@@ -155,6 +142,8 @@ class TrainingLoop {
     }
     if (due.empty()) return;
 
+    // First, so that the step's own time does not pass for the evaluation's.
+    run_.settle();
     const std::chrono::nanoseconds start = run_.setup.clock();
     if (!evaluate(run_, due, [this] { return keeper_.asked_to_end(); })) keeper_.offer_save();
     last_tick_ += run_.setup.clock() - start;

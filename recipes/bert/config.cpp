@@ -145,6 +145,12 @@ void Config::declare(OptionSet& options) {
       "A Hugging Face folder or a checkpoint to start from. It also gives the sizes left out "
       "here.");
   declare_numbers(*this, options);
+  options.add("recompute_attention", recompute_attention,
+              "Keep no attention weights or dropout masks for the backward pass. The fused kernels "
+              "never do.");
+  options.add("recompute_gelu", recompute_gelu, "Compute each GELU again in the backward pass.");
+  options.add("recompute_layers", recompute_layers,
+              "Keep only each layer's input, and compute the layer again in the backward pass.");
   options.review({"from"}, [this](Review& review) {
     if (from.empty()) return;
     read_config_file(*this, [&](const std::string& key) { return !review.given(key); });

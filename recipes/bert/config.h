@@ -25,6 +25,9 @@ struct Config {
   double attention_probs_dropout_prob = 0.1;
   double initializer_range = 0.02;
   double layer_norm_eps = 1e-12;
+  bool recompute_attention = false;
+  bool recompute_gelu = false;
+  bool recompute_layers = false;
   /// The variants that algorithms make. They are no keys of a recipe, but config.json has them.
   bool alibi = false;
   bool gated = false;

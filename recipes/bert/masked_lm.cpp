@@ -12,6 +12,7 @@
 #include "tactus/core/json.h"
 #include "tactus/ops/cross_entropy.h"
 #include "tactus/ops/gelu.h"
+#include "tactus/ops/gpu.h"
 #include "tactus/ops/linear.h"
 
 namespace tactus::bert {
@@ -52,14 +53,16 @@ void MaskedLM::prepare(Batch& batch) const {
 }
 
 std::vector<double> MaskedLM::loss_weights(const Batch& batch) const {
-  return {batch.at("labels").ne(kNoLabel).sum().item<double>()};
+  return {batch.on_host().at("labels").ne(kNoLabel).sum().item<double>()};
 }
 
 TensorMap MaskedLM::forward(const Batch& batch) {
-  const at::Tensor predicted = batch.per_token.contains("labels")
-                                   ? batch.at("labels").ne(kNoLabel)
-                                   : batch.at("input_ids").eq(tokenizer_->special().mask);
-  const at::Tensor positions = predicted.nonzero().squeeze(1);
+  // Their number decides a shape, so a GPU could not find them without the host waiting.
+  const Batch& host = batch.on_host();
+  const at::Tensor predicted = host.per_token.contains("labels")
+                                   ? host.at("labels").ne(kNoLabel)
+                                   : host.at("input_ids").eq(tokenizer_->special().mask);
+  const at::Tensor positions = ops::upload(predicted.nonzero().squeeze(1), decoder_bias_.device());
   const at::Tensor hidden = encoder_->forward(batch, taps()).index_select(0, positions);
   return {
       {"positions", positions},
@@ -88,7 +91,7 @@ Metrics MaskedLM::metrics() const {
       std::make_shared<TokenMean>([](const TensorMap& outputs) { return outputs.at("correct"); });
   if (frequency_losses_.defined()) {
     all["word_frequency_loss"] = std::make_shared<TokenMean>([this](const TensorMap& outputs) {
-      return frequency_losses_.index_select(0, outputs.at("targets"));
+      return frequency_losses_.index_select(0, outputs.at("targets").cpu());
     });
   }
   return all;
@@ -107,6 +110,12 @@ void MaskedLM::use_alibi() {
 void MaskedLM::use_gated_linear_units() {
   Config& config = options_.config;
   if (!std::exchange(config.gated, true)) encoder_->add_gates(config, !config.from.empty());
+}
+
+void MaskedLM::use_low_precision_layernorm() {
+  for (const auto& module : modules(/*include_self=*/false)) {
+    if (auto* const norm = module->as<LayerNorm>()) norm->follows_autocast = true;
+  }
 }
 
 FileMap MaskedLM::files() const {

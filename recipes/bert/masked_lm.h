@@ -25,7 +25,8 @@ class MaskedLM final : public Model,
                        public MasksTokens,
                        public SmoothsLabels,
                        public SupportsAlibi,
-                       public SupportsGatedLinearUnits {
+                       public SupportsGatedLinearUnits,
+                       public SupportsLowPrecisionLayerNorm {
  public:
   using Options = MaskedLMOptions;
 
@@ -51,6 +52,7 @@ class MaskedLM final : public Model,
   void set_label_smoothing(double share) override { label_smoothing_ = share; }
   void use_alibi() override;
   void use_gated_linear_units() override;
+  void use_low_precision_layernorm() override;
 
   std::vector<TokenId> encode_input(const std::string& text) const override;
   std::vector<Prediction> interpret(const Batch& batch, const TensorMap& predictions,

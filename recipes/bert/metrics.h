@@ -18,6 +18,11 @@ class TokenMean final : public Metric {
   void reset() override { sum_ = count_ = 0; }
   void update(const Batch& batch, const TensorMap& outputs) override;
   double value() const override { return sum_ / count_; }
+  std::optional<std::vector<double>> partial() const override { return {{sum_, count_}}; }
+  void merge(const std::vector<double>& partial) override {
+    sum_ += partial.at(0);
+    count_ += partial.at(1);
+  }
 
  private:
   Values values_;

@@ -72,7 +72,7 @@ TEST_CASE("background threads prepare the same batches as the caller would") {
   // In order over an epoch's edge, then far ahead, then back.
   for (const detail::DataPosition at :
        std::vector<detail::DataPosition>{{0, 0}, {0, 4}, {0, 8}, {1, 0}, {1'000'000, 4}, {0, 4}}) {
-    const auto [batch, completes_epoch] =
+    const auto [batch, samples, tokens, completes_epoch] =
         loader.batch_at({.now = {.epoch = at.epoch, .sample_in_epoch = at.sample}});
     const Batch expected = sampler.load(sampler.plan(at));
     CHECK(batch.at("index").equal(expected.at("index")));

@@ -27,4 +27,6 @@ void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, floa
   }
 }
 
+std::string_view gemm_library() { return "oneDNN"; }
+
 }  // namespace tactus::ops::cpu

@@ -1,0 +1,33 @@
+# Everything that builds Tactus for NVIDIA GPUs. It installs and links without one.
+channels:
+  - conda-forge
+dependencies:
+  - libtorch=2.10.0=cuda130_mkl*
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvrtc-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - libcufft-dev
+  - libcurand-dev
+  - libcusolver-dev
+  - libcusparse-dev
+  - nccl
+  - _openmp_mutex=4.5=*_llvm
+  - gxx_linux-64=14.4.0
+  - sysroot_linux-64=2.28
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  - catch2=3.16.0
+  - cli11=2.7.2
+  - libboost-headers=1.91.0
+  - libhwy=1.4.0
+  - libutf8proc=2.11.3
+  - mpich=4.3.2=h*
+  - nlohmann_json=3.12.0
+  - spdlog=1.17.0
+  - tomlplusplus=3.3.0
+  - xxhash=0.8.3

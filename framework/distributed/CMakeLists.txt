@@ -1,0 +1,18 @@
+tactus_layer(distributed TORCH
+  SOURCES buckets.cpp launch.cpp process_group.cpp replicas.cpp store_group.cpp world.cpp
+  USES tactus_core)
+target_compile_definitions(tactus_distributed PRIVATE TACTUS_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+
+if(TACTUS_MPI)
+  target_sources(tactus_distributed PRIVATE mpi_channel.cpp mpi_group.cpp)
+  target_link_libraries(tactus_distributed PRIVATE tactus::mpi)
+endif()
+if(TACTUS_CUDA)
+  tactus_compile_alone(tactus_distributed nccl_group.cpp)
+  set_source_files_properties(nccl_group.cpp PROPERTIES COMPILE_DEFINITIONS USE_C10D_NCCL)
+  # LibTorch's header includes nccl.h, which PyTorch's wheels keep in a package beside them.
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INSTALL_PREFIX}/../nvidia/nccl/include REQUIRED)
+  target_include_directories(tactus_distributed SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+else()
+  tactus_lint_only(tactus_distributed nccl_group.cpp)
+endif()

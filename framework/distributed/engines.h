@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tactus/distributed/process_group.h"
+
+// The engines behind a ProcessGroup.
+namespace tactus::detail {
+
+inline constexpr bool kBuiltWithMpi = TACTUS_MPI;
+
+/// Joins the job that mpiexec or srun started. Only if kBuiltWithMpi.
+std::shared_ptr<ProcessGroup> join_mpi();
+
+struct StoreAddress {
+  std::string host;
+  std::uint16_t port = 0;
+  /// By rank 0, unless the launcher runs a store of its own.
+  bool served_by_first = true;
+  /// Sets one start of a job apart from the last, in a store that outlives it.
+  std::string attempt;
+};
+
+/// Joins through LibTorch's key-value store, which is slow for tensors.
+std::shared_ptr<ProcessGroup> join_store(const StoreAddress& address, int rank, int size);
+
+/// Sends a GPU's tensors through NCCL, and leaves all else to `host`. Only if built for CUDA.
+std::shared_ptr<ProcessGroup> with_nccl(std::shared_ptr<ProcessGroup> host,
+                                        std::chrono::nanoseconds timeout);
+
+}  // namespace tactus::detail

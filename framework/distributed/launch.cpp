@@ -1,0 +1,151 @@
+#include "tactus/distributed/launch.h"
+
+#include <netinet/in.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <format>
+#include <map>
+#include <optional>
+
+#include "tactus/core/log.h"
+#include "tactus/distributed/engines.h"
+#include "tactus/distributed/world.h"
+
+namespace tactus::detail {
+namespace {
+
+// The children of this process, which from now on does nothing but watch them.
+class Supervisor {
+ public:
+  Supervisor() {
+    sigemptyset(&watched_);
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1})
+      sigaddset(&watched_, signal);
+    sigprocmask(SIG_BLOCK, &watched_, &blocked_before_);
+  }
+
+  /// True in the child. It has a process group of its own, so it gets each signal once, from here.
+  bool fork_rank(int rank) {
+    const pid_t child = fork();
+    if (child < 0) throw Error(std::format("cannot start rank {}: {}", rank, std::strerror(errno)));
+    if (child > 0) {
+      ranks_[child] = rank;
+      return false;
+    }
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
+    return true;
+  }
+
+  /// The status of the first to fail, or 0.
+  int watch() {
+    while (!ranks_.empty()) {
+      const timespec poll_period{.tv_sec = 0, .tv_nsec = 100'000'000};
+      const int signal = sigtimedwait(&watched_, nullptr, &poll_period);
+      if (signal > 0 && signal != SIGCHLD) send(signal);
+      int status = 0;
+      for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) note_end(child, status);
+      if (deadline_ && std::chrono::steady_clock::now() > *deadline_) send(SIGKILL);
+    }
+    return status_;
+  }
+
+ private:
+  void send(int signal) const {
+    for (const auto& [child, rank] : ranks_) kill(child, signal);
+  }
+
+  void note_end(pid_t child, int status) {
+    const auto ended = ranks_.extract(child);
+    if (!ended || status == 0 || deadline_) return;
+    const bool was_killed = WIFSIGNALED(status);
+    const bool was_asked = was_killed && sigismember(&watched_, WTERMSIG(status)) == 1;
+    if (was_killed) {
+      log::write(log::Level::Error,
+                 std::format("rank {} was killed by signal {} ({})", ended.mapped(),
+                             WTERMSIG(status), strsignal(WTERMSIG(status))));
+    }
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+    if (was_asked) status_ = 128 + WTERMSIG(status);
+    // One that was killed has told no one, so the others would wait for their whole timeout.
+    deadline_ = std::chrono::steady_clock::now() +
+                (was_killed ? std::chrono::seconds(0) : ProcessGroup::kGrace);
+  }
+
+  sigset_t watched_{};
+  sigset_t blocked_before_{};
+  std::map<pid_t, int> ranks_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
+  int status_ = 0;
+};
+
+[[noreturn]] void become(std::vector<std::string> command) {
+  std::vector<char*> pointers;
+  pointers.reserve(command.size() + 1);
+  for (std::string& word : command) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  execvp(pointers[0], pointers.data());
+  throw Error(std::format("cannot run {}: {}", command[0], std::strerror(errno)));
+}
+
+int free_port() {
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof(address);
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  const bool found =
+      bind(listener, generic, length) == 0 && getsockname(listener, generic, &length) == 0;
+  close(listener);
+  if (!found) throw Error("cannot find a free port");
+  return ntohs(address.sin_port);
+}
+
+// The one that Tactus was built with, or else one beside the program or on PATH.
+std::string mpiexec_for(const std::filesystem::path& program) {
+  for (const auto& candidate :
+       {std::filesystem::path(TACTUS_MPIEXEC), program.parent_path() / "mpiexec"}) {
+    if (std::filesystem::exists(candidate)) return candidate;
+  }
+  return "mpiexec";
+}
+
+}  // namespace
+
+int launch_locally(int count, std::vector<std::string> arguments, bool through_mpi) {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  arguments.insert(arguments.begin(), program);
+  if (kBuiltWithMpi && through_mpi) {
+    arguments.insert(arguments.begin(), {mpiexec_for(program), "-n", std::to_string(count)});
+    become(arguments);
+  }
+  const auto set = [](const char* name, int value) {
+    setenv(name, std::to_string(value).c_str(), 1);
+  };
+  setenv("MASTER_ADDR", "127.0.0.1", 1);
+  set("MASTER_PORT", free_port());
+  set("WORLD_SIZE", count);
+  Supervisor supervisor;
+  for (int rank = 0; rank < count; ++rank) {
+    set("RANK", rank);
+    set("LOCAL_RANK", rank);
+    if (supervisor.fork_rank(rank)) become(arguments);
+  }
+  return supervisor.watch();
+}
+
+void leave_a_witness() {
+  const std::optional<int> rank = mpi_rank_in_environment();
+  if (!rank) return;
+  Supervisor supervisor;
+  if (!supervisor.fork_rank(*rank)) _exit(supervisor.watch());
+}
+
+}  // namespace tactus::detail

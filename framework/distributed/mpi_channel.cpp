@@ -1,0 +1,102 @@
+#include "tactus/distributed/mpi_channel.h"
+
+#include <array>
+#include <format>
+#include <thread>
+
+#include "tactus/distributed/process_group.h"
+
+namespace tactus::detail {
+
+using namespace std::chrono_literals;
+
+MpiChannel::MpiChannel() {
+  int provided = 0;
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+}
+
+void MpiChannel::check(int code) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw PeerError(std::format("MPI failed: {}", text.data()));
+}
+
+void MpiChannel::tell_everyone(Tag tag, std::string text) {
+  const std::string& kept = sent_.emplace_back(std::move(text));
+  for (int other = 0; other < size_; ++other) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (other != rank_ && MPI_Isend(kept.data(), static_cast<int>(kept.size()), MPI_CHAR, other,
+                                    tag, MPI_COMM_WORLD, &request) == MPI_SUCCESS) {
+      MPI_Request_free(&request);
+    }
+  }
+}
+
+void MpiChannel::read_notes() {
+  MPI_Status note;
+  for (int found = 0;
+       MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &note) == MPI_SUCCESS &&
+       found != 0;) {
+    int length = 0;
+    MPI_Get_count(&note, MPI_CHAR, &length);
+    std::string text(length, ' ');
+    MPI_Recv(text.data(), length, MPI_CHAR, note.MPI_SOURCE, note.MPI_TAG, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    if (note.MPI_TAG == Failed && !failure_) {
+      failure_ = std::format("rank {} failed: {}", note.MPI_SOURCE, text);
+    }
+    (note.MPI_TAG == Gone ? gone_ : waiting_).insert(note.MPI_SOURCE);
+  }
+}
+
+void MpiChannel::listen_for(const std::set<int>& heard, std::chrono::nanoseconds time) {
+  for (const auto end = Clock::now() + time; std::ssize(heard) < size_ - 1 && Clock::now() < end;) {
+    std::this_thread::sleep_for(1ms);
+    read_notes();
+  }
+}
+
+// Every process that is waiting answers a roll call with its own.
+std::vector<int> MpiChannel::call_the_roll() {
+  tell_everyone(Waiting, {});
+  listen_for(waiting_, 2s);
+  std::vector<int> missing;
+  for (int other = 0; other < size_; ++other) {
+    if (other != rank_ && !waiting_.contains(other)) missing.push_back(other);
+  }
+  gone_.insert(missing.begin(), missing.end());
+  return missing;
+}
+
+void MpiChannel::wait(MPI_Request request, std::chrono::nanoseconds timeout,
+                      std::chrono::nanoseconds spin) {
+  const Clock::time_point start = Clock::now();
+  for (int done = 0; check(MPI_Test(&request, &done, MPI_STATUS_IGNORE)), done == 0;) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited < spin) {
+      std::this_thread::yield();
+      continue;
+    }
+    read_notes();
+    if (failure_) throw PeerError(*failure_);
+    if (waited > timeout || !waiting_.empty()) throw Timeout{call_the_roll()};
+    std::this_thread::sleep_for(waited < 1s ? 50us : 2000us);
+  }
+}
+
+void MpiChannel::announce_failure(const std::string& message) {
+  // Short enough to be sent without the receiver's help.
+  tell_everyone(Failed, message.substr(0, 1000));
+}
+
+void MpiChannel::say_farewell(std::chrono::nanoseconds grace) {
+  tell_everyone(Gone, {});
+  listen_for(gone_, grace);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "tactus/data/batch.h"
+#include "tactus/ops/gpu.h"
+
+namespace tactus::detail {
+
+/// For a loader's thread: makes the batch's memory such that a GPU can fetch it by itself.
+inline void pin(Batch& batch, c10::Device device) {
+  if (device.is_cpu()) return;
+  ops::use_gpu(device);
+  for (TensorMap* tensors : {&batch.per_token, &batch.per_sample}) {
+    for (auto& [name, tensor] : *tensors) tensor = tensor.contiguous().pin_memory();
+  }
+}
+
+inline void move_to_device(Batch& batch, c10::Device device) {
+  if (device.is_cpu() || batch.host_copy) return;
+  batch.host_copy = std::make_shared<Batch>(batch);
+  const ops::CopyStream stream(device);
+  for (TensorMap* tensors : {&batch.per_token, &batch.per_sample}) {
+    for (auto& [name, tensor] : *tensors) tensor = stream.upload(tensor);
+  }
+}
+
+inline TensorMap on_cpu(TensorMap tensors) {
+  for (auto& [name, tensor] : tensors) {
+    if (tensor.defined()) tensor = tensor.cpu();
+  }
+  return tensors;
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,78 @@
+#include "tactus/train/hardware.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <format>
+
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/self_check.h"
+
+namespace tactus::detail {
+namespace {
+
+// This process's share of the machine, unless its launcher has already confined it to one.
+int threads_for(const Placement& placement) {
+  static const int alone = at::get_num_threads();
+  const auto processors = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  cpu_set_t allowed;
+  const bool is_confined = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 &&
+                           CPU_COUNT(&allowed) * placement.local_size <= processors;
+  return is_confined ? alone : std::max(1, alone / placement.local_size);
+}
+
+void prepare_gpu(const RunOptions& run, c10::Device device) {
+  at::Context& context = at::globalContext();
+  if (run.deterministic) setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
+  context.setDeterministicAlgorithms(run.deterministic, /*warn_only=*/false);
+  context.setDeterministicFillUninitializedMemory(false);
+  context.setAllowTF32CuBLAS(run.tf32);
+  context.setAllowTF32CuDNN(run.tf32);
+  ops::use_gpu(device);
+  if (run.kernels == Kernels::Fused)
+    ops::distrust_failed(ops::check_kernels(device, run.precision));
+}
+
+}  // namespace
+
+bool uses_gpus(Device wanted) {
+  if (wanted == Device::Cpu) return false;
+  if (ops::gpu_count() > 0 || wanted == Device::Auto) return ops::gpu_count() > 0;
+  throw InputError(
+      ops::kBuiltForCuda
+          ? "no GPU was found; check the driver and CUDA_VISIBLE_DEVICES"
+          : "this build has no CUDA; on a machine with a GPU, ./run makes one that has");
+}
+
+c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) {
+  if (run.threads) {
+    at::set_num_threads(static_cast<int>(*run.threads));
+  } else if (placement.local_size > 1 && std::getenv("OMP_NUM_THREADS") == nullptr) {
+    at::set_num_threads(threads_for(placement));
+  }
+  if (!uses_gpus(run.device)) return c10::kCPU;
+
+  // A launcher may show each process only its own GPU.
+  const char* const given = std::getenv("LOCAL_RANK");
+  const auto local_rank = given != nullptr ? std::strtol(given, nullptr, 10) : placement.local_rank;
+  const c10::Device device(c10::kCUDA,
+                           static_cast<c10::DeviceIndex>(local_rank % ops::gpu_count()));
+  prepare_gpu(run, device);
+  return device;
+}
+
+std::string describe_hardware(c10::Device device, Kernels kernels) {
+  const bool is_fused = kernels == Kernels::Fused;
+  if (device.is_cuda()) {
+    return std::format("{}: {}, {} kernels", device.str(), ops::gpu_description(device),
+                       is_fused ? "fused" : "ATen");
+  }
+  return std::format("the CPU: {} threads, {}", at::get_num_threads(),
+                     is_fused ? ops::cpu_kernels_description() : "ATen kernels");
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,52 @@
+#include "tactus/train/records.h"
+
+#include <utility>
+
+namespace tactus::detail {
+
+bool Records::is_due(Event event) const {
+  if (event == Event::BATCH_END || event == Event::EVAL_END) return true;
+  // In a step or an evaluation, its own record will take what is logged now.
+  const bool record_follows = event < Event::FIT_START ||
+                              (event >= Event::ITERATION_START && event < Event::BATCH_END) ||
+                              (event >= Event::EVAL_BEFORE_ALL && event < Event::EVAL_END);
+  return !record_follows && !data_.logged.empty();
+}
+
+void Records::hold(Event event) {
+  Held& held = held_.emplace(Held{event,
+                                  {.kind = Record::Kind::Event, .timestamp = data_.progress.after},
+                                  std::exchange(data_.logged, {}),
+                                  data_.progress,
+                                  data_.loss,
+                                  data_.learning_rate});
+  if (event == Event::BATCH_END) {
+    held.record.kind = Record::Kind::Train;
+    held.values.insert({{"loss", data_.loss}, {"lr", data_.learning_rate}});
+  } else if (event == Event::EVAL_END) {
+    const Evaluation& result = data_.evaluations.at(data_.evaluator);
+    held.record.kind = Record::Kind::Eval;
+    held.record.source = data_.evaluator;
+    held.record.count = result.count;
+    for (const auto& [name, value] : result.metrics) held.values[name] = value;
+  } else {
+    held.record.source = to_string(event);
+  }
+}
+
+void Records::swap_with_state(Held& held) {
+  std::swap(held.progress, data_.progress);
+  std::swap(held.loss, data_.loss);
+  std::swap(held.learning_rate, data_.learning_rate);
+}
+
+void Records::publish() {
+  std::optional<Held> held = std::exchange(held_, {});
+  if (!held) return;
+  for (const auto& [key, reading] : held->values) held->record.values[key] = reading.value();
+  swap_with_state(*held);
+  engine_.publish(held->record, held->event);
+  swap_with_state(*held);
+}
+
+}  // namespace tactus::detail
