@@ -1,13 +1,14 @@
 find_package(Catch2 3 REQUIRED)
 
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
 
 add_library(tactus_plain_tests OBJECT
   config/layering_test.cpp config/options_test.cpp
   core/glob_test.cpp core/interval_scheduler_test.cpp core/text_file_test.cpp core/time_test.cpp
   end_to_end/checkpoint_commands_test.cpp end_to_end/commands_test.cpp
-  end_to_end/extension_test.cpp end_to_end/report_test.cpp end_to_end/resume_test.cpp
-  end_to_end/signals_test.cpp end_to_end/soak_test.cpp
+  end_to_end/extension_test.cpp end_to_end/process_faults_test.cpp end_to_end/processes_test.cpp
+  end_to_end/report_test.cpp end_to_end/resume_test.cpp end_to_end/signals_test.cpp
+  end_to_end/soak_test.cpp
   support/program.cpp support/workspace.cpp)
 target_link_libraries(tactus_plain_tests PUBLIC tactus_config Catch2::Catch2WithMain)
 target_include_directories(tactus_plain_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -24,17 +25,21 @@ add_executable(tactus_tests
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
   data/loader_test.cpp data/text_dataset_test.cpp data/wordpiece_test.cpp
-  ops/ops_test.cpp
+  distributed/sharing_test.cpp
+  ops/ops_test.cpp ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/tokenizer_parity_test.cpp
-  train/control_test.cpp train/engine_test.cpp train/loading_test.cpp train/recovery_test.cpp
-  train/resume_test.cpp train/trainer_test.cpp
+  train/control_test.cpp train/engine_test.cpp train/loading_test.cpp train/memory_test.cpp
+  train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_plain_tests
                       tactus::boost hwy::hwy utf8proc::utf8proc)
 tactus_use_torch(tactus_tests)
-add_dependencies(tactus_tests tactus custom_callback plain_module)
+add_executable(sabotaged support/sabotaged_main.cpp)
+target_link_libraries(sabotaged PRIVATE tactus::tactus)
+tactus_use_torch(sabotaged)
+add_dependencies(tactus_tests tactus custom_callback plain_module sabotaged)
 add_test(NAME tactus_tests COMMAND tactus_tests)
 
 # The C++ blocks of each page of the manual make one program, docs_<page>.

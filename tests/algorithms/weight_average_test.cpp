@@ -13,7 +13,8 @@ TrainerSetup with_ema(TrainerSetup setup) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace, "the average is evaluated and exported, and training does not notice") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "the average is evaluated and exported, and training does not notice") {
   Trainer trainer(with_ema(saving_setup("run")));
   trainer.fit();
   trainer.close();
@@ -21,8 +22,8 @@ TEST_CASE_METHOD(Workspace, "the average is evaluated and exported, and training
   CHECK(identical(state.model().weights(), fit(toy_setup())));
 
   const TensorMap exported = read_safetensors("run/checkpoints/latest/model.safetensors");
-  CHECK(exported.at("hidden").equal(state.averaged_weights().at("hidden")));
-  CHECK_FALSE(exported.at("hidden").equal(state.model().weights().at("hidden")));
+  CHECK(exported.at("hidden").equal(state.averaged_weights().at("hidden").cpu()));
+  CHECK_FALSE(exported.at("hidden").equal(state.model().weights().at("hidden").cpu()));
 
   TrainerSetup scoring = toy_setup();
   scoring.load = {.from = "run", .weights_only = true};

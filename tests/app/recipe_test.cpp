@@ -75,7 +75,6 @@ TEST_CASE_METHOD(Project, "a wrong assignment or shape is a mistake, not a crash
       {"train.max_duration=0.5dur", "use another unit"},
       {"train.batch_size=0tok", "at least one token"},
       {"optimizer.groups=[{lr=1}]", "needs the key \"match\""},
-      {"run.device=cuda", "CPU only"},
       {"load.weights_only=true", "the other keys of [load] need it"},
   }));
   CHECK_THAT(input_error_of([&] { resolve("recipe.toml", {assignment}); }),

@@ -26,9 +26,12 @@ Strings keys_for(const std::string& type) {
 }
 
 Strings assignments_for(const std::string& table, const std::string& type) {
+  if (type == "low_precision_layernorm")
+    return {"run.precision=bf16", "algorithms.low_precision_layernorm={}"};
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};
-  for (const std::string& key : keys_for(type)) assignments.push_back(path + "." + key);
+  for (const std::string& key : keys_for(type))
+    assignments.push_back(std::format("{}.{}", path, key));
   return assignments;
 }
 
@@ -58,7 +61,8 @@ nlohmann::json outcome_of(const fs::path& run) {
   }
   for (nlohmann::json line : metrics_of(run)) {
     std::erase_if(line.get_ref<nlohmann::json::object_t&>(), [](const auto& item) {
-      return item.first.starts_with("speed/") || item.first.find("resident") != std::string::npos;
+      return item.first.starts_with("speed/") || item.first.find("resident") != std::string::npos ||
+             item.first.starts_with("memory/peak");
     });
     outcome["metrics"].push_back(line);
   }

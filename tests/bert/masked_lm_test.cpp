@@ -1,42 +1,12 @@
 #include "tactus/bert/masked_lm.h"
 
-#include "support/toys.h"
+#include "support/small_bert.h"
 #include "tactus/bert/masking.h"
 #include "tactus/bert/metrics.h"
-#include "tactus/data/sampler.h"
-#include "tactus/data/text_dataset.h"
-#include "tactus/data/wordpiece.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::test {
 namespace {
-
-struct SmallBert : Workspace {
-  SmallBert() {
-    write("a.txt", small_corpus(2000) + "[UNK] [MASK] [SEP] [PAD]\n");
-    tokenizer = std::make_shared<WordPiece>(WordPiece::train({"a.txt"}, 200));
-    data = std::make_shared<TextDataset>(TextDatasetOptions{{"a.txt"}, 32, TextLayout::Lines},
-                                         *tokenizer);
-  }
-
-  std::shared_ptr<bert::MaskedLM> model(double mask_probability = 0.15) const {
-    at::manual_seed(0);
-    const bert::Config config{.num_hidden_layers = 2,
-                              .hidden_size = 32,
-                              .num_attention_heads = 2,
-                              .intermediate_size = 64};
-    return std::make_shared<bert::MaskedLM>(bert::MaskedLMOptions{config, mask_probability},
-                                            tokenizer, data.get());
-  }
-
-  Batch whole_epoch(std::int64_t epoch) const {
-    const detail::Sampler sampler{data, data->size(), false, RandomKey(1)};
-    return sampler.load(sampler.plan({.epoch = epoch}));
-  }
-
-  std::shared_ptr<WordPiece> tokenizer;
-  std::shared_ptr<Dataset> data;
-};
 
 double share_of(const at::Tensor& flags) { return flags.to(at::kDouble).mean().item<double>(); }
 
@@ -84,7 +54,7 @@ TEST_CASE_METHOD(SmallBert,
         {.model = model(0.05),
          .train_data = data,
          .callbacks = {count_unmasked},
-         .run = {.kernels = kernels},
+         .run = test_run(kernels),
          .train = {.max_duration = "1ba", .batch_size = 11, .microbatch_size = microbatch}});
     trainer.fit();
     return gradients_of(trainer.state().model().unique_parameters());
@@ -113,6 +83,7 @@ TEST_CASE_METHOD(SmallBert, "dropout acts in training only") {
 TEST_CASE_METHOD(SmallBert, "a batch with nothing masked is skipped, and is no failure") {
   Trainer trainer({.model = model(1e-9),
                    .train_data = data,
+                   .run = test_run(),
                    .train = {.max_duration = "8ba", .batch_size = 2}});
   trainer.fit();
   CHECK(trainer.state().skipped_steps() == 8);
@@ -140,6 +111,7 @@ TEST_CASE_METHOD(SmallBert, "a small BERT learns more than word frequencies") {
                    .train_data = data,
                    .evaluators = {{.data = data}},
                    .optimizer = std::make_shared<AdamW>(AdamWOptions{.lr = 5e-3}),
+                   .run = test_run(),
                    .train = {.max_duration = "400ba", .eval_interval = "1dur"}});
   trainer.fit();
   const auto& metrics = trainer.state().evaluations().at("eval").metrics;

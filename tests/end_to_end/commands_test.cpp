@@ -83,6 +83,20 @@ TEST_CASE_METHOD(Project, "the bundled recipe trains with no other file, and on 
       ContainsSubstring("1 batches an epoch"));
 }
 
+TEST_CASE_METHOD(Project,
+                 "doctor shows the kernels' check, and a GPU that is not there is an error") {
+  const Outcome doctor = run_tactus({"doctor"});
+  CHECK(doctor.status == 0);
+  CHECK_THAT(doctor.out, ContainsSubstring("bias + GELU") && ContainsSubstring(" ok") &&
+                             !ContainsSubstring("FAILED"));
+  if (doctor.out.find("\nGPU") != std::string::npos) return;
+  const Outcome refused = run_tactus(train_arguments({"run.device=cuda"}));
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, ContainsSubstring("device: no GPU was found") ||
+                              ContainsSubstring("device: this build has no CUDA"));
+  CHECK_THAT(train({"run.device=auto"}).err, ContainsSubstring("in fp32 on the CPU"));
+}
+
 TEST_CASE_METHOD(Project, "wrong input exits with 2 and one clear line") {
   write("empty.txt", "");
   const auto [arguments, message] = GENERATE(table<Strings, std::string>({

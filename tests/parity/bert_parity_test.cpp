@@ -39,7 +39,7 @@ class GoldenBatches : public Dataset {
 
 }  // namespace
 
-TEST_CASE("logits, every gradient and 20 AdamW steps match transformers") {
+TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match transformers") {
   const Kernels kernels = GENERATE(Kernels::Fused, Kernels::Reference);
   const MicrobatchSize microbatch = GENERATE(MicrobatchSize(), MicrobatchSize(3));
   const fs::path folder = source_folder() / "tests/parity/golden/bert";
@@ -65,7 +65,7 @@ TEST_CASE("logits, every gradient and 20 AdamW steps match transformers") {
       .schedule = std::make_shared<LinearSchedule>(LinearScheduleOptions{.warmup = "4ba"}),
       .algorithms = {std::make_shared<GradientClipping>(GradientClippingOptions{.max_norm = 2}),
                      std::make_shared<Meddler>(Event::AFTER_TRAIN_BATCH, before_clipping)},
-      .run = {.kernels = kernels},
+      .run = test_run(kernels),
       .train = {.max_duration = "20ba",
                 .batch_size = 4,
                 .microbatch_size = microbatch,
@@ -84,7 +84,9 @@ TEST_CASE("logits, every gradient and 20 AdamW steps match transformers") {
 }
 
 // The golden values come from make_variant_golden.py.
-TEST_CASE("with ALiBi, gates and label smoothing, the loss and every gradient match Composer's") {
+TEST_CASE_METHOD(
+    OnEachDevice,
+    "with ALiBi, gates and label smoothing, the loss and every gradient match Composer's") {
   const fs::path folder = source_folder() / "tests/parity/golden/bert";
   const TensorMap golden = read_safetensors(folder / "../composer/variant.safetensors");
   Trainer trainer({
@@ -95,7 +97,7 @@ TEST_CASE("with ALiBi, gates and label smoothing, the loss and every gradient ma
           std::make_shared<GoldenBatches>(read_safetensors(folder / "expected.safetensors")),
       .algorithms = {std::make_shared<Alibi>(), std::make_shared<GatedLinearUnits>(),
                      std::make_shared<LabelSmoothing>(LabelSmoothingOptions{0.2})},
-      .run = {.kernels = GENERATE(Kernels::Fused, Kernels::Reference)},
+      .run = test_run(GENERATE(Kernels::Fused, Kernels::Reference)),
       .train = {.max_duration = "1ba", .batch_size = 4, .shuffle = false},
   });
   const TensorMap parameters = trainer.state().model().unique_parameters();

@@ -32,7 +32,7 @@ COORDINATES = {"kind", "epoch", "batch", "sample", "token", "seconds", "evaluato
 
 def write_golden():
     values = [Summary.Value(tag="a/é", simple_value=-2.5), Summary.Value(tag="b", simple_value=0)]
-    with open(ROOT / "tests/parity/golden/composer/events.tfrecord", "wb") as file:
+    with (ROOT / "tests/parity/golden/composer/events.tfrecord").open("wb") as file:
         writer = RecordWriter(file)
         for event in (
             Event(wall_time=1.5, file_version="brain.Event:2"),

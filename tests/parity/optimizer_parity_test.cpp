@@ -25,7 +25,9 @@ class Scripted : public Model {
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& /*outputs*/) override {
     at::Tensor sum = at::zeros({});
     for (const auto& [name, parameter] : unique_parameters()) {
-      sum = sum + (parameter * gradients_.at(name)[batch.at("index").item<int>()]).sum();
+      sum = sum +
+            (parameter * gradients_.at(name)[batch.at("index").item<int>()].to(parameter.device()))
+                .sum();
     }
     return {sum};
   }
@@ -57,7 +59,7 @@ void check_golden(const std::string& name, std::shared_ptr<Optimizer> optimizer,
                      .train_data = std::make_shared<Points>(12),
                      .optimizer = std::move(optimizer),
                      .schedule = std::make_shared<LinearSchedule>(),
-                     .run = {.kernels = GENERATE(Kernels::Fused, Kernels::Reference)},
+                     .run = test_run(),
                      .train = {.batch_size = 1, .shuffle = false}};
   if (algorithm) setup.algorithms.push_back(algorithm);
   setup.algorithms.push_back(std::make_shared<Meddler>(
@@ -75,7 +77,9 @@ std::shared_ptr<Algorithm> clipping(const GradientClippingOptions& options) {
 
 }  // namespace
 
-TEST_CASE("each optimizer matches PyTorch's, Composer's or timm's, with groups and a schedule") {
+TEST_CASE_METHOD(
+    OnEachDevice,
+    "each optimizer matches PyTorch's, Composer's or timm's, with groups and a schedule") {
   check_golden("adamw", golden_optimizer<AdamW>());
   check_golden("adam", golden_optimizer<Adam>());
   check_golden("uncorrected_adam", golden_optimizer<Adam>({.bias_correction = false}));
@@ -85,7 +89,7 @@ TEST_CASE("each optimizer matches PyTorch's, Composer's or timm's, with groups a
   check_golden("nesterov", golden_optimizer<Sgd>({.nesterov = true}));
 }
 
-TEST_CASE("each way of clipping matches Composer's") {
+TEST_CASE_METHOD(OnEachDevice, "each way of clipping matches Composer's") {
   check_golden("clip_norm", golden_optimizer<Sgd>(), clipping({.max_norm = 2.5}));
   check_golden("clip_value", golden_optimizer<Sgd>(),
                clipping({.method = ClippingMethod::Value, .max_value = 0.4}));
@@ -93,7 +97,7 @@ TEST_CASE("each way of clipping matches Composer's") {
                clipping({.method = ClippingMethod::Adaptive, .max_ratio = 0.3}));
 }
 
-TEST_CASE("EMA and SWA match PyTorch's averaged models") {
+TEST_CASE_METHOD(OnEachDevice, "EMA and SWA match PyTorch's averaged models") {
   check_golden("ema", golden_optimizer<Sgd>(),
                std::make_shared<Ema>(EmaOptions{"3ba", "4ba", "2ba"}));
   check_golden("swa", golden_optimizer<Sgd>(), std::make_shared<Swa>(SwaOptions{"4ba", "2ba"}));

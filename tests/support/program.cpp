@@ -85,6 +85,7 @@ Project::Project() {
   write("held-out.txt", small_corpus(20, 2));
   write("recipe.toml", R"([run]
 dir = "run"
+device = "cpu"
 
 [model]
 num_hidden_layers = 1

@@ -16,7 +16,7 @@ namespace tactus::test {
 inline void check_close(const at::Tensor& actual, const at::Tensor& expected, double relative,
                         double floor = 0) {
   REQUIRE(actual.sizes() == expected.sizes());
-  const auto difference = (actual.to(at::kDouble) - expected).norm().item<double>();
+  const auto difference = (actual.to(at::kCPU, at::kDouble) - expected.cpu()).norm().item<double>();
   CHECK(difference <= (relative * expected.norm().item<double>()) + floor);
 }
 
@@ -32,7 +32,7 @@ inline void check_all_close(const TensorMap& actual, const TensorMap& expected, 
 
 inline bool identical(const TensorMap& a, const TensorMap& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
-    return x.first == y.first && x.second.equal(y.second);
+    return x.first == y.first && x.second.cpu().equal(y.second.cpu());
   });
 }
 

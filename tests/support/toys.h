@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "support/tensors.h"
+#include "support/devices.h"
 #include "tactus/callbacks/checkpoint_saver.h"
 #include "tactus/callbacks/metrics_log.h"
 #include "tactus/core/log.h"
@@ -43,7 +43,7 @@ class Regression : public Model {
         seen(register_buffer("seen", at::zeros({1}))) {}
 
   TensorMap forward(const Batch& batch) override {
-    const at::Tensor noise = at::rand({batch.samples()});
+    const at::Tensor noise = at::rand({batch.samples()}, hidden.options());
     at::Tensor y = batch.at("x").mm(hidden).tanh().sum(1) + bias;
     if (is_training()) {
       seen += batch.at("x").sum();
@@ -109,6 +109,7 @@ inline TrainerSetup toy_setup() {
           .evaluators = {{.data = std::make_shared<Points>(6)}},
           .optimizer = std::make_shared<AdamW>(AdamWOptions{.lr = 0.05}),
           .schedule = std::make_shared<LinearSchedule>(LinearScheduleOptions{.t_max = "20ba"}),
+          .run = test_run(),
           .train = {.max_duration = "10ba", .batch_size = 4}};
 }
 

@@ -104,7 +104,7 @@ TEST_CASE("algorithms, callbacks and loggers take their turns") {
   CHECK(order == expected);
 }
 
-TEST_CASE_METHOD(Workspace,
+TEST_CASE_METHOD(OnEachDevice,
                  "every callback is closed when one throws, and the error names it and the event") {
   const std::vector all = {std::make_shared<Closable>(), std::make_shared<Closable>(),
                            std::make_shared<Closable>()};

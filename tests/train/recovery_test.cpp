@@ -25,7 +25,7 @@ std::vector<std::int64_t> batches_without_loss(const fs::path& run) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace, "a step that is not finite moves the clock and nothing else") {
+TEST_CASE_METHOD(OnEachDevice, "a step that is not finite moves the clock and nothing else") {
   TrainerSetup setup = saving_setup("run");
   SECTION("the loss") { setup = poisoned(setup, {3}); }
   SECTION("only the gradient") {
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Workspace, "a step that is not finite moves the clock and nothi
   CHECK(Trainer(saving_setup("run")).state().skipped_steps() == 1);
 }
 
-TEST_CASE_METHOD(Workspace,
+TEST_CASE_METHOD(OnEachDevice,
                  "several bad steps in a row stop the run, and the count survives a resume") {
   const auto setup = [] {
     TrainerSetup made = poisoned(saving_setup("run"), {1, 3, 4, 5, 6});
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Workspace,
   CHECK(batches_without_loss("run") == std::vector<std::int64_t>{1, 3, 4});
 }
 
-TEST_CASE_METHOD(Workspace, "weights that are not finite never reach a checkpoint") {
+TEST_CASE_METHOD(OnEachDevice, "weights that are not finite never reach a checkpoint") {
   TrainerSetup setup = saving_setup("run");
   setup.algorithms = {std::make_shared<Meddler>(Event::BATCH_END, [](State& state) {
     if (state.timestamp().batch == 8) {
@@ -72,7 +72,7 @@ TEST_CASE_METHOD(Workspace, "weights that are not finite never reach a checkpoin
   CHECK(names_in("run/checkpoints") == Strings{"checkpoint-4", "latest"});
 }
 
-TEST_CASE_METHOD(Workspace, "a NaN or a spike rolls back and skips the offending data") {
+TEST_CASE_METHOD(OnEachDevice, "a NaN or a spike rolls back and skips the offending data") {
   const double factor = GENERATE(kNaN, 1000.0);
   const auto setup = [&](const fs::path& dir) {
     TrainerSetup made = poisoned(saving_setup(dir), {15}, factor);
@@ -96,7 +96,8 @@ TEST_CASE_METHOD(Workspace, "a NaN or a spike rolls back and skips the offending
   CHECK(metrics_of("broken") == metrics_of("run"));
 }
 
-TEST_CASE_METHOD(Workspace, "rollbacks are bounded, and without a checkpoint the step is skipped") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "rollbacks are bounded, and without a checkpoint the step is skipped") {
   TrainerSetup setup = poisoned(saving_setup("run"), {2, 5, 7, 10});
   setup.recovery = {.rollback = true, .skip_batches = 1, .max_rollbacks = 2};
   CHECK_THROWS_WITH(

@@ -58,7 +58,7 @@ TrainerSetup resuming(const fs::path& dir, const std::string& name) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace,
+TEST_CASE_METHOD(OnEachDevice,
                  "a crash at any event resumes to the same weights, metrics and checkpoints") {
   const Time saves = GENERATE(as<Time>(), "1ba", "3ba", "1ep", "1iter");
   const auto setup = [&](const fs::path& dir) {
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Workspace,
   }
 }
 
-TEST_CASE_METHOD(Workspace, "a resume reads none of the data that it has passed") {
+TEST_CASE_METHOD(OnEachDevice, "a resume reads none of the data that it has passed") {
   const auto data = std::make_shared<CountingPoints>(4000);
   const auto setup = [&](Time length) {
     TrainerSetup made = saving_setup("run", {.interval = "1dur"});
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Workspace, "a resume reads none of the data that it has passed"
   CHECK(data->loads == 3);
 }
 
-TEST_CASE_METHOD(Workspace, "a finished run says so, and a longer one carries on") {
+TEST_CASE_METHOD(OnEachDevice, "a finished run says so, and a longer one carries on") {
   fit(saving_setup("run"));
   const auto finished = tree_of("run");
   Strings events;
@@ -119,7 +119,7 @@ TEST_CASE_METHOD(Workspace, "a finished run says so, and a longer one carries on
   CHECK(identical(extended, fit(longer("at-once"))));
 }
 
-TEST_CASE_METHOD(Workspace, "a damaged checkpoint is passed over with a warning, and kept") {
+TEST_CASE_METHOD(OnEachDevice, "a damaged checkpoint is passed over with a warning, and kept") {
   const TensorMap expected = fit(saving_setup("run"));
   flip_bit("run/checkpoints/checkpoint-10/optimizer.safetensors", 300);
   fs::remove("run/checkpoints/checkpoint-8/manifest.json");
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Workspace, "a damaged checkpoint is passed over with a warning,
   CHECK(metrics_of("run", "train").size() == 10);
 }
 
-TEST_CASE_METHOD(Workspace, "a run that may not resume stops and touches nothing") {
+TEST_CASE_METHOD(OnEachDevice, "a run that may not resume stops and touches nothing") {
   fit(saving_setup("run"));
   TrainerSetup setup = saving_setup("run");
   std::string cause;
@@ -194,7 +194,7 @@ TEST_CASE_METHOD(Workspace, "a run that may not resume stops and touches nothing
   CHECK(tree_of("run") == before);
 }
 
-TEST_CASE_METHOD(Workspace, "allow_changes resumes on data that ends before the saved place") {
+TEST_CASE_METHOD(OnEachDevice, "allow_changes resumes on data that ends before the saved place") {
   fit(saving_setup("run"));
   TrainerSetup setup = saving_setup("run");
   setup.train_data = std::make_shared<Points>(5);
@@ -205,7 +205,7 @@ TEST_CASE_METHOD(Workspace, "allow_changes resumes on data that ends before the 
   CHECK(metrics_of("run", "train").back()["sample"] == 36 + 4 + 1 + 4);
 }
 
-TEST_CASE_METHOD(Workspace, "naming an earlier checkpoint goes back to it and loses none") {
+TEST_CASE_METHOD(OnEachDevice, "naming an earlier checkpoint goes back to it and loses none") {
   const TensorMap expected = fit(saving_setup("run"));
   crash(resuming("run", "checkpoint-4"), Event::BATCH_END, 6);
   CHECK(names_in("run/checkpoints") ==
@@ -222,7 +222,7 @@ TEST_CASE_METHOD(Workspace, "naming an earlier checkpoint goes back to it and lo
   }
 }
 
-TEST_CASE_METHOD(Workspace, "a copy of a run does not share a linked checkpoint folder") {
+TEST_CASE_METHOD(OnEachDevice, "a copy of a run does not share a linked checkpoint folder") {
   fs::create_directories("run");
   fs::create_directory("disk");
   fs::create_directory_symlink("../disk", "run/checkpoints");
@@ -234,7 +234,7 @@ TEST_CASE_METHOD(Workspace, "a copy of a run does not share a linked checkpoint 
   CHECK_NOTHROW(fit(saving_setup("moved")));
 }
 
-TEST_CASE_METHOD(Workspace, "a run begun from another's checkpoint continues from its own") {
+TEST_CASE_METHOD(OnEachDevice, "a run begun from another's checkpoint continues from its own") {
   const TensorMap expected = fit(saving_setup("first"));
   const auto first = tree_of("first");
   crash(resuming("second", "first/checkpoints/checkpoint-4"), Event::BATCH_END, 7);
@@ -249,7 +249,7 @@ TEST_CASE_METHOD(Workspace, "a run begun from another's checkpoint continues fro
   CHECK(metrics_of("second", "train").size() == 6);
 }
 
-TEST_CASE_METHOD(Workspace, "a run folder can be moved or copied") {
+TEST_CASE_METHOD(OnEachDevice, "a run folder can be moved or copied") {
   const TensorMap expected = fit(saving_setup("unbroken"));
   crash(saving_setup("run"), Event::BATCH_END, 6);
   fs::copy("run", "copy", fs::copy_options::recursive);  // which turns `latest` into a folder
@@ -261,13 +261,15 @@ TEST_CASE_METHOD(Workspace, "a run folder can be moved or copied") {
   }
 }
 
-TEST_CASE_METHOD(Workspace, "a folder's own recipe.toml or metrics.jsonl is never written over") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "a folder's own recipe.toml or metrics.jsonl is never written over") {
   write(fs::path("mine") / GENERATE("recipe.toml", "metrics.jsonl"), "precious");
   CHECK_THAT(input_error_of([] { fit(saving_setup("mine")); }),
              ContainsSubstring("would be replaced"));
 }
 
-TEST_CASE_METHOD(Workspace, "a second Trainer on a folder is refused until the first has closed") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "a second Trainer on a folder is refused until the first has closed") {
   Trainer first(saving_setup("run"));
   CHECK_THAT(input_error_of([] { fit(saving_setup("run")); }),
              ContainsSubstring("another process"));

@@ -13,7 +13,7 @@ std::shared_ptr<Callback> note_batches(Event when, Batches& batches) {
 
 }  // namespace
 
-TEST_CASE("a plain module trains, evaluates and predicts without a recipe") {
+TEST_CASE_METHOD(OnEachDevice, "a plain module trains, evaluates and predicts without a recipe") {
   TrainerSetup setup = toy_setup();
   setup.schedule = nullptr;
   setup.train.max_duration = 50;
@@ -32,7 +32,8 @@ TEST_CASE("a plain module trains, evaluates and predicts without a recipe") {
   CHECK_THAT(errors.square().mean().item<double>(), WithinRel(after.metrics.at("loss"), 1e-4));
 }
 
-TEST_CASE("microbatches give the whole batch's gradient, in a short last batch too") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "microbatches give the whole batch's gradient, in a short last batch too") {
   const auto gradients = [](MicrobatchSize size) {
     std::vector<TensorMap> steps;
     TrainerSetup setup =
@@ -51,7 +52,7 @@ TEST_CASE("microbatches give the whole batch's gradient, in a short last batch t
   check_all_close(split[1], whole[1], 1e-5);
 }
 
-TEST_CASE("a run ends at its length, in any unit") {
+TEST_CASE_METHOD(OnEachDevice, "a run ends at its length, in any unit") {
   const auto [length, batches] =
       GENERATE(table<Time, std::int64_t>({{"5ba", 5}, {"2ep", 8}, {"15sp", 5}, {"2iter", 16}}));
   Batches epoch_ends;
@@ -64,13 +65,13 @@ TEST_CASE("a run ends at its length, in any unit") {
   CHECK(std::ssize(epoch_ends) == batches / 4);
 }
 
-TEST_CASE("a length in tokens is refused for data that has none") {
+TEST_CASE_METHOD(OnEachDevice, "a length in tokens is refused for data that has none") {
   TrainerSetup setup = toy_setup();
   setup.train.max_duration = "100tok";
   CHECK_THAT(input_error_of([&] { fit(setup); }), ContainsSubstring("no tokens"));
 }
 
-TEST_CASE("wall time follows the given clock, and leaves out evaluation") {
+TEST_CASE_METHOD(OnEachDevice, "wall time follows the given clock, and leaves out evaluation") {
   using namespace std::chrono_literals;
   std::chrono::nanoseconds now = 1000h;
   Batches evaluated;
@@ -86,7 +87,7 @@ TEST_CASE("wall time follows the given clock, and leaves out evaluation") {
   CHECK(evaluated == Batches{3, 5, 6});
 }
 
-TEST_CASE("an interval can be any function") {
+TEST_CASE_METHOD(OnEachDevice, "an interval can be any function") {
   Batches evaluated;
   TrainerSetup setup = with(toy_setup(), note_batches(Event::EVAL_END, evaluated));
   setup.train.eval_interval = [](const State& state, Event event) {
@@ -97,7 +98,7 @@ TEST_CASE("an interval can be any function") {
   CHECK(evaluated == Batches{1, 2, 4, 8});
 }
 
-TEST_CASE_METHOD(Workspace,
+TEST_CASE_METHOD(OnEachDevice,
                  "a stop asked for at any event ends with one evaluation and a checkpoint") {
   const auto [event, batch] = GENERATE(table<Event, std::int64_t>({{Event::BATCH_START, 3},
                                                                    {Event::BATCH_END, 4},
@@ -119,7 +120,7 @@ TEST_CASE_METHOD(Workspace,
   CHECK(evaluated == Batches{4});
 }
 
-TEST_CASE("evaluating never changes what training then does") {
+TEST_CASE_METHOD(OnEachDevice, "evaluating never changes what training then does") {
   TrainerSetup never = toy_setup();
   never.evaluators.clear();
   TrainerSetup always = toy_setup();

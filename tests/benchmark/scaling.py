@@ -1,0 +1,82 @@
+"""Measures what processes gain and what ZeRO and recomputation save, and prints Markdown tables.
+
+Usage: python3 tests/benchmark/scaling.py DATA [speed] [optimizer] [recomputation]
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from compare import HERE, MODELS, SIZE_KEYS, TACTUS
+
+SIZES = MODELS | {"base": (12, 768, 12, 3072)}
+MIB = 1 << 20
+
+
+def train(data, model, processes, steps, *assignments):
+    with tempfile.TemporaryDirectory() as out:
+        settings = [
+            f"model.{key}={size}" for key, size in zip(SIZE_KEYS, SIZES[model], strict=True)
+        ]
+        settings += [f"run.dir={out}", f"train.max_duration={steps}ba", "data.eval.enabled=false"]
+        settings += ["callbacks.checkpoint_saver.enabled=false", "log.level=warning", *assignments]
+        command = [TACTUS, "train", HERE / "wikitext.toml", f"--nproc={processes}"]
+        subprocess.run(
+            command + [f"--set={each}" for each in settings],
+            env=os.environ | {"TACTUS_DATA": str(data)},
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        return [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
+
+
+def speed(data):
+    layouts = {"1 × 1": (1, 1, 0), "2 × 1": (2, 1, 0), "2 × 1, ZeRO 2": (2, 1, 2)}
+    print("| Tokens/s, processes × threads | " + " | ".join(layouts) + " |\n|---|---|---|---|")
+    for model, steps in (("tiny", 14), ("mini", 6)):
+        rates = {name: [] for name in layouts}
+        for name, (processes, threads, stage) in list(layouts.items()) * 3:
+            settings = (f"run.threads={threads}", f"distributed.zero_stage={stage}")
+            _, first, *_, last = train(data, model, processes, steps, *settings)
+            seconds = last["seconds"] - first["seconds"]
+            rates[name].append((last["token"] - first["token"]) / seconds)
+        alone = statistics.median(rates["1 × 1"])
+        cells = [
+            f"{statistics.median(each):,.0f} ({min(each):,.0f}–{max(each):,.0f}), "
+            f"{statistics.median(each) / alone:.2f}×"
+            for each in rates.values()
+        ]
+        print(f"| {model} | " + " | ".join(cells) + " |", flush=True)
+
+
+def optimizer(data):
+    print("| Processes | ZeRO stage | Optimizer MiB on rank 0 |\n|---|---|---|")
+    for processes, stage in ((2, 0), (2, 1), (3, 1), (4, 2), (8, 2)):
+        settings = ("callbacks.memory_monitor={}", f"distributed.zero_stage={stage}")
+        (step,) = train(data, "base", processes, 1, "train.batch_size=1", *settings)
+        print(
+            f"| {processes} | {stage} | {step['memory/optimizer_bytes'] / MIB:,.0f} |", flush=True
+        )
+
+
+def recomputation(data):
+    print("| Kernels | Recomputed | Peak MiB of a step |\n|---|---|---|")
+    cases = [("fused", each) for each in (None, "gelu", "layers")]
+    for kernels, part in [*cases, ("reference", None), ("reference", "attention")]:
+        settings = ["data.train.max_length=512", "train.batch_size=4", "train.microbatch_size=4"]
+        settings += [f"run.kernels={kernels}", "callbacks.memory_monitor={}"]
+        settings += [f"model.recompute_{part}=true"] if part else []
+        (step,) = train(data, "base", 1, 1, *settings)
+        peak = step["memory/peak_step_bytes"] / MIB
+        print(f"| {kernels} | {part or 'nothing'} | {peak:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (speed, optimizer, recomputation)}
+    for name in sys.argv[2:] or tables:
+        tables[name](Path(sys.argv[1]).resolve())
+        print()

@@ -1,0 +1,137 @@
+#include <netinet/in.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <list>
+
+#include "support/jobs.h"
+
+namespace tactus::test {
+namespace {
+
+// Buckets this small make the model need several.
+Strings twenty_steps() { return {"train.max_duration=20ba", "distributed.bucket_mib=0.004"}; }
+
+std::string unused_port() {
+  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof(address);
+  REQUIRE(bind(probe, reinterpret_cast<sockaddr*>(&address), length) == 0);
+  getsockname(probe, reinterpret_cast<sockaddr*>(&address), &length);
+  close(probe);
+  return std::to_string(ntohs(address.sin_port));
+}
+
+// As torchrun would start them, each with its own assignments.
+std::vector<Outcome> run_by_variables(const std::vector<Strings>& assignments,
+                                      const std::string& program = "tactus") {
+  const std::map<std::string, std::string> variables = {
+      {"MASTER_ADDR", "127.0.0.1"},
+      {"MASTER_PORT", unused_port()},
+      {"WORLD_SIZE", std::to_string(assignments.size())},
+      {"RANK", ""}};
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  // The last one started has the files for its output.
+  std::list<Program> ranks;
+  for (std::size_t rank = assignments.size(); rank-- > 0;) {
+    setenv("RANK", std::to_string(rank).c_str(), 1);
+    ranks.emplace_front(train_arguments(assignments[rank]), program);
+  }
+  for (const auto& [name, value] : variables) unsetenv(name.c_str());
+  std::vector<Outcome> outcomes;
+  for (Program& rank : ranks) outcomes.push_back(rank.finish());
+  return outcomes;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Project,
+                 "any number of processes, ZeRO stage and microbatch size gives the same run") {
+  train(twenty_steps() + Strings{"run.dir=alone"});
+  for (const int processes : {2, 3}) {
+    for (const std::string stage : {"0", "1", "2"}) {
+      const bool splits = (processes == 2) == (stage == "1");
+      const Strings settings = {"distributed.zero_stage=" + stage,
+                                splits ? "train.microbatch_size=2" : "train.microbatch_size=auto"};
+      CAPTURE(processes, settings);
+      fs::remove_all("run");
+      train_on(processes, twenty_steps() + settings);
+      check_same_metrics("run", "alone");
+    }
+  }
+}
+
+TEST_CASE_METHOD(
+    Project, "empty shares, token budgets and algorithms give the same run on three processes") {
+  const Strings settings = GENERATE(
+      Strings{"train.batch_size=2", "distributed.zero_stage=2", "metrics.top_k_accuracy={}"},
+      Strings{"train.batch_size=70tok", "train.microbatch_size=1", "distributed.reduce=microbatch",
+              "distributed.zero_stage=2", "algorithms.seq_length_warmup={}",
+              "algorithms.batch_size_warmup={}"},
+      Strings{"distributed.reduce=microbatch", "train.microbatch_size=2",
+              "model.recompute_layers=true"},
+      Strings{"distributed.zero_stage=2", "optimizer.type=lamb",
+              "algorithms.gradient_clipping.method=adaptive", "algorithms.ema={}",
+              "algorithms.layer_freezing={}", "callbacks.optimizer_monitor.interval=3ba"});
+  CAPTURE(settings);
+  train(twenty_steps() + settings + Strings{"run.dir=alone"});
+  train_on(3, twenty_steps() + settings);
+  check_same_metrics("run", "alone");
+}
+
+TEST_CASE_METHOD(Project,
+                 "a run saved on two processes resumes on one and on three, and exactly on two") {
+  const Strings two = twenty_steps() + Strings{"distributed.zero_stage=2"};
+  const Outcome outcome = train_on(2, two + Strings{"run.dir=whole"});
+  CHECK(outcome.out.find("Held-out results") == outcome.out.rfind("Held-out results"));
+  CHECK_THAT(outcome.err, ContainsSubstring("Rank 0 of 2") && !ContainsSubstring("Rank 1 of 2"));
+  CHECK_THAT(contents_of("whole/train-rank-1.log"), ContainsSubstring("Rank 1 of 2"));
+
+  for (const auto& [processes, stage] : {std::pair(1, "0"), {3, "1"}, {2, "2"}}) {
+    CAPTURE(processes);
+    fs::remove_all("run");
+    fs::copy("whole", "run", fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    CHECK_THAT(train_on(processes, two + Strings{"run.resume=checkpoint-8",
+                                                 std::string("distributed.zero_stage=") + stage})
+                   .err,
+               ContainsSubstring("at batch 8"));
+    check_same_metrics("run", "whole");
+  }
+  for (const std::string file :
+       {"model.safetensors", "optimizer.safetensors", "state.safetensors"}) {
+    CHECK(contents_of("run/checkpoints/latest/" + file) ==
+          contents_of("whole/checkpoints/latest/" + file));
+  }
+}
+
+TEST_CASE_METHOD(Project, "ZeRO halves the optimizer's memory on two processes") {
+  const auto bytes_with = [](const std::string& stage) {
+    train_on(2, {"run.dir=" + stage, "distributed.zero_stage=" + stage, "train.max_duration=1ba",
+                 "callbacks.memory_monitor={}"});
+    return metrics_of(stage).at(0).at("memory/optimizer_bytes").get<double>();
+  };
+  CHECK_THAT(bytes_with("1") / bytes_with("0"), WithinAbs(0.5, 0.03));
+}
+
+TEST_CASE_METHOD(Project, "RANK and WORLD_SIZE join processes without MPI") {
+  const Strings settings = twenty_steps() + Strings{"distributed.zero_stage=2"};
+  train(settings + Strings{"run.dir=alone"});
+  for (const Outcome& outcome : run_by_variables({settings, settings})) CHECK(outcome.status == 0);
+  check_same_metrics("run", "alone");
+
+  const Strings other = {"run.dir=other"};
+  const std::vector<Outcome> unlike =
+      run_by_variables({other, other + Strings{"data.train.files=held-out.txt"}});
+  CHECK(unlike[0].status == 2);
+  CHECK_THAT(unlike[0].err,
+             ContainsSubstring("rank 1 differs from rank 0 in its data or vocabulary"));
+
+  const Strings throws = other + Strings{"algorithms.saboteur.harm=throw"};
+  CHECK_THAT(run_by_variables({throws, throws}, "sabotaged").at(0).err,
+             ContainsSubstring("rank 1 failed: algorithm"));
+  const Strings dies = other + Strings{"algorithms.saboteur.harm=kill", "distributed.timeout=3s"};
+  CHECK_THAT(run_by_variables({dies, dies}, "sabotaged").at(0).err,
+             ContainsSubstring("rank 1 did not answer within 3s"));
+}
+
+}  // namespace tactus::test

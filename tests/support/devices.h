@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "support/tensors.h"
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/routing.h"
+#include "tactus/train/trainer_options.h"
+
+namespace tactus::test {
+
+/// A Workspace that runs its test three times: on the CPU; on the CPU along the GPU's path, with
+/// its kernels emulated and its results read late; and on a GPU, which is skipped without one.
+class OnEachDevice : public Workspace {
+ public:
+  OnEachDevice() {
+    const std::string name = GENERATE("cpu", "emulated GPU", "cuda");
+    if (name == "cuda" && ops::gpu_count() == 0) SKIP("needs a GPU");
+    if (name == "emulated GPU") emulation_.emplace();
+    on_gpu = name == "cuda";
+    note_.emplace(Catch::MessageBuilder("INFO", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
+                  << "on " << name);
+  }
+  OnEachDevice(const OnEachDevice&) = delete;
+  OnEachDevice& operator=(const OnEachDevice&) = delete;
+  ~OnEachDevice() { on_gpu = false; }
+
+  static inline bool on_gpu = false;
+
+ private:
+  std::optional<ops::GpuEmulation> emulation_;
+  std::optional<Catch::ScopedMessage> note_;
+};
+
+/// The CPU, outside such a test.
+inline c10::Device test_device() {
+  return OnEachDevice::on_gpu ? c10::Device(c10::kCUDA, 0) : c10::kCPU;
+}
+inline bool takes_gpu_path() { return OnEachDevice::on_gpu || ops::GpuEmulation::is_active(); }
+
+inline RunOptions test_run(Kernels kernels = Kernels::Fused) {
+  return {.device = OnEachDevice::on_gpu ? Device::Cuda : Device::Cpu,
+          .kernels = kernels,
+          .deterministic = true};
+}
+
+}  // namespace tactus::test

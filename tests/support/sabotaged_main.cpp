@@ -1,0 +1,75 @@
+// The program with one more algorithm, which makes one process go wrong in one step.
+#include <ATen/ATen.h>
+
+#include <csignal>
+#include <limits>
+
+#include "tactus/app/cli.h"
+#include "tactus/core/errors.h"
+#include "tactus/recipes/standard_registry.h"
+#include "tactus/train/model.h"
+
+namespace {
+
+using namespace tactus;
+
+enum class Harm : std::uint8_t { Throw, Kill, Hang, Terminate, Stop, Poison, Exhaust };
+
+struct SaboteurOptions {
+  std::int64_t rank = 1;
+  std::int64_t batch = 6;
+  Harm harm = Harm::Throw;
+
+  void declare(OptionSet& options) {
+    options.add("rank", rank, "Where.");
+    options.add("batch", batch, "When.");
+    options.add_choice(
+        "harm", harm, {"throw", "kill", "hang", "terminate", "stop", "poison", "exhaust"}, "What.");
+  }
+};
+
+class Saboteur : public Algorithm {
+ public:
+  using Options = SaboteurOptions;
+
+  explicit Saboteur(const Options& options) : options_(options) {}
+
+  bool matches(Event event, const State& state) const override {
+    return event == Event::AFTER_LOSS && state.rank() == options_.rank &&
+           state.timestamp().batch + 1 == options_.batch;
+  }
+
+  void apply(Event /*event*/, State& state, Control& control) override {
+    const Harm harm = options_.harm;
+    if (harm == Harm::Throw) throw Error("sabotage");
+    if (harm == Harm::Kill) std::raise(SIGKILL);
+    if (harm == Harm::Hang) std::raise(SIGSTOP);
+    if (harm == Harm::Terminate) std::raise(SIGTERM);
+    if (harm == Harm::Stop) control.request_stop("sabotage");
+    if (harm == Harm::Poison)
+      state.loss_sums()[0] = state.loss_sums()[0] * std::numeric_limits<double>::quiet_NaN();
+    if (harm == Harm::Exhaust && !std::exchange(has_exhausted_, true))
+      run_out_of_memory_in_backward(state.model());
+  }
+
+ private:
+  // Late in the pass, when most buckets have been sent.
+  static void run_out_of_memory_in_backward(const Model& model) {
+    model.unique_parameters()
+        .at("bert.embeddings.LayerNorm.bias")
+        .register_hook([first = std::make_shared<bool>(true)](const at::Tensor&) {
+          TORCH_CHECK_WITH(OutOfMemoryError, !std::exchange(*first, false), "sabotage");
+        });
+  }
+
+  Options options_;
+  bool has_exhausted_ = false;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Registry registry = standard_registry();
+  registry.algorithms.add<Saboteur>("saboteur", "Makes one process go wrong.");
+  return run_cli(argc, argv, registry);
+}
