@@ -9,6 +9,8 @@
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
+#include "tactus/distributed/launch.h"
+#include "tactus/distributed/world.h"
 #include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
 
@@ -122,6 +124,19 @@ fs::path source_of_vocabulary(const Settings& settings) {
 }
 
 }  // namespace
+
+std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry) {
+  leave_a_witness();
+  std::unique_ptr<const Recipe> recipe;
+  try {
+    recipe = std::make_unique<Recipe>(source, registry);
+  } catch (const InputError&) {
+    world();
+    throw;
+  }
+  world(std::chrono::nanoseconds(recipe->settings.distributed.timeout.count()));
+  return recipe;
+}
 
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
   Assembler parts(recipe, source_of_vocabulary(recipe.settings));

@@ -86,7 +86,8 @@ void print_row(std::string_view label, std::string_view text) {
 }  // namespace
 
 void check_command(const RecipeSource& source, const Registry& registry) {
-  const Recipe recipe(source, registry);
+  const auto read = read_and_join(source, registry);
+  const Recipe& recipe = *read;
   const Settings& settings = recipe.settings;
   // Messages such as "Resuming from" would be untrue here.
   log::set_level(std::max(settings.log.level, log::Level::Warning));
@@ -95,6 +96,7 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
   const std::vector<Evaluator> evaluators = setup.evaluators;
   Trainer trainer(std::move(setup));
+  if (trainer.state().rank() > 0) return;
   const Plan plan(trainer.state().progress(), *train_data);
 
   std::cout << source.path.string() << " is valid.\n";

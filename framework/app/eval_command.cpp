@@ -9,7 +9,8 @@ namespace tactus::detail {
 
 void eval_command(const RecipeSource& source, const EvalRequest& request,
                   const Registry& registry) {
-  const Recipe recipe(source, registry);
+  const auto read = read_and_join(source, registry);
+  const Recipe& recipe = *read;
   log::set_level(recipe.settings.log.level);
   if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {
     throw InputError(source.path.string() +

@@ -89,6 +89,7 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
       assemble_from(model_folder(source, request.checkpoint, registry, run), registry);
   setup.run = run;
   Trainer trainer(std::move(setup));
+  if (trainer.state().rank() > 0) return;
   const TextPredictor* const predictor = text_predictor(trainer);
   if (predictor == nullptr) throw InputError(source.path.string() + ": the model takes no text");
 

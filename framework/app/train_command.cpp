@@ -82,10 +82,10 @@ void print_model_path(const std::filesystem::path& run_dir) {
 void train_command(const RecipeSource& source, const Registry& registry) {
   // Before training starts there is nothing to save, and by default the signal would kill.
   std::signal(SIGUSR1, SIG_IGN);
-  leave_a_witness();
-  const int rank = world()->rank();
   LogFile log_file;
-  const Recipe recipe(source, registry);
+  const auto read = read_and_join(source, registry);
+  const Recipe& recipe = *read;
+  const int rank = world()->rank();
   const RunOptions& run = recipe.settings.run;
   log::set_level(recipe.settings.log.level);
 

@@ -23,7 +23,8 @@ struct StoreAddress {
 };
 
 /// Joins through LibTorch's key-value store, which is slow for tensors.
-std::shared_ptr<ProcessGroup> join_store(const StoreAddress& address, int rank, int size);
+std::shared_ptr<ProcessGroup> join_store(const StoreAddress& address, int rank, int size,
+                                         std::chrono::nanoseconds timeout);
 
 /// Sends a GPU's tensors through NCCL, and leaves all else to `host`. Only if built for CUDA.
 std::shared_ptr<ProcessGroup> with_nccl(std::shared_ptr<ProcessGroup> host,

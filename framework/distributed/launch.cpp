@@ -1,5 +1,6 @@
 #include "tactus/distributed/launch.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -24,10 +25,16 @@ namespace {
 // The children of this process, which from now on does nothing but watch them.
 class Supervisor {
  public:
+  /// In place of a rank, for a child that is mpiexec.
+  static constexpr int kLauncher = -1;
   Supervisor() {
     sigemptyset(&watched_);
     for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1})
       sigaddset(&watched_, signal);
+    // Under nohup, closing the terminal must not end the run.
+    struct sigaction on_hangup = {};
+    sigaction(SIGHUP, nullptr, &on_hangup);
+    if (on_hangup.sa_handler == SIG_IGN) sigdelset(&watched_, SIGHUP);
     sigprocmask(SIG_BLOCK, &watched_, &blocked_before_);
   }
 
@@ -51,6 +58,7 @@ class Supervisor {
       const timespec poll_period{.tv_sec = 0, .tv_nsec = 100'000'000};
       const int signal = sigtimedwait(&watched_, nullptr, &poll_period);
       if (signal > 0 && signal != SIGCHLD) send(signal);
+      if (signal > 0 && signal != SIGCHLD && signal != SIGUSR1) ending_signal_ = signal;
       int status = 0;
       for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) note_end(child, status);
       if (deadline_ && std::chrono::steady_clock::now() > *deadline_) send(SIGKILL);
@@ -60,12 +68,26 @@ class Supervisor {
 
  private:
   void send(int signal) const {
-    for (const auto& [child, rank] : ranks_) kill(child, signal);
+    // mpiexec passes SIGTERM on, but dies of SIGHUP.
+    for (const auto& [child, rank] : ranks_)
+      kill(child, rank == kLauncher && signal == SIGHUP ? SIGTERM : signal);
+  }
+
+  // mpiexec mixes its ranks' statuses with the numbers of the signals that it has sent them.
+  int status_of_job(int status) const {
+    const int given = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (given == 1 || given == 2) return given;
+    if (ending_signal_ != 0) return 128 + ending_signal_;
+    return given > 128 ? given : 1;
   }
 
   void note_end(pid_t child, int status) {
     const auto ended = ranks_.extract(child);
     if (!ended || status == 0 || deadline_) return;
+    if (ended.mapped() == kLauncher) {
+      status_ = status_of_job(status);
+      return;
+    }
     const bool was_killed = WIFSIGNALED(status);
     const bool was_asked = was_killed && sigismember(&watched_, WTERMSIG(status)) == 1;
     if (was_killed) {
@@ -84,6 +106,7 @@ class Supervisor {
   sigset_t blocked_before_{};
   std::map<pid_t, int> ranks_;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
+  int ending_signal_ = 0;
   int status_ = 0;
 };
 
@@ -122,8 +145,12 @@ std::string mpiexec_for(const std::filesystem::path& program) {
 int launch_locally(int count, std::vector<std::string> arguments, bool through_mpi) {
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
   arguments.insert(arguments.begin(), program);
+  Supervisor supervisor;
   if (kBuiltWithMpi && through_mpi) {
     arguments.insert(arguments.begin(), {mpiexec_for(program), "-n", std::to_string(count)});
+    if (!supervisor.fork_rank(Supervisor::kLauncher)) return supervisor.watch();
+    // It would read all of standard input, for a rank 0 that has no use for it.
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     become(arguments);
   }
   const auto set = [](const char* name, int value) {
@@ -132,7 +159,6 @@ int launch_locally(int count, std::vector<std::string> arguments, bool through_m
   setenv("MASTER_ADDR", "127.0.0.1", 1);
   set("MASTER_PORT", free_port());
   set("WORLD_SIZE", count);
-  Supervisor supervisor;
   for (int rank = 0; rank < count; ++rank) {
     set("RANK", rank);
     set("LOCAL_RANK", rank);

@@ -7,7 +7,7 @@
 namespace tactus::detail {
 
 /// Runs `count` copies of this program on this machine, as one job, and returns its exit status.
-/// With `through_mpi`, and a build that has MPI, mpiexec takes this process's place.
+/// With `through_mpi`, and a build that has MPI, mpiexec starts them.
 int launch_locally(int count, std::vector<std::string> arguments, bool through_mpi);
 
 /// Under mpiexec or srun, it forks. The child returns to do the work, and the parent stays to name

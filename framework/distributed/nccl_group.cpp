@@ -1,5 +1,7 @@
 #if TACTUS_CUDA
 
+#include <ATen/ops/zeros.h>
+
 #include <cstdlib>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
@@ -38,6 +40,13 @@ class NcclGroup final : public ProcessGroup {
     options->timeout = std::chrono::duration_cast<std::chrono::milliseconds>(timeout + kGrace);
     nccl_ =
         c10::make_intrusive<c10d::ProcessGroupNCCL>(meeting_point(*host_), rank(), size(), options);
+    // NCCL takes memory when it first uses each of its methods. Later the GPU may be full.
+    for (const std::int64_t elements : {1, 1 << 14, 1 << 23}) {
+      const at::Tensor probe = at::zeros({elements}, at::kCUDA);
+      sum(probe, kEveryone)();
+      sum(probe, 0)();
+      broadcast(probe, 0)();
+    }
   }
 
   std::string engine() const override { return "NCCL"; }

@@ -1,3 +1,6 @@
+#include <c10/util/Logging.h>
+
+#include <cstdlib>
 #include <format>
 #include <thread>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
@@ -11,12 +14,14 @@ using namespace std::chrono_literals;
 
 class StoreGroup final : public ProcessGroup {
  public:
-  StoreGroup(const StoreAddress& address, int rank, int size)
+  StoreGroup(const StoreAddress& address, int rank, int size, std::chrono::nanoseconds timeout)
       : store_(address.host, {.port = address.port,
                               .isServer = rank == 0 && address.served_by_first,
-                              .waitWorkers = false}),
+                              .waitWorkers = false,
+                              .timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)}),
         prefix_("tactus/" + address.attempt) {
     placement_ = {.rank = rank, .size = size};
+    timeout_ = timeout;
     find_neighbours();
   }
 
@@ -130,8 +135,16 @@ class StoreGroup final : public ProcessGroup {
 
 }  // namespace
 
-std::shared_ptr<ProcessGroup> join_store(const StoreAddress& address, int rank, int size) {
-  return std::make_shared<StoreGroup>(address, rank, size);
+std::shared_ptr<ProcessGroup> join_store(const StoreAddress& address, int rank, int size,
+                                         std::chrono::nanoseconds timeout) {
+  // The store logs a stack trace with each failure that it then throws.
+  if (std::getenv("TORCH_CPP_LOG_LEVEL") == nullptr) FLAGS_caffe2_log_level = c10::GLOG_FATAL;
+  try {
+    return std::make_shared<StoreGroup>(address, rank, size, timeout);
+  } catch (const c10::Error& error) {
+    throw PeerError(std::format("rank {} cannot join the job at {}:{}: {}", rank, address.host,
+                                address.port, error.msg()));
+  }
 }
 
 }  // namespace tactus::detail

@@ -26,7 +26,8 @@ std::optional<int> number_in(const char* name) {
       std::format("the environment variable {} is \"{}\"; expected a whole number", name, text));
 }
 
-std::shared_ptr<ProcessGroup> join_by_address(int rank, int size) {
+std::shared_ptr<ProcessGroup> join_by_address(int rank, int size,
+                                              std::chrono::nanoseconds timeout) {
   const StoreAddress address{
       variable("MASTER_ADDR"), static_cast<std::uint16_t>(number_in("MASTER_PORT").value_or(0)),
       variable("TORCHELASTIC_USE_AGENT_STORE") != "True", variable("TORCHELASTIC_RESTART_COUNT")};
@@ -36,7 +37,8 @@ std::shared_ptr<ProcessGroup> join_by_address(int rank, int size) {
         "MASTER_PORT and a RANK below that number",
         size));
   }
-  return join_store(address, rank, size);
+  if (rank == 0) log::info("Waiting for {} processes at {}:{}", size, address.host, address.port);
+  return join_store(address, rank, size, timeout);
 }
 
 std::shared_ptr<ProcessGroup> join_through_mpi() {
@@ -52,15 +54,17 @@ std::shared_ptr<ProcessGroup> join_through_mpi() {
   }
 }
 
-std::shared_ptr<ProcessGroup> join() {
+std::shared_ptr<ProcessGroup> join(std::chrono::nanoseconds timeout) {
   // First, since torchrun may itself have been started by srun.
   if (const auto size = number_in("WORLD_SIZE"); size > 1 && number_in("RANK")) {
-    return join_by_address(number_in("RANK").value_or(0), size.value_or(1));
+    return join_by_address(number_in("RANK").value_or(0), size.value_or(1), timeout);
   }
   if (mpi_rank_in_environment()) return join_through_mpi();
   if (const int size = number_in("SLURM_STEP_NUM_TASKS").value_or(1); size > 1) {
-    return join_by_address(number_in("SLURM_PROCID").value_or(-1), size);
+    return join_by_address(number_in("SLURM_PROCID").value_or(-1), size, timeout);
   }
+  if (number_in("WORLD_SIZE") > 1)
+    log::warning("WORLD_SIZE is set but RANK is not, so this process works alone");
   return std::make_shared<ProcessGroup>();
 }
 
@@ -93,10 +97,10 @@ std::optional<int> mpi_rank_in_environment() {
   return {};
 }
 
-std::shared_ptr<ProcessGroup> world() {
+std::shared_ptr<ProcessGroup> world(std::chrono::nanoseconds timeout) {
   std::shared_ptr<ProcessGroup>& group = membership().group;
   if (!group) {
-    group = join();
+    group = join(timeout);
     if (group->size() > 1) set_log_rank(group->rank());
   }
   return group;
@@ -104,8 +108,11 @@ std::shared_ptr<ProcessGroup> world() {
 
 std::shared_ptr<ProcessGroup> world_on_gpus([[maybe_unused]] std::chrono::nanoseconds timeout) {
 #if TACTUS_CUDA
-  if (world()->size() > 1 && world()->engine() != "NCCL")
+  if (world()->size() > 1 && world()->engine() != "NCCL") {
     membership().group = with_nccl(world(), timeout);
+    // Registered after CUDA's own handlers, so that it runs before them.
+    std::atexit([] { leave_world(0); });
+  }
 #endif
   return world();
 }

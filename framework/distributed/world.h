@@ -14,8 +14,8 @@ class ProcessGroup;
 std::optional<int> mpi_rank_in_environment();
 
 /// The group that the environment describes, joined at the first call. Without a launcher it has
-/// this process alone.
-std::shared_ptr<ProcessGroup> world();
+/// this process alone. `timeout` is for joining without MPI, which has its own.
+std::shared_ptr<ProcessGroup> world(std::chrono::nanoseconds timeout = std::chrono::minutes(10));
 /// The same from now on, with NCCL for the tensors of the current GPU.
 std::shared_ptr<ProcessGroup> world_on_gpus(std::chrono::nanoseconds timeout);
 

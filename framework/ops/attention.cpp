@@ -96,7 +96,7 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
     throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
   }
   const NoAutocast own_types;
-  const Route route = route_for(Operation::Attention, {qkv});
+  const Route route = attention_route(qkv, slopes);
   if (route == Route::Gpu && qkv.size(0) > 0)
     return cuda::attention(qkv, offsets, heads, dropout, slopes);
   const at::Tensor wide = widened(qkv);
@@ -104,6 +104,10 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
               ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes)
               : reference(wide, offsets, heads, dropout, slopes))
       .to(qkv.scalar_type());
+}
+
+Route attention_route(const at::Tensor& qkv, const std::vector<double>& slopes) {
+  return route_for(slopes.empty() ? Operation::Attention : Operation::AlibiAttention, {qkv});
 }
 
 at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tactus/ops/dropout.h"
+#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 
@@ -15,6 +16,9 @@ namespace tactus::ops {
 at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
                      std::int64_t heads, const Dropout& dropout = {},
                      const std::vector<double>& slopes = {});
+
+/// Of the three, only the twin keeps its weights for the backward pass.
+Route attention_route(const at::Tensor& qkv, const std::vector<double>& slopes);
 
 /// ALiBi's slopes: 2^(-8 / heads) and its powers, and between those if `heads` is no power of two.
 std::vector<double> alibi_slopes(std::int64_t heads);

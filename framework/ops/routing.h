@@ -14,6 +14,7 @@ enum class Operation : std::uint8_t {
   Gelu,
   LayerNorm,
   Attention,
+  AlibiAttention,
   CrossEntropy,
   AdamW
 };

@@ -54,6 +54,7 @@ class Attempt {
       fits = false;
       forget_outputs();
       data_.gradients.clear();
+      if (data_.device.is_cuda()) ops::release_unused_gpu_memory();
     }
     // Also after running out of memory, since the others are waiting for these buckets.
     if (run_.replicas) run_.replicas->finish_step(rounds);

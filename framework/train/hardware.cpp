@@ -32,6 +32,8 @@ void prepare_gpu(const RunOptions& run, c10::Device device) {
   context.setDeterministicFillUninitializedMemory(false);
   context.setAllowTF32CuBLAS(run.tf32);
   context.setAllowTF32CuDNN(run.tf32);
+  // cuDNN's attention makes a new plan for each shape, and here the shapes keep changing.
+  context.setSDPUseCuDNN(false);
   ops::use_gpu(device);
   if (run.kernels == Kernels::Fused)
     ops::distrust_failed(ops::check_kernels(device, run.precision));
@@ -57,6 +59,11 @@ c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) 
   if (!uses_gpus(run.device)) return c10::kCPU;
 
   // A launcher may show each process only its own GPU.
+  const bool has_own = ops::gpu_count() == 1 && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
+  if (placement.local_size > ops::gpu_count() && !has_own) {
+    throw InputError(std::format("{} has {} processes but {} GPUs", host_name(),
+                                 placement.local_size, ops::gpu_count()));
+  }
   const char* const given = std::getenv("LOCAL_RANK");
   const auto local_rank = given != nullptr ? std::strtol(given, nullptr, 10) : placement.local_rank;
   const c10::Device device(c10::kCUDA,

@@ -4,6 +4,9 @@
 
 #include <format>
 
+#include "tactus/config/layering.h"
+#include "tactus/config/toml.h"
+#include "tactus/core/strings.h"
 #include "tactus/ops/generator.h"
 #include "tactus/ops/routing.h"
 
@@ -86,6 +89,14 @@ void check_alike(const Run& run) {
       {"checkpoint to start from; all must see the same run.dir", run.data.progress.now.batch}};
   for (const auto& [name, weight] : run.data.model->weights())
     own["model"][name] = weight.sizes().vec();
+
+  for (const auto& [key, value] : flattened(parse_toml(setup.recipe.text, kRecipeFile))) {
+    // Paths and hardware may differ between hosts, and the fingerprints cover the data.
+    const bool is_local = matches_any({"run.*", "log.*", "*.files", "*.folder", "*.from", "*.vocab",
+                                       "train.loader_threads", "train.memory_budget_gib"},
+                                      key);
+    if (!is_local) own["recipe's " + key] = value;
+  }
 
   const std::vector<std::string> all =
       group.gather(own.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));

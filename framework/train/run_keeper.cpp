@@ -9,7 +9,8 @@
 
 namespace tactus::detail {
 
-RunKeeper::RunKeeper(Run& run) : run_(run), signals_(run.setup.handle_signals) {
+RunKeeper::RunKeeper(Run& run)
+    : run_(run), signals_(run.setup.handle_signals, run.data.group->size() > 1) {
   if (!run.folder) {
     if (!run.savers.empty()) throw InputError("saving checkpoints needs run.dir");
     return;

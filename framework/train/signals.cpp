@@ -3,25 +3,36 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <ctime>
 
 namespace tactus::detail {
 namespace {
 
 std::atomic<int> termination_signal = 0;
 std::atomic<bool> save_signalled = false;
+std::atomic<bool> expects_echoes = false;
+std::atomic<std::time_t> signalled_at = 0;
 
 void note_signal(int signal) {
+  constexpr std::time_t kEchoSeconds = 2;
   if (signal == SIGUSR1) {
     save_signalled = true;
-  } else if (termination_signal.exchange(signal) != 0) {
+    return;
+  }
+  const std::time_t now = std::time(nullptr);
+  // The time comes first, since the next signal may be handled on another thread.
+  if (termination_signal == 0) signalled_at = now;
+  if (termination_signal.exchange(signal) != 0 &&
+      !(expects_echoes && now - signalled_at <= kEchoSeconds)) {
     _exit(128 + signal);
   }
 }
 
 }  // namespace
 
-SignalWatch::SignalWatch(bool enabled) {
+SignalWatch::SignalWatch(bool enabled, bool in_job) {
   if (!enabled) return;
+  expects_echoes = in_job;
   termination_signal = 0;
   save_signalled = false;
   struct sigaction action = {};
@@ -38,6 +49,8 @@ SignalWatch::SignalWatch(bool enabled) {
 }
 
 SignalWatch::~SignalWatch() {
+  // An echo may still come while the process is leaving.
+  if (termination() != 0 && expects_echoes) return;
   for (const auto& [signal, previous] : replaced_) sigaction(signal, &previous, nullptr);
 }
 

@@ -11,7 +11,8 @@ namespace tactus::detail {
 class SignalWatch {
  public:
   /// If not `enabled`, it installs nothing and reports nothing.
-  explicit SignalWatch(bool enabled);
+  /// In a job, one signal may arrive by several launchers, so a prompt repeat is no second request.
+  SignalWatch(bool enabled, bool in_job);
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();

@@ -25,7 +25,7 @@ void tell_other_processes() {
 }
 
 std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
-  detail::world();
+  detail::world(std::chrono::nanoseconds(validated(setup.distributed).timeout.count()));
   try {
     return std::make_unique<detail::Run>(std::move(setup));
   } catch (...) {

@@ -21,10 +21,10 @@ TEST_CASE_METHOD(Project, "a rank that throws, dies or hangs ends the job, and i
   const auto [harm, message] = GENERATE(table<std::string, std::string>({
       {"throw", R"(rank 1: algorithm "saboteur" failed at AFTER_LOSS: sabotage)"},
       {"kill", "rank 1 was killed by signal 9"},
-      {"hang", "rank 1 did not answer within 4s"},
+      {"hang", "rank 1 did not answer within 8s"},
   }));
-  const Outcome outcome = sabotaged_job(sabotage(harm) + Strings{"distributed.timeout=4s"});
-  CHECK(outcome.status != 0);
+  const Outcome outcome = sabotaged_job(sabotage(harm) + Strings{"distributed.timeout=8s"});
+  CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, ContainsSubstring(message));
   CHECK(run_tactus({"checkpoint", "verify", "run"}).status == 0);
 }
@@ -44,7 +44,7 @@ TEST_CASE_METHOD(Project, "a signal to the launcher saves and ends the job") {
       2, {"train.max_duration=10000000ba", "callbacks.checkpoint_saver.interval=1dur"}));
   REQUIRE(program.wait_until(
       [] { return fs::exists("run/metrics.jsonl") && fs::file_size("run/metrics.jsonl") > 0; }));
-  const int signal = GENERATE(SIGTERM, SIGINT);
+  const int signal = GENERATE(SIGTERM, SIGINT, SIGHUP);
   program.send(signal);
   CHECK(program.finish().status == 128 + signal);
   CHECK(detail::read_json_object("run/checkpoints/latest/manifest.json")["batch"] ==

@@ -126,12 +126,15 @@ TEST_CASE_METHOD(Project, "RANK and WORLD_SIZE join processes without MPI") {
   CHECK_THAT(unlike[0].err,
              ContainsSubstring("rank 1 differs from rank 0 in its data or vocabulary"));
 
+  CHECK_THAT(run_by_variables({other, other + Strings{"optimizer.lr=0.1"}}).at(0).err,
+             ContainsSubstring("rank 1 differs from rank 0 in its recipe's optimizer.lr"));
+
   const Strings throws = other + Strings{"algorithms.saboteur.harm=throw"};
   CHECK_THAT(run_by_variables({throws, throws}, "sabotaged").at(0).err,
              ContainsSubstring("rank 1 failed: algorithm"));
-  const Strings dies = other + Strings{"algorithms.saboteur.harm=kill", "distributed.timeout=3s"};
+  const Strings dies = other + Strings{"algorithms.saboteur.harm=kill", "distributed.timeout=8s"};
   CHECK_THAT(run_by_variables({dies, dies}, "sabotaged").at(0).err,
-             ContainsSubstring("rank 1 did not answer within 3s"));
+             ContainsSubstring("rank 1 did not answer within 8s"));
 }
 
 }  // namespace tactus::test

@@ -44,7 +44,8 @@ class Saboteur : public Algorithm {
     if (harm == Harm::Throw) throw Error("sabotage");
     if (harm == Harm::Kill) std::raise(SIGKILL);
     if (harm == Harm::Hang) std::raise(SIGSTOP);
-    if (harm == Harm::Terminate) std::raise(SIGTERM);
+    // Twice, as when a scheduler signals both a process and its launcher.
+    if (harm == Harm::Terminate && std::raise(SIGTERM) == 0) std::raise(SIGTERM);
     if (harm == Harm::Stop) control.request_stop("sabotage");
     if (harm == Harm::Poison)
       state.loss_sums()[0] = state.loss_sums()[0] * std::numeric_limits<double>::quiet_NaN();
