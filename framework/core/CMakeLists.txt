@@ -6,3 +6,6 @@ tactus_layer(core
   USES nlohmann_json::nlohmann_json
   HIDES spdlog::spdlog utf8proc::utf8proc tactus::xxhash)
 target_compile_definitions(tactus_core PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")
+# The libtorch.so of PyTorch's wheels exports a std::filesystem whose remove_all() crashes, so the
+# real C++ library must come before it.
+target_link_options(tactus_core INTERFACE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
