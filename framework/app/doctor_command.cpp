@@ -65,8 +65,9 @@ void doctor_command() {
     ops::use_gpu(gpu);
     passed = print_kernel_checks(gpu) && passed;
   }
-  if (!passed)
+  if (!passed) {
     throw Error("a kernel differs from its twin; run.kernels = \"reference\" avoids them all");
+  }
 }
 
 }  // namespace tactus::detail

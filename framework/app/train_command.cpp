@@ -133,8 +133,9 @@ int train_in_processes(int count, const RecipeSource& source, const Registry& re
     throw InputError(std::format("--nproc is {}, but there are {} GPUs", count, ops::gpu_count()));
   }
   std::vector<std::string> arguments = {"train"};
-  for (const std::string& assignment : source.assignments)
+  for (const std::string& assignment : source.assignments) {
     arguments.push_back("--set=" + assignment);
+  }
   arguments.insert(arguments.end(), {"--", source.path});
   return launch_locally(count, arguments, /*through_mpi=*/!on_gpus);
 }

@@ -29,8 +29,9 @@ class Supervisor {
   static constexpr int kLauncher = -1;
   Supervisor() {
     sigemptyset(&watched_);
-    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1})
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1}) {
       sigaddset(&watched_, signal);
+    }
     // Under nohup, closing the terminal must not end the run.
     struct sigaction on_hangup = {};
     sigaction(SIGHUP, nullptr, &on_hangup);
@@ -69,8 +70,9 @@ class Supervisor {
  private:
   void send(int signal) const {
     // mpiexec passes SIGTERM on, but dies of SIGHUP.
-    for (const auto& [child, rank] : ranks_)
+    for (const auto& [child, rank] : ranks_) {
       kill(child, rank == kLauncher && signal == SIGHUP ? SIGTERM : signal);
+    }
   }
 
   // mpiexec mixes its ranks' statuses with the numbers of the signals that it has sent them.

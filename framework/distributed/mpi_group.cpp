@@ -39,8 +39,9 @@ class MpiGroup final : public ProcessGroup {
       std::string& all = gathered_.assign(starts.back() + lengths.back(), ' ');
       complete(kLongSpin, MPI_Iallgatherv, bytes.data(), length, MPI_CHAR, all.data(),
                lengths.data(), starts.data(), MPI_CHAR);
-      for (int each = 0; each < size(); ++each)
+      for (int each = 0; each < size(); ++each) {
         parts.push_back(all.substr(starts[each], lengths[each]));
+      }
     })();
     return parts;
   }
@@ -49,7 +50,7 @@ class MpiGroup final : public ProcessGroup {
     if (tensor.scalar_type() != at::kFloat && tensor.scalar_type() != at::kDouble) {
       throw Error("processes on the CPU can add up fp32 and fp64 tensors only");
     }
-    MPI_Datatype type = tensor.scalar_type() == at::kFloat ? MPI_FLOAT : MPI_DOUBLE;
+    const auto type = tensor.scalar_type() == at::kFloat ? MPI_FLOAT : MPI_DOUBLE;
     return in_pieces(tensor, [=, this](void* data, int count) {
       if (receiver == kEveryone) {
         complete(kLongSpin, MPI_Iallreduce, MPI_IN_PLACE, data, count, type, MPI_SUM);

@@ -1,6 +1,7 @@
 #include "tactus/distributed/replicas.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/function_hook.h>
 #include <torch/csrc/autograd/variable.h>
 
@@ -39,8 +40,9 @@ Replicas::Replicas(std::shared_ptr<ProcessGroup> group, std::vector<NamedParamet
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 Replicas::~Replicas() {
-  for (const auto& [name, tensor] : parameters_)
+  for (const auto& [name, tensor] : parameters_) {
     torch::autograd::impl::set_post_acc_grad_hooks(tensor, nullptr);
+  }
 }
 
 bool Replicas::is_mine(const Bucket& bucket) const {
@@ -85,8 +87,9 @@ void Replicas::send_next() {
   const Bucket& bucket = buckets_[index];
   if (!is_frozen(bucket)) {
     const at::NoGradGuard no_gradients;
-    while (transfers_.size() >= (shards_gradients() ? kMostTransfers : buckets_.size()))
+    while (transfers_.size() >= (shards_gradients() ? kMostTransfers : buckets_.size())) {
       receive_oldest();
+    }
     std::vector<at::Tensor> pieces;
     for (const std::size_t i : bucket.members) {
       const at::Tensor& parameter = parameters_[i].tensor;
@@ -132,8 +135,9 @@ void Replicas::finish_step(std::int64_t rounds) {
     const std::vector<at::Tensor> pieces = sum.split_with_sizes(bucket.sizes);
     for (std::size_t member = 0; member < pieces.size(); ++member) {
       const at::Tensor& parameter = parameters_[bucket.members[member]].tensor;
-      if (anyone_had[bucket.members[member]] > 0)
+      if (anyone_had[bucket.members[member]] > 0) {
         parameter.mutable_grad() = pieces[member].view_as(parameter);
+      }
     }
   }
 }

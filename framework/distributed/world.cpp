@@ -63,8 +63,9 @@ std::shared_ptr<ProcessGroup> join(std::chrono::nanoseconds timeout) {
   if (const int size = number_in("SLURM_STEP_NUM_TASKS").value_or(1); size > 1) {
     return join_by_address(number_in("SLURM_PROCID").value_or(-1), size, timeout);
   }
-  if (number_in("WORLD_SIZE") > 1)
+  if (number_in("WORLD_SIZE") > 1) {
     log::warning("WORLD_SIZE is set but RANK is not, so this process works alone");
+  }
   return std::make_shared<ProcessGroup>();
 }
 

@@ -97,8 +97,9 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
   }
   const NoAutocast own_types;
   const Route route = attention_route(qkv, slopes);
-  if (route == Route::Gpu && qkv.size(0) > 0)
+  if (route == Route::Gpu && qkv.size(0) > 0) {
     return cuda::attention(qkv, offsets, heads, dropout, slopes);
+  }
   const at::Tensor wide = widened(qkv);
   return (route == Route::Cpu
               ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes)

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <fstream>
+#include <new>
 #include <utility>
 
 namespace tactus::ops {
@@ -51,12 +52,12 @@ class CountingAllocator final : public c10::Allocator {
 };
 
 // Before main(), since oneDNN frees a block through whichever allocator is current by then.
-const bool counting_allocator_installed = []() noexcept {
+bool install_counting_allocator() noexcept {
   // Never destroyed: tensors may be freed until the very end.
-  c10::SetCPUAllocator(new CountingAllocator,
-                       /*priority=*/1);  // NOLINT(bugprone-unhandled-exception-at-new)
+  c10::SetCPUAllocator(new (std::nothrow) CountingAllocator, /*priority=*/1);
   return true;
-}();
+}
+const bool counting_allocator_installed = install_counting_allocator();
 
 }  // namespace
 

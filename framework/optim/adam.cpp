@@ -1,6 +1,7 @@
 #include "tactus/optim/adam.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,7 @@
 #include "tactus/optim/gradients.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include <utility>
 

@@ -25,8 +25,8 @@ class Gradients {
   at::Tensor norm_on_device() const;
   double norm_of(const TensorMap& parameters) const;
 
-  void scale_by(double factor) { scale_ = scale_ * factor; }
-  void scale_by(const at::Tensor& factor) { scale_ = scale_ * factor; }
+  void scale_by(double factor) { scale_ = scale_.mul(factor); }
+  void scale_by(const at::Tensor& factor) { scale_ = scale_.mul(factor); }
   /// What each parameter's grad() is still to be multiplied by.
   double pending_scale() const { return scale_.item<double>(); }
   at::Tensor pending_scale_on_device() const;

@@ -118,7 +118,7 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
   ProcessGroup& group = *data.group;
   SinglePass pass(run, evaluator.data, /*shared=*/true,
                   [&](Batch& batch) { data.model->prepare(batch); });
-  for (const auto& [name, metric] : run.setup.metrics) metric->reset();
+  for (const auto& [name, metric] : run.setup.metrics) (*metric).reset();
   LossTotal loss(data.device);
   double scored = 0;
 
@@ -135,8 +135,9 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
   Evaluation result{data.progress.now.batch,
                     static_cast<std::int64_t>(group.sum_numbers({scored}).at(0)),
                     {{"loss", loss.mean().item<double>()}}};
-  for (const auto& [name, metric] : run.setup.metrics)
+  for (const auto& [name, metric] : run.setup.metrics) {
     result.metrics[name] = value_over_processes(*metric, group);
+  }
   data.evaluations[evaluator.name] = std::move(result);
   run.emit(Event::EVAL_END);
   data.evaluator.clear();

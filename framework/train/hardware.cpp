@@ -35,8 +35,9 @@ void prepare_gpu(const RunOptions& run, c10::Device device) {
   // cuDNN's attention makes a new plan for each shape, and here the shapes keep changing.
   context.setSDPUseCuDNN(false);
   ops::use_gpu(device);
-  if (run.kernels == Kernels::Fused)
+  if (run.kernels == Kernels::Fused) {
     ops::distrust_failed(ops::check_kernels(device, run.precision));
+  }
 }
 
 }  // namespace

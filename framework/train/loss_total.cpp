@@ -35,8 +35,9 @@ void LossTotal::add_sums(const std::vector<at::Tensor>& sums) {
 }
 
 void LossTotal::combine_sums(ProcessGroup& group) {
-  if (!sums_.defined())
+  if (!sums_.defined()) {
     sums_ = at::zeros({std::ssize(weights_)}, at::device(device_).dtype(at::kDouble));
+  }
   group.sum(sums_, ProcessGroup::kEveryone)();
 }
 

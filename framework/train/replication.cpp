@@ -87,8 +87,9 @@ void check_alike(const Run& run) {
       {"[distributed]",
        {setup.distributed.zero_stage, setup.distributed.reduce, setup.distributed.bucket_mib}},
       {"checkpoint to start from; all must see the same run.dir", run.data.progress.now.batch}};
-  for (const auto& [name, weight] : run.data.model->weights())
+  for (const auto& [name, weight] : run.data.model->weights()) {
     own["model"][name] = weight.sizes().vec();
+  }
 
   for (const auto& [key, value] : flattened(parse_toml(setup.recipe.text, kRecipeFile))) {
     // Paths and hardware may differ between hosts, and the fingerprints cover the data.

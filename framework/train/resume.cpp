@@ -89,8 +89,9 @@ void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = t
   run.loaded = restore(run, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
   run.resumed = with_optimizer;
   if (with_optimizer) reconsider_stop(run.data, keys);
-  if (std::ranges::count(keys, "train.memory_budget_gib") > 0)
+  if (std::ranges::count(keys, "train.memory_budget_gib") > 0) {
     run.microbatch_size = run.setup.train.microbatch_size.samples;
+  }
   run.repeats_history = !changed;
   if (run.data.is_finished() || !with_optimizer) return;
   log::info("Resuming from {} at batch {}", checkpoint.string(), run.data.progress.now.batch);

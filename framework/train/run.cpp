@@ -100,8 +100,9 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
 
 std::int64_t memory_budget_of(const TrainOptions& train, const Placement& placement) {
   if (train.microbatch_size.samples) return ops::MemoryBudget::kUnlimited;
-  if (train.memory_budget_gib)
+  if (train.memory_budget_gib) {
     return static_cast<std::int64_t>(*train.memory_budget_gib * (1 << 30));
+  }
   return ops::usable_memory() / 2 / placement.local_size;
 }
 
@@ -178,8 +179,9 @@ Run::Run(TrainerSetup given)
       microbatch_size(setup.train.microbatch_size.samples),
       memory_budget(memory_budget_of(setup.train, world()->placement())) {
   join_processes(setup, data);
-  if (setup.run.precision == Precision::Fp16)
+  if (setup.run.precision == Precision::Fp16) {
     scaler = std::make_unique<LossScaler>(setup.loss_scaler, data.device);
+  }
   data.run_dir = setup.run.dir;
   data.model = setup.model;
   data.optimizer = setup.optimizer;
@@ -199,8 +201,9 @@ Run::Run(TrainerSetup given)
 
 void Run::settle() {
   if (const std::optional<StepHealth> step = std::exchange(unjudged, {})) {
-    if (judge(*step, setup.recovery, recovery, [] { return false; }) != Verdict::Apply)
+    if (judge(*step, setup.recovery, recovery, [] { return false; }) != Verdict::Apply) {
       ++data.skipped_steps;
+    }
   }
   records.publish();
 }

@@ -22,10 +22,8 @@ void note_signal(int signal) {
   const std::time_t now = std::time(nullptr);
   // The time comes first, since the next signal may be handled on another thread.
   if (termination_signal == 0) signalled_at = now;
-  if (termination_signal.exchange(signal) != 0 &&
-      !(expects_echoes && now - signalled_at <= kEchoSeconds)) {
-    _exit(128 + signal);
-  }
+  const bool is_echo = expects_echoes && now - signalled_at <= kEchoSeconds;
+  if (termination_signal.exchange(signal) != 0 && !is_echo) _exit(128 + signal);
 }
 
 }  // namespace

@@ -110,8 +110,9 @@ void DistributedOptions::declare(OptionSet& options) {
   options.add("timeout", timeout, "How long to wait for another process before the job ends.")
       .above(0)
       .check([this] {
-        if (timeout.unit() != TimeUnit::WallTime)
+        if (timeout.unit() != TimeUnit::WallTime) {
           throw InputError("expected wall time, such as \"10m\"");
+        }
       });
 }
 

@@ -26,12 +26,14 @@ Strings keys_for(const std::string& type) {
 }
 
 Strings assignments_for(const std::string& table, const std::string& type) {
-  if (type == "low_precision_layernorm")
+  if (type == "low_precision_layernorm") {
     return {"run.precision=bf16", "algorithms.low_precision_layernorm={}"};
+  }
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};
-  for (const std::string& key : keys_for(type))
+  for (const std::string& key : keys_for(type)) {
     assignments.push_back(std::format("{}.{}", path, key));
+  }
   return assignments;
 }
 

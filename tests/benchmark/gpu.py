@@ -87,7 +87,7 @@ def tactus_runner(work, program, folder, *assignments):
 
 
 def transformers_runner(work, compiled):
-    """Its head runs on masked positions only, a fixed number so that nothing waits or recompiles."""
+    """Its head runs on a fixed number of masked positions, so nothing waits or recompiles."""
     model = BertForMaskedLM(work.config).to(work.device).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
     shape = (work.steps, work.batch_size, work.length)

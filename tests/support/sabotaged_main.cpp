@@ -47,10 +47,12 @@ class Saboteur : public Algorithm {
     // Twice, as when a scheduler signals both a process and its launcher.
     if (harm == Harm::Terminate && std::raise(SIGTERM) == 0) std::raise(SIGTERM);
     if (harm == Harm::Stop) control.request_stop("sabotage");
-    if (harm == Harm::Poison)
+    if (harm == Harm::Poison) {
       state.loss_sums()[0] = state.loss_sums()[0] * std::numeric_limits<double>::quiet_NaN();
-    if (harm == Harm::Exhaust && !std::exchange(has_exhausted_, true))
+    }
+    if (harm == Harm::Exhaust && !std::exchange(has_exhausted_, true)) {
       run_out_of_memory_in_backward(state.model());
+    }
   }
 
  private:

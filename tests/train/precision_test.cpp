@@ -45,8 +45,9 @@ TEST_CASE_METHOD(SmallBertOnEachDevice,
   CHECK_FALSE(actual.equal(expected));
   CHECK(types.at("bert.encoder.layer.0.intermediate") == type);
   CHECK(types.at("bert.encoder.layer.0") == (low_norm ? type : at::kFloat));
-  for (const at::Tensor& weight : mixed.model->parameters())
+  for (const at::Tensor& weight : mixed.model->parameters()) {
     CHECK(weight.scalar_type() == at::kFloat);
+  }
 }
 
 TEST_CASE_METHOD(OnEachDevice,
