@@ -15,11 +15,18 @@ dependencies:
   - mold=2.40.4
   - catch2=3.16.0
   - cli11=2.7.2
+  - libarchive=3.8.9
   - libboost-headers=1.91.0
+  - libcrc32c=1.1.2
+  - libcurl=8.23.0
   - libhwy=1.4.0
+  - libsentencepiece=0.2.1
   - libutf8proc=2.11.3
+  - libzip=1.12.1
   - mpich=4.3.2=h*
   - nlohmann_json=3.12.0
   - spdlog=1.17.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3
+  - zlib=1.3.2
+  - zstd=1.5.7

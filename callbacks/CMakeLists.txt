@@ -8,4 +8,4 @@ tactus_layer(callbacks TORCH
   SOURCES ${sources} event_file.cpp
   PUBLISHES ${headers}
   USES tactus_train
-  HIDES $<BUILD_INTERFACE:tactus::boost>)
+  HIDES tactus::crc32c)

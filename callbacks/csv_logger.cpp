@@ -15,17 +15,6 @@ namespace {
 
 constexpr std::string_view kFixedColumns = "batch,epoch,sample,token,seconds,kind,source,count";
 
-// Text that stays text in a spreadsheet, and on one line.
-std::string text_cell(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && first == text.find_first_of("=+-@")) text.insert(0, "'");
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 // The cells that follow each comma, with their quotes.
 std::vector<std::string> cells_after_commas(std::string_view text) {
   std::vector<std::string> cells;
@@ -90,7 +79,7 @@ void CsvLogger::add_columns(const Record& record) {
   const std::size_t known = columns_.size();
   std::string added;
   for (const auto& [key, value] : record.values) {
-    const auto [column, is_new] = columns_.emplace(text_cell(key), columns_.size());
+    const auto [column, is_new] = columns_.emplace(detail::text_cell(key), columns_.size());
     if (is_new) added += "," + column->first;
   }
   if (added.empty() && has_header_) return;
@@ -112,11 +101,12 @@ std::optional<std::string> CsvLogger::line_for(const Record& record, const State
   std::vector<std::string> cells(columns_.size());
   for (const auto& [key, value] : record.values) {
     // A spreadsheet would take "-inf" for a formula.
-    cells.at(columns_.at(text_cell(key))) = std::isfinite(value) ? std::format("{}", value) : "NaN";
+    cells.at(columns_.at(detail::text_cell(key))) =
+        std::isfinite(value) ? std::format("{}", value) : "NaN";
   }
   const Timestamp& at = record.timestamp;
   return std::format("{},{},{},{},{},{},{},{},{}", at.batch, at.epoch, at.sample, at.token,
-                     at.seconds(), kind_of(record), text_cell(record.source),
+                     at.seconds(), kind_of(record), detail::text_cell(record.source),
                      record.kind == Record::Kind::Eval ? std::to_string(record.count) : "",
                      detail::join(cells, ","));
 }

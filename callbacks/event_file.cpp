@@ -1,8 +1,8 @@
 #include "tactus/callbacks/event_file.h"
 
+#include <crc32c/crc32c.h>
 #include <array>
 #include <bit>
-#include <boost/crc.hpp>
 #include <string_view>
 
 namespace tactus::detail {
@@ -31,10 +31,8 @@ std::string field(int number, const std::string& value) {
 }
 
 std::string with_checksum(const std::string& bytes) {
-  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc32c;
-  crc32c.process_bytes(bytes.data(), bytes.size());
   const std::uint32_t masked =
-      std::rotr(static_cast<std::uint32_t>(crc32c.checksum()), 15) + 0xA282EAD8U;
+      std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + 0xA282EAD8U;
   return bytes + bytes_of(masked);
 }
 

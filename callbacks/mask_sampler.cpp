@@ -7,6 +7,7 @@
 #include "tactus/data/sampler.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/train/model.h"
+#include "tactus/train/model_features.h"
 #include "tactus/train/text_predictor.h"
 
 namespace tactus {
@@ -19,13 +20,15 @@ void MaskSamplerOptions::declare(OptionSet& options) {
 
 void MaskSampler::init(const State& state, Control& /*control*/) {
   const auto* const predictor = dynamic_cast<const TextPredictor*>(&state.model());
-  const Tokenizer* const tokenizer = state.model().tokenizer();
-  if (predictor == nullptr || tokenizer == nullptr) throw InputError("the model takes no text");
+  if (predictor == nullptr || dynamic_cast<const MasksTokens*>(&state.model()) == nullptr) {
+    throw InputError("the model takes no text with masks");
+  }
 
   const auto data = std::make_shared<TokenDataset>();
   for (const std::string& text : options_.texts) {
     try {
-      data->add(predictor->encode_input(text), tokenizer->special());
+      inputs_.push_back(predictor->encode_input({text}, /*max_length=*/{}));
+      data->add(inputs_.back().samples.at(0));
     } catch (const InputError& error) {
       throw InputError(std::format("texts: \"{}\": {}", text, error.what()));
     }
@@ -37,9 +40,11 @@ void MaskSampler::init(const State& state, Control& /*control*/) {
 void MaskSampler::batch_end(const State& state, Control& control) {
   if (!options_.interval.includes_step(state, Event::BATCH_END)) return;
   const auto& predictor = dynamic_cast<const TextPredictor&>(state.model());
-  for (const Prediction& each :
-       predictor.interpret(batch_, control.predict(batch_), options_.top)) {
-    log::info("At batch {}: {}", state.timestamp().batch, each.text);
+  const std::vector<at::Tensor> answers =
+      detail::answers_by_sample(batch_, control.predict(batch_));
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    log::info("At batch {}: {}", state.timestamp().batch,
+              predictor.interpret(inputs_[i], answers[i], options_.top).text);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "tactus/data/batch.h"
 #include "tactus/train/callback.h"
 #include "tactus/train/interval.h"
+#include "tactus/train/text_predictor.h"
 
 namespace tactus {
 
@@ -31,6 +32,7 @@ class MaskSampler final : public Callback {
   void batch_end(const State& state, Control& control) override;
 
   Options options_;
+  std::vector<TextPredictor::Input> inputs_;
   Batch batch_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
+#include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/train/algorithm.h"
 
@@ -101,8 +102,7 @@ void Profiler::write() {
   }
   const nlohmann::json trace = {{"traceEvents", std::move(events)}, {"displayTimeUnit", "ms"}};
   detail::create_folder(file.parent_path());
-  detail::write_file_atomically(
-      file, trace.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  detail::write_file_atomically(file, detail::json_line(trace));
   log::info("Wrote the trace {}", file.string());
 }
 

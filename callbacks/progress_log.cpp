@@ -5,6 +5,7 @@
 #include <format>
 
 #include "tactus/core/log.h"
+#include "tactus/core/progress_bar.h"
 #include "tactus/core/strings.h"
 
 namespace tactus {
@@ -14,7 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr double kSmoothing = 0.1;
 constexpr auto kRedrawPeriod = 100ms;
-constexpr int kWidestBar = 30;
 
 double fraction_done(const Progress& progress) {
   return progress.reached_max_duration()
@@ -51,17 +51,9 @@ void ProgressLog::draw_bar(const State& state) {
   const auto now = std::chrono::steady_clock::now();
   if (now - drawn_at_ < kRedrawPeriod) return;
   drawn_at_ = now;
-  const int columns = detail::status_line_width();
-  if (columns == 0) return;
-
-  // A line that wraps could not be drawn over.
-  const std::string text = summary(state).substr(0, columns - 1);
-  const int width = std::min(kWidestBar, columns - static_cast<int>(text.size()) - 2);
-  std::string bar;
-  for (int cell = 0; cell < width; ++cell) {
-    bar += cell + 1 <= fraction_done(state.progress()) * width ? "█" : "░";
+  if (detail::status_line_width() > 0) {
+    detail::show_bar(fraction_done(state.progress()), summary(state));
   }
-  detail::set_status_line(bar.empty() ? text : bar + " " + text);
 }
 
 void ProgressLog::on_event(Event event, const State& state, Control& /*control*/) {

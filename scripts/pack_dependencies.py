@@ -14,8 +14,9 @@ from pathlib import Path
 PACKAGES = [
     *("catch2", "cli11", "fmt", "libhwy", "libstdcxx", "libutf8proc"),
     *("nlohmann_json", "spdlog", "tomlplusplus", "xxhash"),
+    *("libcrc32c", "libzlib", "zlib", "zstd"),
 ]
-BOOST_HEADERS = ["boost/crc.hpp", "boost/signals2.hpp"]
+BOOST_HEADERS = ["boost/signals2.hpp"]
 MOST_BYTES = 50_000_000
 
 

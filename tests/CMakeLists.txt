@@ -6,11 +6,18 @@ add_library(tactus_plain_tests OBJECT
   config/layering_test.cpp config/options_test.cpp
   core/glob_test.cpp core/interval_scheduler_test.cpp core/text_file_test.cpp core/time_test.cpp
   end_to_end/checkpoint_commands_test.cpp end_to_end/commands_test.cpp
-  end_to_end/extension_test.cpp end_to_end/process_faults_test.cpp end_to_end/processes_test.cpp
+  end_to_end/extension_test.cpp end_to_end/hub_test.cpp
+  end_to_end/process_faults_test.cpp end_to_end/processes_test.cpp
   end_to_end/report_test.cpp end_to_end/resume_test.cpp end_to_end/signals_test.cpp
-  end_to_end/soak_test.cpp
-  support/program.cpp support/workspace.cpp)
-target_link_libraries(tactus_plain_tests PUBLIC tactus_config Catch2::Catch2WithMain)
+  end_to_end/soak_test.cpp end_to_end/tasks_test.cpp
+  fuzz/replay_test.cpp
+  readers/rows_test.cpp
+  tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp
+  support/http_server.cpp support/program.cpp support/workspace.cpp)
+tactus_lint_only(tactus_plain_tests fuzz/fuzzer.cpp)
+target_link_libraries(tactus_plain_tests PUBLIC
+  tactus_formats tactus_readers tactus_tokenizers Catch2::Catch2WithMain
+  tactus::archive tactus::curl tactus::sentencepiece tactus::zip)
 target_include_directories(tactus_plain_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Relative to the test program, so that no checkout's path is compiled in and ccache can be shared.
 file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR})
@@ -20,21 +27,22 @@ add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
   algorithms/weight_average_test.cpp
   app/recipe_test.cpp app/registry_walk_test.cpp
-  bert/masked_lm_test.cpp
+  bert/masked_lm_test.cpp bert/pretrained_test.cpp
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
-  data/loader_test.cpp data/text_dataset_test.cpp data/wordpiece_test.cpp
+  data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
   ops/ops_test.cpp ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
-  parity/tokenizer_parity_test.cpp
+  parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
+  pretrained/continuing_test.cpp pretrained/source_test.cpp
   train/control_test.cpp train/engine_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_plain_tests
-                      tactus::boost hwy::hwy utf8proc::utf8proc)
+                      tactus::z hwy::hwy utf8proc::utf8proc)
 tactus_use_torch(tactus_tests)
 add_executable(sabotaged support/sabotaged_main.cpp)
 target_link_libraries(sabotaged PRIVATE tactus::tactus)

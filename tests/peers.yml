@@ -6,3 +6,10 @@ dependencies:
   - pytorch=2.14.1=cpu_mkl*
   - transformers=5.9.0
   - tokenizers=0.22.2
+  - accelerate
+  - lightning
+  - scikit-learn
+  - scipy
+  - pip
+  - pip:
+      - sentencepiece==0.2.1

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <format>
 
+#include "tactus/app/data_components.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
+#include "tactus/pretrained/source.h"
 #include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
 
@@ -19,16 +21,62 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The first with a tokenizer of: the checkpoint, `model.from`, and the run's newest checkpoint.
+ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint) {
+  ModelDescription found;
+  if (!checkpoint.empty()) found = describe_source(checkpoint);
+  const Value* const from = recipe.resolved().find("model.from");
+  if (from != nullptr && !tokenizer_type_of(found)) {
+    found = describe_source(OptionType<ModelSource>::read(*from));
+  }
+  if (from != nullptr || !checkpoint.empty() || recipe.settings.run.dir.empty()) return found;
+  // SentencePiece does not promise to learn the same again.
+  const Value& tokenizer = *recipe.resolved().find("tokenizer");
+  if (tokenizer.text_at("type") != "sentencepiece" || tokenizer.find("model") != nullptr) {
+    return found;
+  }
+  const auto own = newest_sound(RunFolder(recipe.settings.run.dir).checkpoints());
+  return own ? describe_source(own->path) : found;
+}
+
+std::vector<std::string> labels_in(const nlohmann::json& config) {
+  std::vector<std::string> names;
+  for (auto key = "/id2label"_json_pointer / "0"; config.contains(key) && config[key].is_string();
+       key = key.parent_pointer() / names.size()) {
+    names.push_back(config[key]);
+  }
+  if (!names.empty() || !config.contains("num_labels") || !config["num_labels"].is_number() ||
+      config["num_labels"] > 100'000) {
+    return names;
+  }
+  while (config["num_labels"] > names.size()) {
+    names.push_back(std::format("LABEL_{}", names.size()));
+  }
+  return names;
+}
+
 class Assembler {
  public:
   Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
     context.log = recipe.settings.log;
     context.checkpoint = std::move(checkpoint);
-    if (const Value* const files = recipe.resolved().find("data.train.files")) {
-      context.corpus = OptionType<std::vector<fs::path>>::read(*files);
+    context.pretrained = pretrained_of(recipe, context.checkpoint);
+    context.targets = recipe.part("model").targets;
+    context.labels.pretrained = labels_in(context.pretrained.json("config.json"));
+    if (const Value* const labels = recipe.resolved().find("model.labels")) {
+      context.labels.given = OptionType<std::vector<std::string>>::read(*labels);
+    }
+    // Weights are of no use with a vocabulary that is learnt afresh.
+    const bool has_weights =
+        !context.checkpoint.empty() || recipe.resolved().find("model.from") != nullptr;
+    const Value* const takes_weights = recipe.resolved().find("model.weights");
+    const bool may_learn =
+        !has_weights || (takes_weights != nullptr && !OptionType<bool>::read(*takes_weights));
+    if (may_learn && !recipe.parts("data.train").empty()) {
+      context.corpus = recipe.part("data.train").corpus();
     }
     context.tokenizer = [this] {
-      if (!tokenizer_) tokenizer_ = recipe_.part("tokenizer").build<Tokenizer>(context);
+      if (!tokenizer_) build_tokenizer();
       return tokenizer_;
     };
     setup.run = recipe.settings.run;
@@ -43,6 +91,7 @@ class Assembler {
   void add_data() {
     const Part& training = recipe_.part("data.train");
     setup.train_data = training.build<Dataset>(context);
+    if (context.labels.given.empty()) context.labels.given = setup.train_data->class_names();
     for (const Part* const part : recipe_.parts("evaluators")) {
       setup.evaluators.push_back(
           {part->name, part->build<Dataset>(context), part->interval, part->max_batches});
@@ -79,15 +128,22 @@ class Assembler {
   TrainerSetup setup;
 
  private:
+  void build_tokenizer() {
+    const Part& part = recipe_.part("tokenizer");
+    if (const std::string own = tokenizer_type_of(context.pretrained).value_or(part.type);
+        own != part.type) {
+      log::warning("the tokenizer is of type {}, and that of the weights of type {}", part.type,
+                   own);
+    }
+    tokenizer_ = part.build<Tokenizer>(context);
+  }
+
   void add_held_out(double share) {
-    const std::int64_t size = setup.train_data->size();
-    if (size < 2) {
+    const DatasetSplit split = hold_out(setup.train_data, share);
+    if (!split.held_out) {
       log::warning("the training data has only one sample, so none is held out");
       return;
     }
-    const auto count = static_cast<std::int64_t>(std::llround(share * static_cast<double>(size)));
-    const DatasetSplit split =
-        hold_out(setup.train_data, std::clamp<std::int64_t>(count, 1, size - 1));
     setup.train_data = split.rest;
     setup.evaluators.push_back({.data = split.held_out});
   }
@@ -120,7 +176,7 @@ fs::path source_of_vocabulary(const Settings& settings) {
   if (settings.load.from.empty()) return {};
   const RunFolder folder(settings.run.dir);
   if (const auto own = newest_sound(folder.resumable_checkpoints())) return own->path;
-  return folder.locate(settings.load.from);
+  return is_foreign(settings.load.from) ? settings.load.from : folder.locate(settings.load.from);
 }
 
 }  // namespace
@@ -155,6 +211,12 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
     return compare_with_saved(recipe, saved);
   };
   return std::move(setup);
+}
+
+TrainerSetup assemble_data(const Recipe& recipe) {
+  Assembler parts(recipe, source_of_vocabulary(recipe.settings));
+  parts.add_data();
+  return std::move(parts.setup);
 }
 
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {

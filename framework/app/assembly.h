@@ -14,7 +14,10 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 /// Builds everything that a recipe describes. The recipe must outlive the Trainer.
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry);
 
-/// The same for scoring the weights of a checkpoint, or without one those of `model.from`. It has
+/// Only its training data and evaluators.
+TrainerSetup assemble_data(const Recipe& recipe);
+
+/// Everything for scoring the weights of a checkpoint, or without one those of `model.from`. It has
 /// no run folder and no optimizer.
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const std::filesystem::path& checkpoint);
 

@@ -48,8 +48,12 @@ class CommandLine {
     add_recipe_command("check", "Validate a recipe and print its plan")->callback([this] {
       check_command(source_, registry_);
     });
+    add_recipe_command("prepare", "Tokenize a recipe's data ahead of time")->callback([this] {
+      prepare_command(source_, registry_);
+    });
     add_eval();
     add_predict();
+    add_convert();
     add_checkpoint();
     add_report();
     add_list();
@@ -121,15 +125,22 @@ class CommandLine {
 
   void add_predict() {
     CLI::App* const command =
-        add_recipe_command("predict", "Fill in the [MASK]s of texts", "MODEL",
-                           "A recipe, a run folder, a checkpoint or a Hugging Face folder");
+        add_recipe_command("predict", "Fill in [MASK]s, label rows or write embeddings", "MODEL",
+                           "A recipe, a run folder, a checkpoint or a hub name");
     // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
     command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
     add_checkpoint_option(command, predict_.checkpoint);
+    add_input_options(command);
     command
-        ->add_option("--input", predict_.input,
-                     "A file with a text on each line; - is standard input")
+        ->add_option("-o,--output", predict_.output,
+                     "Write to a .jsonl, .csv or .tsv file, or embeddings to .safetensors")
         ->type_name("FILE");
+    CLI::Option* const embeddings =
+        command->add_flag("--embeddings", predict_.embeddings, "Give a vector for each text");
+    command->add_option("--pooling", predict_.pooling, "How to make it of the tokens' vectors")
+        ->check(CLI::IsMember({"mean", "cls"}))
+        ->capture_default_str()
+        ->needs(embeddings);
     command->add_option("--top", predict_.top, "How many answers to give")
         ->check(CLI::Range(1, 1'000'000))
         ->capture_default_str();
@@ -138,6 +149,47 @@ class CommandLine {
       predict_.texts = texts_among(command->remaining());
       predict_command(source_, predict_, registry_);
     });
+  }
+
+  void add_input_options(CLI::App* command) {
+    using enum FileFormat;
+    const std::map<std::string, FileFormat> formats = {
+        {"text", Text}, {"jsonl", JsonLines}, {"tar", Tar}, {"table", Table}, {"fasta", Fasta}};
+    CLI::Option* const input =
+        command->add_option("--input", predict_.input, "A file of rows; - is standard input")
+            ->type_name("FILE");
+    command
+        ->add_option_function<std::string>(
+            "--format",
+            [this, formats](const std::string& name) { predict_.format = formats.at(name); },
+            "Its type; by default what its name says")
+        ->check(CLI::IsMember(formats))
+        ->needs(input);
+    command
+        ->add_option("--column", predict_.columns,
+                     "The column or field of the text, twice for a pair; by default as in training")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->needs(input);
+    command->add_flag("--header,!--no-header", predict_.header, "Whether a table has a header")
+        ->needs(input);
+  }
+
+  void add_convert() {
+    CLI::App* const command = app_.add_subcommand(
+        "convert", "Read any supported checkpoint, and write a Hugging Face folder");
+    command->add_option("SOURCE", convert_.source, "A file, a folder or a hub name")
+        ->required()
+        ->type_name("");
+    command->add_option("DEST", convert_.destination, "A new folder")->required()->type_name("");
+    command->add_flag("--encoder-only", convert_.encoder_only, "Leave out the task's head");
+    command->add_option("--dtype", convert_.dtype, "Cast the weights")
+        ->check(CLI::IsMember({"fp32", "fp16", "bf16"}));
+    command->add_option("--config", convert_.config, "The config.json, if the source has none")
+        ->type_name("FILE");
+    command->add_option("--vocab", convert_.vocab, "The vocab.txt or tokenizer.json, likewise")
+        ->type_name("FILE");
+    command->callback([this] { convert_command(convert_, registry_); });
   }
 
   static std::vector<std::string> texts_among(std::vector<std::string> extras) {
@@ -190,6 +242,7 @@ class CommandLine {
   RecipeSource source_;
   EvalRequest eval_;
   PredictRequest predict_;
+  ConvertRequest convert_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> runs_;
   std::filesystem::path page_ = "report.html";

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "tactus/app/recipe_source.h"
+#include "tactus/readers/row_spec.h"
 
 // The commands of the program. Results go to standard output, and failures are thrown.
 namespace tactus {
@@ -18,6 +20,7 @@ void train_command(const RecipeSource& source, const Registry& registry);
 /// Runs that command as several processes on this machine, and returns their exit status.
 int train_in_processes(int count, const RecipeSource& source, const Registry& registry);
 void check_command(const RecipeSource& source, const Registry& registry);
+void prepare_command(const RecipeSource& source, const Registry& registry);
 
 struct EvalRequest {
   std::filesystem::path checkpoint;
@@ -29,12 +32,30 @@ struct PredictRequest {
   std::filesystem::path checkpoint;
   std::vector<std::string> texts;
   std::filesystem::path input;
+  /// How to read `input`. What is left out is as its name and the model's recipe suggest.
+  std::optional<FileFormat> format;
+  std::vector<std::string> columns;
+  std::optional<bool> header;
   std::int64_t top = 5;
   bool json = false;
+  std::filesystem::path output;
+  bool embeddings = false;
+  std::string pooling = "mean";
 };
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
 void predict_command(const RecipeSource& source, const PredictRequest& request,
                      const Registry& registry);
+
+struct ConvertRequest {
+  std::string source;
+  std::filesystem::path destination;
+  bool encoder_only = false;
+  /// "fp32", "fp16", "bf16", or empty to keep each weight's.
+  std::string dtype;
+  std::filesystem::path config;
+  std::filesystem::path vocab;
+};
+void convert_command(const ConvertRequest& request, const Registry& registry);
 
 /// `only` names one table or type; empty means all.
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown);

@@ -1,7 +1,5 @@
+#include "tactus/app/data_components.h"
 #include "tactus/app/registry.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/text_dataset.h"
-#include "tactus/data/wordpiece.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/decay_schedules.h"
 #include "tactus/optim/endless_schedules.h"
@@ -9,34 +7,10 @@
 #include "tactus/train/top_k_accuracy.h"
 
 namespace tactus {
-namespace {
-
-std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
-                                           const BuildContext& context) {
-  std::filesystem::path vocab = options.vocab;
-  if (vocab.empty() && !context.checkpoint.empty()) vocab = context.checkpoint / "vocab.txt";
-  if (!vocab.empty()) return std::make_shared<WordPiece>(WordPiece::load(vocab, options.lowercase));
-
-  auto learnt = std::make_shared<WordPiece>(
-      WordPiece::train(context.corpus, options.vocab_size, options.lowercase.value_or(true)));
-  log::info("Learnt a vocabulary of {} tokens from the training text",
-            detail::with_commas(learnt->size()));
-  return learnt;
-}
-
-std::shared_ptr<Dataset> build_text(const TextDatasetOptions& options,
-                                    const BuildContext& context) {
-  return std::make_shared<TextDataset>(options, *context.tokenizer());
-}
-
-}  // namespace
 
 Registry::Registry() {
-  tokenizers.add<WordPiece>("wordpiece", "BERT's tokenizer, with the same ids as Hugging Face's.",
-                            build_wordpiece);
-  tokenizers.set_default("wordpiece");
-  datasets.add<TextDataset>("text", "Plain text files.", build_text);
-  datasets.set_default("text");
+  detail::add_tokenizers(tokenizers);
+  detail::add_datasets(datasets);
   metrics.add<TopKAccuracy>("top_k_accuracy",
                             "How often the target is among the likeliest classes.");
   optimizers.add<AdamW>("adamw", "Adam with decoupled weight decay, as in PyTorch.");

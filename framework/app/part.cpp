@@ -60,6 +60,7 @@ void Part::read(const Value& table, Problems& problems) {
 
   if (const CatalogEntry* const entry = slot.catalog.find(type)) {
     is_saver = entry->is_saver;
+    targets = entry->targets;
     blueprint_ = entry->blueprint();
     blueprint_.declare(options);
   } else if (table.is_table()) {
@@ -83,6 +84,14 @@ void Part::read(const Value& table, Problems& problems) {
     return;
   }
   options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems);
+}
+
+std::vector<TextDatasetOptions> Part::corpus() const {
+  if (blueprint_.corpus) return blueprint_.corpus();
+  const Value values = options.write();
+  const Value* const files = values.find("files");
+  if (files == nullptr) return {};
+  return {{.files = OptionType<std::vector<std::filesystem::path>>::read(*files)}};
 }
 
 }  // namespace tactus::detail

@@ -42,6 +42,9 @@ class Part {
     return std::static_pointer_cast<Base>(blueprint_.build(context));
   }
 
+  /// The text of a dataset. That of an unknown type is its `files`, if it has that key.
+  std::vector<TextDatasetOptions> corpus() const;
+
   /// Such as "model" or "callbacks.checkpoint_saver".
   std::string path() const { return slot.is_list() ? slot.path + "." + name : slot.path; }
 
@@ -51,6 +54,7 @@ class Part {
   std::string name;
   bool enabled = true;
   bool is_saver = false;
+  Targets targets = Targets::None;
   std::optional<Interval> interval;
   std::optional<std::int64_t> max_batches;
   double held_out = 0;

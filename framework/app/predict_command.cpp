@@ -1,102 +1,241 @@
 #include <format>
-#include <iostream>
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/prediction_output.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/results.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
+#include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/pretrained/model_family.h"
+#include "tactus/readers/rows.h"
 
 namespace tactus::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The checkpoint or Hugging Face folder that the command line means. A recipe also says how to run.
-fs::path model_folder(const RecipeSource& source, const fs::path& checkpoint,
-                      const Registry& registry, RunOptions& run) {
-  if (!fs::is_directory(source.path)) {
-    const Recipe recipe(source, registry);
-    run = recipe.settings.run;
-    run.dir.clear();
-    run.resume = "auto";
-    const fs::path chosen = choose_checkpoint(recipe, checkpoint);
-    check_against_checkpoint(recipe, chosen, {"model.", "tokenizer."});
-    return chosen.empty() ? expand_path(recipe.resolved().text_at("model.from")) : chosen;
-  }
-  if (!source.assignments.empty()) throw InputError("--set needs a recipe file, not a folder");
-  if (!is_checkpoint(source.path) && fs::exists(source.path / "config.json")) return source.path;
-  return RunFolder(source.path).locate(checkpoint.empty() ? fs::absolute(source.path) : checkpoint);
+struct ChosenModel {
+  /// A checkpoint of Tactus, if the model is one.
+  fs::path checkpoint;
+  /// Its recipe, or one that has only [model] and perhaps [tokenizer].
+  Value recipe;
+  RunOptions run;
+};
+
+Value recipe_with_model(const Registry& registry, const ModelSource& source,
+                        const PredictRequest& request) {
+  const Location where{.source = source.to_string()};
+  if (!registry.model_family) throw InputError(where.source + ": this program needs its recipe");
+  Value tree{.where = where};
+  Value& model = tree.set("model", {.where = where});
+  const auto set = [&](const char* key, const std::string& text) {
+    model.set(key, {.content = text, .where = where});
+  };
+  set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(where.source)));
+  set("type", request.embeddings ? registry.model_family->embedding_type()
+                                 : registry.model_family->model_type(describe_source(source)));
+  if (request.embeddings) set("pooling", request.pooling);
+  return tree;
 }
 
 // A checkpoint describes its own model, so the files that it was trained from need not exist.
-TrainerSetup assemble_from(const fs::path& folder, const Registry& registry) {
-  const Location where{.source = folder.string()};
-  Value tree{.where = where};
-  if (is_checkpoint(folder)) verify_checkpoint(folder);
-  if (!is_checkpoint(folder) || !fs::exists(folder / kRecipeFile)) {
-    tree.set("model", {.where = where})
-        .set("from", {.content = escape_path(folder), .where = where});
-    return assemble_for_prediction(Recipe::for_prediction(tree, registry), {});
-  }
-  tree = read_toml(folder / kRecipeFile);
+ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& request,
+                                const Registry& registry) {
+  verify_checkpoint(folder);
+  if (!fs::exists(folder / kRecipeFile)) return {{}, recipe_with_model(registry, folder, request)};
+  Value tree = read_toml(folder / kRecipeFile);
   tree.find("model")->erase("from");
   tree.find("tokenizer")->erase("vocab");
-  tree.erase("data");
-  return assemble_for_prediction(Recipe::for_prediction(tree, registry), folder);
+  tree.find("tokenizer")->erase("model");
+  if (!request.embeddings) return {folder, tree};
+  Value encoder = recipe_with_model(registry, folder, request);
+  encoder.set("data", *tree.find("data"));
+  return {{}, encoder};
 }
 
-std::vector<std::vector<TokenId>> encode_inputs(const PredictRequest& request,
-                                                const TextPredictor& predictor) {
-  std::vector<std::vector<TokenId>> inputs;
-  const auto add = [&](const std::string& text, const std::string& place) {
-    try {
-      inputs.push_back(predictor.encode_input(text));
-    } catch (const InputError& error) {
-      throw InputError(std::format("{}: {}", place, error.what()));
-    }
-  };
-  for (const std::string& text : request.texts) {
-    add(text, std::format("text {}", inputs.size() + 1));
+ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& request,
+                            const Registry& registry) {
+  const Recipe recipe(source, registry);
+  const fs::path checkpoint = choose_checkpoint(recipe, request.checkpoint);
+  check_against_checkpoint(recipe, checkpoint, {"model.", "tokenizer."});
+  ChosenModel chosen{{}, recipe.resolved()};
+  if (!checkpoint.empty()) {
+    chosen = model_of_checkpoint(checkpoint, request, registry);
+  } else if (request.embeddings) {
+    const auto from = OptionType<ModelSource>::read(*chosen.recipe.find("model.from"));
+    chosen.recipe.set("model", *recipe_with_model(registry, from, request).find("model"));
   }
-  if (request.input.empty()) return inputs;
-
-  std::int64_t number = 0;
-  for_each_line(request.input == "-" ? "/dev/stdin" : request.input, [&](std::string_view line) {
-    ++number;
-    if (!trim(line).empty()) {
-      add(std::string(line), std::format("{}:{}", request.input.string(), number));
-    }
-  });
-  if (inputs.empty()) throw InputError(request.input.string() + ": the file has no text");
-  return inputs;
+  chosen.run = recipe.settings.run;
+  chosen.run.dir.clear();
+  chosen.run.resume = "auto";
+  return chosen;
 }
+
+ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+                         const Registry& registry) {
+  const fs::path& path = source.path;
+  if (path.extension() == ".toml") return model_of_recipe(source, request, registry);
+  if (!source.assignments.empty()) throw InputError("--set needs a recipe file, not a folder");
+  const ModelSource named = ModelSource::parse(path);
+  if (!fs::is_directory(path) || is_foreign(path) ||
+      (!is_checkpoint(path) && fs::exists(path / "config.json"))) {
+    if (!request.checkpoint.empty()) {
+      throw InputError("--checkpoint needs a recipe or a run folder");
+    }
+    return {{}, recipe_with_model(registry, named, request)};
+  }
+  return model_of_checkpoint(
+      RunFolder(path).locate(request.checkpoint.empty() ? fs::absolute(path) : request.checkpoint),
+      request, registry);
+}
+
+// How the training data was read and cut.
+struct TrainingData {
+  explicit TrainingData(const Value& recipe) {
+    const Value* table = recipe.find("data.train");
+    if (table == nullptr) return;
+    if (const Value* const length = table->find("max_length")) {
+      max_length = OptionType<std::int64_t>::read(*length);
+    }
+    if (const Value* const sources = table->find("sources")) table = &sources->items.at(0);
+    const bool is_table = table->text_at("type") == "table";
+    if (const Value* const named = table->find(is_table ? "text" : "field")) {
+      columns = OptionType<std::vector<Column>>::read(*named);
+    }
+    if (const std::string stated = table->text_at("delimiter"); !stated.empty()) {
+      delimiter = stated[0];
+    }
+    if (const Value* const stated = table->find("header")) header = OptionType<bool>::read(*stated);
+  }
+
+  std::optional<std::int64_t> max_length;
+  std::vector<Column> columns;
+  std::optional<bool> header;
+  std::optional<char> delimiter;
+};
+
+RowSpec row_spec_for(const PredictRequest& request, const TrainingData& trained) {
+  RowSpec spec{
+      .format = request.format.value_or(format_by_name(request.input).value_or(FileFormat::Text)),
+      .header = request.header};
+  for (const std::string& name : request.columns) {
+    const std::int64_t number = parse_integer(name).value_or(-1);
+    spec.texts.push_back(number >= 0 ? Column(number) : Column(name));
+  }
+  if (spec.texts.size() > 2) throw InputError("--column can be given once, or twice for a pair");
+  if (spec.texts.empty()) {
+    spec.texts = trained.columns;
+    spec.delimiter = trained.delimiter;
+    if (!spec.header) spec.header = trained.header;
+  }
+  if (spec.texts.empty()) spec.texts = {"text"};
+  return spec;
+}
+
+// Puts rows to the model a few at a time, so that a file of any size takes little memory.
+class RowPredictor {
+ public:
+  RowPredictor(Trainer& trainer, const TextPredictor& model, const PredictRequest& request,
+               const TrainingData& trained)
+      : trainer_(trainer), model_(model), request_(request), trained_(trained), output_(request) {}
+
+  void add(Row row) {
+    constexpr std::size_t kRowsAtOnce = 256;
+    try {
+      inputs_.push_back(model_.encode_input(row.texts, trained_.max_length));
+    } catch (const InputError& error) {
+      row.fail(error.what());
+    }
+    rows_.push_back(std::move(row));
+    if (rows_.size() == kRowsAtOnce) flush();
+  }
+
+  // Without columns, a tab is what separates the texts of a pair.
+  void add_plain(Row row) {
+    const std::vector<std::string> parts = split(row.texts.at(0).get<std::string>(), '\t');
+    const bool takes_pairs = trained_.columns.size() == 2 && !request_.embeddings;
+    if (takes_pairs && parts.size() != 2) row.fail("the model takes two texts, with a tab between");
+    if (parts.size() == 2 && (takes_pairs || !trained_.max_length)) {
+      row.texts = {parts[0], parts[1]};
+    }
+    add(std::move(row));
+  }
+
+  void finish() {
+    flush();
+    if (count_ == 0) throw InputError(request_.input.string() + ": the file has no text");
+    if (truncated_ > 0) log::warning("{} of {} rows were truncated", truncated_, count_);
+    output_.finish();
+  }
+
+ private:
+  void flush() {
+    if (inputs_.empty()) return;
+    const std::vector<at::Tensor> answers = answers_to(trainer_, inputs_);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      Prediction prediction = model_.interpret(inputs_[i], answers[i], request_.top);
+      if (!request_.input.empty()) prediction.json["line"] = rows_[i].line;
+      if (!rows_[i].title.empty()) prediction.json["title"] = rows_[i].title;
+      output_.add(prediction, answers[i]);
+      truncated_ += inputs_[i].is_truncated ? 1 : 0;
+    }
+    count_ += std::ssize(inputs_);
+    inputs_.clear();
+    rows_.clear();
+  }
+
+  Trainer& trainer_;
+  const TextPredictor& model_;
+  const PredictRequest& request_;
+  const TrainingData& trained_;
+  PredictionOutput output_;
+  std::vector<Row> rows_;
+  std::vector<TextPredictor::Input> inputs_;
+  std::int64_t count_ = 0;
+  std::int64_t truncated_ = 0;
+};
 
 }  // namespace
 
 void predict_command(const RecipeSource& source, const PredictRequest& request,
                      const Registry& registry) {
-  if (request.texts.empty() && request.input.empty()) {
+  if (request.texts.empty() == request.input.empty()) {
     throw InputError(
-        "nothing to predict; give a text such as \"a [MASK] of tea\", or --input FILE");
+        std::format("{}; give a text such as \"a [MASK] of tea\", or --input FILE",
+                    request.texts.empty() ? "nothing to predict" : "too much to predict"));
   }
-  RunOptions run;
+  ChosenModel chosen = choose_model(source, request, registry);
+  const TrainingData trained(chosen.recipe);
+  chosen.recipe.erase("data");
+  chosen.recipe.erase("load");
   TrainerSetup setup =
-      assemble_from(model_folder(source, request.checkpoint, registry, run), registry);
-  setup.run = run;
+      assemble_for_prediction(Recipe::for_prediction(chosen.recipe, registry), chosen.checkpoint);
+  setup.run = chosen.run;
   Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;
-  const TextPredictor* const predictor = text_predictor(trainer);
-  if (predictor == nullptr) throw InputError(source.path.string() + ": the model takes no text");
+  const TextPredictor* const model = text_predictor(trainer);
+  if (model == nullptr) throw InputError(source.path.string() + ": the model takes no text");
 
-  predict_texts(trainer, encode_inputs(request, *predictor), request.top,
-                [&](std::size_t, const Prediction& prediction) {
-                  std::cout << (request.json ? prediction.json.dump() : prediction.text) << '\n';
-                });
+  RowPredictor predictor(trainer, *model, request, trained);
+  for (std::size_t i = 0; i < request.texts.size(); ++i) {
+    Row row{std::make_shared<std::string>(std::format("text {}", i + 1))};
+    if (find_invalid_utf8(request.texts[i]) != std::string::npos) row.fail("it is not valid UTF-8");
+    row.texts.emplace_back(request.texts[i]);
+    predictor.add_plain(std::move(row));
+  }
+  if (!request.input.empty()) {
+    const RowSpec spec = row_spec_for(request, trained);
+    read_rows({request.input == "-" ? "/dev/stdin" : request.input}, spec,
+              std::bind_front(
+                  spec.format == FileFormat::Text ? &RowPredictor::add_plain : &RowPredictor::add,
+                  &predictor));
+  }
+  predictor.finish();
   trainer.close();
 }
 

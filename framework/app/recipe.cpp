@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/app/data_components.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/source.h"
 
 namespace tactus::detail {
 namespace {
@@ -16,7 +18,14 @@ Value member_or_empty(const Value& tree, const std::string& path) {
 }
 
 // An evaluator cuts its text as the training data is cut, unless it says otherwise.
-Value with_inherited_keys(Value evaluator, const Value& training, const Slot& slot) {
+// Of a mix, that is as its first source is.
+Value with_inherited_keys(Value evaluator, Value training, const Slot& slot) {
+  if (const Value* const sources = training.find("sources");
+      sources != nullptr && !sources->items.empty() && evaluator.find("files") != nullptr) {
+    const Value first = sources->items.front();
+    training.erase("type");
+    if (first.is_table()) overlay(training, first, {});
+  }
   const std::string type = training.text_at("type", slot.catalog.default_type());
   if (evaluator.find("files") == nullptr && evaluator.find("type") == nullptr) return evaluator;
   if (!evaluator.is_table() || !training.is_table() || evaluator.text_at("type", type) != type) {
@@ -70,6 +79,25 @@ void add_default_saver(Value& tree, const Registry& registry) {
     if (type != nullptr && type->is_saver) return;
   }
   callbacks.items.push_back(std::move(base));
+}
+
+// A recipe that names no type of tokenizer gets that of its pretrained model.
+Value with_tokenizer_type(Value tokenizer, const Value& tree) {
+  const Value* from = tree.find("model.from");
+  if (from == nullptr) from = tree.find("load.from");
+  if (from == nullptr || !tokenizer.is_table() || tokenizer.find("type") != nullptr ||
+      tokenizer.find("vocab") != nullptr) {
+    return tokenizer;
+  }
+  try {
+    const auto source = OptionType<ModelSource>::read(*from);
+    if (source.is_on_hub() && tree.find("model.from") == nullptr) return tokenizer;
+    if (const auto type = tokenizer_type_of(describe_source(source))) {
+      tokenizer.set("type", {.content = *type, .where = from->where});
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the model reports it
+  }
+  return tokenizer;
 }
 
 }  // namespace
@@ -127,7 +155,8 @@ Recipe::Recipe(const Value& tree, const Registry& registry) {
 void Recipe::read_slot(const Slot& slot, const Value& tree) {
   const Value given = member_or_empty(tree, slot.path);
   if (!slot.is_list()) {
-    parts_.emplace_back(slot).read(given, problems_);
+    parts_.emplace_back(slot).read(
+        slot.path == "tokenizer" ? with_tokenizer_type(given, tree) : given, problems_);
   } else if (given.is_list()) {
     for (const Value& entry : given.items) {
       const bool inherits = slot.kind == Slot::Kind::Evaluator;

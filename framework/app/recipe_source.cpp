@@ -13,6 +13,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/pretrained/model_source.h"
 
 namespace tactus::detail {
 namespace {
@@ -95,23 +96,39 @@ void apply_assignment(Value& tree, const std::string& assignment, Problems& prob
   expand_data_eval(tree);
 }
 
-std::optional<fs::path> path_at(const Value& tree, std::string_view key) {
+// What a key names, if that cannot be had without a download, or at all.
+std::optional<std::string> lost_source(const Value& tree, std::string_view key) {
   const Value* const value = tree.find(key);
+  if (value == nullptr) return {};
   try {
-    if (value != nullptr) return OptionType<fs::path>::read(*value);
+    const ModelSource source = key == "model.from" ? OptionType<ModelSource>::read(*value)
+                                                   : OptionType<fs::path>::read(*value);
+    if (!source.is_at_hand()) return source.to_string();
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): reported with the other mistakes
   }
-  return std::nullopt;
+  return {};
+}
+
+// It is not lost but yet to be downloaded, since the run began with another.
+bool is_new_hub_name(const std::string& source, const fs::path& checkpoint) {
+  if (!ModelSource::parse(source).is_on_hub() || !fs::exists(checkpoint / kRecipeFile)) {
+    return false;
+  }
+  const std::string saved = read_toml(checkpoint / kRecipeFile).text_at("model.from");
+  return saved != source && saved.find("/checkpoint-") == std::string::npos;
 }
 
 // A run that has a checkpoint no longer needs the model and the vocabulary that it began with.
 void replace_lost_sources(Value& tree) {
-  for (const auto& [key, file] : {std::pair("model.from", ""), {"tokenizer.vocab", "vocab.txt"}}) {
-    const std::optional<fs::path> source = path_at(tree, key);
-    if (!source || fs::exists(*source)) continue;
+  for (const auto& [key, file] : {std::pair("model.from", ""),
+                                  {"tokenizer.vocab", "vocab.txt"},
+                                  {"tokenizer.model", "sentencepiece.model"}}) {
+    const std::optional<std::string> source = lost_source(tree, key);
+    if (!source) continue;
     const auto own = newest_sound(RunFolder(expand_path(tree.text_at("run.dir"))).checkpoints());
     if (!own) return;
-    log::info("{} is gone; using the run's own checkpoint in its place", source->string());
+    if (is_new_hub_name(*source, own->path)) continue;
+    log::info("{} is gone; using the run's own checkpoint in its place", *source);
     tree.find(key)->content = escape_path(fs::absolute(own->path / file));
   }
 }

@@ -11,6 +11,8 @@
 
 #include "tactus/config/options.h"
 #include "tactus/core/log.h"
+#include "tactus/core/model_description.h"
+#include "tactus/data/text_options.h"
 #include "tactus/train/algorithm.h"
 #include "tactus/train/saver.h"
 
@@ -35,13 +37,23 @@ struct BuildContext {
   std::function<std::shared_ptr<const Tokenizer>()> tokenizer;
   /// Null while the datasets are built, and for prediction.
   std::shared_ptr<const Dataset> train_data;
-  /// The patterns in `data.train.files`, for a tokenizer that learns its vocabulary.
-  std::vector<std::filesystem::path> corpus;
+  /// What the model predicts, and so the datasets must have.
+  Targets targets = Targets::None;
+  /// What `model.labels` and a pretrained model call the classes. Once the training data is built,
+  /// its classes are the given ones.
+  LabelNames labels;
+  /// The training data, for a tokenizer that learns its vocabulary.
+  std::vector<TextDatasetOptions> corpus;
+  /// The config and tokenizer of the checkpoint below, of `model.from`, or of the run's own
+  /// checkpoint.
+  detail::ModelDescription pretrained;
   /// The checkpoint whose weights will be loaded, if the run does not begin with its own.
   std::filesystem::path checkpoint;
 };
 
 namespace detail {
+
+class ModelFamily;
 
 struct NoOptions {
   void declare(OptionSet& /*options*/) {}
@@ -61,6 +73,7 @@ struct OptionsOf<T> {
 struct Blueprint {
   std::function<void(OptionSet&)> declare;
   std::function<std::shared_ptr<void>(const BuildContext&)> build;
+  std::function<std::vector<TextDatasetOptions>()> corpus;
 };
 
 struct CatalogEntry {
@@ -69,6 +82,7 @@ struct CatalogEntry {
   std::function<Blueprint()> blueprint;
   bool is_saver = false;
   bool changes_model = false;
+  Targets targets = Targets::None;
 };
 
 class UntypedCatalog {
@@ -103,16 +117,23 @@ class Catalog : public detail::UntypedCatalog {
 
   /// Registers T. If it has keys, its `Options` struct declares them and its constructor takes
   /// that struct, and after it the BuildContext if it likes. A factory can take its place.
+  /// A model that needs labels from the bundled datasets says which in a constant `kTargets`.
   template <std::derived_from<Base> T>
   void add(std::string type, std::string summary, Factory<T> factory = construct<T>) {
     const auto blueprint = [factory = std::move(factory)] {
       const auto options = std::make_shared<Options<T>>();
-      return detail::Blueprint{
+      detail::Blueprint made{
           [options](OptionSet& set) { options->declare(set); },
           [options, factory](const BuildContext& context) { return factory(*options, context); }};
+      if constexpr (requires { options->corpus(); })
+        made.corpus = [options] { return options->corpus(); };
+      return made;
     };
-    insert({std::move(type), std::move(summary), blueprint, std::derived_from<T, detail::Saver>,
-            std::derived_from<T, ModelChange>});
+    detail::CatalogEntry entry{std::move(type), std::move(summary), blueprint,
+                               std::derived_from<T, detail::Saver>,
+                               std::derived_from<T, ModelChange>};
+    if constexpr (requires { T::kTargets; }) entry.targets = T::kTargets;
+    insert(std::move(entry));
   }
 
  private:
@@ -147,6 +168,8 @@ struct Registry {
   std::string default_saver_options;
   /// Makes the loggers that every training run has.
   std::function<std::vector<std::shared_ptr<Callback>>(const BuildContext&)> default_loggers;
+  /// Knows the models that `predict` and `convert` find in other programs' files.
+  std::shared_ptr<const detail::ModelFamily> model_family;
   /// Variables for the paths in recipes, where the program's environment does not set them.
   std::map<std::string, std::string> default_environment;
 };

@@ -3,6 +3,7 @@
 #include <format>
 #include <iostream>
 
+#include <ATen/ops/cat.h>
 #include "tactus/core/strings.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/train/model.h"
@@ -34,18 +35,24 @@ const TextPredictor* text_predictor(const Trainer& trainer) {
   return model.tokenizer() != nullptr ? dynamic_cast<const TextPredictor*>(&model) : nullptr;
 }
 
-void predict_texts(Trainer& trainer, const std::vector<std::vector<TokenId>>& inputs,
-                   std::int64_t top,
-                   const std::function<void(std::size_t, const Prediction&)>& handle) {
+std::vector<at::Tensor> answers_to(Trainer& trainer,
+                                   const std::vector<TextPredictor::Input>& inputs) {
   const auto data = std::make_shared<TokenDataset>();
-  for (const auto& ids : inputs) data->add(ids, trainer.state().model().tokenizer()->special());
-  std::size_t index = 0;
+  for (const TextPredictor::Input& input : inputs) {
+    for (const Sample& sample : input.samples) data->add(sample);
+  }
+  std::vector<at::Tensor> by_sample;
   trainer.predict(data, [&](const Batch& batch, const TensorMap& predictions) {
-    for (const Prediction& prediction :
-         text_predictor(trainer)->interpret(batch, predictions, top)) {
-      handle(index++, prediction);
-    }
+    std::ranges::copy(answers_by_sample(batch, predictions), std::back_inserter(by_sample));
   });
+
+  std::vector<at::Tensor> answers;
+  at::TensorList rest = by_sample;
+  for (const TextPredictor::Input& input : inputs) {
+    answers.push_back(at::cat(rest.slice(0, input.samples.size())));
+    rest = rest.slice(input.samples.size());
+  }
+  return answers;
 }
 
 }  // namespace tactus::detail

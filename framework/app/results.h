@@ -17,9 +17,8 @@ void print_evaluations(const std::map<std::string, Evaluation>& evaluations);
 /// The Trainer's model as a TextPredictor, or null if it is none.
 const TextPredictor* text_predictor(const Trainer& trainer);
 
-/// Puts encoded inputs to a model that is a TextPredictor, and hands over each answer in order.
-void predict_texts(Trainer& trainer, const std::vector<std::vector<TokenId>>& inputs,
-                   std::int64_t top,
-                   const std::function<void(std::size_t index, const Prediction&)>& handle);
+/// The model's answer to each input, in order: the rows of its logits, or its embedding.
+std::vector<at::Tensor> answers_to(Trainer& trainer,
+                                   const std::vector<TextPredictor::Input>& inputs);
 
 }  // namespace tactus::detail

@@ -58,14 +58,11 @@ void print_examples(Trainer& trainer, const Dataset& held_out) {
   if (predictor == nullptr) return;
   const std::vector<TextPredictor::Example> examples = predictor->examples(held_out);
   if (examples.empty()) return;
-  std::vector<std::vector<TokenId>> inputs;
-  inputs.reserve(examples.size());
-  for (const auto& example : examples) inputs.push_back(example.input);
-
   std::cout << "\nOn held-out text:\n";
-  predict_texts(trainer, inputs, 3, [&](std::size_t index, const Prediction& prediction) {
-    std::cout << std::format("{}\n  the text had: {}\n", prediction.text, examples[index].answer);
-  });
+  for (const auto& [input, answer] : examples) {
+    const Prediction prediction = predictor->interpret(input, answers_to(trainer, {input})[0], 3);
+    std::cout << std::format("{}\n  the text had: {}\n", prediction.text, answer);
+  }
 }
 
 void print_model_path(const std::filesystem::path& run_dir) {

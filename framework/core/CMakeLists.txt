@@ -1,8 +1,9 @@
 tactus_layer(core
   SOURCES checksum.cpp errors.cpp event.cpp files.cpp glob.cpp interval_scheduler.cpp json.cpp
-          log.cpp progress.cpp strings.cpp text_file.cpp time.cpp timestamp.cpp version.cpp
-  PUBLISHES errors.h event.h files.h interval_scheduler.h log.h maps.h progress.h random.h time.h
-            timestamp.h version.h
+          log.cpp mapped_file.cpp model_description.cpp progress.cpp progress_bar.cpp strings.cpp
+          text_file.cpp time.cpp timestamp.cpp version.cpp
+  PUBLISHES errors.h event.h files.h interval_scheduler.h log.h maps.h model_description.h
+            progress.h random.h time.h timestamp.h version.h
   USES nlohmann_json::nlohmann_json
   HIDES spdlog::spdlog utf8proc::utf8proc tactus::xxhash)
 target_compile_definitions(tactus_core PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")

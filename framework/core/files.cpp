@@ -51,6 +51,10 @@ std::int64_t File::size() const {
   return status.st_size;
 }
 
+void File::seek(std::int64_t offset) {
+  if (::lseek(descriptor_, offset, SEEK_SET) < 0) fail("read");
+}
+
 std::size_t File::read(std::span<char> buffer) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {
@@ -83,6 +87,18 @@ bool File::try_lock() {
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
   if (errno != EWOULDBLOCK) fail("lock");
   return false;
+}
+
+void File::lock() {
+  while (::flock(descriptor_, LOCK_EX) != 0) {
+    if (errno != EINTR) fail("lock");
+  }
+}
+
+void check_small(const fs::path& path) {
+  constexpr std::int64_t kLargest = 100'000'000;
+  if (File(path, File::Mode::Read).size() <= kLargest) return;
+  throw InputError(path.string() + ": a file of this kind may be 100 MB at most");
 }
 
 std::string read_file(const fs::path& path) {

@@ -19,7 +19,10 @@ class File {
   File& operator=(const File&) = delete;
   ~File();
 
+  const std::filesystem::path& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
   std::int64_t size() const;
+  void seek(std::int64_t offset);
   /// Fills the buffer unless the file ends first, and returns the bytes read.
   std::size_t read(std::span<char> buffer);
   void write(std::string_view bytes);
@@ -28,6 +31,8 @@ class File {
   void sync();
   /// Takes an exclusive lock that ends with this object or its process. False if it is held.
   bool try_lock();
+  /// Waits for that lock.
+  void lock();
 
  private:
   [[noreturn]] void fail(std::string_view action) const;
@@ -38,6 +43,9 @@ class File {
 };
 
 std::string read_file(const std::filesystem::path& path);
+
+/// For a file that is read whole, such as a config: an InputError if it is larger than 100 MB.
+void check_small(const std::filesystem::path& path);
 /// Writes aside, syncs and renames, so a crash leaves the old contents or the new.
 void write_file_atomically(const std::filesystem::path& path, std::string_view contents);
 /// Makes the creation, renaming and removal of a folder's entries durable.

@@ -18,17 +18,6 @@ bool has_wildcard(const fs::path& path) {
   return path.native().find_first_of("*?[") != std::string::npos;
 }
 
-std::vector<fs::path> entries_matching(const fs::path& folder, const char* pattern) {
-  std::vector<fs::path> entries;
-  const fs::path listed = folder.empty() ? "." : folder;
-  if (!fs::is_directory(listed)) return entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(listed)) {
-    const fs::path name = entry.path().filename();
-    if (fnmatch(pattern, name.c_str(), FNM_PERIOD) == 0) entries.push_back(folder / name);
-  }
-  return entries;
-}
-
 // Whether a search through any depth of folders should enter this one. A link back up would loop,
 // and a run's folder would make the corpus change as the run saves.
 bool is_searched(const fs::path& folder) {
@@ -78,6 +67,17 @@ std::set<fs::path> files_matching(const fs::path& pattern) {
 }
 
 }  // namespace
+
+std::vector<fs::path> entries_matching(const fs::path& folder, const char* pattern) {
+  std::vector<fs::path> entries;
+  const fs::path listed = folder.empty() ? "." : folder;
+  if (!fs::is_directory(listed)) return entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(listed)) {
+    const fs::path name = entry.path().filename();
+    if (fnmatch(pattern, name.c_str(), FNM_PERIOD) == 0) entries.push_back(folder / name);
+  }
+  return entries;
+}
 
 std::vector<fs::path> find_files(const std::vector<fs::path>& patterns) {
   std::vector<fs::path> files;

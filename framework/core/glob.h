@@ -11,4 +11,8 @@ namespace tactus::detail {
 /// InputError.
 std::vector<std::filesystem::path> find_files(const std::vector<std::filesystem::path>& patterns);
 
+/// The entries of one folder whose names match, in no order.
+std::vector<std::filesystem::path> entries_matching(const std::filesystem::path& folder,
+                                                    const char* pattern);
+
 }  // namespace tactus::detail

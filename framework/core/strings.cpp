@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <charconv>
 #include <format>
 #include <numeric>
 #include <utility>
@@ -21,6 +22,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
@@ -57,6 +65,50 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     text += part;
   }
   return text;
+}
+
+std::vector<std::string> split_at_spaces(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n\f\v";
+  std::vector<std::string> parts;
+  for (auto at = text.find_first_not_of(kSpace); at != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(kSpace, at);
+    parts.emplace_back(text.substr(at, end - at));
+    at = text.find_first_not_of(kSpace, end);
+  }
+  return parts;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  return parse_whole<std::int64_t>(text);
+}
+
+std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }
+
+std::size_t cut_point(std::string_view text, std::size_t most) {
+  const std::size_t space = text.substr(0, most).find_last_of(" \t\n");
+  if (space != std::string_view::npos) return space + 1;
+  constexpr std::size_t kLongestCharacter = 4;
+  std::size_t at = most;
+  while (most - at < kLongestCharacter && !starts_character(text[at])) --at;
+  return at;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t kShown = 60;
+  const bool is_cut = text.size() > kShown;
+  std::string shown(is_cut ? text.substr(0, cut_point(text, kShown)) : text);
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
+  return std::format("\"{}{}\"", shown, is_cut ? "…" : "");
+}
+
+std::string text_cell(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && first == text.find_first_of("=+-@")) text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
 }
 
 std::string brief_list(const std::vector<std::string>& names) {

@@ -7,8 +7,10 @@
 #include <format>
 #include <vector>
 
+#include <algorithm>
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
+#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {
@@ -18,17 +20,20 @@ constexpr std::size_t kChunkBytes = 1 << 16;
 // Cuts a stream of UTF-8 into checked lines.
 class LineSplitter {
  public:
-  LineSplitter(const std::filesystem::path& path, const LineVisitor& visit)
-      : path_(path), visit_(visit) {}
+  LineSplitter(const std::string& name, const LineVisitor& visit, LongLines long_lines)
+      : name_(name), visit_(visit), long_lines_(long_lines) {}
 
   void feed(std::string_view bytes) {
-    for (const char byte : bytes) {
-      if (byte == '\r' || (byte == '\n' && !after_return_)) {
-        end_line();
-      } else if (byte != '\n') {
-        line_ += byte;
-      }
-      after_return_ = byte == '\r';
+    while (!bytes.empty()) {
+      const auto* const end =
+          std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; });
+      const bool completes_return = after_return_ && bytes.front() == '\n';
+      line_.append(bytes.begin(), end);
+      limit_length();
+      after_return_ = end != bytes.end() && *end == '\r';
+      if (end == bytes.end()) return;
+      if (!completes_return) end_line();
+      bytes = {end + 1, bytes.end()};
     }
   }
 
@@ -40,26 +45,40 @@ class LineSplitter {
 
  private:
   [[noreturn]] void fail_at(std::size_t offset, std::string_view cause) const {
-    throw InputError(std::format("{}:{}:{}: {}; save the file as UTF-8 text", path_.string(),
-                                 number_, offset + 1, cause));
+    throw InputError(std::format("{}:{}:{}: {}; save the file as UTF-8 text", name_, number_,
+                                 offset + 1, cause));
+  }
+
+  void limit_length() {
+    constexpr std::size_t kPiece = 1 << 20;
+    constexpr std::size_t kLongestLine = 64 << 20;
+    if (long_lines_ == LongLines::Cut && line_.size() > kPiece) hand_over(cut_point(line_, kPiece));
+    if (line_.size() <= kLongestLine) return;
+    throw InputError(std::format("{}:{}: the line is longer than 64 MiB", name_, number_));
+  }
+
+  void hand_over(std::size_t length) {
+    const std::string_view text(line_.data(), length);
+    if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
+      fail_at(bad, std::format("byte 0x{:02X} is not valid UTF-8",
+                               static_cast<unsigned char>(text[bad])));
+    }
+    // UTF-16 without its mark is valid UTF-8 when it holds only ASCII, but has a NUL in each pair.
+    if (number_ == 1 && text.size() > 1 && (text[0] == '\0' || text[1] == '\0')) {
+      fail_at(0, "NUL bytes suggest binary data, or UTF-16 without a byte-order mark");
+    }
+    visit_(text);
+    line_.erase(0, length);
   }
 
   void end_line() {
-    if (const std::size_t bad = find_invalid_utf8(line_); bad != std::string_view::npos) {
-      fail_at(bad, std::format("byte 0x{:02X} is not valid UTF-8",
-                               static_cast<unsigned char>(line_[bad])));
-    }
-    // UTF-16 without its mark is valid UTF-8 when it holds only ASCII, but has a NUL in each pair.
-    if (number_ == 1 && line_.size() > 1 && (line_[0] == '\0' || line_[1] == '\0')) {
-      fail_at(0, "NUL bytes suggest binary data, or UTF-16 without a byte-order mark");
-    }
-    visit_(line_);
-    line_.clear();
+    hand_over(line_.size());
     ++number_;
   }
 
-  const std::filesystem::path& path_;
+  const std::string& name_;
   const LineVisitor& visit_;
+  LongLines long_lines_;
   std::string line_;
   std::int64_t number_ = 1;
   bool after_return_ = false;
@@ -118,10 +137,15 @@ std::size_t find_invalid_utf8(std::string_view text) {
 
 void for_each_line(const std::filesystem::path& path, const LineVisitor& visit) {
   File file(path, File::Mode::Read);
-  std::vector<char> buffer(kChunkBytes);
-  const auto next_chunk = [&] { return std::string_view(buffer.data(), file.read(buffer)); };
-  LineSplitter lines(path, visit);
+  for_each_line(path, std::bind_front(&File::read, &file), visit);
+}
 
+void for_each_line(const std::string& name, const ByteSource& source, const LineVisitor& visit,
+                   LongLines long_lines) {
+  std::vector<char> buffer(kChunkBytes);
+  const auto next_chunk = [&] { return std::string_view(buffer.data(), source(buffer)); };
+
+  LineSplitter lines(name, visit, long_lines);
   std::string_view chunk = next_chunk();
   if (chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF")) {
     Utf16Decoder decoder(chunk.front() == '\xFE', lines);

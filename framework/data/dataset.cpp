@@ -4,7 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include <algorithm>
+#include <cmath>
 #include "tactus/data/batch.h"
+#include "tactus/data/mixed_dataset.h"
 #include "tactus/data/permutation.h"
 
 namespace tactus::detail {
@@ -36,6 +39,8 @@ class Subset final : public Dataset {
     return std::format("{}[{}+{}]", whole_->fingerprint(), first_, count_);
   }
 
+  std::vector<std::string> class_names() const override { return whole_->class_names(); }
+
  private:
   std::shared_ptr<const Dataset> whole_;
   Permutation order_;
@@ -55,14 +60,37 @@ class Head final : public Dataset {
     return std::format("{}[:{}]", whole_->fingerprint(), count_);
   }
 
+  std::vector<std::string> class_names() const override { return whole_->class_names(); }
+
  private:
   std::shared_ptr<const Dataset> whole_;
   std::int64_t count_;
 };
 
+// Each source by itself, or a sample that the mix repeats would be on both sides.
+DatasetSplit hold_out_of_mix(const MixedDataset& mix, double share) {
+  std::vector<MixedDataset::Part> rest;
+  std::vector<MixedDataset::Part> held_out;
+  for (const auto& [data, weight] : mix.parts()) {
+    const DatasetSplit split = hold_out(data, share);
+    rest.push_back({split.rest, weight});
+    if (split.held_out) {
+      held_out.push_back({split.held_out, static_cast<double>(split.held_out->size())});
+    }
+  }
+  return {std::make_shared<MixedDataset>(rest),
+          held_out.empty() ? nullptr : std::make_shared<MixedDataset>(held_out)};
+}
+
 }  // namespace
 
-DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, std::int64_t count) {
+DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, double share) {
+  if (const auto* const mix = dynamic_cast<const MixedDataset*>(data.get())) {
+    return hold_out_of_mix(*mix, share);
+  }
+  if (data->size() < 2) return {data};
+  const auto count = std::clamp<std::int64_t>(
+      std::llround(share * static_cast<double>(data->size())), 1, data->size() - 1);
   return {.rest = std::make_shared<Subset>(data, count, data->size() - count),
           .held_out = std::make_shared<Subset>(data, 0, count)};
 }
@@ -70,6 +98,13 @@ DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, std::int64_t c
 std::shared_ptr<const Dataset> first_samples(std::shared_ptr<const Dataset> data,
                                              std::int64_t count) {
   return count < data->size() ? std::make_shared<Head>(std::move(data), count) : std::move(data);
+}
+
+double typical_length(const Dataset& data) {
+  const std::int64_t count = std::min<std::int64_t>(data.size(), 1000);
+  std::int64_t tokens = 0;
+  for (std::int64_t i = 0; i < count; ++i) tokens += data.tokens_in(i * data.size() / count);
+  return static_cast<double>(tokens) / static_cast<double>(count);
 }
 
 }  // namespace tactus::detail

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace tactus {
 
@@ -21,6 +22,9 @@ class Dataset {
   virtual std::int64_t tokens_in(std::int64_t /*index*/) const { return 0; }
   /// Text that changes when the samples do, so that a run does not resume on other data.
   virtual std::string fingerprint() const { return std::to_string(size()); }
+
+  /// If its labels are classes, their names by number.
+  virtual std::vector<std::string> class_names() const { return {}; }
 };
 
 namespace detail {
@@ -30,10 +34,15 @@ struct DatasetSplit {
   std::shared_ptr<const Dataset> held_out;
 };
 
-/// Sets `count` samples aside, chosen at random but the same for every seed.
-DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, std::int64_t count);
+/// Sets a share of the samples aside, chosen at random but the same for every seed. `held_out` is
+/// null if there are too few.
+DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, double share);
+
 std::shared_ptr<const Dataset> first_samples(std::shared_ptr<const Dataset> data,
                                              std::int64_t count);
+
+/// The mean length of up to 1,000 samples from all over the data.
+double typical_length(const Dataset& data);
 
 }  // namespace detail
 }  // namespace tactus

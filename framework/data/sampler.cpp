@@ -7,6 +7,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
+#include "tactus/data/length_pool.h"
 #include "tactus/data/permutation.h"
 
 namespace tactus::detail {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t kOrderStream = 0;
 constexpr std::uint64_t kSampleStream = 1;
+constexpr std::uint64_t kPoolStream = 2;
 
 void check_rows(const TensorMap& tensors, std::int64_t rows, std::string_view kind) {
   for (const auto& [name, tensor] : tensors) {
@@ -43,22 +45,53 @@ void truncate_samples(Batch& batch, std::int64_t max_length) {
   for (auto& [name, tensor] : batch.per_token) tensor = tensor.index_select(0, rows);
 }
 
-}  // namespace
+// Takes samples until the batch is full, or the epoch ends. `is_full` says which.
+BatchPlan fill_batch(const Sampler& sampler, DataPosition start, const BatchShape& shape,
+                     bool& is_full) {
+  const std::int64_t size = sampler.data->size();
+  const RandomKey key = sampler.key[kOrderStream][start.epoch];
+  const Permutation order(size, key);
+  const auto index_at = [&](std::int64_t place) { return sampler.shuffle ? order[place] : place; };
+  const bool has_usual_shape = shape.size == sampler.batch_size && !shape.max_length;
 
-BatchPlan Sampler::plan(DataPosition start, const BatchShape& shape) const {
-  const std::int64_t size = data->size();
-  const Permutation order(size, key[kOrderStream][start.epoch]);
   BatchPlan batch{.start = start, .next = start, .shape = shape};
-  for (std::int64_t used = 0; batch.next.sample < size; ++batch.next.sample) {
-    const std::int64_t index = shuffle ? order[batch.next.sample] : batch.next.sample;
-    const std::int64_t tokens = length_of(*data, index, shape);
+  std::int64_t used = 0;
+  is_full = true;
+  for (; batch.next.sample < size; ++batch.next.sample) {
+    LengthPool::Entry entry{index_at(batch.next.sample)};
+    if (sampler.bucket_by_length) {
+      if (!sampler.pool || !sampler.pool->holds(batch.next)) {
+        sampler.pool = std::make_shared<LengthPool>(*sampler.data, sampler.batch_size, batch.next,
+                                                    index_at, sampler.key[kPoolStream]);
+      }
+      entry = sampler.pool->at(batch.next.sample);
+    }
+    const std::int64_t tokens = length_of(*sampler.data, entry.index, shape);
     used += shape.size.in_tokens ? tokens : 1;
     if (used == 0) throw InputError("a batch size in tokens needs data that has tokens");
-    if (used > shape.size.count && !batch.indices.empty()) return batch;
-    batch.indices.push_back(index);
+    const bool is_beyond = used > shape.size.count || (entry.begins_batch && has_usual_shape);
+    if (is_beyond && !batch.indices.empty()) return batch;
+    batch.indices.push_back(entry.index);
     batch.tokens += tokens;
   }
   batch.next = {.epoch = start.epoch + 1};
+  is_full = used >= shape.size.count;
+  return batch;
+}
+
+}  // namespace
+
+BatchPlan Sampler::plan(DataPosition start, const BatchShape& shape) const {
+  bool is_full = true;
+  BatchPlan batch = fill_batch(*this, start, shape, is_full);
+  if (!drop_last) return batch;
+  if (!is_full && start.sample == 0) {
+    throw InputError("the training data does not fill one batch, and train.drop_last is set");
+  }
+  if (!batch.completes_epoch() && data->size() - batch.next.sample < shape.size.count) {
+    fill_batch(*this, batch.next, shape, is_full);
+    if (!is_full) batch.next = {.epoch = start.epoch + 1};
+  }
   return batch;
 }
 
@@ -100,7 +133,10 @@ Batch Sampler::load(const BatchPlan& plan) const {
 }
 
 std::int64_t Sampler::batches_in_epoch(std::int64_t epoch) const {
-  if (!batch_size.in_tokens) return ((data->size() - 1) / batch_size.count) + 1;
+  if (!batch_size.in_tokens && (!drop_last || data->size() >= batch_size.count)) {
+    return drop_last ? data->size() / batch_size.count
+                     : ((data->size() - 1) / batch_size.count) + 1;
+  }
   std::int64_t batches = 0;
   for (DataPosition at{.epoch = epoch}; at.epoch == epoch; at = plan(at).next) ++batches;
   return batches;

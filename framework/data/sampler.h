@@ -28,6 +28,8 @@ struct BatchPlan {
   bool completes_epoch() const { return next.epoch > start.epoch; }
 };
 
+class LengthPool;
+
 /// Says which samples form the batch at any position, without reading any.
 struct Sampler {
   std::shared_ptr<const Dataset> data;
@@ -37,6 +39,12 @@ struct Sampler {
   /// This process among those that share each batch.
   int rank = 0;
   int processes = 1;
+  /// An epoch ends without its last batch if that is not full.
+  bool drop_last = false;
+  /// Sorts the samples by length within pools of about 100 batches, and shuffles those batches.
+  bool bucket_by_length = false;
+  /// The pool that plan() last looked into. So only one thread may call that.
+  mutable std::shared_ptr<const LengthPool> pool;
 
   BatchPlan plan(DataPosition start, const BatchShape& shape) const;
   BatchPlan plan(DataPosition start) const { return plan(start, {batch_size}); }

@@ -1,69 +1,97 @@
 #include "tactus/data/text_dataset.h"
 
-#include <algorithm>
+#include <ATen/core/Tensor.h>
+
+#include <array>
 
 #include "tactus/core/errors.h"
-#include "tactus/core/glob.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
+#include "tactus/data/batch.h"
+#include "tactus/data/labels.h"
+#include "tactus/data/store_building.h"
+#include "tactus/data/token_dataset.h"
 
 namespace tactus {
+namespace {
 
-void TextDatasetOptions::declare(OptionSet& options) {
-  options.add("files", files, "Files, folders or patterns such as `corpus/**/*.txt`.")
-      .required()
-      .check([this] { detail::find_files(files); });
-  options.add("max_length", max_length, "The most tokens in a sample, [CLS] and [SEP] included.")
-      .at_least(3);
-  options.add_choice("layout", layout, {"windows", "lines"},
-                     "`windows` cuts the running text into samples of full length; `lines` makes a "
-                     "sample of each line that has text, truncated.");
+// At every start, also when the work itself was done earlier.
+void report_on(const detail::TokenStore& store, const TextDatasetOptions& options) {
+  constexpr double kSuspectUnknownShare = 0.1;
+  constexpr std::array kFates = {"truncated to", "split at", "skipped for having more than"};
+  const std::string name = detail::brief_list({options.files.begin(), options.files.end()});
+  const auto count = [&](const char* key) { return store.notes().at(key).get<std::int64_t>(); };
+  const std::string rows = detail::with_commas(count("rows"));
+
+  if (count("too_long") > 0) {
+    log::info("{}: {} of {} rows were {} {} tokens", name, detail::with_commas(count("too_long")),
+              rows, kFates.at(static_cast<std::size_t>(options.too_long)), options.max_length);
+  }
+  if (store.size() == 0) {
+    throw InputError(name + (count("too_long") > 0 ? ": every row is too long, and was skipped"
+                                                   : ": the corpus is empty: it has no text"));
+  }
+  if (count("empty") > 0) {
+    log::warning("{}: {} of {} rows have no text", name, detail::with_commas(count("empty")), rows);
+  }
+  if (store.notes().value("true_pairs", store.size()) < store.size() / 4) {
+    log::warning(
+        "{}: in only {} of {} pairs does the second text follow; the documents are too short", name,
+        detail::with_commas(count("true_pairs")), detail::with_commas(store.size()));
+  }
+  const double unknown =
+      static_cast<double>(count("unknown")) / static_cast<double>(count("tokens"));
+  if (unknown > kSuspectUnknownShare) {
+    log::warning("{}: {:.0f}% of the tokens are unknown to the vocabulary", name, 100 * unknown);
+  }
 }
 
-TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer) {
-  constexpr double kSuspectUnknownShare = 0.1;
-  const std::size_t room = validated(options).max_length - 2;
-  const SpecialTokens special = tokenizer.special();
-  std::vector<TokenId> window;
-  std::int64_t truncated = 0;
+std::span<std::int64_t> numbers_in(const at::Tensor& tensor) {
+  return {tensor.data_ptr<std::int64_t>(), static_cast<std::size_t>(tensor.numel())};
+}
 
-  const auto add_line = [&](std::string_view line) {
-    const std::vector<TokenId> ids = tokenizer.encode(line);
-    if (ids.size() > room) ++truncated;
-    if (!ids.empty()) add(std::span(ids).first(std::min(room, ids.size())), special);
-  };
-  const auto add_to_windows = [&](std::string_view line) {
-    for (const TokenId id : tokenizer.encode(line)) {
-      window.push_back(id);
-      if (window.size() < room) continue;
-      add(window, special);
-      window.clear();
-    }
-  };
+}  // namespace
 
-  std::vector<std::string> names;
-  for (const std::filesystem::path& file : detail::find_files(options.files)) {
-    names.push_back(file.string());
-    if (options.layout == TextLayout::Lines) {
-      detail::for_each_line(file, add_line);
-    } else {
-      detail::for_each_line(file, add_to_windows);
-    }
-  }
-  if (!window.empty()) add(window, special);
+TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer, Targets targets,
+                         const LabelNames& labels)
+    : store_(detail::tokenized(validated(options), tokenizer, targets)),
+      targets_(targets),
+      vocab_size_(tokenizer.size()) {
+  report_on(*store_, options);
+  if (targets != Targets::Class && targets != Targets::Tags) return;
+  const auto found = store_->notes().at("labels").get<std::vector<detail::FoundLabel>>();
+  class_names_ = detail::class_names(found, labels);
+  classes_ = detail::classes_of(found, class_names_);
+}
 
-  if (size() == 0) {
-    throw InputError(detail::brief_list(names) + ": the corpus is empty: it has no text");
+std::int64_t TextDataset::size() const { return store_->size(); }
+
+std::int64_t TextDataset::tokens_in(std::int64_t index) const { return store_->tokens_in(index); }
+
+Batch TextDataset::load(std::span<const std::int64_t> indices) const {
+  std::vector<SampleView> samples;
+  samples.reserve(indices.size());
+  for (const std::int64_t index : indices) {
+    if (index < 0 || index >= size()) throw Error(std::format("there is no sample {}", index));
+    samples.push_back(store_->at(index));
   }
-  if (const double unknown = share_of(special.unknown); unknown > kSuspectUnknownShare) {
-    log::warning("{}: {:.0f}% of the tokens are unknown to the vocabulary",
-                 detail::brief_list(names), 100 * unknown);
+  Batch batch = detail::batch_of(samples, targets_);
+  for (const std::int64_t id : numbers_in(batch.at("input_ids"))) {
+    if (id < 0 || id >= vocab_size_) store_->fail_damaged();
   }
-  if (truncated > 0) {
-    log::info("{}: {} of {} lines were truncated to {} tokens", detail::brief_list(names),
-              detail::with_commas(truncated), detail::with_commas(size()), options.max_length);
+  if (classes_.empty()) return batch;
+  for (std::int64_t& label : numbers_in(batch.at("labels"))) {
+    if (label == kNoLabel) continue;
+    if (label < 0 || label >= std::ssize(classes_)) store_->fail_damaged();
+    label = classes_[label];
   }
+  return batch;
+}
+
+std::string TextDataset::fingerprint() const {
+  std::string samples = store_->notes().at("fingerprint");
+  if (classes_.empty()) return samples;
+  return detail::checksum_of(samples + nlohmann::json(classes_).dump());
 }
 
 }  // namespace tactus

@@ -1,30 +1,37 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <vector>
+#include <memory>
 
-#include "tactus/config/options.h"
-#include "tactus/data/token_dataset.h"
+#include "tactus/data/dataset.h"
+#include "tactus/data/text_options.h"
 
 namespace tactus {
 
-enum class TextLayout : std::uint8_t { Windows, Lines };
+namespace detail {
+class TokenStore;
+}
 
-struct TextDatasetOptions {
-  std::vector<std::filesystem::path> files;
-  std::int64_t max_length = 128;
-  TextLayout layout = TextLayout::Windows;
-
-  void declare(OptionSet& options);
-};
-
-/// Plain text files, tokenized when it is made.
-class TextDataset final : public TokenDataset {
+/// Text, JSON Lines, tar shards, tables or FASTA. The files are tokenized once, into a cache that
+/// is mapped and not read. Batches have "input_ids", and the tensor of `targets`.
+class TextDataset : public Dataset {
  public:
   using Options = TextDatasetOptions;
+  TextDataset(const Options& options, const Tokenizer& tokenizer, Targets targets = Targets::None,
+              const LabelNames& labels = {});
 
-  TextDataset(const Options& options, const Tokenizer& tokenizer);
+  std::int64_t size() const override;
+  Batch load(std::span<const std::int64_t> indices) const override;
+  std::int64_t tokens_in(std::int64_t index) const override;
+  std::string fingerprint() const override;
+  std::vector<std::string> class_names() const override { return class_names_; }
+
+ private:
+  std::shared_ptr<const detail::TokenStore> store_;
+  Targets targets_;
+  std::int64_t vocab_size_;
+  std::vector<std::string> class_names_;
+  /// By the store's numbers for its labels.
+  std::vector<std::int64_t> classes_;
 };
 
 }  // namespace tactus

@@ -1,41 +1,52 @@
 #include "tactus/data/token_dataset.h"
 
-#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
 
 #include <algorithm>
 
-#include "tactus/core/checksum.h"
 #include "tactus/data/batch.h"
+#include "tactus/data/token_store.h"
 
 namespace tactus {
 
-void TokenDataset::add(std::span<const TokenId> ids, const SpecialTokens& special) {
-  ids_.push_back(special.start);
-  ids_.insert(ids_.end(), ids.begin(), ids.end());
-  ids_.push_back(special.separator);
-  offsets_.push_back(std::ssize(ids_));
-}
-
 Batch TokenDataset::load(std::span<const std::int64_t> indices) const {
-  Batch batch{.offsets = {0}};
-  for (const std::int64_t index : indices) {
-    batch.offsets.push_back(batch.tokens() + tokens_in(index));
-  }
-  const at::Tensor ids = batch.per_token["input_ids"] = at::empty({batch.tokens()}, at::kLong);
-  auto* out = ids.data_ptr<std::int64_t>();
-  for (const std::int64_t index : indices) {
-    out = std::copy_n(ids_.begin() + offsets_[index], tokens_in(index), out);
-  }
-  return batch;
-}
-
-double TokenDataset::share_of(TokenId id) const {
-  return static_cast<double>(std::ranges::count(ids_, id)) / static_cast<double>(ids_.size());
+  std::vector<SampleView> samples;
+  samples.reserve(indices.size());
+  for (const std::int64_t index : indices) samples.push_back(samples_.at(index));
+  return detail::batch_of(samples, targets_);
 }
 
 std::string TokenDataset::fingerprint() const {
-  const auto bytes = std::as_bytes(std::span(ids_));
-  return detail::checksum_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  detail::Checksum checksum;
+  for (const Sample& sample : samples_) detail::add_to_fingerprint(sample, checksum);
+  return checksum.hex();
+}
+
+Batch detail::batch_of(std::span<const SampleView> samples, Targets targets) {
+  Batch batch{.offsets = {0}};
+  std::vector<std::int64_t> ids;
+  std::vector<std::int64_t> tags;
+  std::vector<std::int64_t> segments;
+  std::vector<double> labels;
+  const bool has_pairs = std::ranges::any_of(samples, &SampleView::second);
+  for (const SampleView& sample : samples) {
+    if (has_pairs) {
+      segments.resize(ids.size() + sample.second, 0);
+      segments.resize(ids.size() + sample.ids.size(), sample.second > 0 ? 1 : 0);
+    }
+    ids.insert(ids.end(), sample.ids.begin(), sample.ids.end());
+    tags.insert(tags.end(), sample.tags.begin(), sample.tags.end());
+    labels.push_back(sample.label);
+    batch.offsets.push_back(std::ssize(ids));
+  }
+
+  batch.per_token["input_ids"] = at::tensor(ids);
+  if (has_pairs) batch.per_token["token_type_ids"] = at::tensor(segments);
+  if (!tags.empty()) batch.per_token["labels"] = at::tensor(tags);
+  if (targets == Targets::None || targets == Targets::Tags) return batch;
+  batch.per_sample[targets == Targets::NextSentence ? "next_sentence_label" : "labels"] =
+      at::tensor(labels).to(targets == Targets::Number ? at::kFloat : at::kLong);
+  return batch;
 }
 
 }  // namespace tactus

@@ -1,33 +1,34 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "tactus/data/dataset.h"
-#include "tactus/data/tokenizer.h"
+#include "tactus/data/sample.h"
 
 namespace tactus {
 
-/// Sequences of token ids held in memory. Its batches have "input_ids".
-class TokenDataset : public Dataset {
+/// Samples held in memory. Its batches have "input_ids", and the tensor of `targets`.
+class TokenDataset final : public Dataset {
  public:
-  /// Adds a sample: the start token, `ids`, and the separator.
-  void add(std::span<const TokenId> ids, const SpecialTokens& special);
+  explicit TokenDataset(Targets targets = Targets::None) : targets_(targets) {}
 
-  std::int64_t size() const override { return std::ssize(offsets_) - 1; }
+  void add(Sample sample) { samples_.push_back(std::move(sample)); }
+
+  std::int64_t size() const override { return std::ssize(samples_); }
   Batch load(std::span<const std::int64_t> indices) const override;
   std::int64_t tokens_in(std::int64_t index) const override {
-    return offsets_.at(index + 1) - offsets_.at(index);
+    return std::ssize(samples_.at(index).ids);
   }
   std::string fingerprint() const override;
 
- protected:
-  /// What part of all tokens has this id.
-  double share_of(TokenId id) const;
-
  private:
-  std::vector<TokenId> ids_;
-  std::vector<std::int64_t> offsets_ = {0};
+  Targets targets_;
+  std::vector<Sample> samples_;
 };
 
+namespace detail {
+
+Batch batch_of(std::span<const SampleView> samples, Targets targets);
+
+}  // namespace detail
 }  // namespace tactus

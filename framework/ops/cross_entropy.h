@@ -12,8 +12,9 @@ struct CrossEntropy {
 /// The cross-entropy of the logits x × weightᵀ + bias, which the CPU's kernel never holds whole.
 /// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
 /// `smoothing` is the share of each target that is spread evenly over all classes.
+/// row_weights: fp32 [rows], or undefined for all 1.
 CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,
                                   const at::Tensor& bias, const at::Tensor& targets,
-                                  double smoothing = 0);
+                                  double smoothing = 0, const at::Tensor& row_weights = {});
 
 }  // namespace tactus::ops

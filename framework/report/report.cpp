@@ -11,6 +11,7 @@
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/files.h"
+#include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/report/run_curves.h"
 
@@ -75,7 +76,7 @@ std::vector<std::string> names_of(const std::vector<fs::path>& runs) {
 // With no "<" in it, no text can end the script element that holds it.
 std::string script_text(const json& data) {
   std::string text;
-  for (const char c : data.dump(-1, ' ', false, json::error_handler_t::replace)) {
+  for (const char c : json_line(data)) {
     text += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
   }
   return text;

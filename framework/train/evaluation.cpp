@@ -135,6 +135,10 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
   Evaluation result{data.progress.now.batch,
                     static_cast<std::int64_t>(group.sum_numbers({scored}).at(0)),
                     {{"loss", loss.mean().item<double>()}}};
+  const std::vector<std::string> terms = data.model->loss_names();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    result.metrics[terms[i]] = loss.mean_of(i).item<double>();
+  }
   for (const auto& [name, metric] : run.setup.metrics) {
     result.metrics[name] = value_over_processes(*metric, group);
   }

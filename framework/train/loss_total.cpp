@@ -61,4 +61,9 @@ at::Tensor LossTotal::mean() const {
   return at::scalar_tensor(std::numeric_limits<double>::quiet_NaN(), at::kDouble);
 }
 
+at::Tensor LossTotal::mean_of(std::size_t term) const {
+  if (term < weights_.size()) return sums_[static_cast<std::int64_t>(term)] / weights_[term];
+  throw Error(std::format("the model names more terms than the {} of its loss", weights_.size()));
+}
+
 }  // namespace tactus::detail

@@ -26,6 +26,8 @@ class LossTotal {
   bool has_weight() const;
   /// NaN if no term has any weight.
   at::Tensor mean() const;
+  /// The same for one term.
+  at::Tensor mean_of(std::size_t term) const;
 
  private:
   void expect_terms(std::size_t count) const;

@@ -8,7 +8,7 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/tokenizer.h"
+#include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/activation_taps.h"
 #include "tactus/train/metric.h"
 
@@ -33,6 +33,9 @@ class Model : public torch::nn::Module {
   /// Each term's weight in this batch, known before the forward pass. By default there is one
   /// term, which weighs as much as the batch has samples.
   virtual std::vector<double> loss_weights(const Batch& batch) const;
+
+  /// If it names the terms, each step and evaluation reports them too.
+  virtual std::vector<std::string> loss_names() const { return {}; }
   virtual TensorMap forward(const Batch& batch) = 0;
   /// Each term's sum over the batch. By-products that metrics need may be added to `outputs`.
   virtual std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) = 0;
@@ -48,6 +51,9 @@ class Model : public torch::nn::Module {
   virtual std::optional<double> training_flops(const Batch& /*batch*/) const { return {}; }
   /// The layer that a parameter belongs to. By default it is the module that holds it.
   virtual std::string layer_of(const std::string& parameter) const;
+
+  /// Its name for a weight that another program stored, or nothing for one that it has no need of.
+  virtual std::string own_name(const std::string& stored) const { return stored; }
 
   /// Files to store beside the weights, such as config.json.
   virtual FileMap files() const { return {}; }

@@ -6,6 +6,7 @@
 
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
+#include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/ops/generator.h"
 #include "tactus/ops/routing.h"
@@ -99,8 +100,7 @@ void check_alike(const Run& run) {
     if (!is_local) own["recipe's " + key] = value;
   }
 
-  const std::vector<std::string> all =
-      group.gather(own.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  const std::vector<std::string> all = group.gather(json_line(own));
   const nlohmann::json first = nlohmann::json::parse(all[0]);
   for (int rank = 1; rank < group.size(); ++rank) {
     const nlohmann::json other = nlohmann::json::parse(all[rank]);

@@ -8,6 +8,8 @@
 
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/source.h"
+#include "tactus/train/foreign_loading.h"
 #include "tactus/train/run_storage.h"
 
 namespace tactus::detail {
@@ -190,6 +192,10 @@ void start_or_resume(Run& run) {
 }
 
 LoadResult load_checkpoint(Run& run, const LoadOptions& options) {
+  if (is_foreign(options.from)) {
+    run.resumed = run.repeats_history = false;
+    return run.loaded.emplace(load_foreign(run, options));
+  }
   const fs::path checkpoint = run.folder.value_or(RunFolder({})).locate(options.from);
   verify_checkpoint(checkpoint);
   run.loaded = restore(run, checkpoint, options);

@@ -125,9 +125,10 @@ void join_processes(const TrainerSetup& setup, StateData& data) {
 
 Sampler training_sampler(const TrainerSetup& setup) {
   // Child 0 of every seed's key is left to evaluation.
-  return {setup.train_data,    setup.train.batch_size,
-          setup.train.shuffle, RandomKey(setup.run.seed)[1],
-          world()->rank(),     world()->size()};
+  return {setup.train_data,      setup.train.batch_size,
+          setup.train.shuffle,   RandomKey(setup.run.seed)[1],
+          world()->rank(),       world()->size(),
+          setup.train.drop_last, setup.train.bucket_by_length};
 }
 
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape) {
@@ -189,6 +190,7 @@ Run::Run(TrainerSetup given)
     data.evaluator_names.push_back(evaluator.name);
   }
   data.metric_names = {"loss"};
+  std::ranges::copy(setup.model->loss_names(), std::back_inserter(data.metric_names));
   for (const auto& [name, metric] : setup.metrics) data.metric_names.push_back(name);
   if (const auto problems = problems_of(setup.algorithms, *setup.model); !problems.empty()) {
     throw InputError(problems.front().message);
@@ -197,6 +199,13 @@ Run::Run(TrainerSetup given)
   if (setup.run.dir.empty()) return;
   if (!setup.recipe.check_only && data.group->is_first()) lock.emplace(setup.run.dir);
   folder.emplace(setup.run.dir);
+}
+
+double Run::lr_factor() const {
+  if (!setup.schedule) return 1;
+  Progress progress = data.progress;
+  progress.now.batch -= data.schedule_lag;
+  return setup.schedule->factor(progress);
 }
 
 void Run::settle() {

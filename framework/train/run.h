@@ -23,7 +23,7 @@ struct Run {
 
   void emit(Event event) { engine.emit(event); }
   /// What the schedule multiplies the rate by in the next step.
-  double lr_factor() const { return setup.schedule ? setup.schedule->factor(data.progress) : 1; }
+  double lr_factor() const;
 
   /// Whether the host reads a step's results during the next, so that it never waits for a GPU.
   /// A rollback must be decided before the weights change.

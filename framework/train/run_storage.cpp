@@ -85,6 +85,7 @@ json describe(const Run& run) {
       {"stop_requested", data.stop_requested},
       {"stopped_by", data.stopped_by},
       {"skipped_steps", data.skipped_steps},
+      {"schedule_lag", data.schedule_lag},
       {"recovery", run.recovery},
       {"loss_scaler", run.scaler ? run.scaler->to_json() : json()},
       {"loss", data.loss.value()},
@@ -130,6 +131,7 @@ void restore_clock(Run& run, const json& saved) {
   saved.at("clock").at("before").get_to(progress.before);
   saved.at("clock").at("after").get_to(progress.after);
   saved.at("skipped_steps").get_to(data.skipped_steps);
+  data.schedule_lag = saved.value("schedule_lag", std::int64_t{0});
   saved.at("recovery").get_to(run.recovery);
   data.loss = saved.at("loss").get<double>();
   if (run.scaler && !saved.at("loss_scaler").is_null()) run.scaler->load(saved.at("loss_scaler"));
@@ -173,14 +175,6 @@ void restore_trained_weights(Run& run, const json& saved, const TensorMap& train
   copy_weights(parameters, trained, options.ignore);
 }
 
-void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict) {
-  if (mismatch.empty()) return;
-  const std::string message =
-      std::format("{} does not fit this run: {}", file.string(), mismatch.describe());
-  if (strict) throw InputError(message);
-  log::warning("{}", message);
-}
-
 // A weight that was not loaded leaves its optimizer state behind too.
 std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
                                            const WeightMismatch& mismatch) {
@@ -192,6 +186,14 @@ std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
 }
 
 }  // namespace
+
+void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict) {
+  if (mismatch.empty()) return;
+  const std::string message =
+      std::format("{} does not fit this run: {}", file.string(), mismatch.describe());
+  if (strict) throw InputError(message);
+  log::warning("{}", message);
+}
 
 Shares collect_shares(const Run& run) {
   ProcessGroup& group = *run.data.group;

@@ -26,4 +26,7 @@ nlohmann::json read_saved_state(const std::filesystem::path& checkpoint);
 /// nothing has been changed when it throws.
 LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const LoadOptions& options);
 
+/// Throws an InputError about any mismatch if `strict`, and otherwise warns.
+void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict);
+
 }  // namespace tactus::detail

@@ -37,6 +37,8 @@ struct StateData {
   std::string stopped_by;
   bool save_requested = false;
   std::int64_t skipped_steps = 0;
+  /// Batches that the schedule does not count, since the program that trained them did not.
+  std::int64_t schedule_lag = 0;
   std::map<std::string, Evaluation> evaluations;
   nlohmann::json user_state = nlohmann::json::object();
   TensorMap averaged_weights;

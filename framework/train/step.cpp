@@ -76,6 +76,10 @@ Verdict take_step(Run& run, double lr_factor, const std::function<bool()>& can_r
   const LossTotal total = accumulate_gradients(run, [&] { backup.restore(); });
   const at::Tensor loss = total.mean();
   data.loss = ops::Reading(loss);
+  const std::vector<std::string> terms = data.model->loss_names();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    data.logged[terms[i]] = ops::Reading(total.mean_of(i));
+  }
   make_gradients_whole(run);
   run.emit(Event::AFTER_TRAIN_BATCH);
   if (!total.has_weight()) {

@@ -82,6 +82,12 @@ void TrainOptions::declare(OptionSet& options) {
     }
   });
   options.add("shuffle", shuffle, "Take the samples in a new order in each epoch.").fixed();
+  options.add("drop_last", drop_last, "Leave out an epoch's last batch if it is not full.").fixed();
+  options
+      .add("bucket_by_length", bucket_by_length,
+           "Sort the samples by length within pools of about 100 batches, and shuffle those "
+           "batches.")
+      .fixed();
   options
       .add("loader_threads", loader_threads,
            "Threads that prepare batches; 0 does it between steps.")
@@ -141,7 +147,8 @@ void RecoveryOptions::declare(OptionSet& options) {
 }
 
 void LoadOptions::declare(OptionSet& options) {
-  options.add("from", from, "A checkpoint, or a run folder for its newest.");
+  options.add("from", from,
+              "A checkpoint of Tactus, `torch.save` or DeepSpeed, or a run folder for its newest.");
   options.add("weights_only", weights_only, "Take the weights and nothing else.");
   options.add("optimizer", optimizer, "Take the optimizer's state.");
   options.add("clock", clock,

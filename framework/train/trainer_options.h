@@ -49,6 +49,8 @@ struct TrainOptions {
   Interval eval_interval = "1ep";
   std::optional<Time> iteration_length;
   bool shuffle = true;
+  bool drop_last = false;
+  bool bucket_by_length = false;
   std::int64_t loader_threads = 1;
 
   void declare(OptionSet& options);
@@ -76,7 +78,8 @@ struct RecoveryOptions {
 };
 
 struct LoadOptions {
-  /// A checkpoint, or a run folder for its newest. Empty to load nothing.
+  /// A checkpoint of Tactus or another program, or a run folder for its newest. Empty to load
+  /// nothing.
   std::filesystem::path from;
   bool weights_only = false;
   bool optimizer = true;

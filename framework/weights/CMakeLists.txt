@@ -1,4 +1,4 @@
 tactus_layer(weights TORCH
-  SOURCES safetensors.cpp weight_matching.cpp
+  SOURCES safetensors.cpp tensor_reading.cpp weight_matching.cpp
   PUBLISHES safetensors.h weight_matching.h
-  USES tactus_core)
+  USES tactus_core tactus_formats)

@@ -6,6 +6,8 @@
 #include <functional>
 #include <string_view>
 
+#include <c10/core/ScalarType.h>
+#include <optional>
 #include "tactus/core/maps.h"
 
 namespace tactus {
@@ -18,8 +20,10 @@ void write_safetensors(const std::filesystem::path& file, const TensorMap& tenso
 namespace detail {
 
 /// Hands the file's bytes to `write` piece by piece. The same tensors give the same bytes.
+/// `float_type` casts those of floating point.
 void stream_safetensors(const TensorMap& tensors,
-                        const std::function<void(std::string_view)>& write);
+                        const std::function<void(std::string_view)>& write,
+                        std::optional<c10::ScalarType> float_type = {});
 
 }  // namespace detail
 }  // namespace tactus

@@ -4,6 +4,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
+#include "tactus/pretrained/source.h"
 
 namespace tactus::bert {
 namespace {
@@ -23,13 +24,15 @@ void read_variant(Config& config, const nlohmann::json& stored) {
 }
 
 // What config.json must say, if it has the key, for the weights to mean what they do here.
-nlohmann::json architecture(const Config& config) {
+nlohmann::ordered_json architecture(const Config& config) {
   // Under another type, transformers does not take a changed model for its own BERT.
   return {{"model_type", config.is_plain() ? "bert" : kVariantType},
           {"hidden_act", config.gated ? "geglu" : "gelu"},
           {"position_embedding_type", config.alibi ? "alibi" : "absolute"},
           {"is_decoder", false},
-          {"tie_word_embeddings", true}};
+          {"add_cross_attention", false},
+          {"pruned_heads", nlohmann::ordered_json::object()},
+          {"quantization_config", nullptr}};
 }
 
 // The keys that are also those of config.json.
@@ -68,18 +71,15 @@ void declare_numbers(Config& config, OptionSet& options) {
       .fixed();
 }
 
-// Reads the keys that `wanted` accepts from the folder's config.json, under the recipe's limits.
-void read_config_file(Config& config, const std::function<bool(const std::string&)>& wanted) {
-  const fs::path file = config.from / "config.json";
-  if (!fs::exists(file)) {
-    throw InputError(config.from.string() +
-                     ": expected a folder with config.json and model.safetensors");
-  }
-  const nlohmann::json stored = detail::read_json_object(file);
+// Reads the keys that `wanted` accepts from config.json, under the recipe's limits.
+void read_config_file(Config& config, const detail::ModelDescription& description,
+                      const std::function<bool(const std::string&)>& wanted) {
+  const fs::path file = description.at("config.json").origin;
+  const nlohmann::json stored = description.json("config.json");
   read_variant(config, stored);
-  const nlohmann::json supported = architecture(config);
+  const nlohmann::ordered_json supported = architecture(config);
   for (const auto& [key, value] : supported.items()) {
-    if (!stored.contains(key) || stored[key] == value) continue;
+    if (!stored.contains(key) || stored[key] == nlohmann::json(value)) continue;
     throw InputError(std::format("{}: {} is {}, and only {} is supported", file.string(), key,
                                  stored[key].dump(), value.dump()));
   }
@@ -95,6 +95,41 @@ void read_config_file(Config& config, const std::function<bool(const std::string
   detail::Problems problems;
   options.read(table, "config.json", problems);
   problems.throw_if_any();
+}
+
+void take_sizes_left_out(Config& config, Review& review) {
+  // The number of heads is the one size that no weight's shape would contradict.
+  const std::string source = config.from.to_string();
+  const detail::ModelDescription description = detail::describe_source(config.from);
+  if (!description.has("config.json")) {
+    detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
+    if (review.given("num_attention_heads")) return;
+    throw InputError(source +
+                     ": no config.json or bert_config.json is beside it; add one, or give the "
+                     "sizes in a recipe's [model], num_attention_heads included");
+  }
+  read_config_file(config, description, [&](const std::string& key) { return !review.given(key); });
+  if (const std::int64_t heads = Config::described_by(description).num_attention_heads;
+      config.weights && heads != config.num_attention_heads) {
+    review.fail("num_attention_heads", std::format("the weights of {} need {}", source, heads));
+  }
+}
+
+// Shapes do not show these, so another program's weights would load and mean something else.
+void check_against_loaded(const Config& config, Review& review) {
+  const Value* const from = review.recipe().find("load.from");
+  if (from == nullptr) return;
+  const fs::path source = detail::OptionType<fs::path>::read(*from);
+  if (!detail::is_foreign(source)) return;
+  const detail::ModelDescription description = detail::describe_source(source);
+  if (!description.has("config.json")) return;
+  const Config stored = Config::described_by(description);
+  if (stored.num_attention_heads == config.num_attention_heads &&
+      stored.layer_norm_eps == config.layer_norm_eps) {
+    return;
+  }
+  throw InputError(std::format("the weights of {} need {} heads, and a layer_norm_eps of {}",
+                               source.string(), stored.num_attention_heads, stored.layer_norm_eps));
 }
 
 void check_sample_lengths(std::int64_t positions, Review& review) {
@@ -113,16 +148,27 @@ void check_sample_lengths(std::int64_t positions, Review& review) {
 
 }  // namespace
 
-Config Config::of_pretrained(const fs::path& folder) {
-  Config config{.from = folder};
-  read_config_file(config, [](const std::string&) { return true; });
+Config Config::described_by(const detail::ModelDescription& description) {
+  Config config;
+  read_config_file(config, description, [](const std::string&) { return true; });
+  if (config.hidden_size % config.num_attention_heads == 0) return config;
+  throw InputError(description.at("config.json").origin +
+                   ": num_attention_heads does not divide hidden_size");
+}
+
+Config Config::of_pretrained(const fs::path& source) {
+  const detail::ModelDescription description = detail::describe_source(source);
+  if (!description.has("config.json")) {
+    throw InputError(source.string() + ": it has no config.json");
+  }
+  Config config = described_by(description);
+  config.from = source;
   return config;
 }
 
-void Config::take_variant_of(const fs::path& checkpoint) {
+void Config::take_variant_of(const detail::ModelDescription& checkpoint) {
   // A model that is loaded from elsewhere first must keep the form of those weights.
-  if (!from.empty() || checkpoint.empty() || !fs::exists(checkpoint / "config.json")) return;
-  read_variant(*this, detail::read_json_object(checkpoint / "config.json"));
+  if (from.empty()) read_variant(*this, checkpoint.json("config.json"));
 }
 
 nlohmann::json Config::to_json() const {
@@ -130,6 +176,10 @@ nlohmann::json Config::to_json() const {
   OptionSet options;
   declare_numbers(copy, options);
   nlohmann::json json = architecture(*this);
+  for (const char* const key : {"add_cross_attention", "pruned_heads", "quantization_config"}) {
+    json.erase(key);
+  }
+  json["tie_word_embeddings"] = true;
   const Value values = options.write();
   for (const Value& value : values.items) {
     const auto* const integer = value.as<std::int64_t>();
@@ -140,10 +190,13 @@ nlohmann::json Config::to_json() const {
 }
 
 void Config::declare(OptionSet& options) {
-  options.add(
-      "from", from,
-      "A Hugging Face folder or a checkpoint to start from. It also gives the sizes left out "
-      "here.");
+  options.add("from", from,
+              "A pretrained model: a name on the Hugging Face hub, or a checkpoint of Tactus, "
+              "transformers, `torch.save`, TensorFlow or DeepSpeed. It also gives the sizes left "
+              "out here.");
+  options.add("weights", weights, "`false` takes only the config and the tokenizer of `from`.");
+  options.add("strict", strict,
+              "Refuse a `from` that lacks a weight of the encoder, or has it in another shape.");
   declare_numbers(*this, options);
   options.add("recompute_attention", recompute_attention,
               "Keep no attention weights or dropout masks for the backward pass. The fused kernels "
@@ -152,15 +205,10 @@ void Config::declare(OptionSet& options) {
   options.add("recompute_layers", recompute_layers,
               "Keep only each layer's input, and compute the layer again in the backward pass.");
   options.review({"from"}, [this](Review& review) {
-    if (from.empty()) return;
-    read_config_file(*this, [&](const std::string& key) { return !review.given(key); });
-    // The one size that no weight's shape would contradict.
-    if (const std::int64_t heads = of_pretrained(from).num_attention_heads;
-        heads != num_attention_heads) {
-      review.fail("num_attention_heads",
-                  std::format("the weights of {} need {}", from.string(), heads));
-    }
+    if (!from.empty()) take_sizes_left_out(*this, review);
   });
+  options.review({"num_attention_heads", "layer_norm_eps"},
+                 [this](Review& review) { check_against_loaded(*this, review); });
   options.review({"num_attention_heads", "hidden_size"}, [this](Review& review) {
     if (hidden_size % num_attention_heads == 0) return;
     review.fail("num_attention_heads", std::format("expected a divisor of hidden_size ({}), got {}",

@@ -5,14 +5,19 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
+#include <c10/core/DeviceType.h>
 #include "tactus/config/options.h"
+#include "tactus/core/model_description.h"
+#include "tactus/pretrained/model_source.h"
 
 namespace tactus::bert {
 
 /// The shape of a BERT, with the names and the defaults of Hugging Face's BertConfig.
 struct Config {
-  /// A Hugging Face folder, which gives the weights and every value that a recipe leaves out.
-  std::filesystem::path from;
+  /// It gives the weights, and every value that a recipe leaves out.
+  detail::ModelSource from;
+  bool weights = true;
+  bool strict = true;
   /// By default the tokenizer's.
   std::optional<std::int64_t> vocab_size;
   std::int64_t num_hidden_layers = 12;
@@ -32,10 +37,18 @@ struct Config {
   bool alibi = false;
   bool gated = false;
 
-  /// The values of a folder's config.json, with `from` set to the folder.
-  static Config of_pretrained(const std::filesystem::path& folder);
+  /// Nothing will be trained, so `from` must have every weight.
+  bool is_for_prediction = false;
+  /// On the meta device, weights have shapes and no memory.
+  c10::DeviceType weights_on = c10::kCPU;
+
+  /// The values of a config.json. What Tactus cannot honour in it is an InputError.
+  static Config described_by(const detail::ModelDescription& description);
+  /// The same, with `from` set.
+  static Config of_pretrained(const std::filesystem::path& source);
   /// Follows a checkpoint of a model that algorithms changed, so that its weights fit.
-  void take_variant_of(const std::filesystem::path& checkpoint);
+  void take_variant_of(const detail::ModelDescription& checkpoint);
+  bool is_pretrained() const { return !from.empty() && weights; }
   bool is_plain() const { return !alibi && !gated; }
   /// For config.json.
   nlohmann::json to_json() const;

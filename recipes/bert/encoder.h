@@ -12,13 +12,17 @@ namespace tactus::bert {
 class Embeddings;
 class EncoderLayer;
 
-/// Hugging Face's BertModel without its pooler, on batches without padding.
+enum class Pooler : std::uint8_t { Without, With };
+
+/// Hugging Face's BertModel, on batches without padding.
 class Encoder : public torch::nn::Module {
  public:
-  Encoder(const Config& config, std::int64_t vocab_size, std::int64_t pad_id);
+  Encoder(const Config& config, std::int64_t vocab_size, std::int64_t pad_id, Pooler pooler);
 
-  /// [tokens, hidden], from the batch's "input_ids".
+  /// [tokens, hidden], from the batch's "input_ids" and any "token_type_ids".
   at::Tensor forward(const Batch& batch, const ActivationTaps& taps) const;
+  /// [samples, hidden], from each sample's first token. It needs the pooler.
+  at::Tensor pool(const Batch& batch, const at::Tensor& hidden) const;
   const at::Tensor& word_embeddings() const;
 
   void use_alibi();
@@ -28,6 +32,7 @@ class Encoder : public torch::nn::Module {
  private:
   std::shared_ptr<Embeddings> embeddings_;
   std::vector<std::shared_ptr<EncoderLayer>> layers_;
+  std::shared_ptr<Dense> pooler_;
 };
 
 /// A multiplication and an addition, once forward and twice backward.

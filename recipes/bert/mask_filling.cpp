@@ -5,6 +5,7 @@
 #include <cctype>
 #include <format>
 
+#include <limits>
 #include "tactus/bert/masked_lm.h"
 #include "tactus/core/errors.h"
 
@@ -17,10 +18,8 @@ constexpr std::int64_t kSamplesSearched = 200;
 constexpr std::ptrdiff_t kContext = 7;
 
 // Without the start token and the separator.
-std::vector<TokenId> inner_tokens(const Batch& batch, std::int64_t sample) {
-  const at::Tensor ids = batch.at("input_ids")
-                             .slice(0, batch.offsets[sample] + 1, batch.offsets[sample + 1] - 1)
-                             .to(at::kInt);
+std::vector<TokenId> inner_tokens(const Batch& one_sample) {
+  const at::Tensor ids = one_sample.at("input_ids").slice(0, 1, -1).to(at::kInt);
   return {ids.const_data_ptr<TokenId>(), ids.const_data_ptr<TokenId>() + ids.numel()};
 }
 
@@ -34,59 +33,59 @@ std::ptrdiff_t words_among(std::span<const TokenId> ids, const Tokenizer& tokeni
 
 }  // namespace
 
-std::vector<TokenId> MaskedLM::encode_input(const std::string& text) const {
-  std::vector<TokenId> ids = tokenizer_->encode(text);
-  if (std::ranges::count(ids, tokenizer_->special().mask) == 0) {
+TextPredictor::Input MaskedLM::encode_input(const Texts& texts,
+                                            std::optional<std::int64_t> /*max_length*/) const {
+  Input input = BertModel::encode_input(texts, std::numeric_limits<std::int32_t>::max());
+  const std::vector<TokenId>& ids = input.samples.at(0).ids;
+  if (std::ranges::count(ids, tokenizer()->special().mask) == 0) {
     throw InputError("it has no [MASK] to fill in");
   }
-  if (std::ssize(ids) + 2 > options_.config.max_position_embeddings) {
-    throw InputError(std::format("it makes {} tokens, and the model takes at most {}",
-                                 ids.size() + 2, options_.config.max_position_embeddings));
+  if (std::ssize(ids) > config().max_position_embeddings) {
+    throw InputError(std::format("it makes {} tokens, and the model takes at most {}", ids.size(),
+                                 config().max_position_embeddings));
   }
-  return ids;
+  return input;
 }
 
-std::vector<Prediction> MaskedLM::interpret(const Batch& batch, const TensorMap& predictions,
-                                            std::int64_t top) const {
-  const at::Tensor& logits = predictions.at("logits");
-  const auto [probabilities, ids] = logits.softmax(1).topk(std::min(top, logits.size(1)), 1);
-  std::vector<Prediction> results;
-  std::int64_t row = 0;
-  for (std::int64_t sample = 0; sample < batch.samples(); ++sample) {
-    const std::vector<TokenId> tokens = inner_tokens(batch, sample);
-    Prediction& result = results.emplace_back(Prediction{.text = tokenizer_->decode(tokens)});
-    result.json["text"] = result.text;
-    for (auto masks = std::ranges::count(tokens, tokenizer_->special().mask); masks > 0;
-         --masks, ++row) {
-      nlohmann::json answers;
-      for (std::int64_t rank = 0; rank < ids.size(1); ++rank) {
-        const auto id = ids[row][rank].item<TokenId>();
-        const auto probability = probabilities[row][rank].item<double>();
-        const std::string token = tokenizer_->decode({&id, 1});
-        result.text += std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ", token,
-                                   100 * probability);
-        answers.push_back({{"token", token}, {"id", id}, {"probability", probability}});
-      }
-      result.json["masks"].push_back(std::move(answers));
+Prediction MaskedLM::interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const {
+  const auto [probabilities, ids] = rows.softmax(1).topk(std::min(top, rows.size(1)), 1);
+  const at::Tensor logits = rows.gather(1, ids);
+  const std::span tokens(input.samples.at(0).ids);
+  Prediction result{.text = tokenizer()->decode(tokens.subspan(1, tokens.size() - 2))};
+  result.json["text"] = result.text;
+  for (std::int64_t row = 0; row < ids.size(0); ++row) {
+    nlohmann::json answers;
+    for (std::int64_t rank = 0; rank < ids.size(1); ++rank) {
+      const auto id = static_cast<TokenId>(ids.accessor<std::int64_t, 2>()[row][rank]);
+      const float probability = probabilities.accessor<float, 2>()[row][rank];
+      const std::string token = tokenizer()->decode({&id, 1});
+      result.text +=
+          std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ", token, 100 * probability);
+      answers.push_back({{"token", token},
+                         {"id", id},
+                         {"probability", probability},
+                         {"logit", logits.accessor<float, 2>()[row][rank]}});
     }
+    result.json["masks"].push_back(std::move(answers));
   }
-  return results;
+  return result;
 }
 
 std::vector<TextPredictor::Example> MaskedLM::examples(const Dataset& held_out) const {
+  const SpecialTokens special = tokenizer()->special();
   std::vector<std::pair<std::ptrdiff_t, Example>> candidates;
   for (std::int64_t index = 0; index < std::min(held_out.size(), kSamplesSearched); ++index) {
-    const std::vector<TokenId> tokens = inner_tokens(held_out.load({&index, 1}), 0);
+    const std::vector<TokenId> tokens = inner_tokens(held_out.load({&index, 1}));
     const std::ptrdiff_t middle = std::ssize(tokens) / 2;
     const std::ptrdiff_t first = std::max<std::ptrdiff_t>(0, middle - kContext);
-    Example example{
-        .input = {tokens.begin() + first,
-                  tokens.begin() + std::min(std::ssize(tokens), middle + kContext + 1)}};
-    if (example.input.empty()) continue;
-    const std::ptrdiff_t words = words_among(example.input, *tokenizer_);
-    const TokenId hidden = std::exchange(example.input[middle - first], tokenizer_->special().mask);
-    example.answer = tokenizer_->decode({&hidden, 1});
-    candidates.emplace_back(words, std::move(example));
+    std::vector<TokenId> shown(
+        tokens.begin() + first,
+        tokens.begin() + std::min(std::ssize(tokens), middle + kContext + 1));
+    if (shown.empty() || special.contains(shown[middle - first])) continue;
+    const std::ptrdiff_t words = words_among(shown, *tokenizer());
+    const TokenId hidden = std::exchange(shown[middle - first], special.mask);
+    candidates.emplace_back(words, Example{{.samples = {Sample::of(special, shown)}},
+                                           tokenizer()->decode({&hidden, 1})});
   }
   std::ranges::stable_sort(candidates, std::greater(),
                            [](const auto& candidate) { return candidate.first; });

@@ -2,79 +2,100 @@
 
 #include <ATen/ATen.h>
 
-#include <format>
-#include <utility>
-
-#include "tactus/bert/masking.h"
+#include "tactus/bert/layers.h"
 #include "tactus/bert/metrics.h"
-#include "tactus/bert/pretrained.h"
-#include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/ops/cross_entropy.h"
 #include "tactus/ops/gelu.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/linear.h"
+#include "tactus/train/task_metrics.h"
 
 namespace tactus::bert {
+namespace {
+
+// How many tokens of each sample have a label.
+at::Tensor labels_by_sample(const Batch& host) {
+  const at::Tensor before = at::pad(host.at("labels").ne(kNoLabel).cumsum(0), {1, 0});
+  return before.index_select(0, at::tensor(host.offsets)).diff();
+}
+
+std::shared_ptr<Metric> mean_of_output(const char* name) {
+  return std::make_shared<MeanMetric>(
+      [name](const TensorMap& outputs) { return outputs.at(name); });
+}
+
+}  // namespace
 
 void MaskedLMOptions::declare(OptionSet& options) {
   config.declare(options);
   options.add("mask_probability", mask_probability, "The share of tokens to predict.")
       .above(0)
       .at_most(1);
+  options.add("whole_word_masking", whole_word_masking,
+              "Choose all the pieces of a word together.");
+  options.add_choice("loss_average", loss_average, {"token", "sequence"},
+                     "Whether each masked token counts alike, or each sequence that has one.");
 }
 
 MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                    const Dataset* train_data)
-    : options_(validated(options)), tokenizer_(std::move(tokenizer)) {
-  Config& config = options_.config;
-  const std::int64_t vocab_size = config.vocab_size.value_or(tokenizer_->size());
-  if (vocab_size < tokenizer_->size()) {
-    throw InputError(std::format("model.vocab_size is {}, but the tokenizer has {} tokens",
-                                 vocab_size, tokenizer_->size()));
+    : MaskedLM(options, std::move(tokenizer), train_data, Pooler::Without) {
+  load_pretrained_weights();
+}
+
+MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+                   const Dataset* train_data, Pooler pooler)
+    : BertModel(validated(options).config, std::move(tokenizer), pooler),
+      masking_{options.mask_probability, options.whole_word_masking},
+      loss_average_(options.loss_average) {
+  const std::int64_t width = config().hidden_size;
+  const auto predictions = add_module<torch::nn::Module>(*this, "cls.predictions");
+  transform_ = add_module<Dense>(*predictions, "transform.dense", width, width, config());
+  norm_ = add_module<LayerNorm>(*predictions, "transform.LayerNorm", config());
+  decoder_bias_ = predictions->register_parameter("bias", at::zeros({vocab_size()}));
+  if (train_data != nullptr) {
+    frequency_losses_ = word_frequency_losses(*train_data, *BertModel::tokenizer());
   }
-  config.vocab_size = vocab_size;
-
-  encoder_ = add_module<Encoder>(*this, "bert", config, vocab_size, tokenizer_->special().pad);
-  const auto head = add_module<torch::nn::Module>(*this, "cls.predictions");
-  transform_ =
-      add_module<Dense>(*head, "transform.dense", config.hidden_size, config.hidden_size, config);
-  norm_ = add_module<LayerNorm>(*head, "transform.LayerNorm", config);
-  decoder_bias_ = head->register_parameter("bias", at::zeros({vocab_size}));
-
-  if (!config.from.empty()) load_pretrained(*this, config.from);
-  if (train_data != nullptr) frequency_losses_ = word_frequency_losses(*train_data, *tokenizer_);
 }
 
 void MaskedLM::prepare(Batch& batch) const {
-  if (!batch.per_token.contains("labels")) {
-    mask_tokens(batch, *tokenizer_, batch.mask_probability.value_or(options_.mask_probability));
-  }
+  if (batch.per_token.contains("labels")) return;
+  mask_tokens(batch, *tokenizer(),
+              {batch.mask_probability.value_or(masking_.probability), masking_.whole_words});
 }
 
 std::vector<double> MaskedLM::loss_weights(const Batch& batch) const {
-  return {batch.on_host().at("labels").ne(kNoLabel).sum().item<double>()};
+  const Batch& host = batch.on_host();
+  const at::Tensor counted = loss_average_ == LossAverage::Token ? host.at("labels").ne(kNoLabel)
+                                                                 : labels_by_sample(host).gt(0);
+  return {counted.sum().item<double>()};
+}
+
+TensorMap MaskedLM::head(const Batch& batch, const at::Tensor& hidden) const {
+  const Batch& host = batch.on_host();
+  const at::Tensor positions = positions_of(
+      host.per_token.contains("labels") ? host.at("labels").ne(kNoLabel)
+                                        : host.at("input_ids").eq(tokenizer()->special().mask));
+  const at::Tensor product = transform_->multiply(hidden.index_select(0, positions));
+  return {{"positions", positions},
+          {"features", norm_->forward(ops::bias_gelu(product, transform_->bias))}};
 }
 
 TensorMap MaskedLM::forward(const Batch& batch) {
-  // Their number decides a shape, so a GPU could not find them without the host waiting.
-  const Batch& host = batch.on_host();
-  const at::Tensor predicted = host.per_token.contains("labels")
-                                   ? host.at("labels").ne(kNoLabel)
-                                   : host.at("input_ids").eq(tokenizer_->special().mask);
-  const at::Tensor positions = ops::upload(predicted.nonzero().squeeze(1), decoder_bias_.device());
-  const at::Tensor hidden = encoder_->forward(batch, taps()).index_select(0, positions);
-  return {
-      {"positions", positions},
-      {"features", norm_->forward(ops::bias_gelu(transform_->multiply(hidden), transform_->bias))}};
+  return head(batch, encoder().forward(batch, taps()));
 }
 
 std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
   const at::Tensor targets = outputs["targets"] =
       batch.at("labels").index_select(0, outputs.at("positions"));
+  at::Tensor row_weights;
+  if (loss_average_ == LossAverage::Sequence) {
+    const at::Tensor counts = labels_by_sample(batch.on_host());
+    row_weights = ops::upload(counts.repeat_interleave(counts).reciprocal(), targets.device());
+  }
   const auto [sum, correct] =
-      ops::linear_cross_entropy(outputs.at("features"), encoder_->word_embeddings(), decoder_bias_,
-                                targets, is_training() ? label_smoothing_ : 0);
+      ops::linear_cross_entropy(outputs.at("features"), encoder().word_embeddings(), decoder_bias_,
+                                targets, is_training() ? label_smoothing_ : 0, row_weights);
   outputs["correct"] = correct;
   return {sum};
 }
@@ -82,15 +103,13 @@ std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
 TensorMap MaskedLM::predictions(const Batch& /*batch*/, const TensorMap& outputs) {
   return {
       {"positions", outputs.at("positions")},
-      {"logits", ops::linear(outputs.at("features"), encoder_->word_embeddings(), decoder_bias_)}};
+      {"logits", ops::linear(outputs.at("features"), encoder().word_embeddings(), decoder_bias_)}};
 }
 
 Metrics MaskedLM::metrics() const {
-  Metrics all;
-  all["accuracy"] =
-      std::make_shared<TokenMean>([](const TensorMap& outputs) { return outputs.at("correct"); });
+  Metrics all = {{"accuracy", mean_of_output("correct")}};
   if (frequency_losses_.defined()) {
-    all["word_frequency_loss"] = std::make_shared<TokenMean>([this](const TensorMap& outputs) {
+    all["word_frequency_loss"] = std::make_shared<MeanMetric>([this](const TensorMap& outputs) {
       return frequency_losses_.index_select(0, outputs.at("targets").cpu());
     });
   }
@@ -98,31 +117,43 @@ Metrics MaskedLM::metrics() const {
 }
 
 std::optional<double> MaskedLM::training_flops(const Batch& batch) const {
-  const std::int64_t hidden = options_.config.hidden_size;
-  const auto head = static_cast<double>(hidden * (hidden + decoder_bias_.size(0)));
-  return encoder_flops(options_.config, batch) + (kFlopsPerProduct * loss_weights(batch)[0] * head);
+  const std::int64_t hidden = config().hidden_size;
+  const auto masked = batch.on_host().at("labels").ne(kNoLabel).sum().item<double>();
+  return encoder_flops(config(), batch) +
+         (kFlopsPerProduct * masked * static_cast<double>(hidden * (hidden + vocab_size())));
 }
 
-void MaskedLM::use_alibi() {
-  if (!std::exchange(options_.config.alibi, true)) encoder_->use_alibi();
+Pretraining::Pretraining(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+                         const Dataset* train_data)
+    : MaskedLM(options, std::move(tokenizer), train_data, Pooler::With),
+      relationship_(
+          add_module<Dense>(*this, "cls.seq_relationship", config().hidden_size, 2, config())) {
+  load_pretrained_weights();
 }
 
-void MaskedLM::use_gated_linear_units() {
-  Config& config = options_.config;
-  if (!std::exchange(config.gated, true)) encoder_->add_gates(config, !config.from.empty());
+std::vector<double> Pretraining::loss_weights(const Batch& batch) const {
+  return {MaskedLM::loss_weights(batch)[0], static_cast<double>(batch.samples())};
 }
 
-void MaskedLM::use_low_precision_layernorm() {
-  for (const auto& module : modules(/*include_self=*/false)) {
-    if (auto* const norm = module->as<LayerNorm>()) norm->follows_autocast = true;
-  }
+TensorMap Pretraining::forward(const Batch& batch) {
+  const at::Tensor hidden = encoder().forward(batch, taps());
+  TensorMap outputs = head(batch, hidden);
+  outputs["nsp_logits"] = relationship_->forward(encoder().pool(batch, hidden)).to(at::kFloat);
+  return outputs;
 }
 
-FileMap MaskedLM::files() const {
-  nlohmann::json config = options_.config.to_json();
-  if (options_.config.is_plain()) config["architectures"] = {"BertForMaskedLM"};
-  config["pad_token_id"] = tokenizer_->special().pad;
-  return {{"config.json", detail::json_text(config)}};
+std::vector<at::Tensor> Pretraining::loss(const Batch& batch, TensorMap& outputs) {
+  const at::Tensor& targets = batch.at("next_sentence_label");
+  const at::Tensor logits = outputs.at("nsp_logits");
+  outputs["nsp_correct"] = logits.argmax(1).eq(targets);
+  return {MaskedLM::loss(batch, outputs)[0],
+          at::cross_entropy_loss(logits, targets, {}, at::Reduction::Sum)};
+}
+
+Metrics Pretraining::metrics() const {
+  Metrics all = MaskedLM::metrics();
+  all["nsp_accuracy"] = mean_of_output("nsp_correct");
+  return all;
 }
 
 }  // namespace tactus::bert

@@ -20,7 +20,7 @@ TokenId random_ordinary_token(RandomKey key, const Tokenizer& tokenizer) {
 
 }  // namespace
 
-void mask_tokens(Batch& batch, const Tokenizer& tokenizer, double probability) {
+void mask_tokens(Batch& batch, const Tokenizer& tokenizer, Masking masking) {
   const at::Tensor originals = batch.at("input_ids");
   const at::Tensor inputs = batch.per_token["input_ids"] = at::empty(originals.sizes(), at::kLong);
   const at::Tensor labels = batch.per_token["labels"] = at::empty(originals.sizes(), at::kLong);
@@ -30,9 +30,12 @@ void mask_tokens(Batch& batch, const Tokenizer& tokenizer, double probability) {
 
   const SpecialTokens special = tokenizer.special();
   const std::vector<RandomKey> keys = batch.token_keys(kMaskingStream);
+  // A sample begins with a special token, so no word goes on from the sample before.
+  std::int64_t word_start = 0;
   for (std::int64_t i = 0; i < batch.tokens(); ++i) {
-    const bool chosen =
-        keys[i].uniform() < probability && !special.contains(static_cast<TokenId>(original[i]));
+    const auto id = static_cast<TokenId>(original[i]);
+    if (!masking.whole_words || !tokenizer.continues_word(id)) word_start = i;
+    const bool chosen = keys[word_start].uniform() < masking.probability && !special.contains(id);
     label[i] = chosen ? original[i] : kNoLabel;
     input[i] = original[i];
     if (!chosen) continue;

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "tactus/data/batch.h"
-#include "tactus/data/tokenizer.h"
+#include "tactus/data/sample.h"
+#include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus::bert {
 
-/// The label of a token that is not to be predicted.
-inline constexpr std::int64_t kNoLabel = -100;
+struct Masking {
+  double probability;
+  /// A word's first token decides whether all of its tokens are chosen.
+  bool whole_words = false;
+};
 
-/// Chooses each ordinary token with this probability and puts it in the batch's "labels". In
+/// Chooses each ordinary token with the probability and puts it in the batch's "labels". In
 /// "input_ids", 80% of the chosen become [MASK], 10% another ordinary token, and 10% stay.
-void mask_tokens(Batch& batch, const Tokenizer& tokenizer, double probability);
+void mask_tokens(Batch& batch, const Tokenizer& tokenizer, Masking masking);
 
 }  // namespace tactus::bert

@@ -1,50 +1,111 @@
 #include "tactus/bert/pretrained.h"
 
+#include <ATen/core/Tensor.h>
+
 #include <algorithm>
 #include <format>
+#include <set>
 
-#include "tactus/checkpoint/manifest.h"
+#include "tactus/bert/encoder.h"
+#include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
-#include "tactus/weights/safetensors.h"
+#include "tactus/pretrained/weight_names.h"
 #include "tactus/weights/weight_matching.h"
 
 namespace tactus::bert {
 namespace {
 
-// The first BERTs were published with TensorFlow's names for LayerNorm's parameters.
-std::string current_name(const std::string& name) {
-  if (name.ends_with("LayerNorm.gamma")) return name.substr(0, name.rfind('.')) + ".weight";
-  if (name.ends_with("LayerNorm.beta")) return name.substr(0, name.rfind('.')) + ".bias";
-  return name;
+// The pooler is left out of models that do not use it.
+bool is_of_encoder(const std::string& name) {
+  return name.starts_with("bert.") && !name.starts_with("bert.pooler.");
+}
+
+// Nothing but a file name ties a TensorFlow checkpoint to its config.
+void check_layer_count(const TensorMap& weights, const StoredModel& stored) {
+  const nlohmann::json stated = stored.description.json("config.json")["num_hidden_layers"];
+  std::set<std::string> layers;
+  for (const auto& [name, weight] : weights) {
+    if (name.starts_with("bert.encoder.layer.")) layers.insert(layer_of(name));
+  }
+  if (stated.is_null() || stated == layers.size()) return;
+  throw InputError(std::format("{} has {} layers, and {} says {}", stored.name, layers.size(),
+                               stored.description.at("config.json").origin, stated.dump()));
 }
 
 }  // namespace
 
-void load_pretrained(const Model& model, const std::filesystem::path& folder) {
-  if (std::filesystem::exists(folder / detail::kManifestFile) &&
-      std::filesystem::exists(folder / detail::kStateFile)) {
-    detail::verify_checkpoint(folder);
-  }
-  const std::filesystem::path file = folder / detail::kWeightsFile;
-  TensorMap stored;
-  for (const auto& [name, tensor] : read_safetensors(file)) stored[current_name(name)] = tensor;
+std::string standard_name(const std::string& plain) {
+  static const std::map<std::string, std::string> aliases = {
+      {"cls.predictions.decoder.weight", "bert.embeddings.word_embeddings.weight"},
+      {"cls.predictions.decoder.bias", "cls.predictions.bias"},
+      // Those of Google's TensorFlow code.
+      {"cls.predictions.output_bias", "cls.predictions.bias"},
+      {"cls.seq_relationship.output_weights", "cls.seq_relationship.weight"},
+      {"cls.seq_relationship.output_bias", "cls.seq_relationship.bias"},
+      {"cls.squad.output_weights", "qa_outputs.weight"},
+      {"cls.squad.output_bias", "qa_outputs.bias"},
+      {"output_weights", "classifier.weight"},
+      {"output_bias", "classifier.bias"}};
 
-  // The decoder is tied, and positions are computed.
-  const std::vector<std::string> redundant = {"cls.predictions.decoder.*", "*.position_ids"};
-  const TensorMap weights = model.weights();
-  const WeightMismatch mismatch = detail::compare_weights(weights, stored, redundant);
-  const auto in_encoder = [](const std::string& name) { return name.starts_with("bert."); };
-  if (!mismatch.misshapen.empty() || std::ranges::any_of(mismatch.missing, in_encoder)) {
-    throw InputError(
-        std::format("{} does not fit the model: {}", file.string(), mismatch.describe()));
+  std::string name = plain;
+  // Composer and Lightning hold the model in one of their own.
+  while (name.starts_with("model.")) name.erase(0, name.find('.') + 1);
+  if (detail::matches_any({"embeddings.*", "encoder.layer.*", "pooler.*"}, name)) {
+    name.insert(0, "bert.");
+  }
+  if (detail::matches_any({"bert.embeddings.position_ids", "bert.embeddings.token_type_ids"},
+                          name)) {
+    return {};
+  }
+  if (detail::matches("bert.embeddings.*_embeddings", name)) return name + ".weight";
+  return aliases.contains(name) ? aliases.at(name) : name;
+}
+
+TensorMap standard_weights(const StoredModel& stored, bool uses_decoder) {
+  if (uses_decoder && stored.description.json("config.json")["tie_word_embeddings"] == false) {
+    throw InputError(stored.description.at("config.json").origin +
+                     ": tie_word_embeddings is false, and only true is supported");
+  }
+  TensorMap all = stored.weights;
+  const auto has = [](const char* part) {
+    return [part](const auto& entry) { return entry.first.find(part) != std::string::npos; };
+  };
+  if (!uses_decoder && std::ranges::any_of(all, has("word_embeddings"))) {
+    std::erase_if(all, has("cls.predictions.decoder."));
+  }
+
+  TensorMap weights = detail::renamed(all, stored.name, standard_name);
+  for (const auto& [name, weight] : weights) {
+    if (!is_of_encoder(name) || !name.ends_with(".weight") || weight.is_floating_point()) continue;
+    throw InputError(std::format("{}: {} is quantized, which is not supported", stored.name, name));
+  }
+  if (stored.format == detail::Source::Format::TensorFlow) check_layer_count(weights, stored);
+  return weights;
+}
+
+void load_pretrained(const TensorMap& weights, const Config& config) {
+  const std::string name = config.from.to_string();
+  const auto source = detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
+  const TensorMap stored = standard_weights(
+      {name, source->format(), source->weights(), detail::describe_source(config.from)},
+      weights.contains("cls.predictions.bias"));
+
+  const WeightMismatch mismatch = detail::compare_weights(weights, stored);
+  std::vector<std::string> fresh = mismatch.missing;
+  fresh.insert(fresh.end(), mismatch.misshapen.begin(), mismatch.misshapen.end());
+  if (fresh.size() == weights.size() ||
+      (config.strict && std::ranges::any_of(fresh, is_of_encoder))) {
+    throw InputError(std::format("{} does not fit the model: {}", name, mismatch.describe()));
+  }
+  if (config.is_for_prediction && !fresh.empty()) {
+    throw InputError(std::format("{} has not been trained for this task: it lacks {}", name,
+                                 detail::brief_list(fresh)));
   }
   detail::copy_weights(weights, stored);
-  if (!mismatch.missing.empty()) {
-    log::warning("newly initialised: {}", detail::brief_list(mismatch.missing));
-  }
+  if (!fresh.empty()) log::warning("newly initialised: {}", detail::brief_list(fresh));
   if (!mismatch.unexpected.empty()) {
-    log::info("Unused in {}: {}", file.string(), detail::brief_list(mismatch.unexpected));
+    log::info("Unused in {}: {}", name, detail::brief_list(mismatch.unexpected));
   }
 }
 

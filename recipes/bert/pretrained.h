@@ -1,13 +1,29 @@
 #pragma once
 
-#include <filesystem>
-
-#include "tactus/train/model.h"
+#include "tactus/bert/config.h"
+#include "tactus/core/maps.h"
+#include "tactus/pretrained/source.h"
 
 namespace tactus::bert {
 
-/// Loads the model.safetensors of a Hugging Face folder, and logs the weights that are new or
-/// unused. A weight of the encoder that is missing, or any of another shape, is an InputError.
-void load_pretrained(const Model& model, const std::filesystem::path& folder);
+/// The name that a weight has in transformers' models with a head. The two names of a tied weight
+/// give the same, and what is computed, such as position_ids, gives none.
+std::string standard_name(const std::string& plain);
+
+/// A checkpoint with all its weights read.
+struct StoredModel {
+  /// For messages.
+  const std::string& name;
+  detail::Source::Format format;
+  const TensorMap& weights;
+  const detail::ModelDescription& description;
+};
+
+/// Its weights under those names. If the decoder is to be used, it must be tied.
+TensorMap standard_weights(const StoredModel& stored, bool uses_decoder);
+
+/// Copies the weights of `config.from` into a model's, and logs those that are new or unused. If
+/// `config.strict`, a weight of the encoder that is missing or of another shape is an InputError.
+void load_pretrained(const TensorMap& weights, const Config& config);
 
 }  // namespace tactus::bert

@@ -70,7 +70,7 @@ TEST_CASE_METHOD(Project, "the masking rate follows its schedule, and evaluation
   built.setup.evaluators[0].data = built.setup.train_data;
   std::vector<double> shares;
   const auto note = [&](const State& state, Control&) {
-    const auto masked = state.batch().at("labels").ne(bert::kNoLabel).sum().item<double>();
+    const auto masked = state.batch().at("labels").ne(kNoLabel).sum().item<double>();
     shares.push_back(masked / static_cast<double>(state.batch().tokens() - 2000));
   };
   fit(with(with(built.setup, at_event(Event::BATCH_START, -1, note)),

@@ -51,12 +51,50 @@ TEST_CASE("the order depends on the seed and the epoch, not on the batch size") 
 
 TEST_CASE("a token budget fills each batch, and lets an oversized sample through alone") {
   const auto data = std::make_shared<TokenDataset>();
-  for (const int length : {4, 6, 3, 20, 5}) data->add(std::vector<TokenId>(length - 2), {});
+  for (const int length : {4, 6, 3, 20, 5}) {
+    data->add(Sample::of({}, std::vector<TokenId>(length - 2)));
+  }
   const detail::Sampler sampler{data, BatchSize::tokens(10), false, RandomKey(1)};
   CHECK(sampler.plan({}).indices == Indices{0, 1});
   CHECK(sampler.plan({.sample = 2}).indices == Indices{2});
   CHECK(sampler.plan({.sample = 3}).indices == Indices{3});
   CHECK(sampler.batches_in_epoch(0) == 4);
+}
+
+TEST_CASE("bucketing and drop_last give each sample once, from any place in an epoch") {
+  const auto data = std::make_shared<TokenDataset>();
+  for (int i = 0; i < 1003; ++i) {
+    data->add(Sample::of({}, std::vector<TokenId>(RandomKey(3)[i].below(40))));
+  }
+  const BatchSize size = GENERATE(BatchSize(4), BatchSize::tokens(100));
+  const bool drop_last = GENERATE(false, true);
+  const bool by_length = GENERATE(false, true);
+  CAPTURE(size.count, drop_last, by_length);
+  const auto fresh = [&] {
+    return detail::Sampler{data, size, true, RandomKey(1), 0, 1, drop_last, by_length};
+  };
+
+  const detail::Sampler sampler = fresh();
+  std::vector<std::int64_t> shortest;
+  std::int64_t spread = 0;
+  for (detail::DataPosition at; at.epoch == 0; at = sampler.plan(at).next) {
+    const detail::BatchPlan plan = sampler.plan(at);
+    REQUIRE(plan.indices == fresh().plan(at).indices);
+    REQUIRE((size.in_tokens ? plan.tokens : std::ssize(plan.indices)) <= size.count);
+    Indices lengths = plan.indices;
+    for (std::int64_t& each : lengths) each = data->tokens_in(each);
+    shortest.push_back(std::ranges::min(lengths));
+    spread += std::ranges::max(lengths) - shortest.back();
+  }
+  CHECK(std::ssize(shortest) == sampler.batches_in_epoch(0));
+  CHECK((spread < std::ssize(shortest)) == by_length);
+  CHECK_FALSE(std::ranges::is_sorted(std::span(shortest).first(20)));
+
+  const Indices order = epoch_order(sampler, 0);
+  CHECK(std::set(order.begin(), order.end()).size() == order.size());
+  CHECK((order.size() < 1003) == drop_last);
+  CHECK(order.size() >= (size.in_tokens ? 990 : 1000));
+  CHECK(order != epoch_order(sampler, 1));
 }
 
 TEST_CASE("background threads prepare the same batches as the caller would") {

@@ -5,8 +5,8 @@
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/label_smoothing.h"
 #include "tactus/bert/masked_lm.h"
-#include "tactus/data/wordpiece.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/tokenizers/wordpiece.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::test {

@@ -1,12 +1,12 @@
 // The golden values come from make_tokenizer_golden.py.
 #include <utf8proc.h>
-#include <boost/crc.hpp>
+#include <zlib.h>
 
 #include "support/tensors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"
-#include "tactus/data/word_splitter.h"
-#include "tactus/data/wordpiece.h"
+#include "tactus/tokenizers/word_splitter.h"
+#include "tactus/tokenizers/wordpiece.h"
 
 namespace tactus::test {
 namespace {
@@ -16,9 +16,8 @@ nlohmann::json tokenizer_golden() {
 }
 
 std::uint32_t crc_of(const std::string& text) {
-  boost::crc_32_type crc;
-  crc.process_bytes(text.data(), text.size());
-  return crc.checksum();
+  return static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
 }
 
 std::string between_letters(std::int32_t code) {

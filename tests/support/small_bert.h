@@ -4,7 +4,7 @@
 #include "tactus/bert/masked_lm.h"
 #include "tactus/data/sampler.h"
 #include "tactus/data/text_dataset.h"
-#include "tactus/data/wordpiece.h"
+#include "tactus/tokenizers/wordpiece.h"
 
 namespace tactus::test {
 
@@ -13,7 +13,7 @@ template <class Folder>
 struct SmallBertIn : Folder {
   SmallBertIn() {
     write("a.txt", small_corpus(2000) + "[UNK] [MASK] [SEP] [PAD]\n");
-    tokenizer = std::make_shared<WordPiece>(WordPiece::train({"a.txt"}, 200));
+    tokenizer = std::make_shared<WordPiece>(WordPiece::learn({contents_of("a.txt")}, 200));
     data = std::make_shared<TextDataset>(TextDatasetOptions{{"a.txt"}, 32, TextLayout::Lines},
                                          *tokenizer);
   }

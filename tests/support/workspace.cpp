@@ -17,12 +17,20 @@ Workspace::Workspace() {
   REQUIRE(mkdtemp(pattern.data()) != nullptr);
   path_ = pattern;
   fs::current_path(path_);
+  // Beside it, so that tests neither see the caches nor touch the user's, and never the network.
+  setenv("TACTUS_CACHE", (pattern + "-caches/tactus").c_str(), 1);
+  setenv("HF_HOME", (pattern + "-caches/huggingface").c_str(), 1);
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  for (const char* const name : {"HF_ENDPOINT", "HF_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH"}) {
+    unsetenv(name);
+  }
 }
 
 Workspace::~Workspace() {
   std::error_code ignored;
   fs::current_path(previous_, ignored);
   fs::remove_all(path_, ignored);
+  fs::remove_all(path_.string() + "-caches", ignored);
 }
 
 void write(const fs::path& file, std::string_view contents) {

@@ -1,0 +1,121 @@
+#include <ATen/core/Tensor.h>
+
+#include <iostream>
+
+#include "tactus/app/commands.h"
+#include "tactus/app/data_components.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+#include "tactus/pretrained/model_family.h"
+#include "tactus/pretrained/weight_names.h"
+#include "tactus/tokenizers/vocabulary.h"
+#include "tactus/tokenizers/wordpiece.h"
+
+namespace tactus::detail {
+namespace {
+
+ModelDescription description_for(const ConvertRequest& request, const ModelSource& source) {
+  ModelDescription description;
+  if (!request.vocab.empty()) description = describe_vocabulary(request.vocab);
+  if (!request.config.empty()) description.add_file("config.json", request.config);
+  const ModelDescription own = describe_source(source);
+  for (const auto& [name, file] : own.files()) {
+    if (request.vocab.empty() || name == "config.json") description.add(name, file);
+  }
+  return description;
+}
+
+// A vocab.txt alone does not tell transformers its casing.
+FileMap tokenizer_files(const ModelDescription& description) {
+  FileMap files;
+  for (const auto& [name, file] : description.files()) files[name] = file.contents;
+  if (tokenizer_type_of(description) != "wordpiece") return files;
+  try {
+    auto [tokens, is_uncased] = read_vocabulary(description);
+    nlohmann::json config = description.json("tokenizer_config.json");
+    config["do_lower_case"] = is_uncased;
+    config.emplace("tokenizer_class", "BertTokenizer");
+    files["tokenizer_config.json"] = json_text(config);
+    files["vocab.txt"] = join(tokens, "\n") + '\n';
+  } catch (const InputError& error) {
+    log::warning("copying a tokenizer that Tactus cannot use: {}", error.what());
+  }
+  return files;
+}
+
+void check_vocabulary_fits(const FileMap& files, const std::filesystem::path& vocab) {
+  if (vocab.empty() || !files.contains("config.json")) return;
+  const nlohmann::json rows =
+      parse_json_object(files.at("config.json"), "config.json")["vocab_size"];
+  const std::int64_t tokens = WordPiece::load(vocab).size();
+  if (!rows.is_number() || tokens <= rows) return;
+  throw InputError(std::format("{} has {} tokens, and the model's vocab_size is {}", vocab.string(),
+                               tokens, rows.dump()));
+}
+
+std::optional<at::ScalarType> float_type_named(const std::string& name) {
+  if (name.empty()) return {};
+  if (name == "fp32") return at::kFloat;
+  return name == "fp16" ? at::kHalf : at::kBFloat16;
+}
+
+void check_range(const TensorMap& weights, const std::string& source) {
+  constexpr double kLargestHalf = 65504;
+  for (const auto& [name, weight] : weights) {
+    if (!weight.is_floating_point() || weight.numel() == 0) continue;
+    if (std::max(weight.max().item<double>(), -weight.min().item<double>()) > kLargestHalf) {
+      throw InputError(std::format("{}: {} has values too large for fp16; use bf16", source, name));
+    }
+  }
+}
+
+void state_float_type(ModelFolder& model, std::optional<at::ScalarType> type) {
+  if (!model.files.contains("config.json")) return;
+  for (const auto& [name, weight] : model.weights) {
+    if (!type && weight.is_floating_point()) type = weight.scalar_type();
+  }
+  nlohmann::json config = parse_json_object(model.files["config.json"], "config.json");
+  config.erase("torch_dtype");
+  config["dtype"] = c10::getDtypeNames(type.value_or(at::kFloat)).first;
+  model.files["config.json"] = json_text(config);
+}
+
+}  // namespace
+
+void convert_command(const ConvertRequest& request, const Registry& registry) {
+  check_vacant(request.destination);
+  const ModelSource named = ModelSource::parse(request.source);
+  const ModelDescription description = description_for(request, named);
+  // A config that is refused should be so before the weights are downloaded.
+  if (registry.model_family && named.is_on_hub()) registry.model_family->model_type(description);
+  const std::unique_ptr<Source> source = open_source(named.locate(ModelSource::Need::Weights));
+  const TensorMap weights = source->weights();
+  if (weights.empty()) throw InputError(request.source + ": it holds no weights");
+
+  std::optional<ModelFolder> model;
+  if (registry.model_family) {
+    model = registry.model_family->convert(
+        {request.source, source->format(), weights, description, request.encoder_only});
+  }
+  if (!model) {
+    if (request.encoder_only) throw InputError(request.source + ": --encoder-only needs a BERT");
+    log::info("{} is no BERT, so its weights are written as they are", request.source);
+    model = {renamed(weights, request.source, std::identity())};
+  } else if (!tokenizer_type_of(description)) {
+    log::warning("{} has no tokenizer; --vocab adds one", request.source);
+  }
+  model->files.merge(tokenizer_files(description));
+  check_vocabulary_fits(model->files, request.vocab);
+
+  const std::optional<at::ScalarType> float_type = float_type_named(request.dtype);
+  if (float_type == at::kHalf) check_range(model->weights, request.source);
+  state_float_type(*model, float_type);
+  write_model_folder(request.destination, *model, float_type);
+  std::int64_t count = 0;
+  for (const auto& [name, weight] : model->weights) count += weight.numel();
+  std::cout << std::format("Wrote {} tensors, with {} values, to {}\n", model->weights.size(),
+                           with_commas(count), request.destination.string());
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,119 @@
+#include "tactus/app/data_components.h"
+
+#include "tactus/core/files.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/corpus.h"
+#include "tactus/data/mixed_dataset.h"
+#include "tactus/data/text_dataset.h"
+#include "tactus/tokenizers/hugging_face_files.h"
+#include "tactus/tokenizers/iupac.h"
+#include "tactus/tokenizers/sentencepiece.h"
+#include "tactus/tokenizers/token_ids.h"
+#include "tactus/tokenizers/vocabulary.h"
+#include "tactus/tokenizers/wordpiece.h"
+
+namespace tactus::detail {
+namespace {
+
+std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
+                                           const BuildContext& context) {
+  const bool is_pretrained = tokenizer_type_of(context.pretrained) == "wordpiece";
+  if (!options.vocab.empty()) {
+    const auto named =
+        std::make_shared<WordPiece>(WordPiece::load(options.vocab, options.lowercase));
+    if (is_pretrained && context.pretrained.has("vocab.txt") &&
+        !named->files()
+             .at("vocab.txt")
+             .starts_with(trim(context.pretrained.at("vocab.txt").contents))) {
+      log::warning("{} is not the vocabulary of the weights, {}", options.vocab.string(),
+                   context.pretrained.at("vocab.txt").origin);
+    }
+    return named;
+  }
+  if (is_pretrained) {
+    auto [tokens, is_uncased] = read_vocabulary(context.pretrained);
+    return std::make_shared<WordPiece>(std::move(tokens), options.lowercase.value_or(is_uncased));
+  }
+  const bool lowercase = options.lowercase.value_or(true);
+  const std::string lines =
+      learnt_from(context.corpus, context.targets,
+                  std::format("wordpiece {} {}", options.vocab_size, lowercase),
+                  [&](const std::vector<std::string>& texts) {
+                    const std::vector<std::string> tokens =
+                        train_vocabulary(texts, options.vocab_size, lowercase);
+                    log::info("Learnt a vocabulary of {} tokens from the training text",
+                              with_commas(std::ssize(tokens)));
+                    return join(tokens, "\n");
+                  });
+  return std::make_shared<WordPiece>(split(lines, '\n'), lowercase);
+}
+
+std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& options,
+                                               const BuildContext& context) {
+  if (!options.model.empty()) {
+    return std::make_shared<SentencePiece>(read_file(options.model), options.model);
+  }
+  if (context.pretrained.has("sentencepiece.model")) {
+    const ModelDescription::File& file = context.pretrained.at("sentencepiece.model");
+    return std::make_shared<SentencePiece>(file.contents, file.origin);
+  }
+  const std::string model = learnt_from(
+      context.corpus, context.targets,
+      std::format("sentencepiece {} {}", options.vocab_size, static_cast<int>(options.method)),
+      [&](const std::vector<std::string>& texts) {
+        log::info("Learning a SentencePiece model from the training text");
+        return SentencePiece::learn(texts, options.method, options.vocab_size);
+      });
+  return std::make_shared<SentencePiece>(model, "the learnt model");
+}
+
+// A catalog finds a type's keys by its class.
+template <FileFormat Format>
+struct DatasetOf : TextDataset {
+  struct Options : TextDatasetOptions {
+    Options() { format = Format; }
+  };
+};
+
+template <class Data>
+std::shared_ptr<Dataset> build_dataset(const typename Data::Options& options,
+                                       const BuildContext& context) {
+  return std::make_shared<Data>(options, *context.tokenizer(), context.targets, context.labels);
+}
+
+}  // namespace
+
+std::optional<std::string> tokenizer_type_of(const ModelDescription& model) {
+  const nlohmann::json stated = model.json("tokenizer_config.json")[kTokenizerTypeKey];
+  if (stated.is_string()) return stated.get<std::string>();
+  return has_vocabulary(model) ? std::optional<std::string>("wordpiece") : std::nullopt;
+}
+
+void add_tokenizers(Catalog<Tokenizer>& tokenizers) {
+  tokenizers.add<WordPiece>("wordpiece", "BERT's tokenizer, with the same ids as Hugging Face's.",
+                            build_wordpiece);
+  tokenizers.add<SentencePiece>("sentencepiece", "A unigram or BPE model of SentencePiece.",
+                                build_sentencepiece);
+  tokenizers.add<Iupac>("iupac", "A token for each residue of a protein, with TAPE's ids.");
+  tokenizers.add<TokenIds>("ids", "For data that is already tokenized.",
+                           [](TokenIdsOptions options, const BuildContext& context) {
+                             options.complete_from(context.pretrained);
+                             return std::make_shared<TokenIds>(options);
+                           });
+  tokenizers.set_default("wordpiece");
+}
+
+void add_datasets(Catalog<Dataset>& datasets) {
+  using enum FileFormat;
+  constexpr auto kBuild = build_dataset<TextDataset>;
+  datasets.add<DatasetOf<Text>>("text", "Plain text files.", kBuild);
+  datasets.add<DatasetOf<JsonLines>>("jsonl", "A JSON record on each line.", kBuild);
+  datasets.add<DatasetOf<Tar>>("tar", "Tar shards whose members are text or JSON Lines.", kBuild);
+  datasets.add<DatasetOf<Table>>("table", "CSV or TSV. Each row is a sample.", kBuild);
+  datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences. Each is a sample.", kBuild);
+  datasets.add<MixedDataset>("mix", "Several sources, in proportion to their weights.",
+                             build_dataset<MixedDataset>);
+  datasets.set_default("text");
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "tactus/app/commands.h"
+#include "tactus/core/files.h"
+#include "tactus/train/text_predictor.h"
+
+namespace tactus::detail {
+
+/// Where `predict` puts its results: standard output, or a file that appears when it is whole.
+class PredictionOutput {
+ public:
+  explicit PredictionOutput(const PredictRequest& request);
+  PredictionOutput(const PredictionOutput&) = delete;
+  PredictionOutput& operator=(const PredictionOutput&) = delete;
+  ~PredictionOutput();
+
+  /// `rows` is what the prediction was made from.
+  void add(const Prediction& prediction, const at::Tensor& rows);
+  void finish();
+
+ private:
+  enum class Form : std::uint8_t { Text, JsonLines, Csv, Tsv, Tensor };
+
+  static Form form_of(const PredictRequest& request);
+  void add_table_row(const nlohmann::json& values);
+  void write_line(const std::string& line);
+
+  std::filesystem::path path_;
+  Form form_;
+  std::optional<File> partial_;
+  bool has_header_ = false;
+  std::vector<at::Tensor> embeddings_;
+  std::vector<std::int64_t> lines_;
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace tactus::detail {
+
+/// The small files that come with weights, by their names in a Hugging Face folder: config.json
+/// and the tokenizer's.
+class ModelDescription {
+ public:
+  struct File {
+    /// Where it was found, for messages.
+    std::string origin;
+    std::string contents;
+  };
+
+  /// These keep an earlier file of that name. Text becomes UTF-8 with LF, whatever it was saved as.
+  void add_file(const std::string& name, const std::filesystem::path& path);
+  void add(const std::string& name, File file) { files_.emplace(name, std::move(file)); }
+
+  bool has(const std::string& name) const { return files_.contains(name); }
+  const File& at(const std::string& name) const { return files_.at(name); }
+  /// An empty object if there is no such file.
+  nlohmann::json json(const std::string& name) const;
+  const std::map<std::string, File>& files() const { return files_; }
+
+ private:
+  std::map<std::string, File> files_;
+};
+
+}  // namespace tactus::detail

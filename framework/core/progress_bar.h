@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace tactus::detail {
+
+/// Shows a bar before `text` at the bottom of the terminal, if there is one.
+void show_bar(double fraction, std::string text);
+
+/// Reports on a job that goes through bytes: as a bar in a terminal, and otherwise in a line now
+/// and then.
+class ProgressBar {
+ public:
+  ProgressBar(std::string label, std::int64_t total_bytes)
+      : label_(std::move(label)), total_(total_bytes) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void update(std::int64_t done_bytes);
+
+ private:
+  std::string label_;
+  std::int64_t total_;
+  std::chrono::steady_clock::time_point shown_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,116 @@
+#include "tactus/data/corpus.h"
+
+#include <format>
+
+#include "tactus/core/checksum.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/files.h"
+#include "tactus/core/glob.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/cache.h"
+#include "tactus/readers/rows.h"
+
+namespace tactus::detail {
+namespace {
+
+// Keeps every text until it is full, then every second, then every fourth.
+class EvenSample {
+ public:
+  void add(std::string_view text) {
+    constexpr std::size_t kLongest = 4000;
+    while (!text.empty()) {
+      const std::size_t length = text.size() <= kLongest ? text.size() : cut_point(text, kLongest);
+      if (seen_++ % stride_ == 0) keep(text.substr(0, length));
+      text.remove_prefix(length);
+    }
+  }
+
+  std::vector<std::string> texts;
+
+ private:
+  void keep(std::string_view text) {
+    constexpr std::size_t kMostBytes = 32 << 20;
+    bytes_ += sizeof(std::string) + texts.emplace_back(text).size();
+    if (bytes_ <= kMostBytes) return;
+    std::vector<std::string> all = std::exchange(texts, {});
+    bytes_ = 0;
+    stride_ *= 2;
+    for (std::size_t i = 0; i < all.size(); i += 2) {
+      bytes_ += sizeof(std::string) + texts.emplace_back(std::move(all[i])).size();
+    }
+  }
+
+  std::size_t bytes_ = 0;
+  std::size_t seen_ = 0;
+  std::size_t stride_ = 1;
+};
+
+// A table is read with its labels, which may be what shows that it has no header.
+std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& corpus,
+                                      Targets targets) {
+  EvenSample sample;
+  for (const TextDatasetOptions& source : corpus) {
+    RowSpec spec = source.row_spec(targets);
+    spec.may_cut_lines = true;
+    if (spec.format != FileFormat::Table) spec.label.reset();
+    read_rows(find_files(source.files), spec, [&](const Row& row) {
+      for (const nlohmann::json& text : row.texts) {
+        // Going through a string visits the string itself.
+        for (const nlohmann::json& part : text) {
+          if (!part.is_string()) {
+            row.fail("token ids need the tokenizer that made them, or tokenizer.type = \"ids\"");
+          }
+          sample.add(part.get_ref<const std::string&>());
+        }
+      }
+    });
+  }
+  return std::move(sample.texts);
+}
+
+}  // namespace
+
+std::string reading_key(const TextDatasetOptions& source, Targets targets) {
+  const RowSpec spec = source.row_spec(targets);
+  nlohmann::json key = {static_cast<int>(spec.format), spec.members, source.delimiter.value_or(""),
+                        spec.header ? nlohmann::json(*spec.header) : nlohmann::json()};
+  std::vector<Column> columns = spec.texts;
+  columns.push_back(spec.label.value_or(Column()));
+  for (const Column& column : columns) key.push_back({column.name, column.number.has_value()});
+  for (const std::filesystem::path& pattern : source.files) {
+    key.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(pattern)).string());
+  }
+  return json_line(key);
+}
+
+std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, Targets targets,
+                        const std::string& settings,
+                        const std::function<std::string(const std::vector<std::string>&)>& learn) {
+  if (corpus.empty()) {
+    throw InputError(
+        "the weights come without their tokenizer; name it in [tokenizer], as with "
+        "tokenizer.vocab");
+  }
+  Checksum key;
+  key.add(settings);
+  for (const TextDatasetOptions& source : corpus) {
+    key.add(reading_key(source, targets)).add(stamp_of(find_files(source.files)));
+  }
+  const std::filesystem::path file = cache_folder(corpus[0].cache) / (key.hex() + ".vocabulary");
+
+  // Its checksum comes first.
+  std::string learnt;
+  const auto try_open = [&] {
+    const std::string stored = std::filesystem::exists(file) ? read_file(file) : "";
+    learnt = stored.substr(std::min(stored.size(), checksum_of("").size()));
+    return stored.starts_with(checksum_of(learnt));
+  };
+  open_or_make(file, try_open, [&](const std::filesystem::path& partial) {
+    learnt = learn(sample_texts(corpus, targets));
+    File(partial, File::Mode::Overwrite).write(checksum_of(learnt) + learnt);
+  });
+  return learnt;
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,146 @@
+#include "tactus/data/mixed_dataset.h"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/data/batch.h"
+#include "tactus/data/labels.h"
+#include "tactus/data/permutation.h"
+#include "tactus/data/store_building.h"
+#include "tactus/data/text_dataset.h"
+
+namespace tactus {
+namespace {
+
+std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
+                                           const Tokenizer& tokenizer, Targets targets,
+                                           LabelNames labels) {
+  const std::vector<TextDatasetOptions> sources = options.corpus();
+  // One source need not have every class.
+  std::vector<detail::FoundLabel> found;
+  for (const TextDatasetOptions& source : sources) {
+    const auto store = detail::tokenized(source, tokenizer, targets);
+    for (const auto& each : store->notes().at("labels").get<std::vector<detail::FoundLabel>>()) {
+      if (std::ranges::count(found, each.name, &detail::FoundLabel::name) == 0) {
+        found.push_back(each);
+      }
+    }
+  }
+  labels.given = detail::class_names(found, labels);
+
+  std::vector<MixedDataset::Part> parts;
+  parts.reserve(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    parts.push_back({std::make_shared<TextDataset>(sources[i], tokenizer, targets, labels),
+                     options.sources[i].weight});
+  }
+  return parts;
+}
+
+TensorMap joined(const std::vector<Batch>& samples, TensorMap Batch::* kind) {
+  std::map<std::string, std::vector<at::Tensor>> pieces;
+  for (const Batch& sample : samples) {
+    for (const auto& [name, tensor] : sample.*kind) pieces.try_emplace(name);
+  }
+  TensorMap whole;
+  for (auto& [name, list] : pieces) {
+    for (const Batch& sample : samples) {
+      const bool is_single_text = name == "token_type_ids" && !(sample.*kind).contains(name);
+      list.push_back(is_single_text ? at::zeros_like(sample.at("input_ids")) : sample.at(name));
+    }
+    whole[name] = at::cat(list);
+  }
+  return whole;
+}
+
+}  // namespace
+
+void MixedDatasetOptions::Source::declare(OptionSet& options) {
+  using enum FileFormat;
+  options.add_choice("type", format, {"text", "jsonl", "tar", "table", "fasta"},
+                     "The kind of its files. The keys below are those of that type.");
+  options.add("weight", weight, "Its share of the samples, against the other sources' weights.")
+      .above(0);
+  declare_source(options, {Text, JsonLines, Tar, Table, Fasta});
+}
+
+void MixedDatasetOptions::declare(OptionSet& options) {
+  options.add_tables("sources", sources, "What to mix.").required();
+  cutting.declare_cutting(options);
+}
+
+std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
+  std::vector<TextDatasetOptions> all(sources.begin(), sources.end());
+  for (TextDatasetOptions& source : all) {
+    source.max_length = cutting.max_length;
+    source.too_long = cutting.too_long;
+    source.cache = cutting.cache;
+  }
+  return all;
+}
+
+MixedDataset::MixedDataset(const Options& options, const Tokenizer& tokenizer, Targets targets,
+                           const LabelNames& labels)
+    : MixedDataset(read_parts(validated(options), tokenizer, targets, labels)) {}
+
+MixedDataset::MixedDataset(std::vector<Part> parts) : parts_(std::move(parts)) {
+  constexpr double kMostSamples = 1e12;
+  if (parts_.empty()) throw InputError("a mix needs a source");
+  double samples_per_weight = 0;
+  for (const auto& [data, weight] : parts_) {
+    if (!data || data->size() == 0 || !(weight > 0)) {
+      throw InputError("each source of a mix needs samples, and a weight above 0");
+    }
+    samples_per_weight = std::max(samples_per_weight, static_cast<double>(data->size()) / weight);
+  }
+  for (const auto& [data, weight] : parts_) {
+    if (samples_per_weight * weight > kMostSamples) {
+      throw InputError("with these weights, an epoch of the mix would have over 10^12 samples");
+    }
+    ends_.push_back((ends_.empty() ? 0 : ends_.back()) + std::llround(samples_per_weight * weight));
+  }
+}
+
+std::pair<const Dataset*, std::int64_t> MixedDataset::find(std::int64_t index) const {
+  const std::int64_t part = std::ranges::upper_bound(ends_, index) - ends_.begin();
+  const Dataset& data = *parts_.at(part).data;
+  const std::int64_t place = index - (part > 0 ? ends_[part - 1] : 0);
+  if (place < data.size()) return {&data, place};
+  // So that a last, partial round is not all from the start of the source.
+  return {&data, detail::Permutation(data.size(), RandomKey(part))[place % data.size()]};
+}
+
+std::int64_t MixedDataset::tokens_in(std::int64_t index) const {
+  const auto [data, own] = find(index);
+  return data->tokens_in(own);
+}
+
+Batch MixedDataset::load(std::span<const std::int64_t> indices) const {
+  std::vector<Batch> samples;
+  Batch batch;
+  for (const std::int64_t index : indices) {
+    const auto [data, own] = find(index);
+    const Batch& sample = samples.emplace_back(data->load({&own, 1}));
+    if (sample.offsets.empty()) continue;
+    if (batch.offsets.empty()) batch.offsets = {0};
+    batch.offsets.push_back(batch.tokens() + sample.tokens());
+  }
+  batch.per_token = joined(samples, &Batch::per_token);
+  batch.per_sample = joined(samples, &Batch::per_sample);
+  return batch;
+}
+
+std::string MixedDataset::fingerprint() const {
+  std::string text;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    text += std::format("{} to {};", parts_[i].data->fingerprint(), ends_[i]);
+  }
+  return detail::checksum_of(text);
+}
+
+}  // namespace tactus

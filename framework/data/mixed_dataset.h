@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "tactus/data/dataset.h"
+#include "tactus/data/text_options.h"
+
+namespace tactus {
+
+struct MixedDatasetOptions {
+  struct Source : TextDatasetOptions {
+    double weight = 1;
+
+    void declare(OptionSet& options);
+  };
+
+  std::vector<Source> sources;
+  /// Its `max_length`, `too_long` and `cache` hold for every source.
+  TextDatasetOptions cutting;
+
+  void declare(OptionSet& options);
+  std::vector<TextDatasetOptions> corpus() const;
+};
+
+/// Samples of several datasets, in proportion to their weights. An epoch has every sample at least
+/// once, so the sources that are small for their weights repeat.
+class MixedDataset final : public Dataset {
+ public:
+  using Options = MixedDatasetOptions;
+  struct Part {
+    std::shared_ptr<const Dataset> data;
+    double weight;
+  };
+
+  /// Their batches must have the same tensors; "token_type_ids" alone may be left out.
+  explicit MixedDataset(std::vector<Part> parts);
+  MixedDataset(const Options& options, const Tokenizer& tokenizer, Targets targets = Targets::None,
+               const LabelNames& labels = {});
+
+  const std::vector<Part>& parts() const { return parts_; }
+
+  std::int64_t size() const override { return ends_.back(); }
+  Batch load(std::span<const std::int64_t> indices) const override;
+  std::int64_t tokens_in(std::int64_t index) const override;
+  std::string fingerprint() const override;
+  std::vector<std::string> class_names() const override { return parts_[0].data->class_names(); }
+
+ private:
+  std::pair<const Dataset*, std::int64_t> find(std::int64_t index) const;
+
+  std::vector<Part> parts_;
+  std::vector<std::int64_t> ends_;
+};
+
+}  // namespace tactus

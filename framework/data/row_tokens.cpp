@@ -1,0 +1,170 @@
+#include "tactus/data/row_tokens.h"
+
+#include <algorithm>
+#include <format>
+
+#include "tactus/core/errors.h"
+
+namespace tactus::detail {
+namespace {
+
+using nlohmann::json;
+
+bool holds_ids(const json& text) { return text.is_array() && !text.empty() && text[0].is_number(); }
+
+std::vector<TokenId> checked_ids(const json& list, const Tokenizer& tokenizer) {
+  std::vector<TokenId> ids;
+  ids.reserve(list.size());
+  for (const json& id : list) {
+    if (id.get<std::int64_t>() < 0 || id.get<std::int64_t>() >= tokenizer.size()) {
+      throw InputError(
+          std::format("{} is not a token id from 0 to {}", id.dump(), tokenizer.size() - 1));
+    }
+    ids.push_back(id.get<TokenId>());
+  }
+  return ids;
+}
+
+// Ids that were made for BERT have their frame and their padding already.
+void remove_frame(std::vector<TokenId>& ids, const SpecialTokens& special) {
+  if (ids.empty() || ids.front() != special.start) return;
+  auto end = ids.end();
+  while (end - ids.begin() > 1 && end[-1] == special.pad && special.pad != special.separator) --end;
+  if (end - ids.begin() > 1 && end[-1] == special.separator) ids = {ids.begin() + 1, end - 1};
+}
+
+// Such ids have a pair in one list, with a separator between.
+void split_pair(RowTokens& tokens, const SpecialTokens& special) {
+  std::vector<TokenId>& ids = tokens.texts[0];
+  const auto gap = std::ranges::find(ids, special.separator);
+  if (std::ranges::count(ids, special.separator) != 1 || gap + 1 == ids.end()) return;
+  std::vector<TokenId> second(gap + 1, ids.end());
+  ids.erase(gap, ids.end());
+  tokens.texts.push_back(std::move(second));
+}
+
+std::vector<TokenId> ids_of(const json& text, const Tokenizer& tokenizer) {
+  std::vector<TokenId> ids;
+  if (text.is_string()) {
+    ids = tokenizer.encode(text.get_ref<const std::string&>());
+  } else if (holds_ids(text)) {
+    ids = checked_ids(text, tokenizer);
+  } else {
+    for (const json& word : text) {
+      std::ranges::copy(ids_of(word, tokenizer), std::back_inserter(ids));
+    }
+  }
+  return ids;
+}
+
+// A sentence ends with its line, or at . ! or ? before a space.
+std::vector<std::string> sentences_in(std::string_view text) {
+  std::vector<std::string> sentences;
+  for (std::size_t at = 0, begin = 0; at < text.size(); ++at) {
+    const bool is_last = at + 1 == text.size();
+    const bool is_stop = text[at] == '.' || text[at] == '!' || text[at] == '?';
+    if (is_last || text[at] == '\n' || (is_stop && text[at + 1] == ' ')) {
+      sentences.emplace_back(text.substr(begin, at + 1 - begin));
+      begin = at + 1;
+    }
+  }
+  return sentences;
+}
+
+RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_token) {
+  RowTokens tokens;
+  std::vector<TokenId>& ids = tokens.texts.emplace_back();
+  for (const json& unit : units) {
+    tokens.starts.push_back(ids.size());
+    std::ranges::copy(ids_of(unit, tokenizer), std::back_inserter(ids));
+    if (needs_a_token && tokens.starts.back() == ids.size()) {
+      ids.push_back(tokenizer.special().unknown);
+    }
+  }
+  return tokens;
+}
+
+}  // namespace
+
+RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets) {
+  const json& first = texts.at(0);
+  if (texts.size() > 1 && (targets == Targets::Tags || targets == Targets::NextSentence)) {
+    throw InputError("this model takes one text from each row, not a pair");
+  }
+  if (targets == Targets::Tags) {
+    if (!holds_ids(first)) return in_units(words_of(first, tokenizer), tokenizer, true);
+    RowTokens tokens{{checked_ids(first, tokenizer)}};
+    remove_frame(tokens.texts[0], tokenizer.special());
+    const std::size_t kept = tokens.texts[0].size();
+    tokens.starts.assign(first.size(), RowTokens::kLeftOut);
+    for (std::size_t i = 0; i < kept; ++i) tokens.starts[kept < first.size() ? i + 1 : i] = i;
+    return tokens;
+  }
+  if (targets == Targets::NextSentence && !holds_ids(first)) {
+    return in_units(
+        first.is_array() ? first : json(sentences_in(first.get_ref<const std::string&>())),
+        tokenizer, false);
+  }
+  RowTokens tokens{.starts = {0}};
+  for (const json& text : texts) {
+    remove_frame(tokens.texts.emplace_back(ids_of(text, tokenizer)), tokenizer.special());
+  }
+  if (texts.size() == 1 && holds_ids(first) && targets != Targets::NextSentence &&
+      first[0] == tokenizer.special().start) {
+    split_pair(tokens, tokenizer.special());
+  }
+  return tokens;
+}
+
+std::vector<std::string> words_of(const json& text, const Tokenizer& tokenizer) {
+  if (text.is_string()) return tokenizer.words(text.get_ref<const std::string&>());
+  std::vector<std::string> words;
+  for (const json& word : text) {
+    words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
+  }
+  return words;
+}
+
+bool Cutting::fits(const RowTokens& tokens) const {
+  std::int64_t length = 1;
+  for (const std::vector<TokenId>& text : tokens.texts) length += std::ssize(text) + 1;
+  return length <= max_length;
+}
+
+std::vector<Sample> Cutting::samples(const RowTokens& tokens,
+                                     const std::vector<std::int32_t>& word_tags) const {
+  if (too_long == TooLong::Skip && !fits(tokens)) return {};
+  const std::span first(tokens.texts.at(0));
+  if (tokens.texts.size() == 2) {
+    const std::span second(tokens.texts[1]);
+    const std::size_t room = max_length - 3;
+    const bool first_is_longer = first.size() > second.size();
+    const std::size_t shorter = std::min({first.size(), second.size(), room / 2});
+    const auto kept = [&](std::span<const TokenId> text, bool is_longer) {
+      return text.first(std::min(text.size(), is_longer ? room - shorter : shorter));
+    };
+    return {Sample::of(special, kept(first, first_is_longer), kept(second, !first_is_longer))};
+  }
+
+  std::vector<std::int32_t> tags(word_tags.empty() ? 0 : first.size(), kNoLabel);
+  for (std::size_t word = 0; word < word_tags.size(); ++word) {
+    if (tokens.starts.at(word) != RowTokens::kLeftOut) {
+      tags.at(tokens.starts[word]) = word_tags[word];
+    }
+  }
+  const std::size_t room = max_length - 2;
+  std::vector<Sample> pieces;
+  std::size_t begin = 0;
+  do {
+    const std::size_t count = std::min(room, first.size() - begin);
+    Sample& piece = pieces.emplace_back(Sample::of(special, first.subspan(begin, count)));
+    if (!tags.empty()) {
+      piece.tags.assign(piece.ids.size(), kNoLabel);
+      std::ranges::copy(std::span(tags).subspan(begin, count), piece.tags.begin() + 1);
+    }
+    begin += count;
+  } while (too_long == TooLong::Split && begin < first.size());
+  return pieces;
+}
+
+}  // namespace tactus::detail

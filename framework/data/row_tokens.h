@@ -1,0 +1,37 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include "tactus/data/text_options.h"
+
+// From a row to its tokens, and from those to samples.
+namespace tactus::detail {
+
+struct RowTokens {
+  /// The start of a word that was a given start token, separator or padding.
+  static constexpr std::size_t kLeftOut = SIZE_MAX;
+  /// One or two, without special tokens around them.
+  std::vector<std::vector<TokenId>> texts;
+  /// Where each word begins for Targets::Tags, and each sentence for Targets::NextSentence.
+  std::vector<std::size_t> starts;
+};
+
+/// The words that a text's labels belong to.
+std::vector<std::string> words_of(const nlohmann::json& text, const Tokenizer& tokenizer);
+
+/// `texts` are those of a Row.
+RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& tokenizer,
+                   Targets targets);
+
+struct Cutting {
+  std::int64_t max_length;
+  TooLong too_long;
+  SpecialTokens special;
+
+  bool fits(const RowTokens& tokens) const;
+  /// `word_tags` has a class for each word, or is empty. A pair is never split; truncating it takes
+  /// tokens from the longer text, as Hugging Face does.
+  std::vector<Sample> samples(const RowTokens& tokens,
+                              const std::vector<std::int32_t>& word_tags = {}) const;
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,278 @@
+#include "tactus/data/store_building.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <future>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/glob.h"
+#include "tactus/core/log.h"
+#include "tactus/core/progress_bar.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/cache.h"
+#include "tactus/data/corpus.h"
+#include "tactus/data/labels.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/data/sentence_pairs.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Part of every store's name. Raise it when the same files would give other samples.
+constexpr int kStoreVersion = 1;
+
+// Tokenizes rows in groups on other threads, and hands them back in order.
+class TokenizingQueue {
+ public:
+  using Consumer = std::function<void(const Row&, const RowTokens&)>;
+
+  TokenizingQueue(const Tokenizer& tokenizer, Targets targets, Consumer consume)
+      : tokenizer_(tokenizer), targets_(targets), consume_(std::move(consume)) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof(cores), &cores) == 0) most_groups_ = 2L * CPU_COUNT(&cores);
+  }
+
+  void add(Row row) {
+    constexpr std::size_t kGroupBytes = 256 << 10;
+    constexpr std::size_t kBytesOfListItem = 48;
+    gathered_bytes_ += sizeof(Row) + (row.label.size() * kBytesOfListItem);
+    for (const nlohmann::json& text : row.texts) {
+      gathered_bytes_ += text.is_string() ? text.get_ref<const std::string&>().size()
+                                          : text.size() * kBytesOfListItem;
+    }
+    gathered_.push_back(std::move(row));
+    if (gathered_bytes_ >= kGroupBytes) start_group();
+  }
+
+  void finish() {
+    start_group();
+    while (!running_.empty()) consume_oldest();
+  }
+
+ private:
+  using Results = std::vector<std::pair<Row, RowTokens>>;
+
+  void start_group() {
+    constexpr std::size_t kMostBytesUnderWay = 48 << 20;
+    const auto work = [this](std::vector<Row> rows) {
+      Results results;
+      results.reserve(rows.size());
+      for (Row& row : rows) {
+        auto& [own, tokens] = results.emplace_back(std::move(row), RowTokens());
+        try {
+          tokens = tokenize(own.texts, tokenizer_, targets_);
+        } catch (const InputError& error) {
+          own.fail(error.what());
+        }
+      }
+      return results;
+    };
+    bytes_under_way_ += gathered_bytes_;
+    running_.emplace_back(std::async(std::launch::async, work, std::exchange(gathered_, {})),
+                          std::exchange(gathered_bytes_, 0));
+    while (running_.size() > most_groups_ || bytes_under_way_ > kMostBytesUnderWay) {
+      consume_oldest();
+    }
+  }
+
+  void consume_oldest() {
+    auto [results, bytes] = std::move(running_.front());
+    running_.pop_front();
+    bytes_under_way_ -= bytes;
+    for (const auto& [row, tokens] : results.get()) consume_(row, tokens);
+  }
+
+  const Tokenizer& tokenizer_;
+  Targets targets_;
+  Consumer consume_;
+  std::size_t most_groups_ = 16;
+  std::vector<Row> gathered_;
+  std::size_t gathered_bytes_ = 0;
+  std::size_t bytes_under_way_ = 0;
+  std::deque<std::pair<std::future<Results>, std::size_t>> running_;
+};
+
+// Turns tokenized rows into samples, or for Targets::NextSentence into sentences.
+class SampleMaker {
+ public:
+  SampleMaker(const TextDatasetOptions& options, const SpecialTokens& special, Targets targets,
+              TokenStoreWriter& out)
+      : cutting_{options.max_length, options.too_long, special},
+        targets_(targets),
+        is_running_text_(options.is_running_text(targets)),
+        out_(out) {}
+
+  void add(const Row& row, const RowTokens& tokens) {
+    std::int64_t count = 0;
+    for (const std::vector<TokenId>& text : tokens.texts) {
+      count += std::ssize(text);
+      unknown_ += std::ranges::count(text, cutting_.special.unknown);
+    }
+    ++rows_;
+    tokens_ += count;
+    if (count == 0) ++empty_;
+    if (is_running_text_) {
+      for (const std::vector<TokenId>& text : tokens.texts) add_to_windows(text);
+    } else if (targets_ == Targets::NextSentence) {
+      add_sentences(row, tokens);
+    } else {
+      add_row(row, tokens, count == 0);
+    }
+  }
+
+  nlohmann::json finish() {
+    if (!window_.empty()) out_.add(Sample::of(cutting_.special, window_));
+    return {{"rows", rows_},         {"tokens", tokens_}, {"unknown", unknown_},
+            {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()}};
+  }
+
+ private:
+  void add_to_windows(std::span<const TokenId> ids) {
+    const std::size_t room = cutting_.max_length - 2;
+    while (!ids.empty()) {
+      const std::size_t count = std::min(ids.size(), room - window_.size());
+      std::ranges::copy(ids.first(count), std::back_inserter(window_));
+      ids = ids.subspan(count);
+      if (window_.size() < room) break;
+      out_.add(Sample::of(cutting_.special, window_));
+      window_.clear();
+    }
+  }
+
+  void add_sentences(const Row& row, const RowTokens& tokens) {
+    if (row.starts_document) ++documents_;
+    const std::size_t longest = (cutting_.max_length - 3) / 2;
+    const std::span ids(tokens.texts[0]);
+    for (std::size_t i = 0; i < tokens.starts.size(); ++i) {
+      const std::size_t end = i + 1 < tokens.starts.size() ? tokens.starts[i + 1] : ids.size();
+      for (std::size_t at = tokens.starts[i]; at < end; at += longest) {
+        out_.add({.ids = ids.subspan(at, std::min(longest, end - at)), .label = documents_});
+      }
+    }
+  }
+
+  void add_row(const Row& row, const RowTokens& tokens, bool is_empty) {
+    std::vector<std::int32_t> tags;
+    double label = 0;
+    if (targets_ == Targets::Tags) tags = labels_.tags_of(row, tokens.starts.size());
+    if (targets_ == Targets::Class) label = labels_.class_of(row);
+    if (targets_ == Targets::Number) label = row.number();
+    if (is_empty && (targets_ == Targets::None || targets_ == Targets::Tags)) return;
+    if (!cutting_.fits(tokens)) ++too_long_;
+    for (Sample& sample : cutting_.samples(tokens, tags)) {
+      sample.label = label;
+      out_.add(sample);
+    }
+  }
+
+  Cutting cutting_;
+  Targets targets_;
+  bool is_running_text_;
+  TokenStoreWriter& out_;
+  LabelCollector labels_;
+  std::vector<TokenId> window_;
+  double documents_ = 0;
+  std::int64_t rows_ = 0, tokens_ = 0, unknown_ = 0, too_long_ = 0, empty_ = 0;
+};
+
+struct StoreJob {
+  const TextDatasetOptions& options;
+  const Tokenizer& tokenizer;
+  Targets targets;
+  std::vector<fs::path> files = find_files(options.files);
+  std::string stamp = stamp_of(files);
+
+  std::string store_name() const {
+    const SpecialTokens special = tokenizer.special();
+    Checksum key;
+    key.add(std::format("{} {} {} {} {} {} {} {} {} {}", kStoreVersion,
+                        reading_key(options, targets), options.max_length,
+                        options.is_running_text(targets), static_cast<int>(options.too_long),
+                        static_cast<int>(targets), typeid(tokenizer).name(), tokenizer.size(),
+                        special.start, special.separator));
+    for (const auto& [name, contents] : tokenizer.files()) key.add(name).add(contents);
+    return key.hex() + ".tokens";
+  }
+
+  nlohmann::json write_rows(TokenStoreWriter& out) const {
+    std::int64_t bytes = 0;
+    for (const fs::path& file : files) bytes += static_cast<std::int64_t>(fs::file_size(file));
+    ProgressBar bar("tokenizing " + options.files[0].filename().string(), bytes);
+    SampleMaker maker(options, tokenizer.special(), targets, out);
+    TokenizingQueue queue(tokenizer, targets, std::bind_front(&SampleMaker::add, &maker));
+    read_rows(files, options.row_spec(targets), std::bind_front(&TokenizingQueue::add, &queue),
+              std::bind_front(&ProgressBar::update, &bar));
+    queue.finish();
+    nlohmann::json notes = maker.finish();
+    notes["stamp"] = stamp;
+    return notes;
+  }
+
+  void write(const fs::path& path) const {
+    {
+      TokenStoreWriter out(path);
+      out.finish(write_rows(out));
+    }
+    if (targets != Targets::NextSentence) return;
+    // The mapping outlives the file's name.
+    const TokenStore sentences(path);
+    fs::remove(path);
+    TokenStoreWriter pairs(path);
+    nlohmann::json notes = sentences.notes();
+    try {
+      notes["true_pairs"] =
+          write_sentence_pairs(sentences, options.max_length, tokenizer.special(), pairs);
+    } catch (const InputError& error) {
+      throw InputError(std::format("{}: {}", files[0].string(), error.what()));
+    }
+    pairs.finish(notes);
+  }
+};
+
+void check_suitable(const TextDatasetOptions& options, Targets targets) {
+  const std::string name = options.files.at(0).string();
+  const bool is_pair = options.text.size() == 2;
+  if (options.row_spec(targets).label &&
+      (options.format == FileFormat::Text || options.format == FileFormat::Fasta)) {
+    throw InputError(name + R"(: the model needs labels; give the data type = "table" or "jsonl")");
+  }
+  if ((is_pair || targets == Targets::NextSentence) && options.max_length < 5) {
+    throw InputError(name + ": a pair of texts needs a max_length of at least 5");
+  }
+  if (is_pair && options.too_long == TooLong::Split) {
+    throw InputError(name + R"(: a pair cannot be split; set too_long to "truncate" or "skip")");
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const TokenStore> tokenized(const TextDatasetOptions& options,
+                                            const Tokenizer& tokenizer, Targets targets) {
+  check_suitable(options, targets);
+  const StoreJob job{options, tokenizer, targets};
+  const fs::path file = cache_folder(options.cache) / job.store_name();
+  std::shared_ptr<const TokenStore> store;
+  const auto try_open = [&] {
+    try {
+      store = std::make_shared<TokenStore>(file);
+      return store->notes().value("stamp", "") == job.stamp;
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  open_or_make(file, try_open, [&](const fs::path& partial) {
+    const auto start = std::chrono::steady_clock::now();
+    job.write(partial);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    log::info("Tokenized {} in {:.2f} s, into {}", options.files[0].string(), taken.count(),
+              file.string());
+  });
+  return store;
+}
+
+}  // namespace tactus::detail

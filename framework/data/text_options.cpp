@@ -1,0 +1,84 @@
+#include "tactus/data/text_options.h"
+
+#include <algorithm>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/glob.h"
+
+namespace tactus {
+
+void TextDatasetOptions::declare(OptionSet& options) {
+  declare_source(options, {format});
+  declare_cutting(options);
+}
+
+void TextDatasetOptions::declare_source(OptionSet& options,
+                                        const std::vector<FileFormat>& formats) {
+  using enum FileFormat;
+  const auto may_be = [&](std::initializer_list<FileFormat> kinds) {
+    return std::ranges::find_first_of(formats, kinds) != formats.end();
+  };
+  const auto add_texts = [&](const char* key, const char* help) {
+    options.add(key, text, help).check([this] {
+      if (text.empty() || text.size() > 2) throw InputError("expected one, or two for a pair");
+    });
+  };
+  options.add("files", files, "Files, folders or patterns such as `corpus/**/*.txt`.")
+      .required()
+      .check([this] { detail::find_files(files); });
+  if (may_be({Text, JsonLines, Tar})) {
+    options.add_choice(
+        "layout", layout, {"windows", "lines"},
+        "For masked-LM: `windows` cuts the running text into samples of full length, "
+        "and `lines` makes a sample of each line or record.");
+  }
+  if (may_be({JsonLines, Tar})) {
+    add_texts("field", "The field of a JSON record, such as `a.b`, or two for a pair.");
+  }
+  if (may_be({Tar})) {
+    options.add("members", members, "Patterns of the members to read.").by_default("all");
+  }
+  if (may_be({Table})) {
+    add_texts("text", "The column of the text, or two for a pair. Numbers count from 0.");
+    options.add("header", header, "Whether a row names the columns.")
+        .by_default("as the file shows");
+    options.add("delimiter", delimiter, "The character between cells.")
+        .by_default("tab, semicolon, comma or bar, as the file shows")
+        .check([this] {
+          if (delimiter && (delimiter->size() != 1 || delimiter == "\"")) {
+            throw InputError(R"(expected one character, such as ";" or "\t")");
+          }
+        });
+  }
+  if (may_be({JsonLines, Tar, Table})) {
+    options.add("label", label, "The column or field of the label, for a model that needs one.");
+  }
+}
+
+void TextDatasetOptions::declare_cutting(OptionSet& options) {
+  options.add("max_length", max_length, "The most tokens in a sample, [CLS] and [SEP] included.")
+      .at_least(3)
+      .at_most(1e6);
+  options.add_choice("too_long", too_long, {"truncate", "split", "skip"},
+                     "What becomes of a row with more tokens. The log counts them.");
+  options.add("cache", cache, "The folder for the tokenized data.")
+      .by_default("`tokens` in `$TACTUS_CACHE` or `~/.cache/tactus`");
+}
+
+bool TextDatasetOptions::is_running_text(Targets targets) const {
+  return targets == Targets::None && layout == TextLayout::Windows && text.size() == 1 &&
+         format != FileFormat::Table && format != FileFormat::Fasta;
+}
+
+detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
+  const bool has_label = targets != Targets::None && targets != Targets::NextSentence;
+  return {.format = format,
+          .texts = text,
+          .label = has_label ? std::optional(label) : std::nullopt,
+          .header = header,
+          .delimiter = delimiter ? std::optional(delimiter->at(0)) : std::nullopt,
+          .members = members,
+          .may_cut_lines = is_running_text(targets) || targets == Targets::NextSentence};
+}
+
+}  // namespace tactus

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tactus/config/options.h"
+#include "tactus/data/sample.h"
+#include "tactus/readers/row_spec.h"
+
+namespace tactus {
+
+enum class TextLayout : std::uint8_t { Windows, Lines };
+enum class TooLong : std::uint8_t { Truncate, Split, Skip };
+
+struct TextDatasetOptions {
+  std::vector<std::filesystem::path> files;
+  std::int64_t max_length = 128;
+  TextLayout layout = TextLayout::Windows;
+  TooLong too_long = TooLong::Truncate;
+  FileFormat format = FileFormat::Text;
+  /// A table's columns or a record's fields: one, or two for a pair.
+  std::vector<Column> text = {"text"};
+  Column label = "label";
+  std::optional<bool> header;
+  std::optional<std::string> delimiter;
+  std::vector<std::string> members;
+  std::filesystem::path cache;
+
+  /// The keys of its `format`.
+  void declare(OptionSet& options);
+  /// The two halves of those, for a mix: which rows to read, in any of `formats`, and how to cut
+  /// them.
+  void declare_source(OptionSet& options, const std::vector<FileFormat>& formats);
+  void declare_cutting(OptionSet& options);
+
+  std::vector<TextDatasetOptions> corpus() const { return {*this}; }
+  /// Whether its rows run together, to be cut into windows.
+  bool is_running_text(Targets targets) const;
+  detail::RowSpec row_spec(Targets targets) const;
+};
+
+}  // namespace tactus

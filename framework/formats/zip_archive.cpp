@@ -1,0 +1,69 @@
+#include "tactus/formats/zip_archive.h"
+
+#include "tactus/core/environment.h"
+#include "tactus/formats/byte_reader.h"
+
+#if TACTUS_HAS_ZIP
+#include <zip.h>
+
+namespace tactus::detail {
+
+ZipArchive::ZipArchive(const std::filesystem::path& path) {
+  int code = 0;
+  if (zip_t* const opened = zip_open(path.c_str(), ZIP_RDONLY, &code)) {
+    archive_.reset(opened, zip_discard);
+    return;
+  }
+  if (code == ZIP_ER_NOZIP || code == ZIP_ER_TRUNCATED_ZIP) throw Malformed("it ends early");
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  const std::string cause = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  throw Malformed(cause);
+}
+
+std::optional<std::string> ZipArchive::find(std::string_view ending) const {
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
+    const char* const name = zip_get_name(archive_.get(), index, 0);
+    if (name != nullptr && std::string_view(name).ends_with(ending)) return name;
+  }
+  return {};
+}
+
+std::optional<std::int64_t> ZipArchive::size_of(const std::string& member) const {
+  zip_stat_t status;
+  if (zip_stat(archive_.get(), member.c_str(), 0, &status) != 0) return {};
+  return std::min<zip_uint64_t>(status.size, INT64_MAX);
+}
+
+void ZipArchive::read(const std::string& member, std::span<char> out) const {
+  zip_stat_t status;
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
+      zip_fopen(archive_.get(), member.c_str(), 0), zip_fclose);
+  if (!file || zip_stat(archive_.get(), member.c_str(), 0, &status) != 0) {
+    throw Malformed(std::format("{}: {}", member, zip_strerror(archive_.get())));
+  }
+  constexpr std::size_t kPiece = 1 << 24;
+  while (!out.empty()) {
+    const zip_int64_t count = zip_fread(file.get(), out.data(), std::min(out.size(), kPiece));
+    if (count <= 0) throw Malformed(member + " is damaged");
+    out = out.subspan(count);
+  }
+  // Reading past the end makes libzip compare the checksum, which PyTorch can be told to leave 0.
+  char beyond = 0;
+  if (status.crc != 0 && zip_fread(file.get(), &beyond, 1) != 0) {
+    throw Malformed(member + " does not match its checksum");
+  }
+}
+
+}  // namespace tactus::detail
+#else
+namespace tactus::detail {
+
+ZipArchive::ZipArchive(const std::filesystem::path& path) { fail_lacking("libzip", path.string()); }
+std::optional<std::string> ZipArchive::find(std::string_view) const { return {}; }
+std::optional<std::int64_t> ZipArchive::size_of(const std::string&) const { return {}; }
+void ZipArchive::read(const std::string&, std::span<char>) const {}
+
+}  // namespace tactus::detail
+#endif

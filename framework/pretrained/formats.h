@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tactus/pretrained/source.h"
+
+// The Source of each format.
+namespace tactus::detail {
+
+std::unique_ptr<Source> open_safetensors(const std::filesystem::path& file);
+/// model.safetensors.index.json or pytorch_model.bin.index.json.
+std::unique_ptr<Source> open_shards(const std::filesystem::path& index);
+std::unique_ptr<Source> open_torch(const std::filesystem::path& file);
+std::unique_ptr<Source> open_tensorflow(const std::filesystem::path& index);
+/// The folder of one tag.
+std::unique_ptr<Source> open_deepspeed(const std::filesystem::path& folder);
+
+}  // namespace tactus::detail

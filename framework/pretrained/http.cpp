@@ -1,0 +1,128 @@
+#include "tactus/pretrained/http.h"
+
+#include "tactus/core/environment.h"
+
+#if TACTUS_HAS_CURL
+#include <curl/curl.h>
+
+#include <array>
+#include <memory>
+
+#include "tactus/core/strings.h"
+#include "tactus/core/version.h"
+
+namespace tactus::detail {
+namespace {
+
+// libcurl's interface is in terms of long.
+using CurlNumber = long;
+
+struct Transfer {
+  const HttpRequest& request;
+  std::unique_ptr<CURL, void (*)(CURL*)> curl{curl_easy_init(), curl_easy_cleanup};
+  HttpResponse response;
+  std::exception_ptr thrown;
+
+  template <class T>
+  void set(CURLoption option, T value) const {
+    curl_easy_setopt(curl.get(), option, value);
+  }
+
+  std::int64_t status() const {
+    CurlNumber code = 0;
+    curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &code);
+    return code;
+  }
+
+  static std::size_t on_header(const char* data, std::size_t, std::size_t size, Transfer* self) {
+    const std::string_view line(data, size);
+    if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      self->response.headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+    }
+    return size;
+  }
+
+  static std::size_t on_body(const char* data, std::size_t, std::size_t size, Transfer* self) {
+    try {
+      if (self->status() / 100 == 2) self->request.receive(self->status(), {data, size});
+      return size;
+    } catch (...) {
+      self->thrown = std::current_exception();
+      return 0;
+    }
+  }
+};
+
+std::string origin_of(const std::string& url) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return {};
+  std::string origin;
+  for (const CURLUPart part : {CURLUPART_SCHEME, CURLUPART_HOST, CURLUPART_PORT}) {
+    char* text = nullptr;
+    if (curl_url_get(parsed.get(), part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return {};
+    origin += to_lower(text) + ' ';
+    curl_free(text);
+  }
+  return origin;
+}
+
+}  // namespace
+
+HttpResponse send(const HttpRequest& request) {
+  Transfer transfer{request};
+  const std::string agent = std::format("tactus/{}", version());
+  const std::string range = std::format("{}-", request.from);
+  const std::string authorities = variable_or(
+      "CURL_CA_BUNDLE", variable_or("REQUESTS_CA_BUNDLE", variable_or("SSL_CERT_FILE")));
+  std::array<char, CURL_ERROR_SIZE> error{};
+
+  transfer.set(CURLOPT_URL, request.url.c_str());
+  transfer.set(CURLOPT_PROTOCOLS_STR, "http,https");
+  transfer.set(CURLOPT_USERAGENT, agent.c_str());
+  transfer.set(CURLOPT_ERRORBUFFER, error.data());
+  transfer.set(CURLOPT_NOSIGNAL, 1L);
+  transfer.set(CURLOPT_CONNECTTIMEOUT, 10L);
+  transfer.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  transfer.set(CURLOPT_LOW_SPEED_TIME,
+               std::clamp<CurlNumber>(
+                   parse_integer(variable_or("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(30), 1, 3600));
+  transfer.set(CURLOPT_NOBODY, request.receive ? 0L : 1L);
+  transfer.set(CURLOPT_HEADERFUNCTION, Transfer::on_header);
+  transfer.set(CURLOPT_HEADERDATA, &transfer);
+  transfer.set(CURLOPT_WRITEFUNCTION, Transfer::on_body);
+  transfer.set(CURLOPT_WRITEDATA, &transfer);
+  if (!authorities.empty()) transfer.set(CURLOPT_CAINFO, authorities.c_str());
+  if (request.from > 0) transfer.set(CURLOPT_RANGE, range.c_str());
+  if (!request.token.empty()) {
+    transfer.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    transfer.set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+  }
+
+  const CURLcode code = curl_easy_perform(transfer.curl.get());
+  if (transfer.thrown) std::rethrow_exception(transfer.thrown);
+  if (code != CURLE_OK) {
+    return {.failure = error[0] != '\0' ? error.data() : curl_easy_strerror(code)};
+  }
+  transfer.response.status = transfer.status();
+  char* location = nullptr;
+  curl_easy_getinfo(transfer.curl.get(), CURLINFO_REDIRECT_URL, &location);
+  if (location != nullptr) transfer.response.location = location;
+  return std::move(transfer.response);
+}
+
+bool same_origin(const std::string& first, const std::string& second) {
+  const std::string origin = origin_of(first);
+  return !origin.empty() && origin == origin_of(second);
+}
+
+}  // namespace tactus::detail
+#else
+namespace tactus::detail {
+
+HttpResponse send(const HttpRequest&) {
+  return {.failure = "this build of Tactus was made without libcurl"};
+}
+bool same_origin(const std::string&, const std::string&) { return false; }
+
+}  // namespace tactus::detail
+#endif

@@ -1,0 +1,239 @@
+// The cache of one model:
+//   blobs/ETAG              a file's contents
+//   refs/REVISION           the commit that it last was
+//   snapshots/COMMIT/FILE   a link to a blob
+//   .no_exist/COMMIT/FILE   empty, for a file that the commit lacks
+#include "tactus/pretrained/hub.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "tactus/config/paths.h"
+#include "tactus/core/environment.h"
+#include "tactus/core/files.h"
+#include "tactus/core/log.h"
+#include "tactus/core/progress_bar.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kAttempts = 5;
+constexpr int kMostRedirects = 10;
+
+// It can be part of a URL or a path as it is.
+bool is_plain_name(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !text.empty() && text.size() <= 200 && text.front() != '.' &&
+         std::ranges::all_of(text, is_plain);
+}
+
+fs::path hub_home() {
+  return expand_path(variable_or("HF_HOME", escape_path(user_cache_folder() / "huggingface")));
+}
+
+std::string trimmed_contents(const fs::path& file) {
+  std::error_code unreadable;
+  return fs::is_regular_file(file, unreadable) ? std::string(trim(read_file(file))) : "";
+}
+
+bool is_set(const char* variable) {
+  const std::string value = to_lower(variable_or(variable));
+  return value == "1" || value == "true" || value == "on" || value == "yes";
+}
+
+bool may_pass(const HttpResponse& response) {
+  return response.status == 0 || response.status == 408 || response.status == 429 ||
+         response.status >= 500;
+}
+
+std::string cause_of(const HttpResponse& response) {
+  return response.status == 0 ? response.failure : std::format("HTTP {}", response.status);
+}
+
+void pause_after(int attempt, HttpResponse& response) {
+  const std::chrono::seconds asked(
+      std::clamp<std::int64_t>(parse_integer(response.headers["retry-after"]).value_or(0), 0, 60));
+  log::info("The hub failed ({}); trying again", cause_of(response));
+  std::this_thread::sleep_for(asked + std::chrono::milliseconds(125 << attempt));
+}
+
+// For a large file the hub redirects, and describes the file in headers of its own.
+std::string header(HttpResponse& response, const std::string& linked, const std::string& plain) {
+  const bool describes_itself = response.location.empty() && !response.headers.contains(linked);
+  return response.headers[describes_itself ? plain : linked];
+}
+
+}  // namespace
+
+bool HubModel::is_name(std::string_view text) {
+  const std::vector<std::string> halves = split(text, '@');
+  if (halves.empty() || halves.size() > 2) return false;
+  const std::vector<std::string> parts = split(halves[0], '/');
+  return parts.size() <= 2 && std::ranges::all_of(parts, is_plain_name) &&
+         (halves.size() == 1 || is_plain_name(halves[1]));
+}
+
+HubModel::HubModel(const std::string& name)
+    : name_(name),
+      repository_(name.substr(0, name.find('@'))),
+      revision_(name == repository_ ? "main" : name.substr(repository_.size() + 1)),
+      endpoint_(variable_or("HF_ENDPOINT", "https://huggingface.co")),
+      token_(trim(variable_or(
+          "HF_TOKEN", trimmed_contents(variable_or("HF_TOKEN_PATH", hub_home() / "token"))))),
+      root_(expand_path(variable_or("HF_HUB_CACHE", escape_path(hub_home() / "hub"))) /
+            ("models--" + join(split(repository_, '/'), "--"))),
+      commit_(trimmed_contents(root_ / "refs" / revision_)),
+      offline_(is_set("HF_HUB_OFFLINE")) {
+  while (endpoint_.ends_with('/')) endpoint_.pop_back();
+  if (!is_plain_name(commit_)) commit_ = revision_;
+}
+
+bool HubModel::is_cached() const {
+  return fs::exists(folder() / "config.json") || fs::exists(folder() / "bert_config.json");
+}
+
+std::string HubModel::url_of(const std::string& revision, const std::string& file) const {
+  return std::format("{}/{}/resolve/{}/{}", endpoint_, repository_, revision, file);
+}
+
+HttpResponse HubModel::follow(HttpRequest request) const {
+  for (int hop = 0; hop < kMostRedirects; ++hop) {
+    request.token = same_origin(request.url, endpoint_) ? token_ : "";
+    HttpResponse response = send(request);
+    if (response.location.empty()) return response;
+    // A redirect that names the file's contents has said all that a HEAD asks.
+    if (!request.receive && response.headers.contains("x-linked-etag") &&
+        response.headers.contains("x-linked-size")) {
+      return response;
+    }
+    request.url = response.location;
+  }
+  throw InputError(name_ + ": the hub redirects without end");
+}
+
+HttpResponse HubModel::ask(const std::string& url, int attempts) const {
+  for (int attempt = 1;; ++attempt) {
+    HttpResponse response = follow({url});
+    if (!may_pass(response) || attempt == attempts) return response;
+    pause_after(attempt, response);
+  }
+}
+
+void HubModel::check_status(const HttpResponse& response, const std::string& subject) const {
+  if (response.status >= 200 && response.status < 400) return;
+  if (may_pass(response)) {
+    throw InputError(
+        std::format("{}: cannot get it from {}: {}", subject, endpoint_, cause_of(response)));
+  }
+  throw InputError(std::format(
+      "{}: no such file or folder, and {} has no such model ({}); a private or gated one needs "
+      "HF_TOKEN",
+      subject, endpoint_, cause_of(response)));
+}
+
+void HubModel::pin_commit() {
+  if (offline_) {
+    if (is_cached()) return;
+    throw InputError(
+        std::format("{}: no such file or folder, nor a model in {}, and HF_HUB_OFFLINE is set",
+                    name_, root_.parent_path().string()));
+  }
+  HttpResponse response = ask(url_of(revision_, "config.json"), is_cached() ? 1 : kAttempts);
+  const std::string commit = response.headers["x-repo-commit"];
+  if (!is_plain_name(commit) && is_cached()) {
+    log::warning("cannot ask the hub about {} ({}); using the cached copy", name_,
+                 cause_of(response));
+    offline_ = true;
+    return;
+  }
+  if (!is_plain_name(commit)) {
+    check_status(response, name_);
+    throw InputError(std::format("{}: {} does not answer as a hub does", name_, endpoint_));
+  }
+  if (std::exchange(commit_, commit) == commit) return;
+  create_folder(root_ / "refs");
+  File lock(root_ / "refs", File::Mode::Read);
+  lock.lock();
+  write_file_atomically(root_ / "refs" / revision_, commit);
+}
+
+bool HubModel::fetch(const std::string& file) {
+  if (!is_plain_name(file)) throw InputError(std::format("{}: cannot fetch \"{}\"", name_, file));
+  const fs::path link = folder() / file;
+  const fs::path absence = root_ / ".no_exist" / commit_ / file;
+  if (fs::exists(link)) return true;
+  if (offline_ || fs::exists(absence)) return false;
+
+  const std::string label = name_ + "/" + file;
+  RemoteFile remote{url_of(commit_, file)};
+  HttpResponse response = ask(remote.url, kAttempts);
+  if (response.status == 404) {
+    // Only the hub itself knows that the file is absent; a mirror may merely lack it.
+    if (response.headers["x-error-code"] != "EntryNotFound") return false;
+    create_folder(absence.parent_path());
+    const File mark(absence, File::Mode::Overwrite);
+    return false;
+  }
+  check_status(response, label);
+  remote.etag = header(response, "x-linked-etag", "etag");
+  if (remote.etag.starts_with("W/")) remote.etag.erase(0, 2);
+  std::erase(remote.etag, '"');
+  remote.size = parse_integer(header(response, "x-linked-size", "content-length")).value_or(-1);
+  if (!is_plain_name(remote.etag) || remote.size < 0) {
+    throw InputError(label + ": the hub gives no usable ETag and size");
+  }
+
+  const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
+  for (const fs::path& each : {locks, root_ / "blobs", folder()}) create_folder(each);
+  File lock(locks / (remote.etag + ".lock"), File::Mode::Append);
+  lock.lock();
+  if (!fs::exists(root_ / "blobs" / remote.etag)) download(remote, label);
+  if (fs::exists(link)) return true;
+  fs::remove(link);
+  std::error_code no_links;
+  fs::create_symlink(fs::path("../../blobs") / remote.etag, link, no_links);
+  if (no_links) move_path(root_ / "blobs" / remote.etag, link);
+  return true;
+}
+
+// What has arrived stays under another name, for the next attempt to go on from.
+void HubModel::download(const RemoteFile& remote, const std::string& label) const {
+  const fs::path blob = root_ / "blobs" / remote.etag;
+  File partial(blob.string() + ".incomplete", File::Mode::Append);
+  if (partial.size() > remote.size) partial.truncate(0);
+  log::info("Downloading {} ({:.1f} MB)", label, static_cast<double>(remote.size) / 1e6);
+  ProgressBar bar(label, remote.size);
+
+  for (int attempt = 1; partial.size() < remote.size; ++attempt) {
+    const std::int64_t before = partial.size();
+    bool has_begun = false;
+    const auto receive = [&](std::int64_t status, std::string_view bytes) {
+      // A server that ignores the range sends it all.
+      if (!std::exchange(has_begun, true) && status != 206) partial.truncate(0);
+      if (partial.size() + std::ssize(bytes) > remote.size) {
+        fs::remove(partial.path());
+        throw InputError(label + ": the hub sent more than the file's size");
+      }
+      partial.write(bytes);
+      bar.update(partial.size());
+    };
+    HttpResponse response = follow({.url = remote.url, .from = before, .receive = receive});
+    if (partial.size() == remote.size) break;
+    // A slow line may break often, and still get there.
+    if (partial.size() > before + (1 << 20)) attempt = 1;
+    if (response.status / 100 == 2) response = {.failure = "the file is shorter than announced"};
+    if (!may_pass(response) || attempt == kAttempts) check_status(response, label);
+    if (attempt == kAttempts) throw InputError(label + ": the hub does not send it");
+    pause_after(attempt, response);
+  }
+  partial.sync();
+  move_path(partial.path(), blob);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "tactus/pretrained/http.h"
+
+namespace tactus::detail {
+
+/// One revision of a model on the Hugging Face hub, in the cache that Python's huggingface_hub
+/// keeps too. Failures are InputErrors.
+class HubModel {
+ public:
+  /// Whether text has the form "name" or "owner/name", with or without "@revision".
+  static bool is_name(std::string_view text);
+
+  explicit HubModel(const std::string& name);
+
+  /// Whether the cache alone can say what the model is.
+  bool is_cached() const;
+  /// Asks the hub which commit the revision is. Without a hub, the cache's answer stands.
+  void pin_commit();
+  /// Brings a file into folder(). False if the model has none of that name.
+  bool fetch(const std::string& file);
+  std::filesystem::path folder() const { return root_ / "snapshots" / commit_; }
+
+ private:
+  struct RemoteFile {
+    std::string url;
+    std::string etag;
+    std::int64_t size;
+  };
+
+  std::string url_of(const std::string& revision, const std::string& file) const;
+  HttpResponse follow(HttpRequest request) const;
+  HttpResponse ask(const std::string& url, int attempts) const;
+  void download(const RemoteFile& remote, const std::string& label) const;
+  void check_status(const HttpResponse& response, const std::string& subject) const;
+
+  std::string name_;
+  std::string repository_;
+  std::string revision_;
+  std::string endpoint_;
+  std::string token_;
+  std::filesystem::path root_;
+  std::string commit_;
+  bool offline_;
+};
+
+}  // namespace tactus::detail

@@ -1,0 +1,96 @@
+#include "tactus/pretrained/model_source.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+#include <mutex>
+
+#include "tactus/config/paths.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+#include "tactus/pretrained/hub.h"
+#include "tactus/pretrained/model_files.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A TensorFlow checkpoint goes by the common beginning of its files' names.
+bool is_on_disk(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable) || fs::exists(path.string() + ".index", unreadable);
+}
+
+// A mistyped path should not be sent to the hub.
+bool looks_like_path(const fs::path& text, const fs::path& folder) {
+  return is_on_disk(folder / *text.begin()) ||
+         matches_any({".bin", ".ckpt", ".index", ".json", ".pt", ".pth", ".safetensors"},
+                     text.extension());
+}
+
+void fetch_weights(HubModel& model, const std::string& name) {
+  for (const char* const file : kUsualWeightFiles) {
+    if (!model.fetch(file)) continue;
+    if (!std::string_view(file).ends_with(".json")) return;
+    for (const std::string& shard : shards_named_in(model.folder() / file)) {
+      if (model.fetch(shard)) continue;
+      throw InputError(std::format("{}: {} is neither in the cache nor to be had", name, shard));
+    }
+    return;
+  }
+  throw InputError(name + ": it has no model.safetensors or pytorch_model.bin, or none is cached");
+}
+
+}  // namespace
+
+ModelSource ModelSource::parse(const std::string& text, const fs::path& folder) {
+  ModelSource source;
+  if (HubModel::is_name(text) && !looks_like_path(text, folder)) {
+    source.hub_name_ = text;
+  } else {
+    source.path_ = folder / text;
+  }
+  return source;
+}
+
+bool ModelSource::is_at_hand() const {
+  return is_on_hub() ? HubModel(hub_name_).is_cached() : is_on_disk(path_);
+}
+
+fs::path ModelSource::locate(Need need) const {
+  if (!is_on_hub()) return path_;
+  // The config, the tokenizer and the weights must all be of one commit.
+  static std::mutex mutex;
+  static std::map<fs::path, HubModel> pinned;
+  const std::scoped_lock lock(mutex);
+  HubModel fresh(hub_name_);
+  const fs::path key = fresh.folder().parent_path() / hub_name_;
+  if (!pinned.contains(key)) {
+    fresh.pin_commit();
+    for (const char* const file : kDescriptionFiles) fresh.fetch(file);
+    pinned.emplace(key, fresh);
+  }
+  if (need == Need::Weights) fetch_weights(pinned.at(key), hub_name_);
+  return pinned.at(key).folder();
+}
+
+template <>
+std::string OptionType<ModelSource>::name() {
+  return "path or hub name";
+}
+
+template <>
+ModelSource OptionType<ModelSource>::read(const Value& value) {
+  const std::string text = OptionType<std::string>::read(value);
+  if (text.empty()) fail_expecting("a path or a hub name", value);
+  return ModelSource::parse(expand_path(text), value.where.folder);
+}
+
+template <>
+std::optional<Value> OptionType<ModelSource>::write(const ModelSource& field) {
+  if (field.is_on_hub()) return Value{field.to_string()};
+  return OptionType<fs::path>::write(field.to_string());
+}
+
+}  // namespace tactus::detail

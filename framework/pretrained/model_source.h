@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "tactus/config/option_types.h"
+
+namespace tactus::detail {
+
+/// What `model.from` names: something on the disk, or else a model on the Hugging Face hub.
+class ModelSource {
+ public:
+  enum class Need : std::uint8_t { Description, Weights };
+
+  ModelSource() = default;
+  ModelSource(std::filesystem::path path) : path_(std::move(path)) {}
+  /// A relative path is looked for in `folder`.
+  static ModelSource parse(const std::string& text, const std::filesystem::path& folder = {});
+
+  bool empty() const { return path_.empty() && hub_name_.empty(); }
+  bool is_on_hub() const { return !hub_name_.empty(); }
+  /// Whether it can be had without a download.
+  bool is_at_hand() const;
+  std::string to_string() const { return is_on_hub() ? hub_name_ : path_.string(); }
+
+  /// Its place on the disk, after any download. A process asks the hub about a model only once.
+  std::filesystem::path locate(Need need) const;
+
+ private:
+  std::filesystem::path path_;
+  std::string hub_name_;
+};
+
+TACTUS_DECLARE_OPTION_TYPE(ModelSource);
+
+}  // namespace tactus::detail

@@ -1,0 +1,65 @@
+#include <ATen/core/Tensor.h>
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+#include "tactus/pretrained/formats.h"
+#include "tactus/pretrained/model_files.h"
+#include "tactus/weights/safetensors.h"
+
+namespace tactus::detail {
+namespace {
+
+class SafetensorsSource final : public Source {
+ public:
+  explicit SafetensorsSource(std::filesystem::path file) : file_(std::move(file)) {}
+
+  Format format() const override { return Format::Safetensors; }
+  TensorMap weights() override { return read_safetensors(file_); }
+
+ private:
+  std::filesystem::path file_;
+};
+
+class ShardedSource final : public Source {
+ public:
+  explicit ShardedSource(std::filesystem::path index) : index_(std::move(index)) {
+    for (const std::string& name : shards_named_in(index_)) {
+      const std::filesystem::path shard = index_.parent_path() / name;
+      if (!std::filesystem::is_regular_file(shard) || name.ends_with(".json")) {
+        throw InputError(std::format("{}: the shard {} is missing", index_.string(), name));
+      }
+      shards_.push_back(shard);
+    }
+  }
+
+  Format format() const override { return Format::Safetensors; }
+
+  TensorMap weights() override {
+    TensorMap all;
+    for (const std::filesystem::path& shard : shards_) all.merge(open_source(shard)->weights());
+    const nlohmann::json map = read_json_object(index_)["weight_map"];
+    for (const auto& [name, shard] : map.items()) {
+      if (all.contains(name)) continue;
+      throw InputError(std::format("{}: {} is not in {}", index_.string(), name, json_line(shard)));
+    }
+    return all;
+  }
+
+ private:
+  std::filesystem::path index_;
+  std::vector<std::filesystem::path> shards_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_safetensors(const std::filesystem::path& file) {
+  return std::make_unique<SafetensorsSource>(file);
+}
+
+std::unique_ptr<Source> open_shards(const std::filesystem::path& index) {
+  return std::make_unique<ShardedSource>(index);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,46 @@
+#include "tactus/pretrained/weight_names.h"
+
+#include <ATen/core/Tensor.h>
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+bool are_tied(const at::Tensor& first, const at::Tensor& second) {
+  if (first.sizes() != second.sizes() || first.scalar_type() != second.scalar_type()) return false;
+  return first.is_set_to(second) || first.equal(second);
+}
+
+}  // namespace
+
+std::string plain_name(const std::string& stored) {
+  std::vector<std::string> parts = split(stored, '.');
+  std::erase(parts, "_orig_mod");
+  while (parts.size() > 1 && parts.front() == "module") parts.erase(parts.begin());
+  if (parts.size() > 1 && parts[parts.size() - 2] == "LayerNorm") {
+    if (parts.back() == "gamma") parts.back() = "weight";
+    if (parts.back() == "beta") parts.back() = "bias";
+  }
+  return join(parts, ".");
+}
+
+TensorMap renamed(const TensorMap& stored, const std::string& source,
+                  const std::function<std::string(const std::string&)>& own_name) {
+  TensorMap result;
+  std::map<std::string, std::string> origins;
+  for (const auto& [name, tensor] : stored) {
+    const std::string own = own_name(plain_name(name));
+    if (own.empty()) continue;
+    origins.emplace(own, name);
+    if (result.emplace(own, tensor).second || are_tied(result[own], tensor)) continue;
+    throw InputError(std::format("{}: {} and {} differ, and only tied ones are supported", source,
+                                 origins[own], name));
+  }
+  return result;
+}
+
+}  // namespace tactus::detail

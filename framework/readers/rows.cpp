@@ -1,0 +1,131 @@
+#include "tactus/readers/rows.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/files.h"
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/readers/row_formats.h"
+
+namespace tactus::detail {
+namespace {
+
+void read_text_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
+  if (spec.label) throw InputError(stream.name + ": plain text has no labels");
+  const auto file = std::make_shared<const std::string>(stream.name);
+  std::int64_t number = 0;
+  bool after_blank = true;
+  const auto visit_line = [&](std::string_view line) {
+    ++number;
+    const bool is_blank = trim(line).empty();
+    const bool starts_document = std::exchange(after_blank, is_blank);
+    if (is_blank) return;
+    Row row{.file = file, .line = number, .starts_document = starts_document};
+    row.texts.emplace_back(line);
+    visit(std::move(row));
+  };
+  for_each_line(stream.name, stream.read, visit_line,
+                spec.may_cut_lines ? LongLines::Cut : LongLines::Refuse);
+}
+
+std::optional<FileFormat> named_format(const Stream& stream) {
+  return format_by_name(stream.member.empty() ? stream.name : stream.member);
+}
+
+void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
+  FileFormat format = spec.format;
+  if (format == FileFormat::Tar) {
+    format =
+        named_format(stream) == FileFormat::JsonLines ? FileFormat::JsonLines : FileFormat::Text;
+  }
+  switch (format) {
+    case FileFormat::JsonLines:
+      read_json_rows(stream, spec, visit);
+      break;
+    case FileFormat::Table:
+      read_table_rows(stream, spec, visit);
+      break;
+    case FileFormat::Fasta:
+      read_fasta_rows(stream, visit);
+      break;
+    default:
+      read_text_rows(stream, spec, visit);
+  }
+}
+
+}  // namespace
+
+std::string Row::place() const { return line > 0 ? std::format("{}:{}", *file, line) : *file; }
+
+void Row::fail(std::string_view cause) const {
+  throw InputError(std::format("{}: {}", place(), cause));
+}
+
+double Row::number() const {
+  if (label.is_number()) return label.get<double>();
+  if (!label.is_string()) fail(std::format("the label is {}, not a number", label.type_name()));
+  const std::string_view written = trim(label.get_ref<const std::string&>());
+  std::string text(written.substr(written.starts_with('+') ? 1 : 0));
+  const std::string digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (!has_decimal_commas && matches_any({"[1-9],[0-9][0-9][0-9]", "[1-9][0-9],[0-9][0-9][0-9]",
+                                          "[1-9][0-9][0-9],[0-9][0-9][0-9]"},
+                                         digits)) {
+    fail(std::format("the comma in {} may mark decimals or thousands; use a point or nothing",
+                     text));
+  }
+  std::ranges::replace(text, ',', '.');
+  const std::optional<double> value = parse_real(text);
+  if (!value || !std::isfinite(static_cast<float>(*value))) {
+    fail(std::format("the label {} is not a finite number", excerpt(written)));
+  }
+  return *value;
+}
+
+void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+               const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress) {
+  std::int64_t bytes = 0;
+  std::int64_t passed_over = 0;
+  std::string misnamed;
+  for (const std::filesystem::path& path : files) {
+    File file(path, File::Mode::Read);
+    const ByteSource read = [&](std::span<char> out) {
+      const std::size_t count = file.read(out);
+      bytes += static_cast<std::int64_t>(count);
+      if (on_progress) on_progress(bytes);
+      return count;
+    };
+    for_each_stream({path, {}, read}, [&](const Stream& stream) {
+      if (stream.member.empty() || spec.members.empty() ||
+          matches_any(spec.members, stream.member)) {
+        const FileFormat named = named_format(stream).value_or(FileFormat::Text);
+        if (misnamed.empty() && spec.format == FileFormat::Text && named != FileFormat::Text &&
+            named != FileFormat::Tar) {
+          misnamed = stream.name;
+        }
+        read_stream(stream, spec, visit);
+      } else {
+        ++passed_over;
+      }
+    });
+  }
+  if (!misnamed.empty()) {
+    log::warning("{} was read as plain text, although its name suggests another type", misnamed);
+  }
+  if (passed_over > 0) log::info("{} members do not match `members`", with_commas(passed_over));
+}
+
+std::optional<FileFormat> format_by_name(const std::filesystem::path& name) {
+  const std::string ending = to_lower(name.extension().string());
+  if (matches_any({".gz", ".zst", ".zstd"}, ending)) return format_by_name(name.stem());
+  if (matches_any({".jsonl", ".ndjson", ".json"}, ending)) return FileFormat::JsonLines;
+  if (matches_any({".csv", ".tsv", ".tab"}, ending)) return FileFormat::Table;
+  if (matches_any({".fasta", ".fa", ".faa", ".fas"}, ending)) return FileFormat::Fasta;
+  if (matches_any({".tar", ".tgz"}, ending)) return FileFormat::Tar;
+  if (ending == ".txt") return FileFormat::Text;
+  return {};
+}
+
+}  // namespace tactus::detail

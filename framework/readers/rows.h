@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "tactus/readers/row_spec.h"
+
+namespace tactus::detail {
+
+/// A line of text, a JSON record, a table's row or a FASTA sequence.
+struct Row {
+  std::shared_ptr<const std::string> file;
+  std::int64_t line = 0;
+  /// Each is a string, or from JSON also a list of words or of token ids.
+  std::vector<nlohmann::json> texts;
+  /// Null unless it was asked for. A string, or from JSON also a number, a boolean or a list.
+  nlohmann::json label;
+  /// What follows the > of a FASTA sequence.
+  std::string title;
+  /// False for a line of text that directly follows another.
+  bool starts_document = true;
+  /// A comma in a number is certain to be its decimal mark.
+  bool has_decimal_commas = false;
+
+  std::string place() const;
+  [[noreturn]] void fail(std::string_view cause) const;
+  /// The label as a finite number.
+  double number() const;
+};
+
+using RowVisitor = std::function<void(Row row)>;
+
+/// Visits every row that is not blank, in order. A bad one is an InputError with its file and
+/// line. `on_progress` gets the bytes of the files that have been read.
+void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+               const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress = {});
+
+/// What a name such as "a.jsonl.gz" says, if anything.
+std::optional<FileFormat> format_by_name(const std::filesystem::path& name);
+
+}  // namespace tactus::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "tactus/core/text_file.h"
+
+namespace tactus::detail {
+
+/// A file, or a member of a tar archive.
+struct Stream {
+  /// For messages: "a.txt" or "a.tar(b.txt)".
+  std::string name;
+  /// Its path in the archive, or empty.
+  std::string member;
+  ByteSource read;
+};
+
+/// Undoes gzip, zstd and tar, which it tells by their first bytes, and visits what is inside.
+/// Hidden members are passed over.
+void for_each_stream(Stream stream, const std::function<void(const Stream&)>& visit);
+
+}  // namespace tactus::detail

@@ -1,0 +1,286 @@
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/readers/cell_splitter.h"
+#include "tactus/readers/row_formats.h"
+
+namespace tactus::detail {
+namespace {
+
+// The lines that are looked at before the first row is taken, and that a quoted cell may span.
+constexpr std::size_t kWindowLines = 10'000;
+constexpr std::size_t kWindowBytes = 32 << 20;
+constexpr std::size_t kRowsSearched = 100;
+
+std::vector<std::size_t> columns_named(const Cells& header, const std::string& name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> loose;
+  for (std::size_t i = 0; i < header.texts.size(); ++i) {
+    if (header.texts[i] == name) exact.push_back(i);
+    if (to_lower(header.texts[i]) == to_lower(trim(name))) loose.push_back(i);
+  }
+  return exact.empty() ? loose : exact;
+}
+
+bool looks_numeric(std::string text) {
+  std::ranges::replace(text, ',', '.');
+  return parse_real(text).has_value();
+}
+
+class TableReader {
+ public:
+  TableReader(const Stream& stream, const RowSpec& spec, const RowVisitor& visit)
+      : spec_(spec), visit_(visit), here_{std::make_shared<const std::string>(stream.name), 1} {
+    wanted_ = spec.texts.empty() ? std::vector{Column(std::int64_t{0})} : spec.texts;
+    if (spec.label) wanted_.push_back(*spec.label);
+  }
+
+  void add_line(std::string_view line) {
+    window_bytes_ += window_.emplace_back(line).size();
+    while (window_.size() > kWindowLines || window_bytes_ > kWindowBytes) advance();
+  }
+
+  void finish() {
+    while (!window_.empty()) advance();
+  }
+
+ private:
+  struct Found {
+    std::size_t line;
+    Cells cells;
+  };
+
+  void advance() {
+    if (trim(window_.front()).empty()) {
+      drop_lines(1);
+    } else if (indices_.empty()) {
+      learn_layout();
+    } else {
+      take_row();
+    }
+  }
+
+  void drop_lines(std::size_t count) {
+    for (; count > 0; --count, ++here_.line) {
+      window_bytes_ -= window_.front().size();
+      window_.pop_front();
+    }
+  }
+
+  std::vector<Found> first_rows(char delimiter, Quotes quotes) const {
+    std::vector<Found> rows;
+    for (std::size_t line = 0; line < window_.size() && rows.size() < kRowsSearched;) {
+      Cells cells = split_cells(window_, line, delimiter, quotes);
+      const std::size_t first = std::exchange(line, line + cells.lines);
+      if (cells.width() > 0) rows.push_back({first, std::move(cells)});
+    }
+    return rows;
+  }
+
+  bool has_names() const {
+    return std::ranges::any_of(wanted_, [](const Column& column) { return !column.number; });
+  }
+
+  bool is_header(const Found& row) const {
+    return std::ranges::all_of(wanted_, [&](const Column& column) {
+      return column.number || !columns_named(row.cells, column.name).empty();
+    });
+  }
+
+  // The one that shows the header, or else that gives the most rows the same number of cells.
+  char likeliest_delimiter() const {
+    const bool is_tsv = to_lower(*here_.file).find(".tsv") != std::string::npos;
+    std::pair<std::pair<bool, std::size_t>, char> best = {{false, 0}, is_tsv ? '\t' : ','};
+    for (const char delimiter : {best.second, '\t', ';', ',', '|'}) {
+      const std::vector<Found> rows =
+          first_rows(delimiter, delimiter == '\t' ? Quotes::AreText : Quotes::Enclose);
+      const auto header =
+          std::ranges::find_if(rows, std::bind_front(&TableReader::is_header, this));
+      const bool shows_header = has_names() && header != rows.end();
+      std::map<std::size_t, std::size_t> widths;
+      for (const Found& row : rows) ++widths[row.cells.texts.size()];
+      for (const auto& [width, count] : widths) {
+        const bool fits =
+            shows_header ? header->cells.texts.size() == width : 2 * count > rows.size();
+        const std::pair score(shows_header, width > 1 && fits ? count : 0);
+        if (score > best.first) best = {score, delimiter};
+      }
+    }
+    return best.second;
+  }
+
+  // In TSV, quote marks are text unless the file shows that its writer quoted.
+  std::optional<Quotes> quotes_shown_at(std::size_t line, std::size_t& lines_used) const {
+    lines_used = 1;
+    if (window_[line].find('"') == std::string::npos) return {};
+    const Cells cells = split_cells(window_, line, '\t', Quotes::Enclose);
+    if (cells.has_stray_quote) return Quotes::AreText;
+    const auto tabs = [&](std::size_t at) { return std::ranges::count(window_[at], '\t'); };
+    bool are_rows = cells.lines > 1 && tabs(line) > 0;
+    for (std::size_t i = 1; i < cells.lines; ++i) {
+      are_rows &= tabs(line + i) == tabs(line) || trim(window_[line + i]).empty();
+    }
+    if (are_rows) return Quotes::AreText;
+    lines_used = cells.lines;
+    return cells.needed_quotes ? std::optional(Quotes::Enclose) : std::nullopt;
+  }
+
+  void learn_quotes() {
+    if (delimiter_ != '\t' || window_.front().starts_with('"')) quotes_ = Quotes::Enclose;
+    if (delimiter_ != '\t') return;
+    for (std::size_t line = 0, used = 0; line < window_.size(); line += used) {
+      if (const std::optional<Quotes> shown = quotes_shown_at(line, used)) quotes_ = shown;
+      if (quotes_ == Quotes::AreText) return;
+    }
+  }
+
+  void learn_layout() {
+    delimiter_ = spec_.delimiter ? *spec_.delimiter : likeliest_delimiter();
+    here_.has_decimal_commas = delimiter_ == ';';
+    learn_quotes();
+    std::vector<Found> rows = first_rows(delimiter_, quotes_.value_or(Quotes::AreText));
+    if (rows.empty()) {
+      if (split_cells(window_, 0, delimiter_, Quotes::Enclose).is_open) fail_open_quote();
+      drop_lines(1);
+      return;
+    }
+    const bool has_header = spec_.header != false && find_header(rows);
+    const Found& first = rows.front();
+    width_ = has_header ? first.cells.width() : first.cells.texts.size();
+    most_cells_ = std::max(first.cells.texts.size(), rows[rows.size() / 2].cells.texts.size());
+    if (has_header) header_ = first.cells.texts;
+    if (has_header && first.line > 0) {
+      log::info("{}: the header is on line {}, and what is above it is no data", *here_.file,
+                here_.line + static_cast<std::int64_t>(first.line));
+    }
+    if (has_header) drop_lines(first.line);
+    if (spec_.texts.empty() && width_ > 1) {
+      here_.fail("say which column has the text" + listed(first));
+    }
+    for (const Column& column : wanted_) indices_.push_back(index_of(column, first));
+    if (has_header) drop_lines(first.cells.lines);
+  }
+
+  static std::string listed(const Found& row) {
+    std::vector<std::string> names;
+    for (const std::string& text : row.cells.texts) names.push_back(excerpt(text));
+    return "; the row has " + brief_list(names);
+  }
+
+  // If there is a header, it becomes the first of `rows`.
+  bool find_header(std::vector<Found>& rows) const {
+    auto header = std::ranges::find_if(rows, std::bind_front(&TableReader::is_header, this));
+    if (!has_names() || header == rows.end()) {
+      // A title has one cell.
+      header = std::ranges::find_if(rows, [](const Found& row) { return row.cells.width() > 1; });
+      if (header == rows.end()) header = rows.begin();
+    }
+    if (!has_names() && !spec_.header && !seems_to_be_header({header, rows.end()})) return false;
+    rows.erase(rows.begin(), header);
+    return true;
+  }
+
+  // Not if its label is like the others, but if it has a word above a column of numbers.
+  bool seems_to_be_header(std::span<const Found> rows) const {
+    const auto cell = [](const Found& row, std::size_t index) {
+      return index < row.cells.texts.size() ? row.cells.texts[index] : "";
+    };
+    const std::size_t last = wanted_.back().number.value_or(0);
+    const auto repeats = [&](const Found& row) { return cell(row, last) == cell(rows[0], last); };
+    if (spec_.label &&
+        (looks_numeric(cell(rows[0], last)) || std::ranges::any_of(rows.subspan(1), repeats))) {
+      return false;
+    }
+    for (std::size_t i = 0; rows.size() > 1 && i < rows[0].cells.width(); ++i) {
+      const auto is_number = [&](const Found& row) { return looks_numeric(cell(row, i)); };
+      if (cell(rows[0], i).empty() || is_number(rows[0]) ||
+          !std::ranges::all_of(rows.subspan(1), is_number)) {
+        continue;
+      }
+      log::info("{}: taking the row with {} for a header", *here_.file, excerpt(cell(rows[0], i)));
+      return true;
+    }
+    here_.fail("cannot tell whether the first row is a header; set header to true or false");
+  }
+
+  std::size_t index_of(const Column& column, const Found& header) const {
+    if (column.number) return *column.number;
+    if (spec_.header == false) {
+      here_.fail(std::format("without a header, \"{}\" must be a number from 0", column.name));
+    }
+    const std::vector<std::size_t> found = columns_named(header.cells, column.name);
+    if (found.size() == 1) return found[0];
+    if (found.size() > 1) here_.fail(std::format("two columns are named \"{}\"", column.name));
+    here_.fail(std::format(
+        "no column is named \"{}\"{}. A table without a header takes header = false and numbers "
+        "from 0",
+        column.name, listed(header)));
+  }
+
+  [[noreturn]] void fail_open_quote() const {
+    here_.fail("a quoted cell begins here and does not end properly within 10,000 lines");
+  }
+
+  void take_row() {
+    if (std::size_t used = 0; !quotes_) quotes_ = quotes_shown_at(0, used);
+    const Cells cells = split_cells(window_, 0, delimiter_, quotes_.value_or(Quotes::AreText));
+    if (cells.is_open) fail_open_quote();
+    // A cell too many can push an empty last one off the end, unnoticed if nothing reads that.
+    const bool is_shifted = cells.width() == width_ && cells.texts.size() > most_cells_ &&
+                            std::ranges::count(indices_, width_ - 1) == 0;
+    if (cells.width() > width_ || is_shifted) {
+      here_.fail(std::format("the row has {} cells, and the first has {}; is a {} not quoted?",
+                             cells.texts.size(), width_,
+                             delimiter_ == '\t' ? "tab" : std::format("\"{}\"", delimiter_)));
+    }
+    if (width_ > 1 && cells.texts == header_) {
+      log::info("{}: the header again", here_.place());
+    } else if (cells.width() > 0 || (width_ == 1 && trim(window_.front()) == "\"\"")) {
+      visit_(row_of(cells));
+    }
+    drop_lines(cells.lines);
+  }
+
+  Row row_of(const Cells& cells) const {
+    Row row = here_;
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      if (indices_[i] >= cells.texts.size()) {
+        here_.fail(std::format("the row ends after {} cells, without the column \"{}\"",
+                               cells.texts.size(), wanted_[i].name));
+      }
+      const bool is_label = spec_.label && i + 1 == wanted_.size();
+      (is_label ? row.label : row.texts.emplace_back()) = cells.texts[indices_[i]];
+    }
+    return row;
+  }
+
+  const RowSpec& spec_;
+  const RowVisitor& visit_;
+  /// The texts, then the label.
+  std::vector<Column> wanted_;
+  /// The place of the window's first line.
+  Row here_;
+  std::deque<std::string> window_;
+  std::size_t window_bytes_ = 0;
+
+  char delimiter_ = ',';
+  std::optional<Quotes> quotes_;
+  std::size_t width_ = 0;
+  /// With the empty ones that its writer puts at the end.
+  std::size_t most_cells_ = 0;
+  std::vector<std::string> header_;
+  std::vector<std::size_t> indices_;
+};
+
+}  // namespace
+
+void read_table_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
+  TableReader reader(stream, spec, visit);
+  for_each_line(stream.name, stream.read, [&](std::string_view line) { reader.add_line(line); });
+  reader.finish();
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tactus/core/model_description.h"
+
+// A WordPiece vocabulary is its tokens in the order of their ids.
+namespace tactus::detail {
+
+/// In the order of the members of SpecialTokens.
+inline constexpr std::array<std::string_view, 5> kSpecialTokenNames = {"[PAD]", "[UNK]", "[CLS]",
+                                                                       "[SEP]", "[MASK]"};
+/// Marks a piece that continues a word.
+inline constexpr std::string_view kContinuation = "##";
+/// A word of more characters than this becomes [UNK].
+inline constexpr std::int64_t kLongestWord = 100;
+
+struct Vocabulary {
+  std::vector<std::string> tokens;
+  /// It is for lowercased text.
+  bool is_uncased;
+};
+
+/// A vocab.txt or a tokenizer.json, with the tokenizer_config.json that belongs to it.
+ModelDescription describe_vocabulary(const std::filesystem::path& file);
+
+bool has_vocabulary(const ModelDescription& model);
+
+/// From tokenizer.json, or else vocab.txt. The casing is as stated, or else whether no token has a
+/// capital. A setting that WordPiece does not have is an InputError.
+Vocabulary read_vocabulary(const ModelDescription& model);
+
+/// Learns a vocabulary of at most `size` tokens: the characters of the texts, then the pair of
+/// pieces that is most frequent, again and again. The same texts always give the same result.
+std::vector<std::string> train_vocabulary(const std::vector<std::string>& texts, std::int64_t size,
+                                          bool lowercase);
+
+}  // namespace tactus::detail

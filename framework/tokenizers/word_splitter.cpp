@@ -1,0 +1,155 @@
+#include "tactus/tokenizers/word_splitter.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <format>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tactus/core/errors.h"
+
+namespace tactus::detail {
+namespace {
+
+using CodePoint = utf8proc_int32_t;
+
+// A FixedLetter is neither lowered nor decomposed.
+enum class Kind : std::uint8_t {
+  Letter,
+  FixedLetter,
+  Dropped,
+  Space,
+  Punctuation,
+  Ideograph,
+  Accent
+};
+
+struct KindRange {
+  CodePoint first;
+  CodePoint last;
+  Kind kind;
+};
+
+// Hugging Face's character tables are older than utf8proc's and do not follow the categories
+// everywhere. These are the sorted ranges in which they differ.
+constexpr auto kExceptions = std::to_array<KindRange>({
+#include "tactus/core/strings.h"
+#include "tactus/core/text_file.h"
+#include "tactus/tokenizers/character_exceptions.inc"
+});
+
+Kind kind_by_category(CodePoint code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO) {
+    return Kind::Punctuation;
+  }
+  if (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP) return Kind::Space;
+  if (category >= UTF8PROC_CATEGORY_CC) return Kind::Dropped;
+  return category == UTF8PROC_CATEGORY_MN ? Kind::Accent : Kind::Letter;
+}
+
+Kind kind_of(CodePoint code) {
+  if (code >= 'a' && code <= 'z') return Kind::Letter;
+  const auto* const range = std::ranges::lower_bound(kExceptions, code, {}, &KindRange::last);
+  return range != kExceptions.end() && range->first <= code ? range->kind : kind_by_category(code);
+}
+
+int combining_class(CodePoint code) { return utf8proc_get_property(code)->combining_class; }
+
+// Appends the canonical decomposition, keeping combining marks in their canonical order.
+void append_decomposed(CodePoint code, std::vector<CodePoint>& codes) {
+  std::array<CodePoint, 8> parts{};
+  int unused = 0;
+  const auto count =
+      utf8proc_decompose_char(code, parts.data(), parts.size(), UTF8PROC_DECOMPOSE, &unused);
+  for (const CodePoint part : std::span(parts).first(count)) {
+    auto at = codes.end();
+    const int order = combining_class(part);
+    while (order != 0 && at != codes.begin() && combining_class(*(at - 1)) > order) --at;
+    codes.insert(at, part);
+  }
+}
+
+std::vector<CodePoint> cleaned(std::string_view text, bool decompose) {
+  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  std::vector<CodePoint> codes;
+  codes.reserve(text.size());
+  for (std::ptrdiff_t at = 0; at < std::ssize(text);) {
+    CodePoint code = 0;
+    at += utf8proc_iterate(bytes + at, std::ssize(text) - at, &code);
+    const Kind kind = kind_of(code);
+    if (kind == Kind::Dropped) continue;
+    if (decompose && code >= 0x80 && kind != Kind::FixedLetter) {
+      append_decomposed(code, codes);
+    } else {
+      codes.push_back(code);
+    }
+  }
+  return codes;
+}
+
+void append_utf8(CodePoint code, std::string& text) {
+  std::array<utf8proc_uint8_t, 4> encoded{};
+  const auto size = utf8proc_encode_char(code, encoded.data());
+  text.append(encoded.begin(), encoded.begin() + size);
+}
+
+using WordVisitor = std::function<void(std::string_view)>;
+
+void split_any_text(std::string_view text, bool lowercase, const WordVisitor& visit) {
+  std::string word;
+  const auto end_word = [&] {
+    if (!word.empty()) visit(word);
+    word.clear();
+  };
+  for (const CodePoint code : cleaned(text, lowercase)) {
+    const Kind kind = kind_of(code);
+    if (kind == Kind::Accent && lowercase) continue;
+    const bool joins = kind == Kind::Letter || kind == Kind::FixedLetter || kind == Kind::Accent;
+    const bool lowers = lowercase && kind != Kind::FixedLetter;
+    if (!joins) end_word();
+    if (kind != Kind::Space) append_utf8(lowers ? utf8proc_tolower(code) : code, word);
+    if (!joins) end_word();
+  }
+  end_word();
+}
+
+// Most text is of this kind, and needs no tables.
+void split_printable_ascii(std::string_view text, bool lowercase, const WordVisitor& visit) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto joins = [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || is_capital(c);
+  };
+  while (!text.empty()) {
+    const std::size_t length = std::ranges::find_if_not(text, joins) - text.begin();
+    const std::string_view word = text.substr(0, std::max<std::size_t>(length, 1));
+    if (lowercase && std::ranges::any_of(word, is_capital)) {
+      visit(to_lower(word));
+    } else {
+      visit(word);
+    }
+    text.remove_prefix(word.size());
+  }
+}
+
+}  // namespace
+
+void split_words(std::string_view text, bool lowercase, const WordVisitor& visit) {
+  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
+    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
+  }
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    bool is_plain = true;
+    for (end = begin; end < text.size() && text[end] != ' '; ++end) {
+      is_plain &= text[end] > ' ' && text[end] <= '~';
+    }
+    (is_plain ? split_printable_ascii : split_any_text)(text.substr(begin, end - begin), lowercase,
+                                                        visit);
+  }
+}
+
+}  // namespace tactus::detail

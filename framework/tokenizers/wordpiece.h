@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <unordered_map>
+
+#include "tactus/config/options.h"
+#include "tactus/tokenizers/tokenizer.h"
+
+namespace tactus {
+
+struct WordPieceOptions {
+  std::filesystem::path vocab;
+  std::optional<bool> lowercase;
+  std::int64_t vocab_size = 8192;
+
+  void declare(OptionSet& options);
+};
+
+/// BERT's tokenizer, with the same ids as Hugging Face's.
+class WordPiece final : public Tokenizer {
+ public:
+  using Options = WordPieceOptions;
+
+  /// `vocabulary` lists the tokens by id. Those of [PAD], [UNK], [CLS], [SEP] and [MASK] that it
+  /// lacks are appended.
+  WordPiece(std::vector<std::string> vocabulary, bool lowercase);
+
+  /// Reads a vocab.txt or a tokenizer.json. Left out, `lowercase` is what that or the
+  /// tokenizer_config.json beside it says, or else whether the vocabulary has no capitals.
+  static WordPiece load(const std::filesystem::path& file, std::optional<bool> lowercase = {});
+  /// Learns at most `size` tokens. The same texts give the same vocabulary.
+  static WordPiece learn(const std::vector<std::string>& texts, std::int64_t size,
+                         bool lowercase = true);
+
+  std::vector<TokenId> encode(std::string_view text) const override;
+  std::string decode(std::span<const TokenId> ids) const override;
+  std::int64_t size() const override { return std::ssize(vocabulary_); }
+  SpecialTokens special() const override { return special_; }
+  FileMap files() const override;
+  bool continues_word(TokenId id) const override;
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Ids = std::unordered_map<std::string, TokenId, Hash, std::equal_to<>>;
+
+  void append_word(std::string_view word, std::vector<TokenId>& ids) const;
+
+  std::vector<std::string> vocabulary_;
+  Ids ids_;
+  /// Without their ##.
+  Ids continuations_;
+  std::vector<detail::SpeltToken> spelt_;
+  SpecialTokens special_{};
+  bool lowercase_;
+};
+
+}  // namespace tactus

@@ -1,0 +1,138 @@
+#include "tactus/train/foreign_loading.h"
+
+#include <ATen/ops/scalar_tensor.h>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/pretrained/source.h"
+#include "tactus/pretrained/weight_names.h"
+#include "tactus/train/replication.h"
+#include "tactus/train/run_storage.h"
+
+namespace tactus::detail {
+namespace {
+
+class ForeignLoader {
+ public:
+  ForeignLoader(Run& run, const LoadOptions& options)
+      : run_(run), options_(options), source_(open_source(options.from)) {}
+
+  // Nothing changes until everything has been read and found to fit.
+  LoadResult load() {
+    const TensorMap weights = run_.data.model->weights();
+    const TensorMap stored = under_own_names(source_->weights());
+    LoadResult result{options_.from, nlohmann::json::object(),
+                      compare_weights(weights, stored, options_.ignore)};
+    check_fit(result.mismatch, options_.from, options_.strict);
+
+    const bool continues = !options_.weights_only && run_.setup.train_data;
+    const std::optional<ForeignProgress> progress = continues ? source_->progress() : std::nullopt;
+    if (continues && options_.clock && !progress) lacks("step count", "load.clock = false");
+    if (continues && options_.optimizer) load_adam_state(progress, result.mismatch);
+    copy_weights(weights, stored, options_.ignore);
+    run_.data.averaged_weights.clear();
+    if (progress) run_.data.user_state = result.user_state = progress->user_state;
+    if (progress && options_.clock) set_clock(*progress);
+    log::info("Loaded {}, at batch {}", options_.from.string(), run_.data.progress.now.batch);
+    return result;
+  }
+
+ private:
+  [[noreturn]] void lacks(std::string_view what, std::string_view remedy) const {
+    throw InputError(std::format(
+        "{}: it holds no {}; set {}, or take only its weights with load.weights_only = true",
+        options_.from.string(), what, remedy));
+  }
+
+  TensorMap under_own_names(const TensorMap& stored) const {
+    return renamed(stored, options_.from, std::bind_front(&Model::own_name, run_.data.model));
+  }
+
+  void load_adam_state(const std::optional<ForeignProgress>& progress,
+                       const WeightMismatch& unfit) {
+    const std::optional<AdamState> adam = source_->adam_state();
+    if (!adam) lacks("state of Adam", "load.optimizer = false");
+    const std::int64_t usual = progress ? progress->steps - progress->skipped_steps : 0;
+    TensorMap steps;
+    for (const auto& [name, mean] : adam->means) {
+      steps[name] = at::scalar_tensor(adam->steps.contains(name) ? adam->steps.at(name) : usual);
+    }
+    TensorMap stored;
+    const auto add = [&](const TensorMap& kind, const char* suffix) {
+      for (const auto& [name, tensor] : under_own_names(kind)) {
+        if (std::ranges::count(unfit.misshapen, name) > 0 || matches_any(options_.ignore, name)) {
+          continue;
+        }
+        stored[name + suffix] = tensor;
+      }
+    };
+    add(adam->means, ".exp_avg");
+    add(adam->variances, ".exp_avg_sq");
+    add(steps, ".step");
+
+    const TensorMap whole = run_.data.optimizer->state();
+    if (std::ranges::none_of(whole, [&](const auto& entry) {
+          return entry.first.ends_with(".exp_avg_sq") && stored.contains(entry.first);
+        })) {
+      throw InputError(options_.from.string() +
+                       ": it holds the state of Adam, which this run's optimizer does not have; "
+                       "set load.optimizer = false");
+    }
+    const TensorMap state = own_optimizer_state(run_, whole);
+    const WeightMismatch mismatch = compare_weights(state, stored);
+    check_fit({.misshapen = mismatch.misshapen}, options_.from, options_.strict);
+    if (!mismatch.missing.empty()) {
+      log::info("These begin at zero: {}", brief_list(mismatch.missing));
+    }
+    copy_weights(state, stored);
+  }
+
+  // What the other program did not count is worked out from this run's data and batch size.
+  void set_clock(const ForeignProgress& saved) const {
+    const Dataset& data = *run_.setup.train_data;
+    Progress& progress = run_.data.progress;
+    const BatchSize size = run_.setup.train.batch_size;
+    const double length = typical_length(data);
+    const double per_batch = static_cast<double>(size.count) / (size.in_tokens ? length : 1);
+    const auto times = [](std::int64_t count, double factor) {
+      return static_cast<std::int64_t>(
+          std::min(std::round(static_cast<double>(count) * factor), 1e18));
+    };
+
+    Timestamp now{.batch = saved.steps,
+                  .sample = saved.samples.value_or(times(saved.steps, per_batch))};
+    now.token = saved.tokens.value_or(times(now.sample, length));
+    now.epoch = saved.epochs.value_or(now.sample / data.size());
+    now.sample_in_epoch =
+        saved.samples_in_epoch.value_or(saved.epochs ? 0 : now.sample) % data.size();
+    now.batch_in_epoch =
+        static_cast<std::int64_t>(std::ceil(static_cast<double>(now.sample_in_epoch) / per_batch));
+    now.token_in_epoch = times(now.sample_in_epoch, length);
+    now.iteration = progress.epochs_per_iteration ? now.epoch / *progress.epochs_per_iteration : 0;
+    now.epoch_in_iteration =
+        now.epoch - (now.iteration * progress.epochs_per_iteration.value_or(0));
+
+    progress.before = progress.now = progress.after = now;
+    progress.ending_since.reset();
+    run_.data.position = Event::ITERATION_CHECKPOINT;
+    run_.data.skipped_steps = saved.skipped_steps;
+    run_.data.schedule_lag =
+        saved.steps - std::min(saved.schedule_steps.value_or(saved.steps), saved.steps);
+    if (progress.reached_max_duration()) {
+      log::warning("{} has already trained for all of train.max_duration", options_.from.string());
+    }
+  }
+
+  Run& run_;
+  const LoadOptions& options_;
+  std::unique_ptr<Source> source_;
+};
+
+}  // namespace
+
+LoadResult load_foreign(Run& run, const LoadOptions& options) {
+  return ForeignLoader(run, options).load();
+}
+
+}  // namespace tactus::detail

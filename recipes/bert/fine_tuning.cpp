@@ -1,0 +1,233 @@
+#include "tactus/bert/fine_tuning.h"
+
+#include <ATen/ATen.h>
+
+#include <format>
+#include <set>
+
+#include "tactus/bert/blocks.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/train/task_metrics.h"
+
+namespace tactus::bert {
+namespace {
+
+std::vector<float> floats_in(const at::Tensor& tensor) {
+  const at::Tensor dense = tensor.contiguous();
+  return {dense.const_data_ptr<float>(), dense.const_data_ptr<float>() + dense.numel()};
+}
+
+// With the digits that fp32 has, and not those that a double would invent.
+double shortest(float value) {
+  return detail::parse_real(std::format("{}", value)).value_or(value);
+}
+
+// The answer is followed by what was asked, on one line.
+Prediction answer_to(const TextPredictor::Input& input, std::string answer, nlohmann::json json) {
+  for (std::size_t i = 0; i < input.texts.size(); ++i) {
+    const nlohmann::json& text = json[i == 0 ? "text" : "text_pair"] = input.texts[i];
+    answer += "  " +
+              detail::excerpt(text.is_string() ? text.get<std::string>() : detail::json_line(text));
+  }
+  return {std::move(answer), std::move(json)};
+}
+
+}  // namespace
+
+void RegressorOptions::declare(OptionSet& options) {
+  config.declare(options);
+  options.add("classifier_dropout", classifier_dropout, "Dropout before the last layer.")
+      .at_least(0)
+      .below(1)
+      .by_default("that of `from`, or else `hidden_dropout_prob`");
+}
+
+void ClassifierOptions::declare(OptionSet& options) {
+  RegressorOptions::declare(options);
+  options.add("labels", labels, "The classes' names. The data has these, or their numbers from 0.")
+      .by_default("those of `model.from` if they fit, or else the training data's")
+      .check([this] {
+        if (labels.size() == 1 || std::set(labels.begin(), labels.end()).size() != labels.size()) {
+          throw InputError("expected two or more names, all different");
+        }
+      });
+}
+
+LinearHead::LinearHead(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
+                       Pooler pooler, std::int64_t outputs)
+    : BertModel(options.config, std::move(tokenizer), pooler),
+      classifier_(add_module<Dense>(*this, "classifier", config().hidden_size, outputs, config())),
+      dropout_(options.classifier_dropout.value_or(config().hidden_dropout_prob)) {
+  load_pretrained_weights();
+}
+
+at::Tensor LinearHead::logits_of(const at::Tensor& features,
+                                 std::span<const RandomKey> keys) const {
+  const auto dropout =
+      ops::Dropout::at_site(classifier_->is_training() ? dropout_ : 0, keys, 0, features.device());
+  return classifier_->forward(ops::dropout(features, dropout)).to(at::kFloat);
+}
+
+at::Tensor LinearHead::pooled_logits(const Batch& batch) {
+  std::vector<RandomKey> keys;
+  keys.reserve(batch.keys.size());
+  for (const RandomKey key : batch.keys) keys.push_back(key[kHeadStream]);
+  return logits_of(encoder().pool(batch, encoder().forward(batch, taps())), keys);
+}
+
+nlohmann::json LinearHead::describe_head(const char* architecture,
+                                         const std::vector<std::string>& labels) const {
+  nlohmann::json task = {{"architectures", {architecture}}};
+  if (dropout_ != config().hidden_dropout_prob) task["classifier_dropout"] = dropout_;
+  for (std::size_t id = 0; id < labels.size(); ++id) {
+    task["id2label"][std::to_string(id)] = labels[id];
+    task["label2id"][labels[id]] = id;
+  }
+  return task;
+}
+
+std::vector<at::Tensor> Regressor::loss(const Batch& batch, TensorMap& outputs) {
+  const at::Tensor targets = outputs["targets"] = batch.at("labels");
+  return {(outputs.at("logits").squeeze(1) - targets).square().sum()};
+}
+
+Metrics Regressor::metrics() const {
+  return {{"pearson", std::make_shared<Correlation>(Correlation::Kind::Pearson)},
+          {"spearman", std::make_shared<Correlation>(Correlation::Kind::Spearman)}};
+}
+
+Prediction Regressor::interpret(const Input& input, const at::Tensor& rows,
+                                std::int64_t /*top*/) const {
+  const auto value = rows.item<float>();
+  return answer_to(input, std::format("{:.4f}", value), {{"value", shortest(value)}});
+}
+
+nlohmann::json Regressor::describe_task() const {
+  nlohmann::json task = describe_head("BertForSequenceClassification", {"value"});
+  task["problem_type"] = "regression";
+  return task;
+}
+
+ClassHead::ClassHead(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+                     Pooler pooler)
+    : LinearHead(validated(options), std::move(tokenizer), pooler, std::ssize(options.labels)),
+      labels_(options.labels) {
+  if (labels_.empty()) {
+    throw InputError("the data does not name its classes; list them in model.labels");
+  }
+}
+
+std::vector<at::Tensor> ClassHead::loss(const Batch& batch, TensorMap& outputs) {
+  at::Tensor targets = batch.at("labels");
+  if (outputs.contains("positions")) targets = targets.index_select(0, outputs.at("positions"));
+  outputs["targets"] = targets;
+  return {at::cross_entropy_loss(outputs.at("logits"), targets, {}, at::Reduction::Sum, kNoLabel,
+                                 is_training() ? label_smoothing_ : 0)};
+}
+
+Metrics ClassHead::metrics() const {
+  const auto metric = [this](ClassMetric::Kind kind) {
+    return std::make_shared<ClassMetric>(kind, std::ssize(labels_));
+  };
+  return {{"accuracy", metric(ClassMetric::Kind::Accuracy)},
+          {"f1", metric(ClassMetric::Kind::F1)},
+          {"matthews", metric(ClassMetric::Kind::Matthews)}};
+}
+
+Prediction Classifier::interpret(const Input& input, const at::Tensor& rows,
+                                 std::int64_t top) const {
+  const std::vector<float> probabilities = floats_in(rows.softmax(1));
+  const at::Tensor order = rows[0].argsort(/*stable=*/true, 0, /*descending=*/true);
+  std::vector<std::string> shown;
+  nlohmann::json json;
+  for (std::int64_t rank = 0; rank < order.size(0); ++rank) {
+    const std::int64_t id = order.const_data_ptr<std::int64_t>()[rank];
+    if (rank == 0) json = {{"label", labels()[id]}, {"probability", shortest(probabilities[id])}};
+    if (rank < top) {
+      shown.push_back(std::format("{} {:.1f}%", labels()[id], 100 * probabilities[id]));
+    }
+    json["probabilities"][labels()[id]] = shortest(probabilities[id]);
+  }
+  return answer_to(input, detail::join(shown, ", "), json);
+}
+
+std::vector<double> Tagger::loss_weights(const Batch& batch) const {
+  return {batch.on_host().at("labels").ne(kNoLabel).sum().item<double>()};
+}
+
+TensorMap Tagger::forward(const Batch& batch) {
+  const Batch& host = batch.on_host();
+  const at::Tensor positions =
+      positions_of(host.per_token.contains("labels") ? host.at("labels").ne(kNoLabel)
+                                                     : at::ones({batch.tokens()}, at::kBool));
+  const at::Tensor logits =
+      logits_of(encoder().forward(batch, taps()), batch.token_keys(kHeadStream));
+  return {{"positions", positions}, {"logits", logits.index_select(0, positions)}};
+}
+
+TextPredictor::Input Tagger::encode_input(const Texts& texts,
+                                          std::optional<std::int64_t> max_length) const {
+  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer(), kTargets);
+  const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->special()};
+  Input input{texts, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};
+  if (std::ranges::count(tokens.starts, detail::RowTokens::kLeftOut) > 0) {
+    input.texts[0] = tokens.texts[0];
+  }
+  // A text without words has no tags yet.
+  for (Sample& sample : input.samples) sample.tags.resize(sample.ids.size(), kNoLabel);
+  return input;
+}
+
+Prediction Tagger::interpret(const Input& input, const at::Tensor& rows,
+                             std::int64_t /*top*/) const {
+  const std::vector<std::string> words = detail::words_of(input.texts.at(0), *tokenizer());
+  const auto [best, ids] = rows.softmax(1).max(1);
+  std::vector<std::string> names;
+  std::vector<double> probabilities;
+  std::vector<std::string> shown;
+  for (std::size_t word = 0; word < words.size(); ++word) {
+    names.push_back(labels().at(ids.const_data_ptr<std::int64_t>()[word]));
+    probabilities.push_back(shortest(best.const_data_ptr<float>()[word]));
+    shown.push_back(words[word] + "/" + names.back());
+  }
+  return {detail::join(shown, " "),
+          {{"words", words}, {"labels", names}, {"probabilities", probabilities}}};
+}
+
+void EmbedderOptions::declare(OptionSet& options) {
+  config.declare(options);
+  options.add_choice("pooling", pooling, {"mean", "cls"},
+                     "The mean of the last layer over all tokens, or its vector for the first.");
+}
+
+Embedder::Embedder(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
+    : BertModel(validated(options).config, std::move(tokenizer), Pooler::Without),
+      pooling_(options.pooling) {
+  load_pretrained_weights();
+}
+
+TensorMap Embedder::forward(const Batch& batch) {
+  const at::Tensor hidden = encoder().forward(batch, taps());
+  std::vector<at::Tensor> vectors;
+  for (std::int64_t i = 0; i < batch.samples(); ++i) {
+    const at::Tensor own = hidden.slice(0, batch.offsets[i], batch.offsets[i + 1]);
+    vectors.push_back(pooling_ == Options::Pooling::Mean ? own.mean(0) : own[0]);
+  }
+  return {{"embeddings", at::stack(vectors)}};
+}
+
+std::vector<at::Tensor> Embedder::loss(const Batch& /*batch*/, TensorMap& /*outputs*/) {
+  throw InputError("bert_encoder has no loss; it is for `predict --embeddings`");
+}
+
+Prediction Embedder::interpret(const Input& /*input*/, const at::Tensor& rows,
+                               std::int64_t /*top*/) const {
+  std::vector<double> values;
+  for (const float value : floats_in(rows)) values.push_back(shortest(value));
+  return {nlohmann::json(values).dump(), {{"embedding", values}}};
+}
+
+}  // namespace tactus::bert

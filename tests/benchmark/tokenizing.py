@@ -1,0 +1,76 @@
+"""Times `tactus prepare` on large corpora, beside Hugging Face's tokenizers on the same cores.
+
+The corpora are WikiText-2 repeated; neither program remembers a word that it has seen.
+
+Usage: TACTUS_DATA=… ./run peer tests/benchmark/tokenizing.py
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tokenizers import BertWordPieceTokenizer
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = Path(os.environ["TACTUS_DATA"]).resolve()
+VOCAB = DATA / "vocab/bert-base-uncased-vocab.txt"
+
+
+def write_corpus(file, megabytes):
+    text = b"".join(path.read_bytes() for path in sorted(DATA.glob("wikitext-2/*.raw")))
+    with file.open("wb") as out:
+        while out.tell() < megabytes * 1e6:
+            out.write(text)
+
+
+def run_tactus(command, corpus, cache):
+    """Its seconds, and its most anonymous memory in MB: the heap, without mapped files."""
+    settings = {"data.train.files": corpus, "data.train.cache": cache, "tokenizer.vocab": VOCAB}
+    settings |= {"data.train.max_length": 128, "data.train.held_out": 0}
+    settings |= {"train.max_duration": "1ba", "run.dir": tempfile.mkdtemp(dir=cache.parent)}
+    arguments = [ROOT / "build/bin/tactus", command, ROOT / "recipes/bert/tiny.toml"]
+    arguments += [f"--set={key}={value}" for key, value in settings.items()]
+    start, heap = time.monotonic(), 0
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        heap = max(heap, int(found[1]) * 1024 / 1e6 if found else 0)
+        time.sleep(0.01)
+    assert process.returncode == 0
+    return time.monotonic() - start, heap
+
+
+def time_tokenizers(corpus):
+    """Its fastest path, on lines that are already in memory, with the ids thrown away."""
+    tokenizer = BertWordPieceTokenizer(str(VOCAB))._tokenizer
+    lines = [line for line in corpus.read_text().splitlines() if line.strip()]
+    start = time.monotonic()
+    for first in range(0, len(lines), 2000):
+        tokenizer.encode_batch_fast(lines[first : first + 2000], add_special_tokens=False)
+    return time.monotonic() - start
+
+
+def main(scratch):
+    corpus = scratch / "corpus.txt"
+    write_corpus(corpus, 50)
+    ratios = [
+        time_tokenizers(corpus) / run_tactus("prepare", corpus, scratch / f"turn-{turn}")[0]
+        for turn in range(3)
+    ]
+    print(
+        f"50 MB: {statistics.median(ratios):.1f}× tokenizers ({min(ratios):.1f} to {max(ratios):.1f})"
+    )
+    for megabytes in (100, 1000):
+        write_corpus(corpus, megabytes)
+        for command in ("prepare", "train"):
+            seconds, heap = run_tactus(command, corpus, scratch / "cache")
+            print(f"{megabytes} MB, {command}: {seconds:.2f} s, {heap:.0f} MB of heap")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))

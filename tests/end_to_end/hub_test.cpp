@@ -1,0 +1,129 @@
+// Against a stand-in that answers as the hub does: small files itself, and weights by a redirect to
+// another host.
+#include <algorithm>
+#include <atomic>
+
+#include "support/http_server.h"
+#include "support/libraries.h"
+#include "support/program.h"
+
+namespace tactus::test {
+namespace {
+
+constexpr const char* kCommit = "0123456789abcdef0123456789abcdef01234567";
+
+struct Hub : Workspace {
+  Hub() {
+    needs_curl();
+    setenv("HF_ENDPOINT", hub.url().c_str(), 1);
+    setenv("HF_TOKEN", "secret", 1);
+    setenv("HF_HUB_OFFLINE", "0", 1);
+    setenv("NO_PROXY", "127.0.0.1", 1);
+  }
+
+  HttpServer::Response from_storage(const HttpServer::Request& request) {
+    HttpServer::Response response{.body = contents_of(files / request.path.substr(1))};
+    if (request.headers.contains("range") && honours_ranges) {
+      response.status = 206;
+      response.body.erase(0, std::stoul(request.headers.at("range").substr(6)));
+    }
+    if (breaks-- > 0) response.cut_after = 500;
+    return response;
+  }
+
+  HttpServer::Response from_hub(const HttpServer::Request& request) {
+    if (outages-- > 0) return {503};
+    if (!request.path.starts_with("/owner/model/resolve/")) return {401};
+    const std::string name = fs::path(request.path).filename();
+    HttpServer::Response response{.headers = {{"X-Repo-Commit", kCommit}}};
+    if (!fs::exists(files / name)) {
+      response.status = 404;
+      response.headers["X-Error-Code"] = "EntryNotFound";
+    } else if (name.ends_with(".safetensors")) {
+      response.status = 302;
+      response.headers.insert({{"Location", storage.url() + "/" + name},
+                               {"X-Linked-ETag", '"' + etag_prefix + name + '"'},
+                               {"X-Linked-Size", std::to_string(fs::file_size(files / name))}});
+    } else {
+      response.headers["ETag"] = "W/\"blob-" + name + '"';
+      response.body = contents_of(files / name);
+    }
+    return response;
+  }
+
+  static Outcome predict(const std::string& model = "owner/model") {
+    return run_tactus({"predict", model, "a [MASK] c", "--json"});
+  }
+  bool gives_local_answer() const {
+    return predict().out == predict(files).out && predict(files).status == 0;
+  }
+
+  fs::path files = source_folder() / "tests/fixtures/foreign/reference";
+  fs::path cached = fs::path(std::getenv("HF_HOME")) / "hub/models--owner--model";
+  std::string etag_prefix = "blob-";
+  std::atomic<int> outages = 0;
+  std::atomic<int> breaks = 0;
+  bool honours_ranges = true;
+  HttpServer storage{std::bind_front(&Hub::from_storage, this)};
+  HttpServer hub{std::bind_front(&Hub::from_hub, this)};
+};
+
+bool has_token(const HttpServer::Request& request) {
+  return request.headers.contains("authorization");
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Hub, "a hub name fills the standard cache, and the token stays with the hub") {
+  files = files.parent_path() / GENERATE("reference", "sharded");
+  CHECK(gives_local_answer());
+  CHECK(contents_of(cached / "refs/main") == kCommit);
+  CHECK(fs::read_symlink(cached / "snapshots" / kCommit / "config.json") ==
+        "../../blobs/blob-config.json");
+  CHECK(hub.requests().back().headers["authorization"] == "Bearer secret");
+  CHECK_FALSE(storage.requests().empty());
+  CHECK(std::ranges::none_of(storage.requests(), has_token));
+
+  const std::size_t asked = hub.requests().size();
+  CHECK(predict().status == 0);
+  CHECK(hub.requests().size() == asked + 1);
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  CHECK(gives_local_answer());
+  CHECK(hub.requests().size() == asked + 1);
+  CHECK_THAT(predict("owner/other").err, ContainsSubstring("HF_HUB_OFFLINE is set"));
+}
+
+TEST_CASE_METHOD(Hub, "outages are waited out, and a broken download goes on where it was") {
+  outages = breaks = 2;
+  honours_ranges = GENERATE(true, false);
+  CHECK(gives_local_answer());
+  CHECK(storage.requests().at(1).headers["range"] == "bytes=500-");
+
+  outages = 1000;
+  const Outcome from_cache = predict();
+  CHECK(from_cache.status == 0);
+  CHECK_THAT(from_cache.err, ContainsSubstring("using the cached copy"));
+}
+
+TEST_CASE_METHOD(Hub, "a download that keeps breaking leaves no file under its name") {
+  breaks = 5;
+  const Outcome outcome = predict();
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("owner/model/model.safetensors: cannot get it from"));
+  CHECK_FALSE(fs::exists(cached / "blobs/blob-model.safetensors"));
+  CHECK_FALSE(fs::is_symlink(cached / "snapshots" / kCommit / "model.safetensors"));
+  CHECK(gives_local_answer());
+}
+
+TEST_CASE_METHOD(Hub, "wrong names and answers are refused, and paths never reach the hub") {
+  fs::create_directory("runs");
+  for (const char* const path : {"runs/typo", "./typo", "typo.pt", "a/b/c"}) {
+    CHECK_THAT(predict(path).err, ContainsSubstring("no such file"));
+  }
+  CHECK(hub.requests().empty());
+  CHECK_THAT(predict("owner/typo").err, ContainsSubstring("has no such model (HTTP 401)"));
+  etag_prefix = "../";
+  CHECK_THAT(predict().err, ContainsSubstring("no usable ETag"));
+}
+
+}  // namespace tactus::test

@@ -1,0 +1,210 @@
+#include <catch2/generators/catch_generators.hpp>
+#include <format>
+
+#include "support/jobs.h"
+#include "support/libraries.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::test {
+namespace {
+
+// A Project with a table, whose labels all follow from whether a sentence has the word "cat".
+struct Labelled : Project {
+  Labelled() {
+    std::string table = "text,other,class,number,tags\n";
+    std::string documents;
+    int count = 0;
+    for (const std::string& line : detail::split(detail::trim(small_corpus(150)), '\n')) {
+      Strings tags;
+      for (const std::string& word : detail::split(line, ' ')) {
+        tags.emplace_back(word == "cat" ? "PET" : "O");
+      }
+      const bool has_cat = std::ranges::count(tags, "PET") > 0;
+      table += std::format("\"{}\",a garden,{},{},{}\n", line, has_cat ? "=cat" : "none",
+                           has_cat ? 2.5 : -1, detail::join(tags, " "));
+      documents += line + (++count % 5 == 0 ? "\n\n" : "\n");
+    }
+    write("rows.csv", table);
+    write("documents.txt", documents);
+  }
+
+  static Strings task(const std::string& type, const std::string& label) {
+    return {"model.type=" + type,        "data.eval=",
+            "data.train.layout=",        "data.train.type=table",
+            "data.train.files=rows.csv", "data.train.held_out=0.2",
+            "data.train.label=" + label};
+  }
+  static Strings long_enough() {
+    return {"train.max_duration=200ba", "train.eval_interval=1dur",
+            "callbacks.checkpoint_saver.interval=1dur"};
+  }
+};
+
+std::vector<nlohmann::json> predicted(const Strings& arguments) {
+  const Outcome outcome = run_tactus(Strings{"predict", "--json"} + arguments);
+  INFO(outcome.err);
+  REQUIRE(outcome.status == 0);
+  std::vector<nlohmann::json> lines;
+  for (const std::string& line : detail::split(detail::trim(outcome.out), '\n')) {
+    lines.push_back(nlohmann::json::parse(line));
+  }
+  return lines;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Labelled, "a classifier learns, and labels new rows in order") {
+  train(task("bert_classifier", "class") + long_enough());
+  CHECK(metrics_of("run", "eval").back()["matthews"] == 1.0);
+
+  std::string table = "id;TEXT\r\n";
+  for (int i = 0; i < 300; ++i) {
+    table += std::format("{};the {} sleeps\r\n", i, i % 3 == 0 ? "cat" : "dog");
+  }
+  write("new.csv", table);
+  fs::remove("rows.csv");
+  const std::vector<nlohmann::json> rows = predicted({"run", "--input", "new.csv"});
+  REQUIRE(rows.size() == 300);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    REQUIRE(rows[i]["line"] == i + 2);
+    REQUIRE(rows[i]["label"] == (i % 3 == 0 ? "=cat" : "none"));
+  }
+  CHECK(rows[0]["probability"] == rows[0]["probabilities"]["=cat"]);
+
+  REQUIRE(run_tactus({"predict", "run", "--input", "new.csv", "-o", "out.csv"}).status == 0);
+  CHECK(contents_of("out.csv").starts_with(
+      "label,line,probabilities.=cat,probabilities.none,probability,text\n'=cat,2,"));
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "new.csv", "-o", "new.csv"}).err,
+             ContainsSubstring("would replace the input"));
+  write("new.csv", table + "1;too;many\n");
+  CHECK(run_tactus({"predict", "run", "--input", "new.csv", "-o", "bad.csv"}).status == 2);
+  CHECK_FALSE(fs::exists("bad.csv"));
+
+  REQUIRE(run_tactus({"convert", "run", "exported"}).status == 0);
+  CHECK(predicted({"exported", "the cat sleeps"}) == predicted({"run", "the cat sleeps"}));
+  const auto embeddings = predicted({"run", "--embeddings", "the cat", "a dog", "the cat"});
+  CHECK(embeddings[0]["embedding"].size() == 16);
+  CHECK(embeddings[0] != embeddings[1]);
+  CHECK(predicted({"exported", "--embeddings", "the cat", "a dog", "the cat"}) == embeddings);
+}
+
+TEST_CASE_METHOD(Labelled, "a regressor learns from pairs") {
+  train(task("bert_regressor", "number") + long_enough() +
+        Strings{"data.train.text=[other, text]"});
+  CHECK(metrics_of("run", "eval").back()["pearson"] > 0.99);
+  CHECK_THAT(predicted({"run", "a garden\tthe cat sleeps"})[0]["value"].get<double>(),
+             WithinAbs(2.5, 0.5));
+  CHECK_THAT(run_tactus({"predict", "run", "alone"}).err, ContainsSubstring("takes two texts"));
+}
+
+TEST_CASE_METHOD(Labelled, "a tagger labels every word, also of a text that is too long") {
+  train(task("bert_tagger", "tags") + long_enough());
+  CHECK(metrics_of("run", "eval").back()["f1"] == 1.0);
+  std::string text;
+  Strings expected;
+  for (int i = 0; i < 20; ++i) {
+    text += "the cat sleeps ";
+    expected.insert(expected.end(), {"O", "PET", "O"});
+  }
+  CHECK(predicted({"run", text})[0]["labels"] == expected);
+}
+
+TEST_CASE_METHOD(Labelled,
+                 "every task and way to batch resumes exactly, and is the same on two processes") {
+  Strings settings = GENERATE(
+      task("bert_classifier", "class") +
+          Strings{"train.bucket_by_length=true", "train.drop_last=true", "train.batch_size=16"},
+      task("bert_regressor", "number") +
+          Strings{"train.bucket_by_length=true", "train.batch_size=150tok"},
+      task("bert_tagger", "tags") + Strings{"train.drop_last=true", "train.batch_size=150tok"},
+      Strings{"model.type=bert_pretraining", "model.whole_word_masking=true",
+              "model.loss_average=sequence", "tokenizer.vocab_size=60",
+              "data.train.files=documents.txt", "data.eval.files=documents.txt"},
+      Strings{
+          "data.train.type=mix", "data.train.files=", "data.train.layout=",
+          R"(data.train.sources=[{files="train.txt", weight=3}, {type="table", files="rows.csv", text=["text", "other"]}])"});
+  CAPTURE(settings);
+  settings = settings + Strings{"optimizer.lr=1e-3", "optimizer.eps=1e-4"};
+  train(settings);
+  train(settings + Strings{"run.dir=resumed", "run.resume=run/checkpoints/checkpoint-4"});
+  CHECK(contents_of("resumed/checkpoints/latest/model.safetensors") ==
+        contents_of("run/checkpoints/latest/model.safetensors"));
+  fs::remove_all(std::getenv("TACTUS_CACHE"));
+  train_on(2, settings + Strings{"run.dir=two"});
+  check_same_metrics("two", "run");
+}
+
+TEST_CASE_METHOD(Labelled, "pretraining reports both losses and both accuracies") {
+  train({"model.type=bert_pretraining", "data.train.files=documents.txt",
+         "data.eval.files=documents.txt"});
+  for (const char* const kind : {"train", "eval"}) {
+    const nlohmann::json line = metrics_of("run", kind).back();
+    CHECK_THAT(line["mlm_loss"].get<double>() + line["nsp_loss"].get<double>(),
+               WithinRel(line["loss"].get<double>(), 1e-6));
+  }
+  CHECK(metrics_of("run", "eval").back()["nsp_accuracy"] > 0.2);
+}
+
+TEST_CASE_METHOD(Labelled, "each tokenizer goes with its model into the next run") {
+  const Strings tokenizer =
+      GENERATE(Strings{"tokenizer.type=iupac"},
+               Strings{"tokenizer.type=sentencepiece", "tokenizer.vocab_size=60"},
+               Strings{"tokenizer.type=ids", "tokenizer.vocab_size=9", "tokenizer.mask_id=0"});
+  CAPTURE(tokenizer);
+  if (tokenizer[0].ends_with("piece")) needs_sentencepiece();
+  if (tokenizer[0].ends_with("ids")) {
+    for (const char* const file : {"train.txt", "held-out.txt"}) {
+      write(file, "1 2 3 4 5 6 7 8\n8 7 6 5 4 3 2 1\n");
+    }
+  }
+  train(tokenizer);
+  train({"model.from=run", "run.dir=next"});
+  CHECK(contents_of("next/checkpoints/latest/tokenizer.json") ==
+        contents_of("run/checkpoints/latest/tokenizer.json"));
+  CHECK(predicted({"next", "1 [MASK] 3"})[0]["masks"].size() == 1);
+}
+
+TEST_CASE_METHOD(Workspace, "each bundled recipe for a task reads files with its data's columns") {
+  setenv("GLUE_DIR", fs::current_path().c_str(), 1);
+  setenv("PROTEIN_DIR", fs::current_path().c_str(), 1);
+  const std::string sequences = "seq,label\nMK,10\nVA,1\n";
+  const auto [name, folder, rows] = GENERATE_COPY(table<std::string, std::string, std::string>({
+      {"glue/cola", "CoLA/", "x\t1\t\ta\nx\t0\t*\tb\n"},
+      {"glue/sst2", "SST-2/", "sentence\tlabel\na\t1\nb\t0\n"},
+      {"glue/sst2_scratch", "SST-2/", "sentence\tlabel\na\t1\nb\t0\n"},
+      {"glue/mrpc", "MRPC/", "Quality\t#1 String\t#2 String\n1\ta\tb\n0\tb\tc\n"},
+      {"glue/stsb", "STS-B/", "sentence1\tsentence2\tscore\na\tb\t4.200\nb\tc\t1\n"},
+      {"glue/qqp", "QQP/", "question1\tquestion2\tis_duplicate\na\tb\t0\nb\tc\t1\n"},
+      {"glue/mnli", "MNLI/", "sentence1\tsentence2\tgold_label\na\tb\tneutral\nb\tc\tentailment\n"},
+      {"glue/qnli", "QNLI/", "question\tsentence\tlabel\na\tb\tnot_entailment\nb\tc\tentailment\n"},
+      {"glue/rte", "RTE/", "sentence1\tsentence2\tlabel\na\tb\tnot_entailment\nb\tc\tentailment\n"},
+      {"protein/stability", "stability.", sequences},
+      {"protein/fluorescence", "fluorescence.", sequences},
+      {"protein/remote_homology", "remote_homology.", sequences},
+      {"protein/secondary_structure", "secondary_structure.", "seq,label\nMK,10\nVA,21\n"},
+  }));
+  for (const char* const part : {"train.tsv", "dev.tsv", "dev_matched.tsv", "dev_mismatched.tsv",
+                                 "train.csv", "valid.csv"}) {
+    write(folder + part, rows);
+  }
+  Strings arguments = {"check", source_folder() / "recipes/bert" / (name + ".toml")};
+  if (name.starts_with("glue")) {
+    const fs::path small = source_folder() / "tests/fixtures/foreign/reference";
+    arguments = arguments + Strings{"--set=model.from=" + small.string(),
+                                    "--set=model.weights=false", "--set=data.train.max_length=9"};
+  }
+  const Outcome outcome = run_tactus(arguments);
+  CAPTURE(name, outcome.err);
+  CHECK_THAT(outcome.out, ContainsSubstring(" 2 samples"));
+}
+
+TEST_CASE_METHOD(Labelled, "prepare does the work that train then finds done") {
+  const Outcome prepared = run_tactus({"prepare", "recipe.toml"});
+  CHECK_THAT(prepared.out,
+             ContainsSubstring("train: 38 samples") && ContainsSubstring("eval: 20 samples"));
+  CHECK_THAT(prepared.err, ContainsSubstring("Learnt") && ContainsSubstring("Tokenized"));
+  CHECK_FALSE(fs::exists("run"));
+  CHECK_THAT(train().err, !ContainsSubstring("Learnt") && !ContainsSubstring("Tokenized"));
+}
+
+}  // namespace tactus::test

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+
+#include "tactus/core/errors.h"
+#include "tactus/formats/safetensors_header.h"
+#include "tactus/formats/tensorflow_bundle.h"
+#include "tactus/formats/torch_file.h"
+#include "tactus/readers/rows.h"
+
+// Each puts one file through a parser. Any failure but an InputError is a finding.
+namespace tactus::test {
+
+inline void parse_as_torch(const std::filesystem::path& path) {
+  detail::TorchFile file(path);
+  file.root().to_json();
+  std::set<const detail::Pickled*> seen;
+  for (std::vector waiting = {&file.root()}; !waiting.empty();) {
+    const detail::Pickled& value = *waiting.back();
+    waiting.pop_back();
+    if (!seen.insert(&value).second) continue;
+    waiting.insert(waiting.end(), value.items.begin(), value.items.end());
+    if (!detail::TorchFile::is_tensor(value)) continue;
+    const detail::TensorView view = file.view_of(value, "a tensor");
+    std::string storage(view.storage_bytes, '\0');
+    file.read_storage(view.storage, storage);
+    if (view.layout.byte_count() == 0) continue;
+    std::int64_t last = view.offset;
+    for (std::size_t i = 0; i < view.strides.size(); ++i) {
+      last += view.strides[i] * (view.layout.shape[i] - 1);
+    }
+    storage.at(((last + 1) * view.layout.type->size) - 1) = 0;
+  }
+}
+
+inline void parse_as_tensorflow(const std::filesystem::path& path) {
+  const detail::TensorFlowBundle bundle(path);
+}
+
+inline void parse_as_safetensors(const std::filesystem::path& path) {
+  detail::File file(path, detail::File::Mode::Read);
+  detail::read_safetensors_header(file);
+}
+
+inline void parse_rows(const std::filesystem::path& path, const detail::RowSpec& spec) {
+  detail::read_rows({path}, spec, [&](const detail::Row& row) {
+    if (row.texts.size() != spec.texts.size()) throw std::logic_error("a row lacks a text");
+    if (spec.label) row.number();
+  });
+}
+
+inline void parse_as_table(const std::filesystem::path& path) {
+  parse_rows(path, {FileFormat::Table, {"text"}, "label"});
+}
+
+inline void parse_as_numbered_table(const std::filesystem::path& path) {
+  parse_rows(path, {FileFormat::Table, {Column(std::int64_t{0})}, Column(std::int64_t{1})});
+}
+
+inline void parse_as_shard(const std::filesystem::path& path) {
+  parse_rows(path, {FileFormat::Tar, {"a.b"}});
+}
+
+inline void parse_as_json_lines(const std::filesystem::path& path) {
+  parse_rows(path, {FileFormat::JsonLines, {"a.b"}, "label"});
+}
+
+inline void parse_as_fasta(const std::filesystem::path& path) {
+  parse_rows(path, {FileFormat::Fasta, {"text"}});
+}
+
+/// Returns how many of the parsers accept the file.
+inline int parse_every_way(const std::filesystem::path& path) {
+  int accepted = 0;
+  for (const auto parse :
+       {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
+        parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta}) {
+    try {
+      parse(path);
+      ++accepted;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): refusing is right
+    }
+  }
+  return accepted;
+}
+
+}  // namespace tactus::test

@@ -1,0 +1,43 @@
+#include "tactus/tokenizers/wordpiece.h"
+
+#include "support/workspace.h"
+
+namespace tactus::test {
+
+TEST_CASE_METHOD(Workspace, "a learnt vocabulary covers its corpus, within its size") {
+  const Strings texts = {small_corpus(100), "Zoë"};
+  const WordPiece roomy = WordPiece::learn(texts, 1000);
+  CHECK(roomy.encode("The garden").size() == 2);
+  CHECK(roomy.decode(roomy.encode("Zoë purrs, gardens")) == "zoe purrs , gardens");
+  CHECK(roomy.files() == WordPiece::learn(texts, 1000).files());
+
+  const WordPiece tight = WordPiece::learn(texts, 50, /*lowercase=*/false);
+  CHECK(tight.size() == 50);
+  CHECK(tight.encode("the").size() == 1);
+  CHECK(tight.decode(tight.encode("Zoë beside")) == "Zoë beside");
+  CHECK(WordPiece::learn(texts, 16).size() == 16);
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "casing comes from the tokenizer's config, or else from the vocabulary") {
+  const std::string special = "\xEF\xBB\xBF[PAD]\r\n[UNK]\r\n[CLS]\r\n[SEP]\r\n[MASK]\r\n";
+  using Ids = std::vector<TokenId>;
+  write("vocab.txt", special + "cat\r\n\r\n");
+  CHECK(WordPiece::load("vocab.txt").size() == 6);
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{5});
+
+  write("vocab.txt", special + "cat\nCat");
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{6});
+  write("tokenizer_config.json", R"({"do_lower_case": true})");
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{5});
+  CHECK(WordPiece::load("vocab.txt", false).encode("Cat") == Ids{6});
+}
+
+TEST_CASE_METHOD(Workspace, "the special tokens that a vocabulary lacks are appended") {
+  write("vocab.txt", "[UNK]\ncat\n[SEP]\n");
+  const WordPiece tokenizer = WordPiece::load("vocab.txt");
+  CHECK(tokenizer.encode("cat [MASK] [SEP]") == std::vector<TokenId>{1, 5, 2});
+  CHECK(tokenizer.files().at("vocab.txt") == "[UNK]\ncat\n[SEP]\n[PAD]\n[CLS]\n[MASK]\n");
+}
+
+}  // namespace tactus::test
