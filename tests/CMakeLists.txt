@@ -50,6 +50,11 @@ tactus_use_torch(sabotaged)
 add_dependencies(tactus_tests tactus custom_callback plain_module sabotaged)
 add_test(NAME tactus_tests COMMAND tactus_tests)
 
+if(TARGET DNNL::dnnl)
+  add_library(onednn_sgemm MODULE EXCLUDE_FROM_ALL benchmark/onednn_sgemm.cpp)
+  target_link_libraries(onednn_sgemm PRIVATE DNNL::dnnl)
+endif()
+
 # The C++ blocks of each page of the manual make one program, docs_<page>.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})

@@ -39,22 +39,6 @@ ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint)
   return own ? describe_source(own->path) : found;
 }
 
-std::vector<std::string> labels_in(const nlohmann::json& config) {
-  std::vector<std::string> names;
-  for (auto key = "/id2label"_json_pointer / "0"; config.contains(key) && config[key].is_string();
-       key = key.parent_pointer() / names.size()) {
-    names.push_back(config[key]);
-  }
-  if (!names.empty() || !config.contains("num_labels") || !config["num_labels"].is_number() ||
-      config["num_labels"] > 100'000) {
-    return names;
-  }
-  while (config["num_labels"] > names.size()) {
-    names.push_back(std::format("LABEL_{}", names.size()));
-  }
-  return names;
-}
-
 class Assembler {
  public:
   Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
@@ -62,7 +46,7 @@ class Assembler {
     context.checkpoint = std::move(checkpoint);
     context.pretrained = pretrained_of(recipe, context.checkpoint);
     context.targets = recipe.part("model").targets;
-    context.labels.pretrained = labels_in(context.pretrained.json("config.json"));
+    context.labels.pretrained = context.pretrained.labels();
     if (const Value* const labels = recipe.resolved().find("model.labels")) {
       context.labels.given = OptionType<std::vector<std::string>>::read(*labels);
     }

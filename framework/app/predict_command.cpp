@@ -103,7 +103,8 @@ struct TrainingData {
       max_length = OptionType<std::int64_t>::read(*length);
     }
     if (const Value* const sources = table->find("sources")) table = &sources->items.at(0);
-    const bool is_table = table->text_at("type") == "table";
+    type = table->text_at("type");
+    const bool is_table = type == "table";
     if (const Value* const named = table->find(is_table ? "text" : "field")) {
       columns = OptionType<std::vector<Column>>::read(*named);
     }
@@ -113,16 +114,27 @@ struct TrainingData {
     if (const Value* const stated = table->find("header")) header = OptionType<bool>::read(*stated);
   }
 
+  std::string type;
   std::optional<std::int64_t> max_length;
   std::vector<Column> columns;
   std::optional<bool> header;
   std::optional<char> delimiter;
 };
 
+// For input whose name shows no type.
+FileFormat implied_format(const PredictRequest& request, const TrainingData& trained) {
+  if (request.header) return FileFormat::Table;
+  if (!request.columns.empty()) {
+    return trained.type == "jsonl" || trained.type == "tar" ? FileFormat::JsonLines
+                                                            : FileFormat::Table;
+  }
+  return trained.type == "fasta" ? FileFormat::Fasta : FileFormat::Text;
+}
+
 RowSpec row_spec_for(const PredictRequest& request, const TrainingData& trained) {
-  RowSpec spec{
-      .format = request.format.value_or(format_by_name(request.input).value_or(FileFormat::Text)),
-      .header = request.header};
+  RowSpec spec{.format = request.format.value_or(
+                   format_by_name(request.input).value_or(implied_format(request, trained))),
+               .header = request.header};
   for (const std::string& name : request.columns) {
     const std::int64_t number = parse_integer(name).value_or(-1);
     spec.texts.push_back(number >= 0 ? Column(number) : Column(name));
@@ -151,6 +163,8 @@ class RowPredictor {
     } catch (const InputError& error) {
       row.fail(error.what());
     }
+    if (std::ranges::count(row.texts, nlohmann::json("")) > 0 && empty_++ == 0)
+      first_empty_ = row.place();
     rows_.push_back(std::move(row));
     if (rows_.size() == kRowsAtOnce) flush();
   }
@@ -170,6 +184,8 @@ class RowPredictor {
     flush();
     if (count_ == 0) throw InputError(request_.input.string() + ": the file has no text");
     if (truncated_ > 0) log::warning("{} of {} rows were truncated", truncated_, count_);
+    if (empty_ > 0)
+      log::warning("{} of {} rows have no text, the first at {}", empty_, count_, first_empty_);
     output_.finish();
   }
 
@@ -198,6 +214,8 @@ class RowPredictor {
   std::vector<TextPredictor::Input> inputs_;
   std::int64_t count_ = 0;
   std::int64_t truncated_ = 0;
+  std::int64_t empty_ = 0;
+  std::string first_empty_;
 };
 
 }  // namespace

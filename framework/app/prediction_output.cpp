@@ -67,7 +67,7 @@ void PredictionOutput::add_table_row(const nlohmann::json& values) {
   std::vector<std::string> names;
   std::vector<std::string> cells;
   for (const auto& [key, value] : values.items()) {
-    if (!value.is_object()) {
+    if (!value.is_object() && key != "embedding") {
       names.push_back(key);
       cells.push_back(cell_of(value));
       continue;

@@ -6,6 +6,7 @@
 #include "tactus/app/data_components.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
+#include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/source.h"
 

@@ -125,8 +125,9 @@ class Catalog : public detail::UntypedCatalog {
       detail::Blueprint made{
           [options](OptionSet& set) { options->declare(set); },
           [options, factory](const BuildContext& context) { return factory(*options, context); }};
-      if constexpr (requires { options->corpus(); })
+      if constexpr (requires { options->corpus(); }) {
         made.corpus = [options] { return options->corpus(); };
+      }
       return made;
     };
     detail::CatalogEntry entry{std::move(type), std::move(summary), blueprint,

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"
@@ -17,6 +18,23 @@ void ModelDescription::add_file(const std::string& name, const std::filesystem::
 nlohmann::json ModelDescription::json(const std::string& name) const {
   return has(name) ? parse_json_object(at(name).contents, at(name).origin)
                    : nlohmann::json::object();
+}
+
+std::vector<std::string> ModelDescription::labels() const {
+  const nlohmann::json config = json("config.json");
+  std::vector<std::string> names;
+  for (auto key = "/id2label"_json_pointer / "0"; config.contains(key) && config[key].is_string();
+       key = key.parent_pointer() / names.size()) {
+    names.push_back(config[key]);
+  }
+  if (!names.empty() || !config.contains("num_labels") || !config["num_labels"].is_number() ||
+      config["num_labels"] > 100'000) {
+    return names;
+  }
+  while (config["num_labels"] > names.size()) {
+    names.push_back(std::format("LABEL_{}", names.size()));
+  }
+  return names;
 }
 
 }  // namespace tactus::detail

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <vector>
 
 namespace tactus::detail {
 
@@ -25,6 +26,8 @@ class ModelDescription {
   const File& at(const std::string& name) const { return files_.at(name); }
   /// An empty object if there is no such file.
   nlohmann::json json(const std::string& name) const;
+  /// The classes that config.json names or counts, in order.
+  std::vector<std::string> labels() const;
   const std::map<std::string, File>& files() const { return files_; }
 
  private:

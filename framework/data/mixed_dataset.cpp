@@ -26,8 +26,11 @@ std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
   for (const TextDatasetOptions& source : sources) {
     const auto store = detail::tokenized(source, tokenizer, targets);
     for (const auto& each : store->notes().at("labels").get<std::vector<detail::FoundLabel>>()) {
-      if (std::ranges::count(found, each.name, &detail::FoundLabel::name) == 0) {
+      const auto known = std::ranges::find(found, each.name, &detail::FoundLabel::name);
+      if (known == found.end()) {
         found.push_back(each);
+      } else {
+        known->count += each.count;
       }
     }
   }

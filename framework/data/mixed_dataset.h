@@ -11,6 +11,7 @@ struct MixedDatasetOptions {
   struct Source : TextDatasetOptions {
     double weight = 1;
 
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
     void declare(OptionSet& options);
   };
 

@@ -14,7 +14,12 @@ namespace {
 
 class Documents {
  public:
-  explicit Documents(const TokenStore& sentences) : sentences_(sentences) {}
+  explicit Documents(const TokenStore& sentences) : sentences_(sentences) {
+    if (sentences.size() > 0 && document_of(0) == document_of(sentences.size() - 1)) {
+      throw InputError(
+          "next-sentence prediction needs at least two documents; in text, a blank line ends one");
+    }
+  }
 
   /// Appends sentences of one document from `next` on, up to `room` tokens. Returns the first
   /// sentence that it has not taken whole.
@@ -35,12 +40,7 @@ class Documents {
         std::views::iota(std::int64_t{0}, sentences_.size()), document_of(sentence), {},
         [this](std::int64_t each) { return document_of(each); });
     const auto own_count = static_cast<std::int64_t>(own.size());
-    const std::int64_t others = sentences_.size() - own_count;
-    if (others == 0) {
-      throw InputError(
-          "next-sentence prediction needs at least two documents; in text, a blank line ends one");
-    }
-    const std::int64_t pick = key.below(others);
+    const std::int64_t pick = key.below(sentences_.size() - own_count);
     return pick < own.front() ? pick : pick + own_count;
   }
 

@@ -49,6 +49,9 @@ void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
   for_each_line(stream.name, stream.read, [&](std::string_view line) {
     Row row{file, ++number};
     if (trim(line).empty()) return;
+    if (trim(line) == "[" || trim(line) == "{") {
+      row.fail("expected a whole record on each line, as `jq -c '.[]'` makes of a JSON list");
+    }
     const json record = parse_json(line, row.place());
     for (const Column& field : spec.texts) {
       // A line may be the text or the ids themselves.

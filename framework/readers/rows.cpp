@@ -58,6 +58,12 @@ void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& vi
 
 }  // namespace
 
+bool may_group_thousands(std::string_view number, char mark) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const std::string group = mark + std::string("[0-9][0-9][0-9]");
+  return matches_any({"[1-9]" + group, "[1-9][0-9]" + group, "[1-9][0-9][0-9]" + group}, number);
+}
+
 std::string Row::place() const { return line > 0 ? std::format("{}:{}", *file, line) : *file; }
 
 void Row::fail(std::string_view cause) const {
@@ -69,10 +75,7 @@ double Row::number() const {
   if (!label.is_string()) fail(std::format("the label is {}, not a number", label.type_name()));
   const std::string_view written = trim(label.get_ref<const std::string&>());
   std::string text(written.substr(written.starts_with('+') ? 1 : 0));
-  const std::string digits = text.substr(text.starts_with('-') ? 1 : 0);
-  if (!has_decimal_commas && matches_any({"[1-9],[0-9][0-9][0-9]", "[1-9][0-9],[0-9][0-9][0-9]",
-                                          "[1-9][0-9][0-9],[0-9][0-9][0-9]"},
-                                         digits)) {
+  if (!has_decimal_commas && may_group_thousands(text, ',')) {
     fail(std::format("the comma in {} may mark decimals or thousands; use a point or nothing",
                      text));
   }
@@ -101,7 +104,10 @@ void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& s
       if (stream.member.empty() || spec.members.empty() ||
           matches_any(spec.members, stream.member)) {
         const FileFormat named = named_format(stream).value_or(FileFormat::Text);
-        if (misnamed.empty() && spec.format == FileFormat::Text && named != FileFormat::Text &&
+        const bool is_read_as_text =
+            spec.format == FileFormat::Text ||
+            (spec.format == FileFormat::Tar && named != FileFormat::JsonLines);
+        if (misnamed.empty() && is_read_as_text && named != FileFormat::Text &&
             named != FileFormat::Tar) {
           misnamed = stream.name;
         }
@@ -122,7 +128,7 @@ std::optional<FileFormat> format_by_name(const std::filesystem::path& name) {
   if (matches_any({".gz", ".zst", ".zstd"}, ending)) return format_by_name(name.stem());
   if (matches_any({".jsonl", ".ndjson", ".json"}, ending)) return FileFormat::JsonLines;
   if (matches_any({".csv", ".tsv", ".tab"}, ending)) return FileFormat::Table;
-  if (matches_any({".fasta", ".fa", ".faa", ".fas"}, ending)) return FileFormat::Fasta;
+  if (matches_any({".fasta", ".fa", ".faa", ".fas", ".fsa"}, ending)) return FileFormat::Fasta;
   if (matches_any({".tar", ".tgz"}, ending)) return FileFormat::Tar;
   if (ending == ".txt") return FileFormat::Text;
   return {};

@@ -2,6 +2,7 @@
 #include <format>
 #include <map>
 
+#include <utility>
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/readers/cell_splitter.h"
@@ -23,6 +24,15 @@ std::vector<std::size_t> columns_named(const Cells& header, const std::string& n
     if (to_lower(header.texts[i]) == to_lower(trim(name))) loose.push_back(i);
   }
   return exact.empty() ? loose : exact;
+}
+
+// Files that were joined keep their byte-order marks.
+std::string as_name(std::string_view cell) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (cell.starts_with(kByteOrderMark)) cell.remove_prefix(kByteOrderMark.size());
+  std::string name = to_lower(cell);
+  std::erase(name, '"');
+  return name;
 }
 
 bool looks_numeric(std::string text) {
@@ -119,7 +129,9 @@ class TableReader {
     const Cells cells = split_cells(window_, line, '\t', Quotes::Enclose);
     if (cells.has_stray_quote) return Quotes::AreText;
     const auto tabs = [&](std::size_t at) { return std::ranges::count(window_[at], '\t'); };
-    bool are_rows = cells.lines > 1 && tabs(line) > 0;
+    const bool fits_only_as_one =
+        cells.texts.size() == plain_width_ && std::cmp_not_equal(tabs(line) + 1, plain_width_);
+    bool are_rows = cells.lines > 1 && tabs(line) > 0 && !fits_only_as_one;
     for (std::size_t i = 1; i < cells.lines; ++i) {
       are_rows &= tabs(line + i) == tabs(line) || trim(window_[line + i]).empty();
     }
@@ -131,6 +143,10 @@ class TableReader {
   void learn_quotes() {
     if (delimiter_ != '\t' || window_.front().starts_with('"')) quotes_ = Quotes::Enclose;
     if (delimiter_ != '\t') return;
+    const auto plain = std::ranges::find_if(window_, [](const std::string& line) {
+      return line.find('\t') != std::string::npos && line.find('"') == std::string::npos;
+    });
+    if (plain != window_.end()) plain_width_ = std::ranges::count(*plain, '\t') + 1;
     for (std::size_t line = 0, used = 0; line < window_.size(); line += used) {
       if (const std::optional<Quotes> shown = quotes_shown_at(line, used)) quotes_ = shown;
       if (quotes_ == Quotes::AreText) return;
@@ -161,6 +177,12 @@ class TableReader {
       here_.fail("say which column has the text" + listed(first));
     }
     for (const Column& column : wanted_) indices_.push_back(index_of(column, first));
+    shows_decimal_commas_ =
+        here_.has_decimal_commas && std::ranges::any_of(rows, [&](const Found& row) {
+          const std::vector<std::string>& texts = row.cells.texts;
+          return indices_.back() < texts.size() &&
+                 texts[indices_.back()].find(',') != std::string::npos;
+        });
     if (has_header) drop_lines(first.cells.lines);
   }
 
@@ -236,10 +258,16 @@ class TableReader {
                              cells.texts.size(), width_,
                              delimiter_ == '\t' ? "tab" : std::format("\"{}\"", delimiter_)));
     }
-    if (width_ > 1 && cells.texts == header_) {
+    if (width_ > 1 && std::ranges::equal(cells.texts, header_, {}, as_name, as_name)) {
       log::info("{}: the header again", here_.place());
     } else if (cells.width() > 0 || (width_ == 1 && trim(window_.front()) == "\"\"")) {
       visit_(row_of(cells));
+      if (cells.texts.size() < width_ && !std::exchange(has_short_row_, true)) {
+        log::warning(
+            "{}: the row has {} cells, and the first has {}; taking the last to be missing, here "
+            "and below",
+            here_.place(), cells.texts.size(), width_);
+      }
     }
     drop_lines(cells.lines);
   }
@@ -253,6 +281,13 @@ class TableReader {
       }
       const bool is_label = spec_.label && i + 1 == wanted_.size();
       (is_label ? row.label : row.texts.emplace_back()) = cells.texts[indices_[i]];
+    }
+    if (spec_.label && shows_decimal_commas_ &&
+        may_group_thousands(cells.texts[indices_.back()], '.')) {
+      here_.fail(
+          std::format("other labels have decimal commas, so the point in {} may mark thousands; "
+                      "leave it out or use a comma",
+                      cells.texts[indices_.back()]));
     }
     return row;
   }
@@ -268,11 +303,15 @@ class TableReader {
 
   char delimiter_ = ',';
   std::optional<Quotes> quotes_;
+  /// In TSV, the cells of the first row without a quote mark.
+  std::size_t plain_width_ = 0;
   std::size_t width_ = 0;
   /// With the empty ones that its writer puts at the end.
   std::size_t most_cells_ = 0;
   std::vector<std::string> header_;
   std::vector<std::size_t> indices_;
+  bool shows_decimal_commas_ = false;
+  bool has_short_row_ = false;
 };
 
 }  // namespace

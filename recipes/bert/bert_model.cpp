@@ -22,8 +22,8 @@ BertModel::BertModel(Config config, std::shared_ptr<const Tokenizer> tokenizer, 
   encoder_ = add_module<Encoder>(*this, "bert", config_, rows, tokenizer_->special().pad, pooler);
 }
 
-void BertModel::load_pretrained_weights() const {
-  if (config_.is_pretrained()) load_pretrained(weights(), config_);
+void BertModel::load_pretrained_weights(const std::vector<std::string>& labels) const {
+  if (config_.is_pretrained()) load_pretrained(weights(), config_, labels);
 }
 
 std::string BertModel::own_name(const std::string& stored) const { return standard_name(stored); }
@@ -50,8 +50,8 @@ void BertModel::use_low_precision_layernorm() {
   }
 }
 
-at::Tensor BertModel::positions_of(const at::Tensor& flags_on_host) const {
-  return ops::upload(flags_on_host.nonzero().squeeze(1), encoder_->word_embeddings().device());
+at::Tensor BertModel::on_device(const at::Tensor& on_host) const {
+  return ops::upload(on_host, encoder_->word_embeddings().device());
 }
 
 std::int64_t BertModel::longest_sample(std::optional<std::int64_t> max_length) const {

@@ -40,10 +40,10 @@ class BertModel : public Model,
   /// Its class in transformers, and what else config.json says of the task.
   virtual nlohmann::json describe_task() const = 0;
   /// For a constructor, once it has added the head.
-  void load_pretrained_weights() const;
-  /// The positions of the tokens whose flag is set. Their number decides a shape, so a GPU could
-  /// not find them without the host waiting.
-  at::Tensor positions_of(const at::Tensor& flags_on_host) const;
+  void load_pretrained_weights(const std::vector<std::string>& labels = {}) const;
+  /// For what decides a shape, such as the masked positions: that is found on the host, since a GPU
+  /// could not find it without the host waiting.
+  at::Tensor on_device(const at::Tensor& on_host) const;
 
   const Config& config() const { return config_; }
   const Encoder& encoder() const { return *encoder_; }

@@ -19,10 +19,12 @@ class Encoder : public torch::nn::Module {
  public:
   Encoder(const Config& config, std::int64_t vocab_size, std::int64_t pad_id, Pooler pooler);
 
-  /// [tokens, hidden], from the batch's "input_ids" and any "token_type_ids".
-  at::Tensor forward(const Batch& batch, const ActivationTaps& taps) const;
-  /// [samples, hidden], from each sample's first token. It needs the pooler.
-  at::Tensor pool(const Batch& batch, const at::Tensor& hidden) const;
+  /// [tokens, hidden], from the batch's "input_ids" and any "token_type_ids". With `wanted`, which
+  /// holds positions on the host, only those rows: that spares most of the last layer.
+  at::Tensor forward(const Batch& batch, const ActivationTaps& taps,
+                     const at::Tensor& wanted = {}) const;
+  /// From the rows at first_positions(). It needs the pooler.
+  at::Tensor pool(const at::Tensor& firsts) const;
   const at::Tensor& word_embeddings() const;
 
   void use_alibi();
@@ -34,6 +36,9 @@ class Encoder : public torch::nn::Module {
   std::vector<std::shared_ptr<EncoderLayer>> layers_;
   std::shared_ptr<Dense> pooler_;
 };
+
+/// Where each sample begins, on the host.
+at::Tensor first_positions(const Batch& batch);
 
 /// A multiplication and an addition, once forward and twice backward.
 inline constexpr double kFlopsPerProduct = 6;

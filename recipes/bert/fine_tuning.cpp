@@ -57,11 +57,12 @@ void ClassifierOptions::declare(OptionSet& options) {
 }
 
 LinearHead::LinearHead(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
-                       Pooler pooler, std::int64_t outputs)
+                       Pooler pooler, const std::vector<std::string>& outputs)
     : BertModel(options.config, std::move(tokenizer), pooler),
-      classifier_(add_module<Dense>(*this, "classifier", config().hidden_size, outputs, config())),
+      classifier_(add_module<Dense>(*this, "classifier", config().hidden_size, std::ssize(outputs),
+                                    config())),
       dropout_(options.classifier_dropout.value_or(config().hidden_dropout_prob)) {
-  load_pretrained_weights();
+  load_pretrained_weights(outputs);
 }
 
 at::Tensor LinearHead::logits_of(const at::Tensor& features,
@@ -75,7 +76,7 @@ at::Tensor LinearHead::pooled_logits(const Batch& batch) {
   std::vector<RandomKey> keys;
   keys.reserve(batch.keys.size());
   for (const RandomKey key : batch.keys) keys.push_back(key[kHeadStream]);
-  return logits_of(encoder().pool(batch, encoder().forward(batch, taps())), keys);
+  return logits_of(encoder().pool(encoder().forward(batch, taps(), first_positions(batch))), keys);
 }
 
 nlohmann::json LinearHead::describe_head(const char* architecture,
@@ -113,7 +114,7 @@ nlohmann::json Regressor::describe_task() const {
 
 ClassHead::ClassHead(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                      Pooler pooler)
-    : LinearHead(validated(options), std::move(tokenizer), pooler, std::ssize(options.labels)),
+    : LinearHead(validated(options), std::move(tokenizer), pooler, options.labels),
       labels_(options.labels) {
   if (labels_.empty()) {
     throw InputError("the data does not name its classes; list them in model.labels");
@@ -160,9 +161,9 @@ std::vector<double> Tagger::loss_weights(const Batch& batch) const {
 
 TensorMap Tagger::forward(const Batch& batch) {
   const Batch& host = batch.on_host();
-  const at::Tensor positions =
-      positions_of(host.per_token.contains("labels") ? host.at("labels").ne(kNoLabel)
-                                                     : at::ones({batch.tokens()}, at::kBool));
+  const at::Tensor positions = on_device(host.per_token.contains("labels")
+                                             ? host.at("labels").ne(kNoLabel).nonzero().squeeze(1)
+                                             : at::arange(batch.tokens()));
   const at::Tensor logits =
       logits_of(encoder().forward(batch, taps()), batch.token_keys(kHeadStream));
   return {{"positions", positions}, {"logits", logits.index_select(0, positions)}};

@@ -22,7 +22,7 @@ struct ClassifierOptions : RegressorOptions {
 class LinearHead : public BertModel {
  protected:
   LinearHead(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
-             Pooler pooler, std::int64_t outputs);
+             Pooler pooler, const std::vector<std::string>& outputs);
 
   /// In fp32. Each row of `features` has a key.
   at::Tensor logits_of(const at::Tensor& features, std::span<const RandomKey> keys) const;
@@ -43,7 +43,7 @@ class Regressor final : public LinearHead {
   static constexpr Targets kTargets = Targets::Number;
 
   Regressor(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-      : LinearHead(validated(options), std::move(tokenizer), Pooler::With, 1) {}
+      : LinearHead(validated(options), std::move(tokenizer), Pooler::With, {"value"}) {}
 
   TensorMap forward(const Batch& batch) override { return {{"logits", pooled_logits(batch)}}; }
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;

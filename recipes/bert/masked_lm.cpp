@@ -6,7 +6,6 @@
 #include "tactus/bert/metrics.h"
 #include "tactus/ops/cross_entropy.h"
 #include "tactus/ops/gelu.h"
-#include "tactus/ops/gpu.h"
 #include "tactus/ops/linear.h"
 #include "tactus/train/task_metrics.h"
 
@@ -71,18 +70,23 @@ std::vector<double> MaskedLM::loss_weights(const Batch& batch) const {
   return {counted.sum().item<double>()};
 }
 
-TensorMap MaskedLM::head(const Batch& batch, const at::Tensor& hidden) const {
+at::Tensor MaskedLM::masked_positions(const Batch& batch) const {
   const Batch& host = batch.on_host();
-  const at::Tensor positions = positions_of(
-      host.per_token.contains("labels") ? host.at("labels").ne(kNoLabel)
-                                        : host.at("input_ids").eq(tokenizer()->special().mask));
-  const at::Tensor product = transform_->multiply(hidden.index_select(0, positions));
-  return {{"positions", positions},
+  const at::Tensor is_masked = host.per_token.contains("labels")
+                                   ? host.at("labels").ne(kNoLabel)
+                                   : host.at("input_ids").eq(tokenizer()->special().mask);
+  return is_masked.nonzero().squeeze(1);
+}
+
+TensorMap MaskedLM::head(const at::Tensor& positions, const at::Tensor& hidden) const {
+  const at::Tensor product = transform_->multiply(hidden);
+  return {{"positions", on_device(positions)},
           {"features", norm_->forward(ops::bias_gelu(product, transform_->bias))}};
 }
 
 TensorMap MaskedLM::forward(const Batch& batch) {
-  return head(batch, encoder().forward(batch, taps()));
+  const at::Tensor masked = masked_positions(batch);
+  return head(masked, encoder().forward(batch, taps(), masked));
 }
 
 std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
@@ -91,7 +95,7 @@ std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
   at::Tensor row_weights;
   if (loss_average_ == LossAverage::Sequence) {
     const at::Tensor counts = labels_by_sample(batch.on_host());
-    row_weights = ops::upload(counts.repeat_interleave(counts).reciprocal(), targets.device());
+    row_weights = on_device(counts.repeat_interleave(counts).reciprocal());
   }
   const auto [sum, correct] =
       ops::linear_cross_entropy(outputs.at("features"), encoder().word_embeddings(), decoder_bias_,
@@ -136,9 +140,13 @@ std::vector<double> Pretraining::loss_weights(const Batch& batch) const {
 }
 
 TensorMap Pretraining::forward(const Batch& batch) {
-  const at::Tensor hidden = encoder().forward(batch, taps());
-  TensorMap outputs = head(batch, hidden);
-  outputs["nsp_logits"] = relationship_->forward(encoder().pool(batch, hidden)).to(at::kFloat);
+  const at::Tensor masked = masked_positions(batch);
+  const std::vector<at::Tensor> hidden =
+      encoder()
+          .forward(batch, taps(), at::cat({masked, first_positions(batch)}))
+          .split_with_sizes({masked.numel(), batch.samples()});
+  TensorMap outputs = head(masked, hidden[0]);
+  outputs["nsp_logits"] = relationship_->forward(encoder().pool(hidden[1])).to(at::kFloat);
   return outputs;
 }
 

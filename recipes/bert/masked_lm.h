@@ -48,7 +48,9 @@ class MaskedLM : public BertModel, public MasksTokens, public SmoothsLabels {
            const Dataset* train_data, Pooler pooler);
 
   nlohmann::json describe_task() const override { return {{"architectures", {"BertForMaskedLM"}}}; }
-  TensorMap head(const Batch& batch, const at::Tensor& hidden) const;
+  /// On the host.
+  at::Tensor masked_positions(const Batch& batch) const;
+  TensorMap head(const at::Tensor& positions, const at::Tensor& hidden) const;
 
  private:
   Masking masking_;

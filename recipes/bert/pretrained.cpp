@@ -1,6 +1,6 @@
 #include "tactus/bert/pretrained.h"
 
-#include <ATen/core/Tensor.h>
+#include <ATen/ATen.h>
 
 #include <algorithm>
 #include <format>
@@ -31,6 +31,28 @@ void check_layer_count(const TensorMap& weights, const StoredModel& stored) {
   if (stated.is_null() || stated == layers.size()) return;
   throw InputError(std::format("{} has {} layers, and {} says {}", stored.name, layers.size(),
                                stored.description.at("config.json").origin, stated.dump()));
+}
+
+// The rows of a stored head follow their classes' names, if those are the same in another order.
+void match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
+                   const std::vector<std::string>& ours) {
+  if (ours.size() < 2 || theirs.size() != ours.size() || theirs == ours) return;
+  std::map<std::string, std::int64_t> row_of;
+  for (std::int64_t row = 0; row < std::ssize(theirs); ++row) row_of[theirs[row]] = row;
+  std::vector<std::int64_t> rows;
+  for (const std::string& name : ours) {
+    if (row_of.contains(name)) rows.push_back(row_of[name]);
+  }
+  for (auto& [name, weight] : stored) {
+    if (!name.starts_with("classifier.") || weight.dim() == 0 || weight.size(0) != std::ssize(ours))
+      continue;
+    if (rows.size() < ours.size()) {
+      log::warning("taking the stored classes {} for {}, in that order", detail::brief_list(theirs),
+                   detail::brief_list(ours));
+      return;
+    }
+    weight = weight.index_select(0, at::tensor(rows));
+  }
 }
 
 }  // namespace
@@ -84,12 +106,14 @@ TensorMap standard_weights(const StoredModel& stored, bool uses_decoder) {
   return weights;
 }
 
-void load_pretrained(const TensorMap& weights, const Config& config) {
+void load_pretrained(const TensorMap& weights, const Config& config,
+                     const std::vector<std::string>& labels) {
   const std::string name = config.from.to_string();
   const auto source = detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
-  const TensorMap stored = standard_weights(
-      {name, source->format(), source->weights(), detail::describe_source(config.from)},
-      weights.contains("cls.predictions.bias"));
+  const detail::ModelDescription description = detail::describe_source(config.from);
+  TensorMap stored = standard_weights({name, source->format(), source->weights(), description},
+                                      weights.contains("cls.predictions.bias"));
+  match_classes(stored, description.labels(), labels);
 
   const WeightMismatch mismatch = detail::compare_weights(weights, stored);
   std::vector<std::string> fresh = mismatch.missing;

@@ -24,6 +24,8 @@ TensorMap standard_weights(const StoredModel& stored, bool uses_decoder);
 
 /// Copies the weights of `config.from` into a model's, and logs those that are new or unused. If
 /// `config.strict`, a weight of the encoder that is missing or of another shape is an InputError.
-void load_pretrained(const TensorMap& weights, const Config& config);
+/// `labels` are the classes of the model's head, if it has any.
+void load_pretrained(const TensorMap& weights, const Config& config,
+                     const std::vector<std::string>& labels);
 
 }  // namespace tactus::bert

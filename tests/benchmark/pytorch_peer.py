@@ -1,6 +1,6 @@
 """Trains BertForMaskedLM as wikitext.toml says, and writes a metrics.jsonl like Tactus's.
 
-Usage: pytorch_peer.py SETTINGS_JSON. compare.py runs it.
+Usage: pytorch_peer.py SETTINGS_JSON. compare.py runs it, on batches that it has made.
 """
 
 import json
@@ -9,74 +9,124 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import BertConfig, BertForMaskedLM, BertTokenizer, get_linear_schedule_with_warmup
-
-LENGTH, BATCH_SIZE = 128, 32
+from transformers import BertConfig, BertForMaskedLM, get_linear_schedule_with_warmup
 
 
-def load_samples(data, layout, tokenizer):
-    lines = (data / "wikitext-2/wiki.valid.raw").read_text().split("\n")
-    # Line by line, since encoding them all at once would add to the peak memory.
-    pieces = [tokenizer.encode(line, add_special_tokens=False, verbose=False) for line in lines]
-    if layout == "windows":
-        text = [token for piece in pieces for token in piece]
-        pieces = [text[i : i + LENGTH - 2] for i in range(0, len(text), LENGTH - 2)]
-    start, end = [tokenizer.cls_token_id], [tokenizer.sep_token_id]
-    return [torch.tensor(start + piece[: LENGTH - 2] + end) for piece in pieces if piece]
+class Task:
+    """What every way of training shares."""
 
+    def __init__(self, batches, sizes, out):
+        self.batches = torch.load(batches)
+        self.model = BertForMaskedLM(BertConfig(**sizes)).train()
+        weights = list(self.model.parameters())
+        groups = [
+            {"params": [each for each in weights if each.dim() > 1], "weight_decay": 0.01},
+            {"params": [each for each in weights if each.dim() == 1], "weight_decay": 0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, lr=1e-3, eps=1e-6, fused=True)
+        steps = len(self.batches)
+        self.schedule = get_linear_schedule_with_warmup(self.optimizer, steps // 10, steps)
+        self.metrics, self.tokens = Path(out) / "metrics.jsonl", 0
 
-def make_batch(samples, tokenizer):
-    ids = torch.nn.utils.rnn.pad_sequence(samples, batch_first=True)
-    special = torch.isin(ids, torch.tensor(tokenizer.all_special_ids))
-    chosen = (torch.rand(ids.shape) < 0.15) & ~special
-    fate = torch.rand(ids.shape)
-    inputs = torch.where(chosen & (fate < 0.9), torch.randint_like(ids, len(tokenizer)), ids)
-    inputs = inputs.masked_fill(chosen & (fate < 0.8), tokenizer.mask_token_id)
-    return inputs, ids != tokenizer.pad_token_id, ids.masked_fill(~chosen, -100)
+    def stock_loss(self, batch):
+        return self.model(**batch).loss
 
+    def tuned_loss(self, batch):
+        hidden = self.model.bert(batch["input_ids"], batch["attention_mask"]).last_hidden_state
+        chosen = batch["labels"] != -100
+        logits = self.model.cls(hidden[chosen])
+        return torch.nn.functional.cross_entropy(logits, batch["labels"][chosen])
 
-def stock_loss(model, inputs, real, labels):
-    return model(input_ids=inputs, attention_mask=real, labels=labels).loss
+    def loader(self):
+        return torch.utils.data.DataLoader(self.batches, batch_size=None)
 
-
-def tuned_loss(model, inputs, real, labels):
-    hidden = model.bert(input_ids=inputs, attention_mask=real).last_hidden_state
-    chosen = labels != -100
-    return torch.nn.functional.cross_entropy(model.cls(hidden[chosen]), labels[chosen])
-
-
-def main(data, out, layout, sizes, steps, variant):
-    vocabulary = (Path(data) / "vocab/bert-base-uncased-vocab.txt").read_text().split("\n")[:-1]
-    tokenizer = BertTokenizer({token: i for i, token in enumerate(vocabulary)})
-    samples = load_samples(Path(data), layout, tokenizer)
-    # Made beforehand, which favours PyTorch: Tactus's times include preparing its batches.
-    batches = [
-        make_batch(samples[step * BATCH_SIZE : (step + 1) * BATCH_SIZE], tokenizer)
-        for step in range(steps)
-    ]
-
-    model = BertForMaskedLM(BertConfig(**sizes)).train()
-    groups = [
-        {"params": [p for p in model.parameters() if p.dim() > 1], "weight_decay": 0.01},
-        {"params": [p for p in model.parameters() if p.dim() == 1], "weight_decay": 0},
-    ]
-    optimizer = torch.optim.AdamW(groups, lr=1e-3, eps=1e-6, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-    loss_of = {"stock": stock_loss, "tuned": tuned_loss}[variant]
-
-    tokens, start = 0, time.perf_counter()
-    with (Path(out) / "metrics.jsonl").open("w") as metrics:
-        for inputs, real, labels in batches:
-            loss = loss_of(model, inputs, real, labels)
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-            tokens += int(real.sum())
-            line = {"token": tokens, "seconds": time.perf_counter() - start, "loss": loss.item()}
+    def end_step(self, batch, loss):
+        self.tokens += int(batch["attention_mask"].sum())
+        line = {"token": self.tokens, "seconds": time.perf_counter(), "loss": loss.item()}
+        with self.metrics.open("a") as metrics:
             print(json.dumps(line), file=metrics)
 
 
+def loop(task, loss_of):
+    for batch in task.batches:
+        loss = loss_of(batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(task.model.parameters(), 1.0)
+        task.optimizer.step()
+        task.schedule.step()
+        task.optimizer.zero_grad()
+        task.end_step(batch, loss)
+
+
+def stock(task):
+    loop(task, task.stock_loss)
+
+
+def tuned(task):
+    loop(task, task.tuned_loss)
+
+
+def compiled(task):
+    shapes = {batch["input_ids"].shape for batch in task.batches}
+    task.model.bert.compile(dynamic=len(shapes) > 1)
+    tuned(task)
+
+
+def lightning(task):
+    from lightning import LightningModule, Trainer
+
+    class Module(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.model = task.model
+
+        def training_step(self, batch):
+            return task.tuned_loss(batch)
+
+        def on_train_batch_end(self, outputs, batch, _):
+            task.end_step(batch, outputs["loss"])
+
+        def configure_optimizers(self):
+            return [task.optimizer], [{"scheduler": task.schedule, "interval": "step"}]
+
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    Trainer(max_epochs=1, gradient_clip_val=1.0, **quiet).fit(Module(), task.loader())
+
+
+def composer(task):
+    from composer import Callback, ComposerModel, Trainer
+    from composer.algorithms import GradientClipping
+
+    class Model(ComposerModel):
+        def __init__(self):
+            super().__init__()
+            self.model = task.model
+
+        def forward(self, batch):
+            return task.tuned_loss(batch)
+
+        def loss(self, outputs, _):
+            return outputs
+
+    class StepEnd(Callback):
+        def batch_end(self, state, _):
+            task.end_step(state.batch, state.loss)
+
+    Trainer(
+        model=Model(),
+        optimizers=task.optimizer,
+        schedulers=task.schedule,
+        step_schedulers_every_batch=True,
+        algorithms=GradientClipping("norm", 1.0),
+        callbacks=StepEnd(),
+        train_dataloader=task.loader(),
+        max_duration="1ep",
+        progress_bar=False,
+    ).fit()
+
+
+PROGRAMS = {each.__name__: each for each in (stock, tuned, compiled, lightning, composer)}
+
 if __name__ == "__main__":
-    main(**json.loads(sys.argv[1]))
+    settings = json.loads(sys.argv[1])
+    PROGRAMS[settings.pop("program")](Task(**settings))

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import torch
-from compare import HERE, SIZE_KEYS, TACTUS
 from transformers import BertConfig, BertForMaskedLM
+from workload import HERE, SIZE_KEYS, TACTUS
 
 # Enough steps between saves for each write to end before the next begins.
 SAVES, STEPS_BETWEEN = 5, 4

@@ -3,7 +3,6 @@
 Usage: python3 tests/benchmark/scaling.py DATA [speed] [optimizer] [recomputation]
 """
 
-import json
 import os
 import statistics
 import subprocess
@@ -11,27 +10,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compare import HERE, MODELS, SIZE_KEYS, TACTUS
+from workload import read_metrics, train_command
 
-SIZES = MODELS | {"base": (12, 768, 12, 3072)}
 MIB = 1 << 20
 
 
 def train(data, model, processes, steps, *assignments):
     with tempfile.TemporaryDirectory() as out:
-        settings = [
-            f"model.{key}={size}" for key, size in zip(SIZE_KEYS, SIZES[model], strict=True)
-        ]
-        settings += [f"run.dir={out}", f"train.max_duration={steps}ba", "data.eval.enabled=false"]
-        settings += ["callbacks.checkpoint_saver.enabled=false", "log.level=warning", *assignments]
-        command = [TACTUS, "train", HERE / "wikitext.toml", f"--nproc={processes}"]
         subprocess.run(
-            command + [f"--set={each}" for each in settings],
+            [*train_command(model, out, steps, *assignments), f"--nproc={processes}"],
             env=os.environ | {"TACTUS_DATA": str(data)},
             stdout=subprocess.DEVNULL,
             check=True,
         )
-        return [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
+        return read_metrics(out)
 
 
 def speed(data):

@@ -61,9 +61,8 @@ def main(scratch):
         time_tokenizers(corpus) / run_tactus("prepare", corpus, scratch / f"turn-{turn}")[0]
         for turn in range(3)
     ]
-    print(
-        f"50 MB: {statistics.median(ratios):.1f}× tokenizers ({min(ratios):.1f} to {max(ratios):.1f})"
-    )
+    spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
+    print(f"50 MB: {statistics.median(ratios):.1f}× tokenizers ({spread})")
     for megabytes in (100, 1000):
         write_corpus(corpus, megabytes)
         for command in ("prepare", "train"):

@@ -128,7 +128,7 @@ TEST_CASE("an error on a loader thread reaches the caller") {
 }
 
 TEST_CASE("held-out samples and the rest have none in common") {
-  const detail::DatasetSplit split = detail::hold_out(std::make_shared<Points>(20), 5);
+  const detail::DatasetSplit split = detail::hold_out(std::make_shared<Points>(20), 0.25);
   Indices all(15);
   std::iota(all.begin(), all.end(), 0);
   const at::Tensor both = at::cat({split.rest->load(all).at("index"),

@@ -88,6 +88,22 @@ TEST_CASE_METHOD(Labelled, "a classifier learns, and labels new rows in order") 
   CHECK(predicted({"exported", "--embeddings", "the cat", "a dog", "the cat"}) == embeddings);
 }
 
+TEST_CASE_METHOD(Labelled, "a stored head follows its classes into another order") {
+  train(task("bert_classifier", "class") + long_enough());
+  fs::rename("run", "first");
+  train(task("bert_classifier", "class") + Strings{"model.from=first",
+                                                   "tokenizer=", R"(model.labels=["none", "=cat"])",
+                                                   "optimizer.lr=1e-9"});
+  CHECK(predicted({"run", "the cat sleeps"})[0]["label"] == "=cat");
+
+  write("rows.dat", "id,words\n1,the cat sleeps\n2,\n3\n");
+  const Outcome unnamed = run_tactus({"predict", "run", "--input", "rows.dat", "--column", "id"});
+  CHECK_THAT(unnamed.err, ContainsSubstring("rows.dat:4: the row has 1 cells"));
+  write("rows.dat", "id,words\n1,the cat sleeps\n2,\n");
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "rows.dat", "--column", "words"}).err,
+             ContainsSubstring("1 of 2 rows have no text, the first at rows.dat:3"));
+}
+
 TEST_CASE_METHOD(Labelled, "a regressor learns from pairs") {
   train(task("bert_regressor", "number") + long_enough() +
         Strings{"data.train.text=[other, text]"});
@@ -98,7 +114,9 @@ TEST_CASE_METHOD(Labelled, "a regressor learns from pairs") {
 }
 
 TEST_CASE_METHOD(Labelled, "a tagger labels every word, also of a text that is too long") {
-  train(task("bert_tagger", "tags") + long_enough());
+  // So short that training reaches every position.
+  train(task("bert_tagger", "tags") + long_enough() +
+        Strings{"data.train.max_length=8", "data.train.too_long=split"});
   CHECK(metrics_of("run", "eval").back()["f1"] == 1.0);
   std::string text;
   Strings expected;

@@ -1,4 +1,4 @@
-"""The small BERT that every file in tests/fixtures/foreign holds, and the data that it trains on."""
+"""The small BERT that every file in tests/fixtures/foreign holds, and its training data."""
 
 from pathlib import Path
 

@@ -87,9 +87,15 @@ TEST_CASE_METHOD(Workspace, "a table reads the same however it was saved") {
       "Reviews;;\ntext;label;\na, b;0,5;\nc;2;\n", "sep=;\ntext;label\na, b;0,5\nc;2\n",
       " Text , LABEL \n \"a, b\" , 0.5\n c , +2\n", "label\tid\ttext\n0,5\t7\ta, b\n2\t8\tc\n",
       ",text,label\n0,\"a, b\",0.5\n1,c,2\n", "text|label\na, b|5e-1\nc|2.0\n",
-      "text\tlabel\n\"a, b\"\t0.5\nc\t2\n", "text;label\na, b;0.5\ntext;label\nc;2\n");
+      "text\tlabel\n\"a, b\"\t0.5\nc\t2\n", "text;label\na, b;0.5\ntext;label\nc;2\n",
+      "text;label\na, b;0.5\n\xEF\xBB\xBFText;Label\nc;2\n");
   CAPTURE(contents);
   CHECK(rows_in("t.csv", contents, named_columns()) == Strings{"a, b|0.5", "c|2"});
+}
+
+TEST_CASE_METHOD(Workspace, "a quoted line break in the middle of a TSV row ends no row") {
+  CHECK(rows_in("t.tsv", "id\ttext\tlabel\n1\t\"a\nb\"\t0\n2\t\"c \"\"d\"\"\"\t1\n",
+                named_columns()) == Strings{"a\nb|0", "c \"d\"|1"});
 }
 
 TEST_CASE_METHOD(Workspace, "bare quote marks in TSV are text, and swallow no row") {
@@ -123,6 +129,7 @@ TEST_CASE_METHOD(Workspace, "a bad row of a table gets its file, line and cause"
       {"text,label\na,nan\n", "t.csv:2: the label \"nan\""},
       {"text,label\na,\"1,234\"\n", "t.csv:2: the comma in 1,234 may mark decimals or thousands"},
       {"label,text,note\n1,a,\n1,a,\n1,a, b,\n", "t.csv:4: the row has 4 cells"},
+      {"text;label\na;1.234\nb;0,5\n", "t.csv:2: other labels have decimal commas"},
       {"PK\3\4", "t.csv: zip, Excel"},
   }));
   CHECK_THAT(error_in("t.csv", contents, named_columns()), ContainsSubstring(message));
@@ -134,6 +141,7 @@ TEST_CASE_METHOD(Workspace, "JSON Lines give fields by their paths, and bad ones
         Strings{"x|", "[1,2]|", "bare|"});
   const auto [line, message] = GENERATE(table<std::string, std::string>({
       {R"({"a": )", "r.jsonl:2: bad JSON"},
+      {"[", "r.jsonl:2: expected a whole record on each line"},
       {R"({"c": 1})", R"(r.jsonl:2: the record has no field "a.b"; it has "c")"},
       {R"({"a": {"b": null}})", R"(r.jsonl:2: "a.b" is null)"},
       {R"({"a": {"b": [1, "x"]}})", R"(r.jsonl:2: "a.b" is not text)"},

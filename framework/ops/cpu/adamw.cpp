@@ -12,9 +12,6 @@ namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 void update_range(AdamWArrays arrays, AdamWFactors factors, Range range) {
-  // The moments of a weight without gradient decay towards slow denormals.
-  const Floats smallest = floats(1e-30F);
-  const auto flushed = [&](Floats x) { return select(absolute(x) < smallest, floats(0), x); };
   for_columns(range.end - range.begin, [&](auto at) {
     at.first += range.begin;
     Floats weight = at.load(arrays.weight);
@@ -22,8 +19,9 @@ void update_range(AdamWArrays arrays, AdamWFactors factors, Range range) {
     Floats variance = at.load(arrays.variance);
     adamw_update(factors, at.load(arrays.gradient), weight, mean, variance);
     at.store(weight, arrays.weight);
-    at.store(flushed(mean), arrays.mean);
-    at.store(flushed(variance), arrays.variance);
+    // The moments of a weight without gradient decay towards zero.
+    at.store(without_denormals(mean), arrays.mean);
+    at.store(without_denormals(variance), arrays.variance);
   });
 }
 

@@ -1,4 +1,9 @@
+// The logits are made and used in blocks of classes. A block stays in one core's cache from its
+// product to its exponentials, and again from its softmax to the two products of the gradient.
+#include <algorithm>
 #include <cmath>
+#include <limits>
+#include <vector>
 
 #include "tactus/ops/cpu/kernels.h"
 #include "tactus/ops/cpu/parallel.h"
@@ -13,34 +18,141 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-// How far the row's logits lie below `largest` on average.
-float mean_shortfall(const float* row, std::int64_t classes, float largest) {
-  Floats total = floats(0);
-  for_columns(classes, [&](auto at) { total = total + at.padded(floats(largest) - at.load(row)); });
-  return sum_of(total) / static_cast<float>(classes);
-}
+constexpr std::int64_t kClassesPerBlock = 256;
 
-void score_rows(const CrossEntropyRows& rows, Range range) {
-  const std::int64_t classes = rows.logits.columns;
-  for (std::int64_t i = range.begin; i < range.end; ++i) {
-    float* const row = rows.logits.row(i);
-    const float target_logit = row[rows.targets[i]];
-    const float largest = row_maximum(row, classes);
-    float shortfall = largest - target_logit;
-    if (rows.smoothing > 0) {
-      shortfall = std::lerp(shortfall, mean_shortfall(row, classes, largest), rows.smoothing);
-    }
-    const float total = exponentiate_row(row, classes, largest);
-    rows.losses[i] = std::log(total) + shortfall;
-    rows.correct[i] = target_logit == largest;
-    if (!rows.want_gradient) continue;
+// What one block knows of one row.
+struct RowPart {
+  float largest;
+  float total;      // of exp(logit - largest)
+  float shortfall;  // the sum of largest - logit; only for smoothing
+  float share;      // what turns those exponentials into the row's softmax
+};
 
-    const Floats share = floats(1.0F / total);
-    const Floats spread = floats(-rows.smoothing / static_cast<float>(classes));
-    for_columns(classes,
-                [=](auto at) { at.store(multiply_add(at.load(row), share, spread), row); });
-    row[rows.targets[i]] -= 1 - rows.smoothing;
+class Tile {
+ public:
+  explicit Tile(const CrossEntropyRows& rows)
+      : in_(rows),
+        classes_(rows.weight.rows),
+        blocks_(hwy::DivCeil(classes_, kClassesPerBlock)),
+        parts_(blocks_ * rows.x.rows),
+        target_logits_(rows.x.rows) {}
+
+  void score() {
+    parallel_jobs(blocks_, [this](std::int64_t block) { exponentiate(block); });
+    parallel_for(in_.x.rows, kRowGrain, [this](Range rows) {
+      for (std::int64_t row = rows.begin; row < rows.end; ++row) combine(row);
+    });
   }
+
+  void differentiate(const CrossEntropyGradients& grad) {
+    const Matrix& x = in_.x;
+    const auto add_blocks = [&](Range blocks, float* grad_x) {
+      for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
+        const std::int64_t first = block * kClassesPerBlock;
+        const Matrix grad_logits = logits_of(block);
+        turn_into_gradient(block, grad.bias + first);
+        gemm(grad_logits, weights_of(block), {grad_x, x.rows, x.columns}, Output::Accumulate);
+        if (grad.weight == nullptr) continue;
+        gemm(grad_logits.t(), x, {grad.weight + (first * x.columns), width_of(block), x.columns},
+             grad.output);
+      }
+    };
+    if (grad.output == Output::Overwrite) std::fill_n(grad.bias, classes_, 0.0F);
+    parallel_sum(blocks_, std::min(blocks_, 2 * thread_count()),
+                 std::span(grad.x, x.rows * x.columns), add_blocks);
+  }
+
+ private:
+  std::int64_t width_of(std::int64_t block) const {
+    return std::min(kClassesPerBlock, classes_ - (block * kClassesPerBlock));
+  }
+  Matrix logits_of(std::int64_t block) const {
+    return {in_.scratch + (block * kClassesPerBlock * in_.x.rows), in_.x.rows, width_of(block)};
+  }
+  Matrix weights_of(std::int64_t block) const {
+    return {in_.weight.row(block * kClassesPerBlock), width_of(block), in_.weight.columns};
+  }
+  RowPart& part_of(std::int64_t block, std::int64_t row) {
+    return parts_[(block * in_.x.rows) + row];
+  }
+  // Null unless the row's target is in this block.
+  float* target_in(std::int64_t block, std::int64_t row) const {
+    const std::int64_t target = in_.targets[row];
+    if (target / kClassesPerBlock != block) return nullptr;
+    return logits_of(block).row(row) + (target % kClassesPerBlock);
+  }
+
+  void exponentiate(std::int64_t block) {
+    const Matrix logits = logits_of(block);
+    const float* const bias = in_.bias + (block * kClassesPerBlock);
+    gemm(in_.x, weights_of(block).t(), logits);
+    for (std::int64_t i = 0; i < logits.rows; ++i) {
+      float* const row = logits.row(i);
+      RowPart& part = part_of(block, i);
+      for_columns(logits.columns, [=](auto at) { at.add_to(at.load(bias), row); });
+      if (const float* const target = target_in(block, i)) target_logits_[i] = *target;
+      // Finite even if the whole block is ruled out by a bias of minus infinity.
+      part.largest =
+          std::max(row_maximum(row, logits.columns), std::numeric_limits<float>::lowest());
+      if (in_.smoothing > 0) {
+        Floats below = floats(0);
+        for_columns(logits.columns, [&](auto at) {
+          below = below + at.padded(floats(part.largest) - at.load(row));
+        });
+        part.shortfall = sum_of(below);
+      }
+      part.total = exponentiate_row(row, logits.columns, part.largest);
+    }
+  }
+
+  void combine(std::int64_t row) {
+    float largest = std::numeric_limits<float>::lowest();
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      largest = std::max(largest, part_of(block, row).largest);
+    }
+    float total = 0;
+    float all_below = 0;
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      RowPart& part = part_of(block, row);
+      part.share = std::exp(part.largest - largest);
+      total += part.share * part.total;
+      all_below += part.shortfall + static_cast<float>(width_of(block)) * (largest - part.largest);
+    }
+    for (std::int64_t block = 0; block < blocks_; ++block) part_of(block, row).share /= total;
+
+    float shortfall = largest - target_logits_[row];
+    if (in_.smoothing > 0) {
+      shortfall = std::lerp(shortfall, all_below / static_cast<float>(classes_), in_.smoothing);
+    }
+    in_.losses[row] = std::log(total) + shortfall;
+    in_.correct[row] = target_logits_[row] == largest;
+  }
+
+  void turn_into_gradient(std::int64_t block, float* grad_bias) {
+    const Matrix logits = logits_of(block);
+    for (std::int64_t i = 0; i < logits.rows; ++i) {
+      float* const row = logits.row(i);
+      const float weight = in_.row_weights == nullptr ? 1 : in_.row_weights[i];
+      const Floats share = floats(weight * part_of(block, i).share);
+      const Floats spread = floats(-weight * in_.smoothing / static_cast<float>(classes_));
+      for_columns(logits.columns, [=](auto at) {
+        at.store(without_denormals(multiply_add(at.load(row), share, spread)), row);
+      });
+      if (float* const target = target_in(block, i)) *target -= weight * (1 - in_.smoothing);
+      for_columns(logits.columns, [=](auto at) { at.add_to(at.load(row), grad_bias); });
+    }
+  }
+
+  CrossEntropyRows in_;
+  std::int64_t classes_, blocks_;
+  std::vector<RowPart> parts_;
+  std::vector<float> target_logits_;
+};
+
+void score_tile(const CrossEntropyRows& rows, const CrossEntropyGradients* grad) {
+  Tile tile(rows);
+  tile.score();
+  if (grad != nullptr) tile.differentiate(*grad);
 }
 
 }  // namespace
@@ -50,11 +162,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tactus::ops::cpu {
 
-HWY_EXPORT(score_rows);
+HWY_EXPORT(score_tile);
 
-void cross_entropy(const CrossEntropyRows& rows) {
-  parallel_for(rows.logits.rows, 4,
-               [&](Range range) { HWY_DYNAMIC_DISPATCH(score_rows)(rows, range); });
+void linear_cross_entropy(const CrossEntropyRows& rows, const CrossEntropyGradients* grad) {
+  HWY_DYNAMIC_DISPATCH(score_tile)(rows, grad);
 }
 
 }  // namespace tactus::ops::cpu

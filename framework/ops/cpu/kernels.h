@@ -62,17 +62,26 @@ void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
                         const Matrix& grad_qkv);
 
-/// Scores each row of `logits` against its target. `logits` is overwritten, with the gradient of
-/// the losses if `want_gradient`.
+/// Rows whose logits, x × weightᵀ + bias, are to be scored against their targets.
 struct CrossEntropyRows {
-  Matrix logits;
+  Matrix x;
+  Matrix weight;
+  const float* bias;
   const std::int64_t* targets;
+  const float* row_weights;  ///< for the gradients only; may be null
   float smoothing;
-  bool want_gradient;
+  float* scratch;  ///< room for the logits
   float* losses;
   bool* correct;
 };
-void cross_entropy(const CrossEntropyRows& rows);
+struct CrossEntropyGradients {
+  float* x;
+  float* weight;  ///< may be null
+  float* bias;
+  Output output;  ///< for the weight and the bias
+};
+/// `grad` may be null.
+void linear_cross_entropy(const CrossEntropyRows& rows, const CrossEntropyGradients* grad);
 
 struct AdamWArrays {
   float* weight;

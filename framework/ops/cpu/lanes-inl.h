@@ -52,6 +52,11 @@ HWY_INLINE Floats exponential(Floats x) {
   return select(hn::IsNaN(x), x, result);
 }
 
+// Zero in place of what is about to become a denormal, on which some processors are very slow.
+HWY_INLINE Floats without_denormals(Floats x) {
+  return select(absolute(x) < floats(1e-30F), floats(0), x);
+}
+
 #define TACTUS_ELEMENTWISE HWY_INLINE
 #include "tactus/ops/element_math.inc"
 

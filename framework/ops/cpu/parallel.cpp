@@ -8,6 +8,8 @@
 
 namespace tactus::ops::cpu {
 
+std::int64_t thread_count() { return at::get_num_threads(); }
+
 void parallel_for(std::int64_t count, std::int64_t grain, const std::function<void(Range)>& body) {
   at::parallel_for(0, count, grain,
                    [&](std::int64_t begin, std::int64_t end) { body({begin, end}); });
@@ -23,7 +25,11 @@ void parallel_jobs(std::int64_t count, const std::function<void(std::int64_t)>& 
 void parallel_sum(std::int64_t rows, std::span<float> sums,
                   const std::function<void(Range, float*)>& body) {
   constexpr std::int64_t kMostParts = 64;
-  const std::int64_t parts = std::clamp<std::int64_t>(rows / kRowGrain, 1, kMostParts);
+  parallel_sum(rows, std::clamp<std::int64_t>(rows / kRowGrain, 1, kMostParts), sums, body);
+}
+
+void parallel_sum(std::int64_t rows, std::int64_t parts, std::span<float> sums,
+                  const std::function<void(Range, float*)>& body) {
   std::vector<float> partials(parts * sums.size());
   parallel_jobs(parts, [&](std::int64_t part) {
     body({rows * part / parts, rows * (part + 1) / parts}, partials.data() + (part * sums.size()));

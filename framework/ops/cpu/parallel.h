@@ -11,6 +11,8 @@ struct Range {
   std::int64_t end;
 };
 
+std::int64_t thread_count();
+
 /// Splits [0, count) evenly over LibTorch's threads, unless it is smaller than `grain`.
 void parallel_for(std::int64_t count, std::int64_t grain, const std::function<void(Range)>& body);
 
@@ -21,6 +23,10 @@ void parallel_jobs(std::int64_t count, const std::function<void(std::int64_t job
 /// into a zeroed array as long as `sums`. The split depends on `rows` alone, so the rounding does
 /// not vary with the threads.
 void parallel_sum(std::int64_t rows, std::span<float> sums,
+                  const std::function<void(Range, float* partial)>& body);
+
+/// The same, in a given number of parts.
+void parallel_sum(std::int64_t rows, std::int64_t parts, std::span<float> sums,
                   const std::function<void(Range, float* partial)>& body);
 
 /// Fewer rows than this are not worth waking a thread for.
