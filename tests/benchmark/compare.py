@@ -15,10 +15,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from workload import HERE, MODELS, ROOT, read_metrics, sizes_of, train_command
+from tables import print_heads, print_row, spread
+from workload import BATCH_SIZES, HERE, MODELS, ROOT, read_metrics, sizes_of, train_command
 
 VOCAB_SIZE = 30522
-BATCH_SIZES = {"tiny": 32, "mini": 32, "base": 8}
 # Steps to warm up, and steps to time.
 STEPS = {"tiny": (2, 10), "mini": (2, 4), "base": (2, 2)}
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
@@ -101,10 +101,6 @@ def try_peers(workload):
     return peers | {(program, best): workload.measure(program, best) for program in OTHER_PEERS}
 
 
-def spread(values, form=",.0f"):
-    return f"{statistics.median(values):{form}} ({min(values):{form}}–{max(values):{form}})"
-
-
 def race(workload, peers, runs):
     fastest = max(peers, key=lambda peer: peers[peer].rate)
     turns = [
@@ -126,14 +122,6 @@ def race(workload, peers, runs):
     ]
 
 
-def table_row(cells):
-    return "| " + " | ".join(cells) + " |"
-
-
-def print_heads(heads):
-    print(table_row(heads) + "\n" + "|---" * len(heads) + "|")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with wikitext-2/ and vocab/")
@@ -153,14 +141,13 @@ def main():
             with tempfile.TemporaryDirectory() as scratch:
                 workload, name = Workload(data, model, layout, Path(scratch)), f"{model}, {layout}"
                 peers = try_peers(workload)
-                print(
-                    table_row([name, *(f"{each.rate:,.0f}" for each in peers.values())]), flush=True
-                )
-                races.append(table_row([name, *race(workload, peers, arguments.runs)]))
+                print_row([name, *(f"{each.rate:,.0f}" for each in peers.values())])
+                races.append([name, *race(workload, peers, arguments.runs)])
     print()
     heads = ["Tokens/s", "Fastest peer", "Tactus", "Ratio", "Limit, GFLOP/s", "Share of it"]
     print_heads([*heads, "Peak MiB, Tactus / tuned"])
-    print("\n".join(races))
+    for row in races:
+        print_row(row)
 
 
 if __name__ == "__main__":

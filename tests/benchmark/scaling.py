@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tables import print_heads, print_row, spread
 from workload import read_metrics, train_command
 
 MIB = 1 << 20
@@ -28,7 +29,7 @@ def train(data, model, processes, steps, *assignments):
 
 def speed(data):
     layouts = {"1 × 1": (1, 1, 0), "2 × 1": (2, 1, 0), "2 × 1, ZeRO 2": (2, 1, 2)}
-    print("| Tokens/s, processes × threads | " + " | ".join(layouts) + " |\n|---|---|---|---|")
+    print_heads(["Tokens/s, processes × threads", *layouts])
     for model, steps in (("tiny", 14), ("mini", 6)):
         rates = {name: [] for name in layouts}
         for name, (processes, threads, stage) in list(layouts.items()) * 3:
@@ -37,12 +38,8 @@ def speed(data):
             seconds = last["seconds"] - first["seconds"]
             rates[name].append((last["token"] - first["token"]) / seconds)
         alone = statistics.median(rates["1 × 1"])
-        cells = [
-            f"{statistics.median(each):,.0f} ({min(each):,.0f}–{max(each):,.0f}), "
-            f"{statistics.median(each) / alone:.2f}×"
-            for each in rates.values()
-        ]
-        print(f"| {model} | " + " | ".join(cells) + " |", flush=True)
+        cells = [f"{spread(each)}, {statistics.median(each) / alone:.2f}×" for each in rates.values()]
+        print_row([model, *cells])
 
 
 def optimizer(data):
