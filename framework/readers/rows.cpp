@@ -61,7 +61,8 @@ void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& vi
 bool may_group_thousands(std::string_view number, char mark) {
   if (number.starts_with('-')) number.remove_prefix(1);
   const std::string group = mark + std::string("[0-9][0-9][0-9]");
-  return matches_any({"[1-9]" + group, "[1-9][0-9]" + group, "[1-9][0-9][0-9]" + group}, number);
+  return matches_any({"[1-9]" + group, "[1-9][0-9]" + group, "[1-9][0-9][0-9]" + group},
+                     std::string(number));
 }
 
 std::string Row::place() const { return line > 0 ? std::format("{}:{}", *file, line) : *file; }
