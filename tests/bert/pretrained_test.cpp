@@ -47,6 +47,7 @@ TEST_CASE_METHOD(PretrainedProject, "model.from takes each format, with its conf
       GENERATE(table<fs::path, fs::path>({{"tensorflow", "reference"},
                                           {"sharded", "sharded"},
                                           {"composer/rank0.pt", "composer/rank0.pt"}}));
+  write("train.txt", "a b\nb c\n\nc a\nb a\n");
   const Assembled built({"model.type=bert_pretraining", "model.from=" + foreign(source).string()});
   CHECK(identical(built.setup.model->weights(), cast(weights_of(foreign(expected)), at::kFloat)));
   // Only the tokenizer.json of the shards says that it is cased.

@@ -54,9 +54,12 @@ TEST_CASE_METHOD(Project,
       fs::remove(fs::path("plain") / name);
     }
     write("texts.txt", "[MASK] cat [MASK]\r\n\r\na [MASK]");
+    const std::size_t second = expected.find('\n') + 1;
+    const std::string with_lines = R"({"line":1,)" + expected.substr(1, second - 1) +
+                                   R"({"line":3,)" + expected.substr(second + 1);
     for (const char* model : {"run", "run/checkpoints/latest", "plain"}) {
       CHECK(run_tactus({"predict", model, "--input", "texts.txt", "--json", "--top", "2"}).out ==
-            expected);
+            with_lines);
     }
     write("texts.txt", "a [MASK]\n\nno gap");
     CHECK(run_tactus({"predict", "run", "--input", "texts.txt"})

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Labelled, "a stored head follows its classes into another order
   train(task("bert_classifier", "class") + long_enough());
   fs::rename("run", "first");
   train(task("bert_classifier", "class") + Strings{"model.from=first",
-                                                   "tokenizer=", R"(model.labels=["none", "=cat"])",
+                                                   R"(model.labels=["none", "=cat"])",
                                                    "optimizer.lr=1e-9"});
   CHECK(predicted({"run", "the cat sleeps"})[0]["label"] == "=cat");
 
