@@ -38,7 +38,9 @@ def speed(data):
             seconds = last["seconds"] - first["seconds"]
             rates[name].append((last["token"] - first["token"]) / seconds)
         alone = statistics.median(rates["1 × 1"])
-        cells = [f"{spread(each)}, {statistics.median(each) / alone:.2f}×" for each in rates.values()]
+        cells = [
+            f"{spread(each)}, {statistics.median(each) / alone:.2f}×" for each in rates.values()
+        ]
         print_row([model, *cells])
 
 

@@ -91,9 +91,8 @@ TEST_CASE_METHOD(Labelled, "a classifier learns, and labels new rows in order") 
 TEST_CASE_METHOD(Labelled, "a stored head follows its classes into another order") {
   train(task("bert_classifier", "class") + long_enough());
   fs::rename("run", "first");
-  train(task("bert_classifier", "class") + Strings{"model.from=first",
-                                                   R"(model.labels=["none", "=cat"])",
-                                                   "optimizer.lr=1e-9"});
+  train(task("bert_classifier", "class") +
+        Strings{"model.from=first", R"(model.labels=["none", "=cat"])", "optimizer.lr=1e-9"});
   CHECK(predicted({"run", "the cat sleeps"})[0]["label"] == "=cat");
 
   write("rows.dat", "id,words\n1,the cat sleeps\n2,\n3\n");

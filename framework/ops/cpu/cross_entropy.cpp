@@ -19,6 +19,7 @@ namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr std::int64_t kClassesPerBlock = 256;
+constexpr float kLowest = std::numeric_limits<float>::lowest();
 
 // What one block knows of one row.
 struct RowPart {
@@ -58,7 +59,7 @@ class Tile {
       }
     };
     if (grad.output == Output::Overwrite) std::fill_n(grad.bias, classes_, 0.0F);
-    parallel_sum(blocks_, std::min(blocks_, 2 * thread_count()),
+    parallel_sum(blocks_, std::min(blocks_, 4 * thread_count()),
                  std::span(grad.x, x.rows * x.columns), add_blocks);
   }
 
@@ -89,11 +90,15 @@ class Tile {
     for (std::int64_t i = 0; i < logits.rows; ++i) {
       float* const row = logits.row(i);
       RowPart& part = part_of(block, i);
-      for_columns(logits.columns, [=](auto at) { at.add_to(at.load(bias), row); });
-      if (const float* const target = target_in(block, i)) target_logits_[i] = *target;
       // Finite even if the whole block is ruled out by a bias of minus infinity.
-      part.largest =
-          std::max(row_maximum(row, logits.columns), std::numeric_limits<float>::lowest());
+      Floats largest = floats(kLowest);
+      for_columns(logits.columns, [&](auto at) {
+        const Floats logit = at.load(row) + at.load(bias);
+        at.store(logit, row);
+        largest = hn::Max(largest, at.padded(logit, kLowest));
+      });
+      part.largest = hn::ReduceMax(FloatTag(), largest);
+      if (const float* const target = target_in(block, i)) target_logits_[i] = *target;
       if (in_.smoothing > 0) {
         Floats below = floats(0);
         for_columns(logits.columns, [&](auto at) {
@@ -106,7 +111,7 @@ class Tile {
   }
 
   void combine(std::int64_t row) {
-    float largest = std::numeric_limits<float>::lowest();
+    float largest = kLowest;
     for (std::int64_t block = 0; block < blocks_; ++block) {
       largest = std::max(largest, part_of(block, row).largest);
     }
@@ -136,10 +141,14 @@ class Tile {
       const Floats share = floats(weight * part_of(block, i).share);
       const Floats spread = floats(-weight * in_.smoothing / static_cast<float>(classes_));
       for_columns(logits.columns, [=](auto at) {
-        at.store(without_denormals(multiply_add(at.load(row), share, spread)), row);
+        const Floats grad = without_denormals(multiply_add(at.load(row), share, spread));
+        at.store(grad, row);
+        at.add_to(grad, grad_bias);
       });
-      if (float* const target = target_in(block, i)) *target -= weight * (1 - in_.smoothing);
-      for_columns(logits.columns, [=](auto at) { at.add_to(at.load(row), grad_bias); });
+      if (float* const target = target_in(block, i)) {
+        *target -= weight * (1 - in_.smoothing);
+        grad_bias[target - row] -= weight * (1 - in_.smoothing);
+      }
     }
   }
 

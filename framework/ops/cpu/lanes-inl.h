@@ -7,11 +7,11 @@
 #define TACTUS_OPS_CPU_LANES_INL_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include "tactus/ops/parameters.h"
 
@@ -45,11 +45,22 @@ HWY_INLINE Mask is_below(Words x, std::int32_t bound) {
   return hn::RebindMask(FloatTag(), hn::BitCast(tag, x) < hn::Set(tag, bound));
 }
 
-// Unlike hn::Exp it keeps NaN, and gives 0 where later products would be slow denormals.
+// For x below 88, within a relative 3e-7. It keeps NaN, and gives 0 where later products would be
+// slow denormals. It is 2^n × e^r for x = n ln 2 + r, with a minimax polynomial for e^r.
 HWY_INLINE Floats exponential(Floats x) {
-  const Floats floor = floats(-60);
-  const Floats result = select(x < floor, floats(0), hn::Exp(FloatTag(), hn::Max(x, floor)));
-  return select(hn::IsNaN(x), x, result);
+  // Adding 1.5 × 2^23 rounds to an integer, which with the bias of 127 is the exponent of 2^n.
+  const Floats rounder = floats((1.5F * (1 << 23)) + 127);
+  const Floats rounded = multiply_add(x, floats(std::numbers::log2e_v<float>), rounder);
+  const Floats power = hn::BitCast(FloatTag(), hn::ShiftLeft<23>(hn::BitCast(WordTag(), rounded)));
+  const Floats n = rounded - rounder;
+  // ln 2 in two parts, of which the first multiplies exactly.
+  const Floats r =
+      multiply_add(n, floats(2.12194440e-4F), multiply_add(n, floats(-0.693359375F), x));
+  Floats series = multiply_add(r, floats(0.00829031464F), floats(0.0418979303F));
+  series = multiply_add(r, series, floats(0.166676362F));
+  series = multiply_add(r, series, floats(0.499991495F));
+  series = multiply_add(r, series, floats(0.999999707F));
+  return select(x < floats(-60), floats(0), power * multiply_add(r, series, floats(1)));
 }
 
 // Zero in place of what is about to become a denormal, on which some processors are very slow.
@@ -99,10 +110,9 @@ HWY_INLINE HWY_FLATTEN void for_columns(std::int64_t width, const Body& body) {
 }
 
 HWY_INLINE float row_maximum(const float* row, std::int64_t width) {
-  constexpr float kLowest = -std::numeric_limits<float>::infinity();
-  Floats largest = floats(kLowest);
-  for_columns(width,
-              [&](auto at) { largest = hn::Max(largest, at.padded(at.load(row), kLowest)); });
+  constexpr float kNone = -std::numeric_limits<float>::infinity();
+  Floats largest = floats(kNone);
+  for_columns(width, [&](auto at) { largest = hn::Max(largest, at.padded(at.load(row), kNone)); });
   return hn::ReduceMax(FloatTag(), largest);
 }
 
