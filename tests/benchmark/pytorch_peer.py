@@ -120,6 +120,7 @@ def composer(task):
         algorithms=GradientClipping("norm", 1.0),
         callbacks=StepEnd(),
         train_dataloader=task.loader(),
+        device_train_microbatch_size=len(task.batches[0]["input_ids"]),
         max_duration="1ep",
         progress_bar=False,
     ).fit()
