@@ -14,7 +14,7 @@ from pathlib import Path
 from tables import print_heads, print_row, spread
 from workload import BATCH_SIZES, MODELS, ROOT, TACTUS, read_metrics, train_command
 
-ARITHMETIC = ("forward", "loss", "backward", "GradientClipping", "optimizer")
+ARITHMETIC = ("forward", "loss", "backward", "gradient_clipping", "optimizer")
 
 
 def command_for(model, out, steps, *assignments):

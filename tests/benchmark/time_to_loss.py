@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 
-from tables import print_heads, print_row, spread
+from tables import print_heads, print_row
 from workload import ROOT, TACTUS, read_metrics
 
 SEEDS = (1, 2, 3)
