@@ -32,11 +32,17 @@ std::string error_of_pickle(const std::string& pickle) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace, "the inputs that once broke a parser are handled") {
-  for (const auto& entry : fs::directory_iterator(source_folder() / "tests/fuzz/found")) {
-    CAPTURE(entry.path());
-    CHECK_NOTHROW(parse_every_way(entry.path()));
+TEST_CASE_METHOD(Workspace, "each parser reads or refuses the fuzzer's seeds and findings") {
+  int accepted = 0;
+  for (const char* const name : {"fixtures/foreign", "fixtures/rows", "fuzz/found"}) {
+    const fs::path folder = source_folder() / "tests" / name;
+    if (!fs::exists(folder)) continue;  // git keeps no empty folder
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+      CAPTURE(entry.path());
+      if (entry.is_regular_file()) CHECK_NOTHROW(accepted += parse_every_way(entry.path()));
+    }
   }
+  CHECK(accepted > 0);
 }
 
 TEST_CASE_METHOD(Workspace, "a tensor cannot reach outside its storage, or be absurdly large") {
