@@ -66,7 +66,7 @@ def check(source: Path, command: str, cache: Path) -> bool:
     tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
     result = subprocess.run([*tidy, "--", *flags], capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
+        print(f"In {source}:", result.stdout or result.stderr, sep="\n", flush=True)
         return False
     passed.touch()
     return True

@@ -163,8 +163,9 @@ class RowPredictor {
     } catch (const InputError& error) {
       row.fail(error.what());
     }
-    if (std::ranges::count(row.texts, nlohmann::json("")) > 0 && empty_++ == 0)
+    if (std::ranges::count(row.texts, nlohmann::json("")) > 0 && empty_++ == 0) {
       first_empty_ = row.place();
+    }
     rows_.push_back(std::move(row));
     if (rows_.size() == kRowsAtOnce) flush();
   }
@@ -184,8 +185,9 @@ class RowPredictor {
     flush();
     if (count_ == 0) throw InputError(request_.input.string() + ": the file has no text");
     if (truncated_ > 0) log::warning("{} of {} rows were truncated", truncated_, count_);
-    if (empty_ > 0)
+    if (empty_ > 0) {
       log::warning("{} of {} rows have no text, the first at {}", empty_, count_, first_empty_);
+    }
     output_.finish();
   }
 

@@ -1,9 +1,10 @@
 #include "tactus/app/results.h"
 
+#include <ATen/ops/cat.h>
+
 #include <format>
 #include <iostream>
 
-#include <ATen/ops/cat.h>
 #include "tactus/core/strings.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/train/model.h"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <stdexcept>
 #include <string_view>
 
@@ -33,9 +33,9 @@ class ByteReader {
   /// Little-endian.
   template <class Number>
   Number number() {
-    Number value{};
-    std::memcpy(&value, take(sizeof(Number)).data(), sizeof(Number));
-    return value;
+    std::array<char, sizeof(Number)> bytes{};
+    take(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::bit_cast<Number>(bytes);
   }
 
   /// Seven bits in each byte, the lowest first.

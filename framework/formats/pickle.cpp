@@ -44,25 +44,25 @@ enum class Opcode : std::uint8_t {
   SetItems = 'u',
   EmptyDict = '}',
   Protocol = 0x80,
-  NewObject,
+  NewObject = 0x81,
   Tuple1 = 0x85,
-  Tuple2,
-  Tuple3,
-  True,
-  False,
-  Long1,
-  Long4,
-  ShortText,
-  Text8,
-  Bytes8,
-  EmptySet,
-  AddItems,
-  FrozenSet,
-  NewObjectWithKeywords,
-  StackGlobal,
-  Memoize,
-  Frame,
-  ByteArray8,
+  Tuple2 = 0x86,
+  Tuple3 = 0x87,
+  True = 0x88,
+  False = 0x89,
+  Long1 = 0x8A,
+  Long4 = 0x8B,
+  ShortText = 0x8C,
+  Text8 = 0x8D,
+  Bytes8 = 0x8E,
+  EmptySet = 0x8F,
+  AddItems = 0x90,
+  FrozenSet = 0x91,
+  NewObjectWithKeywords = 0x92,
+  StackGlobal = 0x93,
+  Memoize = 0x94,
+  Frame = 0x95,
+  ByteArray8 = 0x96,
 };
 
 class PickleMachine {
@@ -222,9 +222,9 @@ class PickleMachine {
   }
 
   Pickled described_call(const Items& callable_and_arguments) {
-    const Pickled call{.kind = Kind::Object,
-                       .text = callable_and_arguments[0]->text,
-                       .arguments = callable_and_arguments[1]};
+    Pickled call{.kind = Kind::Object,
+                 .text = callable_and_arguments[0]->text,
+                 .arguments = callable_and_arguments[1]};
     if (call.text == "set" && call.argument(0).kind == Kind::List) {
       spend(call.argument(0).items.size());
       return call.argument(0);

@@ -49,9 +49,8 @@ class JsonWriter {
         continue;
       }
       // Quoting a key that is a dict, at each level anew, would double its length each time.
-      const std::string key = item.is_string()      ? item.get<std::string>()
-                              : item.is_primitive() ? json_line(item)
-                                                    : std::format("<key {}>", i / 2);
+      std::string key = std::format("<key {}>", i / 2);
+      if (item.is_primitive()) key = item.is_string() ? item.get<std::string>() : json_line(item);
       out[key] = convert(*value.items[++i], depth);
     }
     return out;

@@ -26,7 +26,7 @@ std::string header_text(File& file) {
 
 std::vector<std::int64_t> whole_numbers(const nlohmann::json& list) {
   const auto is_whole = [](const nlohmann::json& item) { return item.is_number_integer(); };
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_whole)) {
+  if (!list.is_array() || !std::ranges::all_of(list, is_whole)) {
     throw Malformed("its shape or data_offsets are not lists of integers");
   }
   return list;

@@ -164,16 +164,14 @@ class DeepSpeedSource final : public Source {
       const TensorView view = model_.view_of(*value, key->text);
       const auto [first, is_new] =
           first_names.try_emplace({view.storage, view.offset, view.layout.byte_count()}, key);
-      if (!is_new && view.layout.byte_count() > 0 && !zero_->is_stage_3()) {
-        pairs.emplace_back(key, first->second);
-      }
+      if (!is_new && view.layout.byte_count() > 0) pairs.emplace_back(key, first->second);
     }
     return pairs;
   }
 
   void add_shared(TensorMap& all) {
     std::vector<Pickled::Member> pairs = root()["shared_params"].members();
-    if (pairs.empty()) pairs = aliases_in_module();
+    if (pairs.empty() && zero_ && !zero_->is_stage_3()) pairs = aliases_in_module();
     if (root()["shared_params"].kind == Pickled::Kind::List) {
       for (const Pickled* const pair : root()["shared_params"].items) {
         pairs.emplace_back(&pair->item(0), &pair->item(1));

@@ -76,7 +76,7 @@ fs::path weights_in(const fs::path& folder) {
     throw InputError(std::format("{}: it names {}, which holds no *_model_states.pt",
                                  (folder / "latest").string(), tag.filename().string()));
   }
-  const fs::path index = named_in(folder / "checkpoint", true).string() + ".index";
+  fs::path index = named_in(folder / "checkpoint", true).string() + ".index";
   if (index.has_parent_path() && fs::exists(index)) return index;
 
   std::vector<std::string> found;

@@ -188,6 +188,7 @@ class TableReader {
 
   static std::string listed(const Found& row) {
     std::vector<std::string> names;
+    names.reserve(row.cells.texts.size());
     for (const std::string& text : row.cells.texts) names.push_back(excerpt(text));
     return "; the row has " + brief_list(names);
   }

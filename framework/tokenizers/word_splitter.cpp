@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 namespace {
@@ -37,8 +39,6 @@ struct KindRange {
 // Hugging Face's character tables are older than utf8proc's and do not follow the categories
 // everywhere. These are the sorted ranges in which they differ.
 constexpr auto kExceptions = std::to_array<KindRange>({
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
 #include "tactus/tokenizers/character_exceptions.inc"
 });
 

@@ -1,5 +1,6 @@
 #include "tactus/train/task_metrics.h"
 
+#include <ATen/TensorOperators.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/searchsorted.h>
 #include <ATen/ops/stack.h>

@@ -15,6 +15,7 @@ struct RegressorOptions {
 struct ClassifierOptions : RegressorOptions {
   std::vector<std::string> labels;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
   void declare(OptionSet& options);
 };
 

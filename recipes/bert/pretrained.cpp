@@ -44,8 +44,10 @@ void match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
     if (row_of.contains(name)) rows.push_back(row_of[name]);
   }
   for (auto& [name, weight] : stored) {
-    if (!name.starts_with("classifier.") || weight.dim() == 0 || weight.size(0) != std::ssize(ours))
+    if (!name.starts_with("classifier.") || weight.dim() == 0 ||
+        weight.size(0) != std::ssize(ours)) {
       continue;
+    }
     if (rows.size() < ours.size()) {
       log::warning("taking the stored classes {} for {}, in that order", detail::brief_list(theirs),
                    detail::brief_list(ours));

@@ -121,7 +121,8 @@ class Tile {
       RowPart& part = part_of(block, row);
       part.share = std::exp(part.largest - largest);
       total += part.share * part.total;
-      all_below += part.shortfall + static_cast<float>(width_of(block)) * (largest - part.largest);
+      all_below +=
+          part.shortfall + (static_cast<float>(width_of(block)) * (largest - part.largest));
     }
     for (std::int64_t block = 0; block < blocks_; ++block) part_of(block, row).share /= total;
 

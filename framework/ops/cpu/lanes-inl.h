@@ -54,8 +54,9 @@ HWY_INLINE Floats exponential(Floats x) {
   const Floats power = hn::BitCast(FloatTag(), hn::ShiftLeft<23>(hn::BitCast(WordTag(), rounded)));
   const Floats n = rounded - rounder;
   // ln 2 in two parts, of which the first multiplies exactly.
-  const Floats r =
-      multiply_add(n, floats(2.12194440e-4F), multiply_add(n, floats(-0.693359375F), x));
+  constexpr float kHigh = 355.0F / 512;
+  constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
+  const Floats r = multiply_add(n, floats(-kLow), multiply_add(n, floats(-kHigh), x));
   Floats series = multiply_add(r, floats(0.00829031464F), floats(0.0418979303F));
   series = multiply_add(r, series, floats(0.166676362F));
   series = multiply_add(r, series, floats(0.499991495F));
