@@ -12,7 +12,23 @@ from tables import print_heads, print_row
 from workload import ROOT, TACTUS, read_metrics
 
 SEEDS = (1, 2, 3)
-CHANGES = {}
+CHANGES = {
+    "none": [],
+    "no `seq_length_warmup`": ["algorithms.seq_length_warmup.enabled=false"],
+    "no `mask_rate_schedule`": ["algorithms.mask_rate_schedule.enabled=false"],
+    "AdamW at 2.5e-3": ["optimizer.type=adamw", "optimizer.lr=2.5e-3"],
+    "`gated_linear_units`, 320 wide": [
+        "algorithms.gated_linear_units.enabled=true",
+        "model.intermediate_size=320",
+    ],
+    "`alibi`": ["algorithms.alibi.enabled=true"],
+    "`batch_size_warmup`": ["algorithms.batch_size_warmup.enabled=true"],
+    "`layer_freezing`": ["algorithms.layer_freezing.enabled=true"],
+    "`label_smoothing`": ["algorithms.label_smoothing.enabled=true"],
+    "`ema`": ["algorithms.ema.enabled=true"],
+    "`swa`": ["algorithms.swa.enabled=true"],
+    "no `gradient_clipping`": ["algorithms.gradient_clipping.enabled=false"],
+}
 
 
 def train(recipe, seed, *assignments):
@@ -30,7 +46,7 @@ def train(recipe, seed, *assignments):
 
 def rates():
     print_heads(["Plain recipe's rate", "Held-out loss"])
-    for rate in (1e-3, 2e-3, 3e-3, 5e-3):
+    for rate in (2e-3, 3e-3, 4e-3, 6e-3):
         print_row([f"{rate:g}", f"{train('tiny', SEEDS[0], f'optimizer.lr={rate}')[0]:.3f}"])
 
 
@@ -43,7 +59,6 @@ def race():
 
 
 def methods():
-    """One change at a time. The unchanged recipe runs before, between and after them."""
     print_heads(["Change to fast.toml", "Held-out loss", "Seconds"])
     for name, assignments in CHANGES.items():
         loss, seconds = train("fast", SEEDS[0], *assignments)
