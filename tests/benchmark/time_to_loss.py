@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tables import print_heads, print_row
 from workload import ROOT, TACTUS, read_metrics
@@ -59,10 +60,15 @@ def race():
 
 
 def methods():
+    """One change at a time, two runs at once on a thread each."""
+
+    def train_with(change):
+        return train("fast", SEEDS[0], "run.threads=1", *CHANGES[change])
+
     print_heads(["Change to fast.toml", "Held-out loss", "Seconds"])
-    for name, assignments in CHANGES.items():
-        loss, seconds = train("fast", SEEDS[0], *assignments)
-        print_row([name, f"{loss:.3f}", f"{seconds:.0f}"])
+    with ThreadPoolExecutor(2) as pool:
+        for change, (loss, seconds) in zip(CHANGES, pool.map(train_with, CHANGES), strict=True):
+            print_row([change, f"{loss:.3f}", f"{seconds:.0f}"])
 
 
 if __name__ == "__main__":
