@@ -137,8 +137,8 @@ TEST_CASE_METHOD(Project, "a resolved recipe resolves to itself, from any folder
 }
 
 TEST_CASE_METHOD(Project, "the bundled recipes have their sizes") {
-  const auto [name, size] = GENERATE(
-      table<std::string, std::string>({{"tiny", "2x128"}, {"mini", "4x256"}, {"base", "12x768"}}));
+  const auto [name, size] = GENERATE(table<std::string, std::string>(
+      {{"tiny", "2x128"}, {"fast", "2x128"}, {"mini", "4x256"}, {"base", "12x768"}}));
   const detail::Value recipe =
       resolve(source_folder() / "recipes/bert" / (name + ".toml"), {"data.train.files=train.txt"});
   CHECK(shown(recipe, "model.num_hidden_layers") + "x" + shown(recipe, "model.hidden_size") ==
