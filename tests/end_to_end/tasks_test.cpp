@@ -131,8 +131,11 @@ TEST_CASE_METHOD(Labelled,
   Strings settings = GENERATE(
       task("bert_classifier", "class") +
           Strings{"train.bucket_by_length=true", "train.drop_last=true", "train.batch_size=16"},
-      task("bert_regressor", "number") +
-          Strings{"train.bucket_by_length=true", "train.batch_size=150tok"},
+      // With the usual small weights all answers are nearly equal, and rounding sways a
+      // correlation.
+      task("bert_regressor", "number") + Strings{"model.initializer_range=0.2",
+                                                 "train.bucket_by_length=true",
+                                                 "train.batch_size=150tok"},
       task("bert_tagger", "tags") + Strings{"train.drop_last=true", "train.batch_size=150tok"},
       Strings{"model.type=bert_pretraining", "model.whole_word_masking=true",
               "model.loss_average=sequence", "tokenizer.vocab_size=60",
