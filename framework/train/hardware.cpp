@@ -79,7 +79,8 @@ std::string describe_hardware(c10::Device device, Kernels kernels) {
     return std::format("{}: {}, {} kernels", device.str(), ops::gpu_description(device),
                        is_fused ? "fused" : "ATen");
   }
-  return std::format("the CPU: {} threads, {}", at::get_num_threads(),
+  const int threads = at::get_num_threads();
+  return std::format("the CPU: {} thread{}, {}", threads, threads == 1 ? "" : "s",
                      is_fused ? ops::cpu_kernels_description() : "ATen kernels");
 }
 

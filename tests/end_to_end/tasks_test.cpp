@@ -11,7 +11,7 @@ namespace {
 // A Project with a table, whose labels all follow from whether a sentence has the word "cat".
 struct Labelled : Project {
   Labelled() {
-    std::string table = "text,other,class,number,tags\n";
+    std::string table = "text,other,class,number,tags,id\n";
     std::string documents;
     int count = 0;
     for (const std::string& line : detail::split(detail::trim(small_corpus(150)), '\n')) {
@@ -20,8 +20,8 @@ struct Labelled : Project {
         tags.emplace_back(word == "cat" ? "PET" : "O");
       }
       const bool has_cat = std::ranges::count(tags, "PET") > 0;
-      table += std::format("\"{}\",a garden,{},{},{}\n", line, has_cat ? "=cat" : "none",
-                           has_cat ? 2.5 : -1, detail::join(tags, " "));
+      table += std::format("\"{}\",a garden,{},{},{},{}\n", line, has_cat ? "=cat" : "none",
+                           has_cat ? 2.5 : -1, detail::join(tags, " "), count);
       documents += line + (++count % 5 == 0 ? "\n\n" : "\n");
     }
     write("rows.csv", table);
@@ -131,11 +131,11 @@ TEST_CASE_METHOD(Labelled,
   Strings settings = GENERATE(
       task("bert_classifier", "class") +
           Strings{"train.bucket_by_length=true", "train.drop_last=true", "train.batch_size=16"},
-      // With the usual small weights all answers are nearly equal, and rounding sways a
-      // correlation.
-      task("bert_regressor", "number") + Strings{"model.initializer_range=0.2",
-                                                 "train.bucket_by_length=true",
-                                                 "train.batch_size=150tok"},
+      // Rounding sways a correlation of answers that are nearly equal, and decides whether equal
+      // rows tie in rank. So the weights are large, and each row has its id.
+      task("bert_regressor", "number") +
+          Strings{"model.initializer_range=0.2", "data.train.text=[id, text]",
+                  "train.bucket_by_length=true", "train.batch_size=150tok"},
       task("bert_tagger", "tags") + Strings{"train.drop_last=true", "train.batch_size=150tok"},
       Strings{"model.type=bert_pretraining", "model.whole_word_masking=true",
               "model.loss_average=sequence", "tokenizer.vocab_size=60",
