@@ -13,11 +13,14 @@ from tables import print_heads, print_row
 from workload import ROOT, TACTUS, read_metrics
 
 SEEDS = (1, 2, 3)
+OTHER_RATES = (1e-3, 3e-3, 4e-3)
 CHANGES = {
     "none": [],
     "no `seq_length_warmup`": ["algorithms.seq_length_warmup.enabled=false"],
     "no `mask_rate_schedule`": ["algorithms.mask_rate_schedule.enabled=false"],
     "AdamW at 2.5e-3": ["optimizer.type=adamw", "optimizer.lr=2.5e-3"],
+    "initial weights of 0.02": ["model.initializer_range=0.02"],
+    "dropout of 0.1": ["model.hidden_dropout_prob=0.1", "model.attention_probs_dropout_prob=0.1"],
     "`gated_linear_units`, 320 wide": [
         "algorithms.gated_linear_units.enabled=true",
         "model.intermediate_size=320",
@@ -45,10 +48,18 @@ def train(recipe, seed, *assignments):
         return [line for line in read_metrics(out) if line["kind"] == "eval"][-1]["loss"], seconds
 
 
+def train_in_pairs(recipe, runs):
+    """Each (seed, assignments) in order, two at once on a thread each."""
+    with ThreadPoolExecutor(2) as pool:
+        yield from pool.map(lambda run: train(recipe, run[0], "run.threads=1", *run[1]), runs)
+
+
 def rates():
-    print_heads(["Plain recipe's rate", "Held-out loss"])
-    for rate in (2e-3, 3e-3, 4e-3, 6e-3):
-        print_row([f"{rate:g}", f"{train('tiny', SEEDS[0], f'optimizer.lr={rate}')[0]:.3f}"])
+    runs = [(seed, [f"optimizer.lr={rate}"]) for rate in OTHER_RATES for seed in SEEDS]
+    results = train_in_pairs("tiny", runs)
+    print_heads(["Plain recipe's rate", *(f"Seed {seed}" for seed in SEEDS)])
+    for rate in OTHER_RATES:
+        print_row([f"{rate:g}", *(f"{next(results)[0]:.3f}" for _ in SEEDS)])
 
 
 def race():
@@ -60,15 +71,10 @@ def race():
 
 
 def methods():
-    """One change at a time, two runs at once on a thread each."""
-
-    def train_with(change):
-        return train("fast", SEEDS[0], "run.threads=1", *CHANGES[change])
-
+    results = train_in_pairs("fast", [(SEEDS[0], change) for change in CHANGES.values()])
     print_heads(["Change to fast.toml", "Held-out loss", "Seconds"])
-    with ThreadPoolExecutor(2) as pool:
-        for change, (loss, seconds) in zip(CHANGES, pool.map(train_with, CHANGES), strict=True):
-            print_row([change, f"{loss:.3f}", f"{seconds:.0f}"])
+    for change, (loss, seconds) in zip(CHANGES, results, strict=True):
+        print_row([change, f"{loss:.3f}", f"{seconds:.0f}"])
 
 
 if __name__ == "__main__":
