@@ -2,12 +2,12 @@
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
-#include <c10/core/impl/alloc_cpu.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <fstream>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -20,7 +20,14 @@ thread_local std::int64_t budget = kNotCounting;
 std::atomic<std::int64_t> counted_bytes = 0;
 std::atomic<std::int64_t> peak_bytes = 0;
 
-// Each block begins with the number of its bytes that count.
+// Lies just before a tensor's data.
+struct BlockHeader {
+  void* block;
+  std::int64_t counted_bytes;
+};
+
+// It aligns blocks itself. glibc's aligned allocation frees a sliver beside each, and the small
+// objects that settle there keep free blocks from merging, which costs a tenth more memory.
 class CountingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t size) override {
@@ -28,10 +35,12 @@ class CountingAllocator final : public c10::Allocator {
     const std::int64_t bytes = budget == kNotCounting ? 0 : static_cast<std::int64_t>(size);
     TORCH_CHECK_WITH(OutOfMemoryError, bytes == 0 || counted_bytes + bytes <= budget,
                      "a step needs more than its memory budget of ", budget, " bytes");
-    auto* const header = static_cast<std::int64_t*>(c10::alloc_cpu(size + c10::gAlignment));
-    *header = bytes;
+    std::size_t space = size + c10::gAlignment;
+    void* const block = operator new(sizeof(BlockHeader) + space);
+    void* data = static_cast<BlockHeader*>(block) + 1;
+    std::align(c10::gAlignment, size, data, space);
+    header_of(data) = {block, bytes};
     if (bytes > 0) peak_bytes = std::max<std::int64_t>(peak_bytes, counted_bytes += bytes);
-    void* const data = header + kHeaderWords;
     return {data, data, &release, c10::kCPU};
   }
 
@@ -41,13 +50,12 @@ class CountingAllocator final : public c10::Allocator {
   }
 
  private:
-  static constexpr std::size_t kHeaderWords = c10::gAlignment / sizeof(std::int64_t);
+  static BlockHeader& header_of(void* data) { return *(static_cast<BlockHeader*>(data) - 1); }
 
   static void release(void* data) {
     if (data == nullptr) return;
-    std::int64_t* const header = static_cast<std::int64_t*>(data) - kHeaderWords;
-    counted_bytes -= *header;
-    c10::free_cpu(header);
+    counted_bytes -= header_of(data).counted_bytes;
+    operator delete(header_of(data).block);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "support/small_bert.h"
 #include "tactus/algorithms/gated_linear_units.h"
+#include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/ops/memory_budget.h"
 
@@ -30,6 +31,19 @@ TEST_CASE_METHOD(SmallBertOnEachDevice,
   const auto [recomputed, lower_peak] = gradients_and_peak();
   CHECK(identical(recomputed, kept));
   if (test_device().is_cpu() && precision == Precision::Fp32) CHECK(lower_peak < peak);
+}
+
+TEST_CASE("tensors are aligned, and one too large is called out of memory") {
+  for (std::int64_t size = 1; size < 200; ++size) {
+    const at::Tensor tensor = at::zeros({size}, at::kByte);
+    CHECK(reinterpret_cast<std::uintptr_t>(tensor.const_data_ptr()) % 64 == 0);
+  }
+  try {
+    at::empty({std::int64_t{1} << 60}, at::kByte);
+    FAIL("an exabyte was allocated");
+  } catch (const std::exception&) {
+    CHECK_THAT(detail::message_of(std::current_exception()), ContainsSubstring("out of memory"));
+  }
 }
 
 TEST_CASE_METHOD(SmallBert, "a recomputed layer shows its activations once") {
