@@ -52,7 +52,8 @@ add_test(NAME tactus_tests COMMAND tactus_tests)
 
 if(TARGET DNNL::dnnl)
   add_library(onednn_sgemm MODULE EXCLUDE_FROM_ALL benchmark/onednn_sgemm.cpp)
-  target_link_libraries(onednn_sgemm PRIVATE DNNL::dnnl)
+  target_include_directories(onednn_sgemm PRIVATE ${PROJECT_BINARY_DIR}/include/ops)
+  target_link_libraries(onednn_sgemm PRIVATE DNNL::dnnl hwy::hwy ${CMAKE_DL_LIBS})
 endif()
 
 # The C++ blocks of each page of the manual make one program, docs_<page>.

@@ -1,20 +1,26 @@
-// oneDNN, not the MKL behind at::mm: MKL leaves AVX-512 unused on AMD processors.
 #include "tactus/ops/cpu/gemm.h"
 
+#include <algorithm>
+
+#include "tactus/ops/cpu/gemm_aten.h"
+
+#ifdef TACTUS_ONEDNN
 #include <dnnl.h>
 
-#include <algorithm>
 #include <format>
 
 #include "tactus/core/errors.h"
+#endif
 
 namespace tactus::ops::cpu {
+namespace {
 
-void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
-  if (c.rows == 0 || c.columns == 0) return;
-  if (a.columns == 0) {
-    if (output == Output::Accumulate) return;
-    for (std::int64_t i = 0; i < c.rows; ++i) std::fill_n(c.row(i), c.columns, 0.0F);
+#ifdef TACTUS_ONEDNN
+constexpr std::string_view kLibrary = "oneDNN";
+
+void multiply(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
+  if (aten_is_faster(a, c)) {
+    aten_gemm(a, b, c, output, scale);
     return;
   }
   const dnnl_status_t status =
@@ -26,7 +32,22 @@ void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, floa
                             static_cast<int>(status), c.rows, a.columns, c.columns));
   }
 }
+#else
+constexpr std::string_view kLibrary = "LibTorch's BLAS";
+constexpr auto multiply = aten_gemm;
+#endif
 
-std::string_view gemm_library() { return "oneDNN"; }
+}  // namespace
+
+void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
+  if (c.rows == 0 || c.columns == 0) return;
+  if (a.columns > 0) {
+    multiply(a, b, c, output, scale);
+  } else if (output == Output::Overwrite) {
+    for (std::int64_t i = 0; i < c.rows; ++i) std::fill_n(c.row(i), c.columns, 0.0F);
+  }
+}
+
+std::string_view gemm_library() { return kLibrary; }
 
 }  // namespace tactus::ops::cpu

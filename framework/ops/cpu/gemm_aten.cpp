@@ -1,10 +1,10 @@
-// gemm() for a build without oneDNN.
+#include "tactus/ops/cpu/gemm_aten.h"
+
 #include <ATen/core/Tensor.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/from_blob.h>
 
 #include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/gemm.h"
 
 namespace tactus::ops::cpu {
 namespace {
@@ -16,13 +16,10 @@ at::Tensor tensor_over(const Matrix& matrix) {
 
 }  // namespace
 
-void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
-  if (c.rows == 0 || c.columns == 0) return;
+void aten_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
   const NoAutocast in_fp32;
   tensor_over(c).addmm_(tensor_over(a), tensor_over(b), output == Output::Accumulate ? 1 : 0,
                         scale);
 }
-
-std::string_view gemm_library() { return "LibTorch's BLAS"; }
 
 }  // namespace tactus::ops::cpu
