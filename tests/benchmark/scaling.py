@@ -1,6 +1,6 @@
-"""Measures what processes gain and what ZeRO and recomputation save, and prints Markdown tables.
+"""Measures what processes and bf16 gain, and what ZeRO and recomputation save.
 
-Usage: python3 tests/benchmark/scaling.py DATA [speed] [optimizer] [recomputation]
+Usage: python3 tests/benchmark/scaling.py DATA [speed] [precision] [optimizer] [recomputation]
 """
 
 import os
@@ -27,21 +27,33 @@ def train(data, model, processes, steps, *assignments):
         return read_metrics(out)
 
 
-def speed(data):
-    layouts = {"1 × 1": (1, 1, 0), "2 × 1": (2, 1, 0), "2 × 1, ZeRO 2": (2, 1, 2)}
-    print_heads(["Tokens/s, processes × threads", *layouts])
+def take_turns(data, title, variants):
+    """Each variant is a number of processes and settings. Ratios are to the first."""
+    print_heads([title, *variants])
     for model, steps in (("tiny", 14), ("mini", 6)):
-        rates = {name: [] for name in layouts}
-        for name, (processes, threads, stage) in list(layouts.items()) * 3:
-            settings = (f"run.threads={threads}", f"distributed.zero_stage={stage}")
+        rates = {name: [] for name in variants}
+        for name, (processes, *settings) in list(variants.items()) * 3:
             _, first, *_, last = train(data, model, processes, steps, *settings)
             seconds = last["seconds"] - first["seconds"]
             rates[name].append((last["token"] - first["token"]) / seconds)
-        alone = statistics.median(rates["1 × 1"])
+        usual = statistics.median(next(iter(rates.values())))
         cells = [
-            f"{spread(each)}, {statistics.median(each) / alone:.2f}×" for each in rates.values()
+            f"{spread(each)}, {statistics.median(each) / usual:.2f}×" for each in rates.values()
         ]
         print_row([model, *cells])
+
+
+def speed(data):
+    variants = {
+        "1 × 1": (1, "run.threads=1"),
+        "2 × 1": (2, "run.threads=1"),
+        "2 × 1, ZeRO 2": (2, "run.threads=1", "distributed.zero_stage=2"),
+    }
+    take_turns(data, "Tokens/s, processes × threads", variants)
+
+
+def precision(data):
+    take_turns(data, "Tokens/s", {each: (1, f"run.precision={each}") for each in ("fp32", "bf16")})
 
 
 def optimizer(data):
@@ -67,7 +79,7 @@ def recomputation(data):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, optimizer, recomputation)}
+    tables = {table.__name__: table for table in (speed, precision, optimizer, recomputation)}
     for name in sys.argv[2:] or tables:
         tables[name](Path(sys.argv[1]).resolve())
         print()
