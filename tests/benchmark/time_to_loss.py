@@ -13,7 +13,7 @@ from tables import print_heads, print_row
 from workload import ROOT, TACTUS, read_metrics
 
 SEEDS = (1, 2, 3)
-OTHER_RATES = (1e-3, 3e-3, 4e-3)
+OTHER_RATES = (1e-3, 2e-3, 4e-3)
 CHANGES = {
     "none": [],
     "no `seq_length_warmup`": ["algorithms.seq_length_warmup.enabled=false"],
