@@ -2,6 +2,30 @@ find_package(Catch2 3 REQUIRED)
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
 
+add_library(tactus_test_support STATIC
+  support/http_server.cpp support/program.cpp support/workspace.cpp)
+target_link_libraries(tactus_test_support PUBLIC tactus_core Catch2::Catch2)
+target_include_directories(tactus_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+# Relative to the test program, so that no checkout's path is compiled in and ccache can be shared.
+file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tactus_test_support PRIVATE TACTUS_SOURCE_FROM_BIN="${source_from_bin}")
+
+# The GPU's kernels on the host, and the tests of that. They need no LibTorch.
+function(tactus_host_kernels target)
+  add_library(${target} OBJECT emulator/fibers.cpp emulator/fibers_test.cpp emulator/kernels.cpp)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include/ops)
+  target_link_libraries(${target} PRIVATE tactus_test_support)
+endfunction()
+tactus_host_kernels(tactus_host_kernels)
+
+add_library(tactus_gpu_tests OBJECT
+  emulator/emulated_gpu.cpp
+  ops/ops_test.cpp)
+target_link_libraries(tactus_gpu_tests PUBLIC tactus_ops tactus_test_support hwy::hwy
+                      PRIVATE tactus_train)
+tactus_use_torch(tactus_gpu_tests)
+set_target_properties(tactus_gpu_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(tactus_plain_tests OBJECT
   config/layering_test.cpp config/options_test.cpp
   core/glob_test.cpp core/interval_scheduler_test.cpp core/text_file_test.cpp core/time_test.cpp
@@ -12,16 +36,11 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/soak_test.cpp end_to_end/tasks_test.cpp
   fuzz/replay_test.cpp
   readers/rows_test.cpp
-  tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp
-  support/http_server.cpp support/program.cpp support/workspace.cpp)
+  tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp)
 tactus_lint_only(tactus_plain_tests fuzz/fuzzer.cpp)
 target_link_libraries(tactus_plain_tests PUBLIC
-  tactus_formats tactus_readers tactus_tokenizers Catch2::Catch2WithMain
+  tactus_formats tactus_readers tactus_tokenizers tactus_test_support Catch2::Catch2WithMain
   tactus::archive tactus::curl tactus::sentencepiece tactus::zip)
-target_include_directories(tactus_plain_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-# Relative to the test program, so that no checkout's path is compiled in and ccache can be shared.
-file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR})
-target_compile_definitions(tactus_plain_tests PRIVATE TACTUS_SOURCE_FROM_BIN="${source_from_bin}")
 
 add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
@@ -33,7 +52,7 @@ add_executable(tactus_tests
   checkpoint/manifest_test.cpp
   data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
-  ops/ops_test.cpp ops/self_check_test.cpp
+  ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
@@ -41,8 +60,8 @@ add_executable(tactus_tests
   train/control_test.cpp train/engine_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
-target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_plain_tests
-                      tactus::z hwy::hwy utf8proc::utf8proc)
+target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels
+                      tactus_plain_tests tactus::z utf8proc::utf8proc)
 tactus_use_torch(tactus_tests)
 add_executable(sabotaged support/sabotaged_main.cpp)
 target_link_libraries(sabotaged PRIVATE tactus::tactus)

@@ -10,7 +10,6 @@ namespace tactus::ops {
 namespace {
 
 std::atomic<unsigned> distrusted = 0;
-std::atomic<int> emulations = 0;
 
 unsigned bit_of(Operation operation) { return 1U << static_cast<unsigned>(operation); }
 
@@ -31,9 +30,8 @@ Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors) 
   if (KernelScope::current() != Kernels::Fused || !std::ranges::all_of(tensors, fits)) {
     return Route::Twin;
   }
-  if (device.is_cpu() && emulations == 0) return Route::Cpu;
-  const bool has_kernels = device.is_cpu() || (device.is_cuda() && kBuiltForCuda);
-  return has_kernels && is_gpu_kernel_trusted(operation) ? Route::Gpu : Route::Twin;
+  if (is_gpu(device)) return is_gpu_kernel_trusted(operation) ? Route::Gpu : Route::Twin;
+  return device.is_cpu() ? Route::Cpu : Route::Twin;
 }
 
 void set_gpu_kernel_trusted(Operation operation, bool trusted) {
@@ -45,11 +43,5 @@ void set_gpu_kernel_trusted(Operation operation, bool trusted) {
 }
 
 bool is_gpu_kernel_trusted(Operation operation) { return (distrusted & bit_of(operation)) == 0; }
-
-GpuEmulation::GpuEmulation() { ++emulations; }
-
-GpuEmulation::~GpuEmulation() { --emulations; }
-
-bool GpuEmulation::is_active() { return emulations > 0; }
 
 }  // namespace tactus::ops

@@ -28,15 +28,4 @@ Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors);
 void set_gpu_kernel_trusted(Operation operation, bool trusted);
 bool is_gpu_kernel_trusted(Operation operation);
 
-/// While it lives, tensors of the CPU take the GPU's route, whose kernels then run on the host.
-class GpuEmulation {
- public:
-  GpuEmulation();
-  GpuEmulation(const GpuEmulation&) = delete;
-  GpuEmulation& operator=(const GpuEmulation&) = delete;
-  ~GpuEmulation();
-
-  static bool is_active();
-};
-
 }  // namespace tactus::ops

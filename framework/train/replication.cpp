@@ -9,7 +9,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/ops/generator.h"
-#include "tactus/ops/routing.h"
+#include "tactus/ops/gpu.h"
 
 namespace tactus::detail {
 namespace {
@@ -70,8 +70,7 @@ void replicate(Run& run) {
     }
   }
   data.optimizer->attach(parameters);
-  run.steps_on_device = (data.device.is_cuda() || ops::GpuEmulation::is_active()) &&
-                        data.optimizer->can_step_on_device();
+  run.steps_on_device = ops::is_gpu(data.device) && data.optimizer->can_step_on_device();
 }
 
 void check_alike(const Run& run) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "emulator/emulated_gpu.h"
 #include "support/tensors.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/routing.h"
@@ -28,7 +29,7 @@ class OnEachDevice : public Workspace {
   static inline bool on_gpu = false;
 
  private:
-  std::optional<ops::GpuEmulation> emulation_;
+  std::optional<EmulatedGpu> emulation_;
   std::optional<Catch::ScopedMessage> note_;
 };
 
@@ -36,7 +37,7 @@ class OnEachDevice : public Workspace {
 inline c10::Device test_device() {
   return OnEachDevice::on_gpu ? c10::Device(c10::kCUDA, 0) : c10::kCPU;
 }
-inline bool takes_gpu_path() { return OnEachDevice::on_gpu || ops::GpuEmulation::is_active(); }
+inline bool takes_gpu_path() { return ops::is_gpu(test_device()); }
 
 inline RunOptions test_run(Kernels kernels = Kernels::Fused) {
   return {.device = OnEachDevice::on_gpu ? Device::Cuda : Device::Cpu,
