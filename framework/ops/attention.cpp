@@ -22,15 +22,12 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-at::Tensor reference(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout,
-                     const std::vector<double>& slopes) {
+at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
+                     const Dropout& dropout, const std::vector<double>& slopes) {
   const std::int64_t width = qkv.size(1) / 3 / heads;
-  std::vector<std::int64_t> lengths;
-  for (std::size_t i = 1; i < offsets.size(); ++i) lengths.push_back(offsets[i] - offsets[i - 1]);
-
+  const std::vector<std::int64_t>& offsets = sequences.offsets();
   std::vector<at::Tensor> results;
-  for (const at::Tensor& sequence : qkv.split_with_sizes(lengths)) {
+  for (const at::Tensor& sequence : qkv.split_with_sizes(sequences.lengths())) {
     const std::int64_t length = sequence.size(0);
     // Each is [heads, length, width].
     const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
@@ -78,9 +75,8 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
 
 }  // namespace
 
-at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout,
-                     const std::vector<double>& slopes) {
+at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
+                     const Dropout& dropout, const std::vector<double>& slopes) {
   expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
   dropout.expect_rows("attention", qkv.size(0));
   if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
@@ -88,6 +84,7 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
         std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
                     heads, qkv.size(1)));
   }
+  const std::vector<std::int64_t>& offsets = sequences.offsets();
   if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != qkv.size(0) ||
       !std::ranges::is_sorted(offsets)) {
     throw Error(std::format("attention: expected offsets that rise from 0 to {}", qkv.size(0)));
@@ -98,12 +95,12 @@ at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& off
   const NoAutocast own_types;
   const Route route = attention_route(qkv, slopes);
   if (route == Route::Gpu && qkv.size(0) > 0) {
-    return cuda::attention(qkv, offsets, heads, dropout, slopes);
+    return cuda::attention(qkv, sequences, heads, dropout, slopes);
   }
   const at::Tensor wide = widened(qkv);
   return (route == Route::Cpu
               ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes)
-              : reference(wide, offsets, heads, dropout, slopes))
+              : reference(wide, sequences, heads, dropout, slopes))
       .to(qkv.scalar_type());
 }
 

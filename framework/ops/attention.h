@@ -6,16 +6,16 @@
 
 #include "tactus/ops/dropout.h"
 #include "tactus/ops/routing.h"
+#include "tactus/ops/sequences.h"
 
 namespace tactus::ops {
 
 /// Self-attention within each of several sequences laid end to end, with dropout on its weights.
-/// qkv: [tokens, 3 × hidden], queries first; sequence i is rows offsets[i] to offsets[i + 1].
+/// qkv: [tokens, 3 × hidden], queries first.
 /// With `slopes`, one for each head, a score loses slope × the distance between its two tokens.
 /// Returns [tokens, hidden].
-at::Tensor attention(const at::Tensor& qkv, const std::vector<std::int64_t>& offsets,
-                     std::int64_t heads, const Dropout& dropout = {},
-                     const std::vector<double>& slopes = {});
+at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
+                     const Dropout& dropout = {}, const std::vector<double>& slopes = {});
 
 /// Of the three, only the twin keeps its weights for the backward pass.
 Route attention_route(const at::Tensor& qkv, const std::vector<double>& slopes);
