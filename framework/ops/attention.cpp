@@ -43,6 +43,10 @@ at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, std::int
   return at::cat(results);
 }
 
+Operation operation_with(const std::vector<double>& slopes) {
+  return slopes.empty() ? Operation::Attention : Operation::AlibiAttention;
+}
+
 struct FusedAttention : torch::autograd::Function<FusedAttention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
                             const std::vector<std::int64_t>& offsets, std::int64_t heads,
@@ -95,7 +99,8 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
   const NoAutocast own_types;
   const Route route = attention_route(qkv, slopes);
   if (route == Route::Gpu && qkv.size(0) > 0) {
-    return cuda::attention(qkv, sequences, heads, dropout, slopes);
+    const auto on_gpu = [&] { return cuda::attention(qkv, sequences, heads, dropout, slopes); };
+    if (const auto out = try_gpu_route(operation_with(slopes), on_gpu)) return *out;
   }
   const at::Tensor wide = widened(qkv);
   return (route == Route::Cpu
@@ -105,7 +110,7 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
 }
 
 Route attention_route(const at::Tensor& qkv, const std::vector<double>& slopes) {
-  return route_for(slopes.empty() ? Operation::Attention : Operation::AlibiAttention, {qkv});
+  return route_for(operation_with(slopes), {qkv});
 }
 
 at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,

@@ -40,7 +40,10 @@ template <bool kGated>
 at::Tensor routed_gelu(const at::Tensor& x, const at::Tensor& bias) {
   const std::int64_t width = kGated ? x.size(1) / 2 : x.size(1);
   const Route route = route_for(Operation::Gelu, {x, bias});
-  if (route == Route::Gpu && cuda::takes_width(width)) return cuda::bias_gelu(x, bias, kGated);
+  if (route == Route::Gpu && cuda::takes_width(width)) {
+    const auto on_gpu = [&] { return cuda::bias_gelu(x, bias, kGated); };
+    if (const auto out = try_gpu_route(Operation::Gelu, on_gpu)) return *out;
+  }
   if (route == Route::Cpu) {
     return FusedBiasGelu<kGated>::apply(widened(x).contiguous(), widened(bias).contiguous())
         .to(x.scalar_type());

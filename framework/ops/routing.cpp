@@ -2,16 +2,46 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/kernels.h"
 
 namespace tactus::ops {
 namespace {
 
-std::atomic<unsigned> distrusted = 0;
+std::atomic<unsigned> disabled_routes = 0;
+thread_local int no_fallback_scopes = 0;
 
 unsigned bit_of(Operation operation) { return 1U << static_cast<unsigned>(operation); }
+
+std::string_view name_of(Operation operation) {
+  switch (operation) {
+    case Operation::Linear:
+      return "matrix products";
+    case Operation::Dropout:
+      return "dropout";
+    case Operation::Gelu:
+      return "GELU";
+    case Operation::LayerNorm:
+      return "LayerNorm";
+    case Operation::Attention:
+      return "padded attention";
+    case Operation::AlibiAttention:
+      return "attention with ALiBi";
+    case Operation::FlashAttention:
+      return "flash attention";
+    case Operation::CudnnAttention:
+      return "cuDNN's attention";
+    case Operation::CrossEntropy:
+      return "cross-entropy";
+    case Operation::AdamW:
+      return "the optimizer's step";
+  }
+  return {};
+}
 
 bool is_fusable(const at::Tensor& tensor) {
   if (!tensor.defined()) return true;
@@ -30,18 +60,42 @@ Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors) 
   if (KernelScope::current() != Kernels::Fused || !std::ranges::all_of(tensors, fits)) {
     return Route::Twin;
   }
-  if (is_gpu(device)) return is_gpu_kernel_trusted(operation) ? Route::Gpu : Route::Twin;
+  if (is_gpu(device)) return is_gpu_route_enabled(operation) ? Route::Gpu : Route::Twin;
   return device.is_cpu() ? Route::Cpu : Route::Twin;
 }
 
-void set_gpu_kernel_trusted(Operation operation, bool trusted) {
-  if (trusted) {
-    distrusted &= ~bit_of(operation);
-  } else {
-    distrusted |= bit_of(operation);
-  }
+bool takes_gpu_route(Operation operation, c10::Device device) {
+  return KernelScope::current() == Kernels::Fused && is_gpu(device) &&
+         is_gpu_route_enabled(operation);
 }
 
-bool is_gpu_kernel_trusted(Operation operation) { return (distrusted & bit_of(operation)) == 0; }
+void disable_gpu_route(Operation operation, std::string_view problem) {
+  if ((disabled_routes.fetch_or(bit_of(operation)) & bit_of(operation)) != 0) return;
+  log::warning("the GPU's route for {} {}; going on with a slower one", name_of(operation),
+               problem);
+}
+
+bool is_gpu_route_enabled(Operation operation) {
+  return (disabled_routes & bit_of(operation)) == 0;
+}
+
+void enable_all_gpu_routes() { disabled_routes = 0; }
+
+NoFallback::NoFallback() { ++no_fallback_scopes; }
+
+NoFallback::~NoFallback() { --no_fallback_scopes; }
+
+void disable_or_rethrow(Operation operation) {
+  try {
+    throw;
+  } catch (const c10::OutOfMemoryError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    if (no_fallback_scopes > 0) throw;
+    disable_gpu_route(operation, "failed: " + detail::message_of());
+  }
+}
 
 }  // namespace tactus::ops

@@ -4,10 +4,14 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <type_traits>
 
 // Which implementation an operation takes.
 namespace tactus::ops {
 
+/// Each has a route on the GPU that can be switched off by itself.
 enum class Operation : std::uint8_t {
   Linear,
   Dropout,
@@ -15,17 +19,47 @@ enum class Operation : std::uint8_t {
   LayerNorm,
   Attention,
   AlibiAttention,
+  FlashAttention,
+  CudnnAttention,
   CrossEntropy,
-  AdamW
+  AdamW,
 };
 enum class Route : std::uint8_t { Twin, Cpu, Gpu };
 
 /// The twin, unless the fused kernels are chosen and can take all of these tensors that are
 /// defined.
 Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors);
+/// Whether the device is a GPU, the fused kernels are chosen, and this route has not failed.
+bool takes_gpu_route(Operation operation, c10::Device device);
 
-/// Keeps an operation away from the GPU's kernel, or lets it back.
-void set_gpu_kernel_trusted(Operation operation, bool trusted);
-bool is_gpu_kernel_trusted(Operation operation);
+/// Switches an operation's GPU route off for the rest of the process. The first time, it warns that
+/// the route `problem`, as in "failed: ...".
+void disable_gpu_route(Operation operation, std::string_view problem);
+bool is_gpu_route_enabled(Operation operation);
+void enable_all_gpu_routes();
+
+/// In its scope, this thread's try_gpu_route() lets every failure through.
+class NoFallback {
+ public:
+  NoFallback();
+  NoFallback(const NoFallback&) = delete;
+  NoFallback& operator=(const NoFallback&) = delete;
+  ~NoFallback();
+};
+
+/// For a catch block: disables the route, or rethrows if memory ran out, since a smaller microbatch
+/// is the cure for that.
+void disable_or_rethrow(Operation operation);
+
+/// The result of `work`, or nothing if it failed and the caller is to take a plainer route.
+template <class Work>
+std::optional<std::invoke_result_t<Work>> try_gpu_route(Operation operation, const Work& work) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    disable_or_rethrow(operation);
+    return std::nullopt;
+  }
+}
 
 }  // namespace tactus::ops
