@@ -39,6 +39,20 @@ inline c10::Device test_device() {
 }
 inline bool takes_gpu_path() { return ops::is_gpu(test_device()); }
 
+/// Sets what `run.deterministic` does on a GPU, which an earlier Trainer may have left on.
+class DeterministicScope {
+ public:
+  explicit DeterministicScope(bool on) {
+    at::globalContext().setDeterministicAlgorithms(on, false);
+  }
+  DeterministicScope(const DeterministicScope&) = delete;
+  DeterministicScope& operator=(const DeterministicScope&) = delete;
+  ~DeterministicScope() { at::globalContext().setDeterministicAlgorithms(was_on_, false); }
+
+ private:
+  bool was_on_ = at::globalContext().deterministicAlgorithms();
+};
+
 inline RunOptions test_run(Kernels kernels = Kernels::Fused) {
   return {.device = OnEachDevice::on_gpu ? Device::Cuda : Device::Cpu,
           .kernels = kernels,
