@@ -21,14 +21,14 @@ tactus_host_kernels(tactus_host_kernels)
 add_library(tactus_gpu_tests OBJECT
   emulator/attention_libraries.cpp emulator/emulated_gpu.cpp
   ops/ops_test.cpp)
-target_link_libraries(tactus_gpu_tests PUBLIC tactus_ops tactus_test_support hwy::hwy
-                      PRIVATE tactus_train)
+target_link_libraries(tactus_gpu_tests PUBLIC tactus_train tactus_test_support hwy::hwy)
 tactus_use_torch(tactus_gpu_tests)
 set_target_properties(tactus_gpu_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(tactus_plain_tests OBJECT
   config/layering_test.cpp config/options_test.cpp
   core/glob_test.cpp core/interval_scheduler_test.cpp core/text_file_test.cpp core/time_test.cpp
+  emulator/sanitizer_test.cpp
   end_to_end/checkpoint_commands_test.cpp end_to_end/commands_test.cpp
   end_to_end/extension_test.cpp end_to_end/hub_test.cpp
   end_to_end/process_faults_test.cpp end_to_end/processes_test.cpp
@@ -69,6 +69,18 @@ target_link_libraries(sabotaged PRIVATE tactus::tactus)
 tactus_use_torch(sabotaged)
 add_dependencies(tactus_tests tactus custom_callback plain_module sabotaged)
 add_test(NAME tactus_tests COMMAND tactus_tests)
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fsanitize=address TACTUS_HAS_ASAN)
+if(TACTUS_HAS_ASAN)
+  tactus_host_kernels(tactus_sanitized_kernels)
+  target_compile_options(tactus_sanitized_kernels PRIVATE -fsanitize=address -O1 -g1)
+  add_executable(sanitized_tests emulator/sanitized_main.cpp)
+  target_link_libraries(sanitized_tests PRIVATE tactus_gpu_tests tactus_sanitized_kernels)
+  target_link_options(sanitized_tests PRIVATE -fsanitize=address)
+  tactus_use_torch(sanitized_tests)
+  add_dependencies(tactus_tests sanitized_tests)
+endif()
 
 if(TARGET DNNL::dnnl)
   add_library(onednn_sgemm MODULE EXCLUDE_FROM_ALL benchmark/onednn_sgemm.cpp)
