@@ -8,6 +8,7 @@
 #include "tactus/ops/arguments.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/gpu.h"
 #include "tactus/ops/routing.h"
 
 namespace tactus::ops {
@@ -49,7 +50,7 @@ void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tenso
   expect_shape("adamw", "mean", mean, weight.sizes());
   expect_shape("adamw", "variance", variance, weight.sizes());
   const at::NoGradGuard no_grad;
-  if (route_for(Operation::AdamW, {weight, gradient, mean, variance}) == Route::Cpu &&
+  if (route_for(Operation::OptimizerStep, {weight, gradient, mean, variance}) == Route::Cpu &&
       weight.scalar_type() == at::kFloat && weight.is_contiguous() && mean.is_contiguous() &&
       variance.is_contiguous()) {
     cpu::adamw({floats(weight), floats(gradient.contiguous()), floats(mean), floats(variance),
@@ -61,7 +62,7 @@ void adamw(const at::Tensor& weight, const at::Tensor& gradient, const at::Tenso
 }
 
 double sum_of_squares(const at::Tensor& tensor) {
-  if (route_for(Operation::AdamW, {tensor}) != Route::Cpu) {
+  if (route_for(Operation::OptimizerStep, {tensor}) != Route::Cpu) {
     return tensor.to(at::kFloat).square().sum(at::kDouble).item<double>();
   }
   return cpu::sum_of_squares(std::span(floats(widened(tensor).contiguous()), tensor.numel()));
@@ -69,7 +70,7 @@ double sum_of_squares(const at::Tensor& tensor) {
 
 at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device device) {
   if (tensors.empty()) return at::zeros({0}, at::device(device).dtype(at::kDouble));
-  if (!device.is_cpu()) return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square();
+  if (is_gpu(device)) return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square();
   std::vector<double> squares;
   squares.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) squares.push_back(sum_of_squares(tensor));

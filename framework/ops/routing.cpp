@@ -37,7 +37,7 @@ std::string_view name_of(Operation operation) {
       return "cuDNN's attention";
     case Operation::CrossEntropy:
       return "cross-entropy";
-    case Operation::AdamW:
+    case Operation::OptimizerStep:
       return "the optimizer's step";
   }
   return {};

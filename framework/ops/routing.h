@@ -22,7 +22,7 @@ enum class Operation : std::uint8_t {
   FlashAttention,
   CudnnAttention,
   CrossEntropy,
-  AdamW,
+  OptimizerStep,
 };
 enum class Route : std::uint8_t { Twin, Cpu, Gpu };
 

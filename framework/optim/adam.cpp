@@ -4,8 +4,6 @@
 #include <ATen/core/grad_mode.h>
 
 #include <cmath>
-#include <map>
-#include <tuple>
 
 #include "tactus/core/errors.h"
 #include "tactus/ops/adamw.h"
@@ -30,7 +28,7 @@ TensorMap detail::AdamFamily::initial_state(const at::Tensor& parameter) const {
   // Steps are counted for each parameter, since one without a gradient sits a step out.
   return {{"exp_avg", at::zeros_like(parameter)},
           {"exp_avg_sq", at::zeros_like(parameter)},
-          {"step", at::zeros({}, can_step_on_device() ? parameter.device() : c10::kCPU)}};
+          {"step", at::zeros({}, parameter.device())}};
 }
 
 void detail::AdamFamily::move(const Slot& slot, const at::Tensor& target,
@@ -48,38 +46,39 @@ void detail::AdamFamily::move(const Slot& slot, const at::Tensor& target,
 
 void detail::AdamFamily::step_on_device(double lr_factor, const at::Tensor& gradient_scale,
                                         const at::Tensor& skip) {
-  struct Lists {
-    const Slot* first = nullptr;
-    std::vector<at::Tensor> weights, gradients, means, variances, steps;
-  };
-  std::map<std::tuple<double, double, at::ScalarType>, Lists> groups;
-  for (const Slot& slot : slots()) {
-    if (!slot.parameter.grad().defined()) continue;
-    Lists& lists = groups[{slot.lr, slot.weight_decay, slot.parameter.scalar_type()}];
-    if (lists.first == nullptr) lists.first = &slot;
-    lists.weights.push_back(slot.parameter);
-    lists.gradients.push_back(slot.parameter.grad());
-    lists.means.push_back(slot.state.at("exp_avg"));
-    lists.variances.push_back(slot.state.at("exp_avg_sq"));
-    lists.steps.push_back(slot.state.at("step"));
-  }
-
   const at::NoGradGuard no_gradients;
-  const at::Tensor divisor = gradient_scale.reciprocal().to(at::kFloat);
-  const at::Tensor skipped = skip.to(at::kFloat);
-  const at::Tensor taken = 1 - skipped;
-  for (const auto& [key, lists] : groups) {
-    const auto& [slot, weights, gradients, means, variances, steps] = lists;
-    at::_foreach_add_(steps, std::vector(steps.size(), taken));
-    const double lr = slot->lr * lr_factor;
-    if (const std::optional<double> decay = decoupled_decay(*slot)) {
-      at::_fused_adamw_(weights, gradients, means, variances, {}, steps, lr, betas_[0], betas_[1],
-                        *decay, epsilon_, /*amsgrad=*/false, /*maximize=*/false, divisor, skipped);
-    } else {
-      at::_fused_adam_(weights, gradients, means, variances, {}, steps, lr, betas_[0], betas_[1],
-                       slot->weight_decay, epsilon_, /*amsgrad=*/false, /*maximize=*/false, divisor,
-                       skipped);
-    }
+  const FusedStep step(gradient_scale, skip);
+  const at::Tensor taken = 1 - step.skipped;
+  for (const SlotGroup& group : slot_groups()) {
+    at::_foreach_add_(group.state("step"), std::vector(group.slots.size(), taken));
+    update_on_device(group, lr_factor, step);
+  }
+}
+
+void detail::AdamFamily::update_on_device(const SlotGroup& group, double lr_factor,
+                                          const FusedStep& step) const {
+  const Slot& settings = group.settings();
+  move_on_device(group, group.weights, settings.lr * lr_factor, decoupled_decay(settings), step);
+}
+
+void detail::AdamFamily::move_on_device(const SlotGroup& group, at::TensorList targets, double lr,
+                                        std::optional<double> decoupled_decay,
+                                        const FusedStep& step) const {
+  // The kernel always corrects the bias, by 1 - beta^step. At this step that is exactly 1.
+  constexpr double kEndlessStep = 1e30;
+  const std::vector<at::Tensor> steps =
+      bias_correction_ ? group.state("step")
+                       : std::vector(targets.size(), step.skipped.new_full({}, kEndlessStep));
+  const std::vector<at::Tensor> means = group.state("exp_avg");
+  const std::vector<at::Tensor> variances = group.state("exp_avg_sq");
+  if (decoupled_decay) {
+    at::_fused_adamw_(targets, group.gradients, means, variances, {}, steps, lr, betas_[0],
+                      betas_[1], *decoupled_decay, epsilon_, /*amsgrad=*/false, /*maximize=*/false,
+                      step.gradient_divisor, step.skipped);
+  } else {
+    at::_fused_adam_(targets, group.gradients, means, variances, {}, steps, lr, betas_[0],
+                     betas_[1], group.settings().weight_decay, epsilon_, /*amsgrad=*/false,
+                     /*maximize=*/false, step.gradient_divisor, step.skipped);
   }
 }
 
@@ -140,6 +139,26 @@ void Lamb::update(const Slot& slot, double lr_factor, double gradient_scale) con
     if (weight > 0 && change > 0) trust = std::sqrt(weight / change);
   }
   slot.parameter.add_(descent, slot.lr * lr_factor * trust);
+}
+
+void Lamb::update_on_device(const SlotGroup& group, double lr_factor, const FusedStep& step) const {
+  const Slot& settings = group.settings();
+  if (settings.matches_no_decay) {
+    AdamFamily::update_on_device(group, lr_factor, step);  // a trust of 1 makes it AdamW
+    return;
+  }
+  const std::vector<at::Tensor> descents = at::_foreach_mul(group.weights, -settings.weight_decay);
+  move_on_device(group, descents, 1, 0.0, step);
+
+  const c10::Device device = settings.parameter.device();
+  const at::Tensor weights = ops::squared_norms(group.weights, device);
+  const at::Tensor changes = ops::squared_norms(descents, device);
+  const at::Tensor trusts = at::where((weights > 0) & (changes > 0), (weights / changes).sqrt(), 1);
+  const std::vector<at::Tensor> rates = (trusts * (settings.lr * lr_factor))
+                                            .masked_fill(step.skipped > 0, 0)
+                                            .to(settings.parameter.scalar_type())
+                                            .unbind();
+  for (std::size_t i = 0; i < rates.size(); ++i) group.weights[i].addcmul_(descents[i], rates[i]);
 }
 
 }  // namespace tactus

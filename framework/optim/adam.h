@@ -12,7 +12,7 @@ namespace detail {
 
 class AdamFamily : public GroupedOptimizer {
  public:
-  bool can_step_on_device() const override { return bias_correction_; }
+  bool can_step_on_device() const override { return true; }
   /// With LibTorch's fused kernel, once for all parameters that share a rate and a decay.
   void step_on_device(double lr_factor, const at::Tensor& gradient_scale,
                       const at::Tensor& skip) final;
@@ -37,6 +37,14 @@ class AdamFamily : public GroupedOptimizer {
   };
   /// Updates the slot's moments with `gradient`, and moves `target` as they say.
   void move(const Slot& slot, const at::Tensor& target, const at::Tensor& gradient, Move by) const;
+
+  /// The same for a group, on its device. Without a `decoupled_decay`, the group's decay is added
+  /// to the gradient.
+  void move_on_device(const SlotGroup& group, at::TensorList targets, double lr,
+                      std::optional<double> decoupled_decay, const FusedStep& step) const;
+  /// Called without autograd, after the group's steps have been counted.
+  virtual void update_on_device(const SlotGroup& group, double lr_factor,
+                                const FusedStep& step) const;
 
  private:
   TensorMap initial_state(const at::Tensor& parameter) const final;
@@ -132,10 +140,10 @@ class Lamb final : public detail::AdamFamily {
   using Options = LambOptions;
   explicit Lamb(const Options& options = {}) : AdamFamily(validated(options)) {}
 
-  bool can_step_on_device() const override { return false; }
-
  private:
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  void update_on_device(const SlotGroup& group, double lr_factor,
+                        const FusedStep& step) const override;
 };
 
 }  // namespace tactus

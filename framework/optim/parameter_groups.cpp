@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
+#include <tuple>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
@@ -74,6 +76,32 @@ void GroupedOptimizer::step(double lr_factor, double gradient_scale) {
     if (slot.parameter.grad().defined()) update(slot, lr_factor, gradient_scale);
   }
 }
+
+std::vector<at::Tensor> GroupedOptimizer::SlotGroup::state(std::string_view kind) const {
+  std::vector<at::Tensor> tensors;
+  tensors.reserve(slots.size());
+  for (const Slot* const slot : slots) tensors.push_back(slot->state.find(kind)->second);
+  return tensors;
+}
+
+std::vector<GroupedOptimizer::SlotGroup> GroupedOptimizer::slot_groups() const {
+  std::map<std::tuple<double, double, bool, at::ScalarType>, std::size_t> places;
+  std::vector<SlotGroup> groups;
+  for (const Slot& slot : slots_) {
+    if (!slot.parameter.grad().defined()) continue;
+    const auto [place, is_new] = places.try_emplace(
+        {slot.lr, slot.weight_decay, slot.matches_no_decay, slot.parameter.scalar_type()},
+        groups.size());
+    SlotGroup& group = is_new ? groups.emplace_back() : groups[place->second];
+    group.slots.push_back(&slot);
+    group.weights.push_back(slot.parameter);
+    group.gradients.push_back(slot.parameter.grad());
+  }
+  return groups;
+}
+
+GroupedOptimizer::FusedStep::FusedStep(const at::Tensor& gradient_scale, const at::Tensor& skip)
+    : gradient_divisor(gradient_scale.reciprocal().to(at::kFloat)), skipped(skip.to(at::kFloat)) {}
 
 TensorMap GroupedOptimizer::state() const {
   TensorMap tensors;

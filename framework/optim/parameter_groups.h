@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -68,6 +69,27 @@ class GroupedOptimizer : public Optimizer {
   /// Called without autograd, for a parameter that has a gradient.
   virtual void update(const Slot& slot, double lr_factor, double gradient_scale) const = 0;
   const std::vector<Slot>& slots() const { return slots_; }
+
+  /// Slots that one call of a fused kernel can update, since they share their settings and type.
+  struct SlotGroup {
+    std::vector<const Slot*> slots;
+    std::vector<at::Tensor> weights;
+    std::vector<at::Tensor> gradients;
+
+    const Slot& settings() const { return *slots.front(); }
+    std::vector<at::Tensor> state(std::string_view kind) const;
+  };
+  /// Of the parameters that have a gradient.
+  std::vector<SlotGroup> slot_groups() const;
+
+  /// The arguments of step_on_device(), as LibTorch's fused kernels take them.
+  struct FusedStep {
+    FusedStep(const at::Tensor& gradient_scale, const at::Tensor& skip);
+
+    at::Tensor gradient_divisor;
+    /// 1 or 0.
+    at::Tensor skipped;
+  };
 
  private:
   void check_patterns(const TensorMap& parameters) const;

@@ -1,6 +1,7 @@
 #include "tactus/optim/sgd.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 namespace tactus {
 
@@ -23,6 +24,22 @@ void Sgd::update(const Slot& slot, double lr_factor, double gradient_scale) cons
   const at::Tensor velocity = slot.state.at("momentum_buffer").mul_(momentum_).add_(gradient);
   slot.parameter.sub_(nesterov_ ? gradient.add_(velocity, momentum_) : velocity,
                       slot.lr * lr_factor);
+}
+
+void Sgd::step_on_device(double lr_factor, const at::Tensor& gradient_scale,
+                         const at::Tensor& skip) {
+  const at::NoGradGuard no_gradients;
+  const FusedStep step(gradient_scale, skip);
+  for (const SlotGroup& group : slot_groups()) {
+    const Slot& settings = group.settings();
+    // The kernel refuses buffers that it has no use for.
+    const bool has_momentum = momentum_ > 0;
+    at::_fused_sgd_(group.weights, group.gradients,
+                    has_momentum ? group.state("momentum_buffer") : std::vector<at::Tensor>(),
+                    settings.weight_decay, momentum_, settings.lr * lr_factor, /*dampening=*/0,
+                    nesterov_ && has_momentum, /*maximize=*/false, /*is_first_step=*/false,
+                    step.gradient_divisor, step.skipped);
+  }
 }
 
 }  // namespace tactus

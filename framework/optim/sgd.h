@@ -28,6 +28,10 @@ class Sgd final : public detail::GroupedOptimizer {
         momentum_(options.momentum),
         nesterov_(options.nesterov) {}
 
+  bool can_step_on_device() const override { return true; }
+  void step_on_device(double lr_factor, const at::Tensor& gradient_scale,
+                      const at::Tensor& skip) override;
+
  private:
   TensorMap initial_state(const at::Tensor& parameter) const override;
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;

@@ -1,6 +1,7 @@
-#include "support/tensors.h"
+#include "support/devices.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/optim/sgd.h"
 
 namespace tactus::test {
 namespace {
@@ -50,6 +51,31 @@ TEST_CASE("the first matching group sets a parameter's rate and decay") {
 
   CHECK_THAT(input_error_of([&] { AdamW({.groups = {{{"c.*"}}}}).attach(parameters); }),
              ContainsSubstring("\"c.*\" matches no parameter"));
+}
+
+TEST_CASE_METHOD(OnEachDevice, "a step that the device skips changes no weight and no state") {
+  const auto optimizer =
+      GENERATE(as<std::shared_ptr<Optimizer>>(), std::make_shared<AdamW>(),
+               std::make_shared<Adam>(AdamOptions{.weight_decay = 0.1, .bias_correction = false}),
+               std::make_shared<Lamb>(), std::make_shared<Sgd>(SgdOptions{.weight_decay = 0.1}),
+               std::make_shared<Sgd>(SgdOptions{.momentum = 0, .nesterov = true}));
+  const TensorMap parameters = {{"weight", at::ones({3, 5}, test_device())},
+                                {"bias", at::ones({5}, test_device())}};
+  optimizer->attach(parameters);
+  REQUIRE(optimizer->can_step_on_device());
+  const auto after_step = [&](double gradient) {
+    for (const auto& [name, parameter] : parameters)
+      parameter.mutable_grad() = at::full_like(parameter, gradient);
+    const at::Tensor scale = at::full({}, gradient, at::device(test_device()).dtype(at::kDouble));
+    optimizer->step_on_device(1, scale, ~scale.isfinite());
+    TensorMap all = optimizer->state();
+    all.insert(parameters.begin(), parameters.end());
+    for (auto& [name, tensor] : all) tensor = tensor.clone();
+    return all;
+  };
+  const TensorMap stepped = after_step(0.5);
+  CHECK(stepped.at("weight").max().item<double>() < 1);
+  CHECK(identical(after_step(std::numeric_limits<double>::quiet_NaN()), stepped));
 }
 
 TEST_CASE("scaling gradients is deferred but shows in the norm") {
