@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "tactus/ops/adamw.h"
@@ -48,7 +49,22 @@ at::Tensor Gradients::squares_of(const TensorMap& parameters) const {
 }
 
 at::Tensor Gradients::norm_on_device() const {
-  return squares_of(parameters_).sum().sqrt() * scale_.abs();
+  const at::Tensor squares = shared_squares_.defined() ? shared_squares_ : squares_of(parameters_);
+  latest_ = {.unscaled_norm = squares.sum().sqrt()};
+  for (const at::Tensor& gradient : gradients_in(parameters_)) {
+    latest_.gradients.emplace_back(gradient, gradient._version());
+  }
+  return latest_.unscaled_norm * scale_.abs();
+}
+
+at::Tensor Gradients::latest_norm_on_device() const {
+  const auto is_unchanged = [](const at::Tensor& gradient, const auto& measured) {
+    return gradient.is_same(measured.first) && gradient._version() == measured.second;
+  };
+  const bool is_current =
+      latest_.unscaled_norm.defined() &&
+      std::ranges::equal(gradients_in(parameters_), latest_.gradients, is_unchanged);
+  return is_current ? latest_.unscaled_norm * scale_.abs() : norm_on_device();
 }
 
 double Gradients::norm_of(const TensorMap& parameters) const {
@@ -70,6 +86,7 @@ void Gradients::edit(const Edit& edit) {
 }
 
 void Gradients::measure_shares() {
+  latest_ = {};
   if (!combine_) return;
   const auto is_held = [](const std::string&, const at::Tensor& parameter) {
     return parameter.grad().defined();
@@ -81,6 +98,7 @@ void Gradients::measure_shares() {
 }
 
 void Gradients::forget_scale() {
+  latest_ = {};
   if (shared_squares_.defined()) shared_squares_ = shared_squares_ * scale_.square();
   scale_ = at::ones({}, at::kDouble);
 }

@@ -2,7 +2,10 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cstdint>
 #include <functional>
+#include <utility>
+#include <vector>
 
 #include "tactus/core/maps.h"
 
@@ -38,6 +41,9 @@ class Gradients {
 
   // The rest is for the Trainer.
 
+  /// norm_on_device(), but from its latest measurement if no gradient has been replaced or written
+  /// to since, as far as LibTorch's version counters tell.
+  at::Tensor latest_norm_on_device() const;
   /// After the gradients have changed. Every process must call it.
   void measure_shares();
   /// For when the scale has been applied.
@@ -46,6 +52,12 @@ class Gradients {
   void clear();
 
  private:
+  struct Measurement {
+    /// Each gradient, with its version.
+    std::vector<std::pair<at::Tensor, std::int64_t>> gradients;
+    at::Tensor unscaled_norm;
+  };
+
   at::Tensor squares_of(const TensorMap& parameters) const;
 
   TensorMap parameters_;
@@ -54,6 +66,7 @@ class Gradients {
   at::Tensor scale_;
   /// With `combine_`, each gradient's squared norm.
   at::Tensor shared_squares_;
+  mutable Measurement latest_;
 };
 
 }  // namespace tactus

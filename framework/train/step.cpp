@@ -88,7 +88,7 @@ Verdict take_step(Run& run, double lr_factor, const std::function<bool()>& can_r
     return Verdict::Skip;
   }
 
-  const at::Tensor norm = data.gradients.norm_on_device();
+  const at::Tensor norm = data.gradients.latest_norm_on_device();
   const at::Tensor is_bad = ~(loss.isfinite() & norm.isfinite());
   StepHealth health{number, data.loss, ops::Reading(norm)};
   if (run.scaler) {

@@ -64,8 +64,9 @@ TEST_CASE_METHOD(OnEachDevice, "a step that the device skips changes no weight a
   optimizer->attach(parameters);
   REQUIRE(optimizer->can_step_on_device());
   const auto after_step = [&](double gradient) {
-    for (const auto& [name, parameter] : parameters)
+    for (const auto& [name, parameter] : parameters) {
       parameter.mutable_grad() = at::full_like(parameter, gradient);
+    }
     const at::Tensor scale = at::full({}, gradient, at::device(test_device()).dtype(at::kDouble));
     optimizer->step_on_device(1, scale, ~scale.isfinite());
     TensorMap all = optimizer->state();
@@ -87,6 +88,23 @@ TEST_CASE("scaling gradients is deferred but shows in the norm") {
   gradients.clear();
   CHECK(gradients.pending_scale() == 1);
   CHECK(gradients.norm() == 0);
+}
+
+TEST_CASE(
+    "the latest norm follows the scale, and any gradient that is changed, replaced or dropped") {
+  const TensorMap parameters = ones_named({"a", "b"}, 3);
+  Gradients gradients(parameters);
+  const auto latest = [&] { return gradients.latest_norm_on_device().item<double>(); };
+  parameters.at("b").grad().fill_(4);
+  CHECK(gradients.norm() == 5);
+  gradients.scale_by(2);
+  CHECK(latest() == 10);
+  parameters.at("b").grad().zero_();
+  CHECK(latest() == 6);
+  parameters.at("a").mutable_grad() = at::ones({1});
+  CHECK(latest() == 2);
+  parameters.at("a").mutable_grad().reset();
+  CHECK(latest() == 0);
 }
 
 }  // namespace tactus::test
