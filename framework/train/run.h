@@ -49,6 +49,8 @@ struct Run {
   /// Null for one process.
   std::unique_ptr<Replicas> replicas;
   std::unique_ptr<LossScaler> scaler;
+  /// The model's, as of FIT_START. Walking the modules for them would slow each small step.
+  TensorMap buffers;
   bool steps_on_device = false;
   std::optional<StepHealth> unjudged;
   /// As given, or as memory has forced it. Empty for the whole batch.

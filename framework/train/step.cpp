@@ -14,7 +14,7 @@ namespace {
 // A forward pass changes buffers, such as running means, before it is known to be bad.
 class BufferBackup {
  public:
-  explicit BufferBackup(const Model& model) : buffers_(model.unique_buffers()) {
+  explicit BufferBackup(const TensorMap& buffers) : buffers_(buffers) {
     for (const auto& [name, buffer] : buffers_) before_[name] = buffer.detach().clone();
   }
 
@@ -27,7 +27,7 @@ class BufferBackup {
   }
 
  private:
-  TensorMap buffers_;
+  const TensorMap& buffers_;
   TensorMap before_;
 };
 
@@ -71,7 +71,7 @@ Verdict take_step(Run& run, double lr_factor, const std::function<bool()>& can_r
   }
 
   for (const auto& module : data.held_in_eval_mode) module->eval();
-  const BufferBackup backup(*data.model);
+  const BufferBackup backup(run.buffers);
   run.emit(Event::BEFORE_TRAIN_BATCH);
   const LossTotal total = accumulate_gradients(run, [&] { backup.restore(); });
   const at::Tensor loss = total.mean();

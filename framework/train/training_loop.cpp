@@ -36,6 +36,7 @@ class TrainingLoop {
 
   void fit() {
     run_.emit(Event::FIT_START);
+    run_.buffers = data_.model->unique_buffers();
     keeper_.agree();
     last_tick_ = run_.setup.clock();
     close_spans();  // those that the checkpoint was taken in the middle of
