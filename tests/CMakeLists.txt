@@ -19,7 +19,7 @@ endfunction()
 tactus_host_kernels(tactus_host_kernels)
 
 add_library(tactus_gpu_tests OBJECT
-  emulator/attention_libraries.cpp emulator/emulated_gpu.cpp
+  emulator/attention_libraries.cpp emulator/call_observer.cpp emulator/emulated_gpu.cpp
   ops/ops_test.cpp)
 target_link_libraries(tactus_gpu_tests PUBLIC tactus_train tactus_test_support hwy::hwy)
 tactus_use_torch(tactus_gpu_tests)
@@ -58,7 +58,7 @@ add_executable(tactus_tests
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
   train/control_test.cpp train/engine_test.cpp train/fallback_test.cpp train/loading_test.cpp
-  train/memory_test.cpp
+  train/gpu_traffic_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels

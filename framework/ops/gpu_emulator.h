@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <typeinfo>
 
 namespace tactus::ops {
@@ -22,6 +23,9 @@ class GpuEmulator {
 
   /// `kernel` is one of those in cuda/kernels.inc.
   virtual void launch(const std::type_info& type, const void* kernel) = 0;
+  virtual at::Tensor upload(const at::Tensor& tensor) = 0;
+  /// Begins to copy one number to the host, and returns what waits for it.
+  virtual std::function<double()> download(const at::Tensor& scalar) = 0;
 };
 
 }  // namespace tactus::ops

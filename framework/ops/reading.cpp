@@ -4,32 +4,38 @@
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
+#include <memory>
+
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/gpu_emulator.h"
+
 namespace tactus::ops {
+namespace {
 
-struct Reading::Transfer {
-  explicit Transfer(const at::Tensor& scalar)
-      : copy(at::empty(scalar.sizes(), scalar.options().device(at::kCPU).pinned_memory(true))),
-        done(scalar.device().type()) {
-    copy.copy_(scalar.detach(), /*non_blocking=*/true);
-    done.record(c10::impl::VirtualGuardImpl(scalar.device().type()).getStream(scalar.device()));
-  }
+std::function<double()> download(const at::Tensor& scalar) {
+  const at::Tensor copy =
+      at::empty(scalar.sizes(), scalar.options().device(at::kCPU).pinned_memory(true));
+  const auto done = std::make_shared<c10::Event>(scalar.device().type());
+  copy.copy_(scalar.detach(), /*non_blocking=*/true);
+  done->record(c10::impl::VirtualGuardImpl(scalar.device().type()).getStream(scalar.device()));
+  return [copy, done] {
+    done->synchronize();
+    return copy.item<double>();
+  };
+}
 
-  at::Tensor copy;
-  c10::Event done;
-};
+}  // namespace
 
 Reading::Reading(const at::Tensor& scalar) {
-  if (scalar.is_cpu()) {
-    value_ = scalar.item<double>();
+  if (!scalar.is_cpu()) {
+    wait_ = download(scalar);
+  } else if (is_gpu(scalar.device())) {
+    wait_ = GpuEmulator::required().download(scalar);
   } else {
-    transfer_ = std::make_shared<Transfer>(scalar);
+    value_ = scalar.item<double>();
   }
 }
 
-double Reading::value() const {
-  if (!transfer_) return value_;
-  transfer_->done.synchronize();
-  return transfer_->copy.item<double>();
-}
+double Reading::value() const { return wait_ ? wait_() : value_; }
 
 }  // namespace tactus::ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 
 #include "tactus/core/maps.h"
 
@@ -17,10 +17,8 @@ class Reading {
   double value() const;
 
  private:
-  struct Transfer;
-
   double value_ = 0;
-  std::shared_ptr<const Transfer> transfer_;
+  std::function<double()> wait_;
 };
 
 }  // namespace tactus::ops

@@ -17,7 +17,7 @@ inline void pin(Batch& batch, c10::Device device) {
 }
 
 inline void move_to_device(Batch& batch, c10::Device device) {
-  if (device.is_cpu() || batch.host_copy) return;
+  if (!ops::is_gpu(device) || batch.host_copy) return;
   batch.host_copy = std::make_shared<Batch>(batch);
   const ops::CopyStream stream(device);
   for (TensorMap* tensors : {&batch.per_token, &batch.per_sample}) {

@@ -14,12 +14,9 @@ bool Records::is_due(Event event) const {
 }
 
 void Records::hold(Event event) {
-  Held& held = held_.emplace(Held{event,
-                                  {.kind = Record::Kind::Event, .timestamp = data_.progress.after},
-                                  std::exchange(data_.logged, {}),
-                                  data_.progress,
-                                  data_.loss,
-                                  data_.learning_rate});
+  const Record empty{.kind = Record::Kind::Event, .timestamp = data_.progress.after};
+  Held& held = held_.emplace(Held{event, empty, std::exchange(data_.logged, {}), data_.progress,
+                                  data_.loss, data_.learning_rate});
   if (event == Event::BATCH_END) {
     held.record.kind = Record::Kind::Train;
     held.values.insert({{"loss", data_.loss}, {"lr", data_.learning_rate}});

@@ -1,18 +1,62 @@
 #include "emulator/emulated_gpu.h"
 
+#include <algorithm>
+#include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "emulator/kernels.h"
 #include "tactus/ops/routing.h"
 
 namespace tactus::test {
+namespace {
+
+// These return a value, or a tensor whose shape depends on the values.
+bool makes_host_wait(const LibraryCall& call) {
+  static const std::set<std::string> names = {
+      "item",    "_local_scalar_dense", "is_nonzero",        "equal",    "allclose",
+      "nonzero", "masked_select",       "repeat_interleave", "bincount", "_unique2"};
+  return names.contains(call.name());
+}
+
+}  // namespace
+
+int GpuTraffic::all_library_calls() const {
+  int total = 0;
+  for (const auto& [name, count] : library_calls) total += count;
+  return total;
+}
 
 EmulatedGpu::~EmulatedGpu() { ops::enable_all_gpu_routes(); }
 
 void EmulatedGpu::launch(const std::type_info& type, const void* kernel) {
   const auto [name, run] = host_launch(type, kernel);
   fault_of(name.substr(0, name.find('<')));
+  ++traffic_->kernels;
   run();
+}
+
+at::Tensor EmulatedGpu::upload(const at::Tensor& tensor) {
+  if (holds(tensor)) return tensor;
+  ++traffic_->uploads;
+  const CallObserver::Pause pause;
+  at::Tensor copy = tensor.clone(at::MemoryFormat::Contiguous);
+  place(copy);
+  return copy;
+}
+
+std::function<double()> EmulatedGpu::download(const at::Tensor& scalar) {
+  const CallObserver::Pause pause;
+  std::weak_ptr<GpuTraffic> period;
+  if (holds(scalar)) period = traffic_;
+  return [period, value = scalar.item<double>()] {
+    if (const std::shared_ptr<GpuTraffic> traffic = period.lock()) ++traffic->waits;
+    return value;
+  };
+}
+
+GpuTraffic EmulatedGpu::take_traffic() {
+  return *std::exchange(traffic_, std::make_shared<GpuTraffic>());
 }
 
 EmulatedGpu::Fault EmulatedGpu::fault_of(const std::string& name) const {
@@ -20,6 +64,29 @@ EmulatedGpu::Fault EmulatedGpu::fault_of(const std::string& name) const {
   if (found == faults_.end()) return Fault::None;
   if (found->second == Fault::Throws) throw std::runtime_error(name + " is broken");
   return found->second;
+}
+
+bool EmulatedGpu::holds(const at::Tensor& tensor) const {
+  return tensor.requires_grad() || storages_.contains(tensor.storage().unsafeGetStorageImpl());
+}
+
+void EmulatedGpu::place(const at::Tensor& tensor) {
+  storages_.try_emplace(tensor.storage().unsafeGetStorageImpl(),
+                        tensor.storage().getWeakStorageImpl());
+}
+
+void EmulatedGpu::observe(const LibraryCall& call) {
+  const auto is_held = [this](const at::Tensor& tensor) { return holds(tensor); };
+  if (std::ranges::none_of(tensors_in(call.arguments), is_held)) return;
+  for (const at::Tensor& written :
+       tensors_in(call.is_in_place() ? c10::ArrayRef(call.arguments.front()) : call.results)) {
+    place(written);
+  }
+  if (makes_host_wait(call)) {
+    ++traffic_->waits;
+  } else if (call.computes()) {
+    ++traffic_->library_calls[call.name()];
+  }
 }
 
 }  // namespace tactus::test

@@ -1,14 +1,32 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
+#include "emulator/call_observer.h"
 #include "tactus/ops/gpu_emulator.h"
 
 namespace tactus::test {
 
-/// A GPU made of the CPU. It runs Tactus's kernels with a real block's lanes, and has stand-ins for
-/// flash attention and cuDNN's.
+/// What the host has asked of a GPU.
+struct GpuTraffic {
+  int uploads = 0;
+  /// Reads of a value that was computed since the counting began. Each leaves a real GPU idle.
+  int waits = 0;
+  /// Launches of Tactus's own kernels.
+  int kernels = 0;
+  /// The ATen calls that compute on the device, by name. Each launches at least one kernel.
+  std::map<std::string, int> library_calls;
+
+  int all_library_calls() const;
+};
+
+/// A GPU made of the CPU. It runs Tactus's kernels with a real block's lanes, has stand-ins for
+/// flash attention and cuDNN's, and counts its traffic.
+///
+/// A tensor is on this device if it was uploaded, needs a gradient, or was computed from one that
+/// is.
 class EmulatedGpu final : public ops::GpuEmulator {
  public:
   /// The routes that failed on it are enabled again.
@@ -16,6 +34,11 @@ class EmulatedGpu final : public ops::GpuEmulator {
   static EmulatedGpu& current() { return dynamic_cast<EmulatedGpu&>(required()); }
 
   void launch(const std::type_info& type, const void* kernel) override;
+  at::Tensor upload(const at::Tensor& tensor) override;
+  std::function<double()> download(const at::Tensor& scalar) override;
+
+  /// The traffic since the last call.
+  GpuTraffic take_traffic();
 
   /// Only the stand-ins for attention can be made to miscompute.
   enum class Fault : std::uint8_t { None, Throws, Miscomputes };
@@ -25,7 +48,15 @@ class EmulatedGpu final : public ops::GpuEmulator {
   Fault fault_of(const std::string& name) const;
 
  private:
+  bool holds(const at::Tensor& tensor) const;
+  void place(const at::Tensor& tensor);
+  void observe(const LibraryCall& call);
+
+  /// The weak pointers keep a storage's address from being used again.
+  std::map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> storages_;
+  std::shared_ptr<GpuTraffic> traffic_ = std::make_shared<GpuTraffic>();
   std::map<std::string, Fault> faults_;
+  CallObserver observer_{[this](const LibraryCall& call) { observe(call); }};
 };
 
 }  // namespace tactus::test
