@@ -20,7 +20,8 @@ tactus_host_kernels(tactus_host_kernels)
 
 add_library(tactus_gpu_tests OBJECT
   emulator/attention_libraries.cpp emulator/call_observer.cpp emulator/emulated_gpu.cpp
-  ops/ops_test.cpp)
+  emulator/tape.cpp
+  ops/graphs_test.cpp ops/ops_test.cpp)
 target_link_libraries(tactus_gpu_tests PUBLIC tactus_train tactus_test_support hwy::hwy)
 tactus_use_torch(tactus_gpu_tests)
 set_target_properties(tactus_gpu_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
@@ -57,8 +58,8 @@ add_executable(tactus_tests
   parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
-  train/control_test.cpp train/engine_test.cpp train/fallback_test.cpp train/loading_test.cpp
-  train/gpu_traffic_test.cpp train/memory_test.cpp
+  train/control_test.cpp train/cuda_graphs_test.cpp train/engine_test.cpp train/fallback_test.cpp
+  train/gpu_traffic_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels

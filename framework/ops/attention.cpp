@@ -88,6 +88,9 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
         std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
                     heads, qkv.size(1)));
   }
+  const NoAutocast own_types;
+  if (sequences.is_only_on_device()) return cuda::attention(qkv, sequences, heads, dropout, slopes);
+
   const std::vector<std::int64_t>& offsets = sequences.offsets();
   if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != qkv.size(0) ||
       !std::ranges::is_sorted(offsets)) {
@@ -96,7 +99,6 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
   if (!slopes.empty() && std::ssize(slopes) != heads) {
     throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
   }
-  const NoAutocast own_types;
   const Route route = attention_route(qkv, slopes);
   if (route == Route::Gpu && qkv.size(0) > 0) {
     const auto on_gpu = [&] { return cuda::attention(qkv, sequences, heads, dropout, slopes); };

@@ -26,6 +26,8 @@ class GpuEmulator {
   virtual at::Tensor upload(const at::Tensor& tensor) = 0;
   /// Begins to copy one number to the host, and returns what waits for it.
   virtual std::function<double()> download(const at::Tensor& scalar) = 0;
+  /// Returns what replays the launches of `work`, as a CUDA graph would.
+  virtual std::function<void()> capture(const std::function<void()>& work) = 0;
 };
 
 }  // namespace tactus::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <new>
+#include <utility>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -13,6 +14,7 @@ namespace tactus::ops {
 namespace {
 
 std::atomic<unsigned> disabled_routes = 0;
+thread_local bool graphs_are_on = false;
 thread_local int no_fallback_scopes = 0;
 
 unsigned bit_of(Operation operation) { return 1U << static_cast<unsigned>(operation); }
@@ -39,6 +41,8 @@ std::string_view name_of(Operation operation) {
       return "cross-entropy";
     case Operation::OptimizerStep:
       return "the optimizer's step";
+    case Operation::Graphs:
+      return "CUDA graphs";
   }
   return {};
 }
@@ -80,6 +84,12 @@ bool is_gpu_route_enabled(Operation operation) {
 }
 
 void enable_all_gpu_routes() { disabled_routes = 0; }
+
+GraphScope::GraphScope(bool is_on) : was_on_(std::exchange(graphs_are_on, is_on)) {}
+
+GraphScope::~GraphScope() { graphs_are_on = was_on_; }
+
+bool GraphScope::is_on() { return graphs_are_on; }
 
 NoFallback::NoFallback() { ++no_fallback_scopes; }
 

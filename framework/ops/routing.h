@@ -23,6 +23,7 @@ enum class Operation : std::uint8_t {
   CudnnAttention,
   CrossEntropy,
   OptimizerStep,
+  Graphs,
 };
 enum class Route : std::uint8_t { Twin, Cpu, Gpu };
 
@@ -37,6 +38,20 @@ bool takes_gpu_route(Operation operation, c10::Device device);
 void disable_gpu_route(Operation operation, std::string_view problem);
 bool is_gpu_route_enabled(Operation operation);
 void enable_all_gpu_routes();
+
+/// Sets `run.cuda_graphs` for this thread until the end of the scope.
+class GraphScope {
+ public:
+  explicit GraphScope(bool is_on);
+  GraphScope(const GraphScope&) = delete;
+  GraphScope& operator=(const GraphScope&) = delete;
+  ~GraphScope();
+
+  static bool is_on();
+
+ private:
+  bool was_on_;
+};
 
 /// In its scope, this thread's try_gpu_route() lets every failure through.
 class NoFallback {

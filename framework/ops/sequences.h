@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace tactus::ops {
@@ -15,7 +16,11 @@ class Sequences {
  public:
   Sequences(std::vector<std::int64_t> offsets);
   Sequences(std::initializer_list<std::int64_t> offsets) : Sequences(std::vector(offsets)) {}
+  /// For a CUDA graph, whose offsets the host never sees. Only flash attention can use it.
+  explicit Sequences(at::Tensor offsets_on_device, std::int64_t longest)
+      : longest_(longest), on_device_(std::move(offsets_on_device)) {}
 
+  bool is_only_on_device() const { return offsets_.empty() && on_device_.defined(); }
   const std::vector<std::int64_t>& offsets() const { return offsets_; }
   const std::vector<std::int64_t>& lengths() const { return lengths_; }
   std::int64_t longest() const { return longest_; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tactus/distributed/world.h"
+#include "tactus/ops/routing.h"
 #include "tactus/train/evaluation.h"
 #include "tactus/train/replication.h"
 #include "tactus/train/resume.h"
@@ -38,6 +39,7 @@ std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
 void guarded(detail::Run& run, const std::function<void()>& work) {
   if (run.engine.is_closed()) throw Error("the Trainer has been closed");
   const ops::KernelScope kernels(run.setup.run.kernels);
+  const ops::GraphScope graphs(run.setup.run.cuda_graphs);
   try {
     work();
   } catch (...) {

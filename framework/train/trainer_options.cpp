@@ -33,6 +33,9 @@ void RunOptions::declare(OptionSet& options) {
   options.add("tf32", tf32, "Let a GPU round the inputs of fp32 products to 10 bits.");
   options.add("deterministic", deterministic,
               "Use only GPU kernels that repeat bit for bit, at some cost. The CPU's always do.");
+  options.add("cuda_graphs", cuda_graphs,
+              "Replay a model's layers as CUDA graphs, for small batches in bf16 or fp16. This has "
+              "not run on a GPU yet.");
   options.add("threads", threads, "How many threads compute.")
       .at_least(1)
       .at_most(1024)

@@ -29,6 +29,7 @@ struct RunOptions {
   std::optional<std::int64_t> threads;
   std::string resume = "auto";
   bool allow_changes = false;
+  bool cuda_graphs = false;
 
   void declare(OptionSet& options);
 };

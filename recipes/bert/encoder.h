@@ -5,12 +5,14 @@
 
 #include "tactus/bert/layers.h"
 #include "tactus/data/batch.h"
+#include "tactus/ops/graphs.h"
 #include "tactus/train/activation_taps.h"
 
 namespace tactus::bert {
 
 class Embeddings;
 class EncoderLayer;
+class Pass;
 
 enum class Pooler : std::uint8_t { Without, With };
 
@@ -32,6 +34,18 @@ class Encoder : public torch::nn::Module {
   void add_gates(const Config& config, bool as_identity);
 
  private:
+  /// Undefined where CUDA graphs do not apply.
+  at::Tensor layers_by_graph(const at::Tensor& embedded, const Batch& batch,
+                             const Pass& pass) const;
+  void list_layer_parts();
+
+  std::int64_t head_width_;
+  /// False if the layers do something that a graph cannot replay.
+  bool is_capturable_;
+  mutable ops::GraphCache graphs_;
+  /// Of all layers. Walking the modules for them would slow each small step.
+  std::vector<at::Tensor> layer_parameters_;
+  std::vector<std::shared_ptr<torch::nn::Module>> layer_modules_;
   std::shared_ptr<Embeddings> embeddings_;
   std::vector<std::shared_ptr<EncoderLayer>> layers_;
   std::shared_ptr<Dense> pooler_;

@@ -1,5 +1,7 @@
 #include "emulator/emulated_gpu.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include <algorithm>
 #include <set>
 #include <stdexcept>
@@ -33,6 +35,7 @@ void EmulatedGpu::launch(const std::type_info& type, const void* kernel) {
   const auto [name, run] = host_launch(type, kernel);
   fault_of(name.substr(0, name.find('<')));
   ++traffic_->kernels;
+  if (tape_) tape_->record(run);
   run();
 }
 
@@ -52,6 +55,22 @@ std::function<double()> EmulatedGpu::download(const at::Tensor& scalar) {
   return [period, value = scalar.item<double>()] {
     if (const std::shared_ptr<GpuTraffic> traffic = period.lock()) ++traffic->waits;
     return value;
+  };
+}
+
+std::function<void()> EmulatedGpu::capture(const std::function<void()>& work) {
+  fault_of("capture");
+  const GpuTraffic before = *traffic_;
+  const std::shared_ptr<Tape> tape = tape_ = std::make_shared<Tape>();
+  const auto stop_recording = c10::make_scope_exit([this] { tape_ = nullptr; });
+  work();
+  if (traffic_->uploads != before.uploads || traffic_->waits != before.waits) {
+    throw std::runtime_error("a capture uploaded or read a value");
+  }
+  ++traffic_->graph_captures;
+  return [tape] {
+    ++current().traffic_->graph_replays;
+    tape->replay();
   };
 }
 
@@ -76,6 +95,7 @@ void EmulatedGpu::place(const at::Tensor& tensor) {
 }
 
 void EmulatedGpu::observe(const LibraryCall& call) {
+  if (tape_) tape_->record(call);
   const auto is_held = [this](const at::Tensor& tensor) { return holds(tensor); };
   if (std::ranges::none_of(tensors_in(call.arguments), is_held)) return;
   for (const at::Tensor& written :

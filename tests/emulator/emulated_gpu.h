@@ -5,6 +5,7 @@
 #include <string>
 
 #include "emulator/call_observer.h"
+#include "emulator/tape.h"
 #include "tactus/ops/gpu_emulator.h"
 
 namespace tactus::test {
@@ -16,6 +17,8 @@ struct GpuTraffic {
   int waits = 0;
   /// Launches of Tactus's own kernels.
   int kernels = 0;
+  int graph_captures = 0;
+  int graph_replays = 0;
   /// The ATen calls that compute on the device, by name. Each launches at least one kernel.
   std::map<std::string, int> library_calls;
 
@@ -23,7 +26,7 @@ struct GpuTraffic {
 };
 
 /// A GPU made of the CPU. It runs Tactus's kernels with a real block's lanes, has stand-ins for
-/// flash attention and cuDNN's, and counts its traffic.
+/// flash attention and cuDNN's and for CUDA graphs, and counts its traffic.
 ///
 /// A tensor is on this device if it was uploaded, needs a gradient, or was computed from one that
 /// is.
@@ -36,13 +39,15 @@ class EmulatedGpu final : public ops::GpuEmulator {
   void launch(const std::type_info& type, const void* kernel) override;
   at::Tensor upload(const at::Tensor& tensor) override;
   std::function<double()> download(const at::Tensor& scalar) override;
+  /// Unlike CUDA, it also does the work. Like CUDA, it refuses uploads and waits.
+  std::function<void()> capture(const std::function<void()>& work) override;
 
   /// The traffic since the last call.
   GpuTraffic take_traffic();
 
   /// Only the stand-ins for attention can be made to miscompute.
   enum class Fault : std::uint8_t { None, Throws, Miscomputes };
-  /// `name` is "flash", "cudnn", or that of a kernel without its template arguments.
+  /// `name` is "flash", "cudnn", "capture", or that of a kernel without its template arguments.
   void inject(const std::string& name, Fault fault) { faults_[name] = fault; }
   /// Throws if that is the fault.
   Fault fault_of(const std::string& name) const;
@@ -56,6 +61,8 @@ class EmulatedGpu final : public ops::GpuEmulator {
   std::map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> storages_;
   std::shared_ptr<GpuTraffic> traffic_ = std::make_shared<GpuTraffic>();
   std::map<std::string, Fault> faults_;
+  /// Null outside a capture.
+  std::shared_ptr<Tape> tape_;
   CallObserver observer_{[this](const LibraryCall& call) { observe(call); }};
 };
 

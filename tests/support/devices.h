@@ -10,12 +10,12 @@
 
 namespace tactus::test {
 
-/// A Workspace that runs its test three times: on the CPU; on the CPU along the GPU's path, with
-/// its kernels emulated and its results read late; and on a GPU, which is skipped without one.
+/// A Workspace that runs its test three times: on the CPU; on an EmulatedGpu;
+/// and on a GPU, which is skipped without one.
 class OnEachDevice : public Workspace {
  public:
-  OnEachDevice() {
-    const std::string name = GENERATE("cpu", "emulated GPU", "cuda");
+  OnEachDevice() : OnEachDevice(GENERATE("cpu", "emulated GPU", "cuda")) {}
+  explicit OnEachDevice(const std::string& name) {
     if (name == "cuda" && ops::gpu_count() == 0) SKIP("needs a GPU");
     if (name == "emulated GPU") emulation_.emplace();
     on_gpu = name == "cuda";
@@ -31,6 +31,11 @@ class OnEachDevice : public Workspace {
  private:
   std::optional<EmulatedGpu> emulation_;
   std::optional<Catch::ScopedMessage> note_;
+};
+
+/// The same without the plain CPU.
+struct OnEachGpu : OnEachDevice {
+  OnEachGpu() : OnEachDevice(GENERATE("emulated GPU", "cuda")) {}
 };
 
 /// The CPU, outside such a test.

@@ -4,7 +4,9 @@ namespace tactus::test {
 
 TEST_CASE_METHOD(SmallBert,
                  "a route that fails in training gives way to a plainer one, with one warning") {
-  const auto [broken, route] = GENERATE(table<std::string, std::string>({
+  std::string broken;
+  std::string route;
+  std::tie(broken, route) = GENERATE(table<std::string, std::string>({
       {"StackParameters", "matrix products"},
       {"SiteKeys", "dropout"},
       {"DropoutKernel", "dropout"},
@@ -12,6 +14,7 @@ TEST_CASE_METHOD(SmallBert,
       {"LayerNormForward", "LayerNorm"},
       {"flash", "flash attention"},
       {"CrossEntropyForward", "cross-entropy"},
+      {"capture", "CUDA graphs"},
   }));
   CAPTURE(broken);
   config.attention_probs_dropout_prob = 0;
@@ -19,6 +22,7 @@ TEST_CASE_METHOD(SmallBert,
     TrainerSetup made = setup();
     made.train.batch_size = 4;
     made.run.precision = Precision::Bf16;
+    made.run.cuda_graphs = broken == "capture";
     return last_gradients(made);
   };
   EmulatedGpu gpu;

@@ -49,6 +49,21 @@ TEST_CASE_METHOD(CountedBert, "a step's uploads, waits and launches are as few a
   CHECK(three_layers.all_library_calls() - two_layers.all_library_calls() == 23);
 }
 
+TEST_CASE_METHOD(CountedBert,
+                 "with CUDA graphs, the layers are two launches however many they are") {
+  config.num_hidden_layers = GENERATE(1, 3);
+  TrainerSetup made = counted_setup();
+  made.run.cuda_graphs = true;
+  const GpuTraffic traffic = traffic_of(made);
+  CAPTURE(traffic.library_calls);
+  CHECK(traffic.graph_captures == 0);
+  CHECK(traffic.graph_replays == 2);
+  CHECK(traffic.waits == 0);
+  CHECK(traffic.uploads == 8);
+  CHECK(traffic.kernels == 0);
+  CHECK(traffic.all_library_calls() == 0);
+}
+
 TEST_CASE_METHOD(CountedBert, "no precision's layers upload anything each, with ALiBi or without") {
   const Precision precision = GENERATE(Precision::Fp32, Precision::Fp16);
   config.alibi = GENERATE(false, true);
