@@ -3,11 +3,13 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "tactus/ops/arguments.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cuda/operations.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/routing.h"
 
@@ -70,6 +72,14 @@ double sum_of_squares(const at::Tensor& tensor) {
 
 at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device device) {
   if (tensors.empty()) return at::zeros({0}, at::device(device).dtype(at::kDouble));
+  // Like the graphs, this kernel has not run on a GPU, so it shares their switch.
+  const auto fits = [](const at::Tensor& each) {
+    return route_for(Operation::Norms, {each}) == Route::Gpu;
+  };
+  if (GraphScope::is_on() && std::ranges::all_of(tensors, fits)) {
+    const auto on_gpu = [&] { return cuda::squared_norms(tensors); };
+    if (const auto squares = try_gpu_route(Operation::Norms, on_gpu)) return *squares;
+  }
   if (is_gpu(device)) return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square();
   std::vector<double> squares;
   squares.reserve(tensors.size());

@@ -43,6 +43,8 @@ std::string_view name_of(Operation operation) {
       return "the optimizer's step";
     case Operation::Graphs:
       return "CUDA graphs";
+    case Operation::Norms:
+      return "the gradient's norm";
   }
   return {};
 }

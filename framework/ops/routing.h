@@ -24,6 +24,7 @@ enum class Operation : std::uint8_t {
   CrossEntropy,
   OptimizerStep,
   Graphs,
+  Norms,
 };
 enum class Route : std::uint8_t { Twin, Cpu, Gpu };
 

@@ -60,8 +60,8 @@ TEST_CASE_METHOD(CountedBert,
   CHECK(traffic.graph_replays == 2);
   CHECK(traffic.waits == 0);
   CHECK(traffic.uploads == 8);
-  CHECK(traffic.kernels == 0);
-  CHECK(traffic.all_library_calls() == 0);
+  CHECK(traffic.kernels == 16);
+  CHECK(traffic.all_library_calls() == 63);
 }
 
 TEST_CASE_METHOD(CountedBert, "no precision's layers upload anything each, with ALiBi or without") {

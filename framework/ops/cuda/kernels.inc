@@ -20,4 +20,6 @@ TACTUS_KERNEL(LayerNormBackward<Fp16, float>)
 TACTUS_KERNEL(LayerNormForward<Bf16, float>)
 TACTUS_KERNEL(LayerNormForward<Fp16, float>)
 TACTUS_KERNEL(SiteKeys)
+TACTUS_KERNEL(SquaresOfChunks)
+TACTUS_KERNEL(SquaresOfTensors)
 #undef TACTUS_KERNELS_OF
