@@ -8,8 +8,8 @@
 #include "tactus/distributed/engines.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/memory_budget.h"
-#include "tactus/ops/self_check.h"
 #include "tactus/train/hardware.h"
+#include "tactus/train/route_checks.h"
 
 namespace tactus::detail {
 namespace {
@@ -18,22 +18,29 @@ void print_fact(std::string_view label, std::string_view text) {
   std::cout << std::format("{:<11}{}\n", label, text);
 }
 
+std::string verdict_on(const ops::RouteCheck& check) {
+  if (!check.applies) return "not used";
+  if (!check.failure.empty()) return "FAILED";
+  return std::format("{:.1e} {}", check.error, check.passed() ? "ok" : "FAILED");
+}
+
 // Returns whether all passed.
-bool print_kernel_checks(c10::Device device) {
+bool print_route_checks(c10::Device device) {
   std::cout << std::format("\n{:<46}{:<16}{:<16}fp16\n",
-                           "Error against the twin, on " + device.str(), "fp32", "bf16");
-  std::vector<std::vector<ops::KernelCheck>> columns;
+                           "Error against the reference, on " + device.str(), "fp32", "bf16");
+  const ops::GraphScope graphs(true);
+  std::vector<std::vector<ops::RouteCheck>> columns;
   for (const Precision precision : {Precision::Fp32, Precision::Bf16, Precision::Fp16}) {
-    columns.push_back(ops::check_kernels(device, precision));
+    columns.push_back(check_routes(device, precision));
   }
   bool passed = true;
   for (std::size_t row = 0; row < columns[0].size(); ++row) {
+    if (!ops::is_gpu(device) && !columns[0][row].applies) continue;
     std::string line = std::format("  {:<44}", columns[0][row].name);
     std::string failure;
     for (const auto& column : columns) {
-      const ops::KernelCheck& check = column[row];
-      line += std::format("{:<16}",
-                          std::format("{:.1e} {}", check.error, check.passed() ? "ok" : "FAILED"));
+      const ops::RouteCheck& check = column[row];
+      line += std::format("{:<16}", verdict_on(check));
       passed = passed && check.passed();
       if (!check.failure.empty()) failure = "\n    " + check.failure;
     }
@@ -60,13 +67,15 @@ void doctor_command() {
                           Kernels::Fused));
   }
 
-  bool passed = print_kernel_checks(c10::kCPU);
+  bool passed = print_route_checks(c10::kCPU);
   for (const c10::Device gpu : gpus) {
     ops::use_gpu(gpu);
-    passed = print_kernel_checks(gpu) && passed;
+    passed = print_route_checks(gpu) && passed;
   }
   if (!passed) {
-    throw Error("a kernel differs from its twin; run.kernels = \"reference\" avoids them all");
+    throw Error(
+        "a check failed. Training on a GPU avoids that route by itself; on the CPU, set "
+        "run.kernels = \"reference\"");
   }
 }
 

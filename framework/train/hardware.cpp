@@ -10,7 +10,7 @@
 #include <format>
 
 #include "tactus/ops/gpu.h"
-#include "tactus/ops/self_check.h"
+#include "tactus/train/route_checks.h"
 
 namespace tactus::detail {
 namespace {
@@ -36,7 +36,8 @@ void prepare_gpu(const RunOptions& run, c10::Device device) {
   context.setSDPUseCuDNN(false);
   ops::use_gpu(device);
   if (run.kernels == Kernels::Fused) {
-    ops::distrust_failed(ops::check_kernels(device, run.precision));
+    const ops::GraphScope graphs(run.cuda_graphs);
+    ops::disable_failed_routes(check_routes(device, run.precision));
   }
 }
 

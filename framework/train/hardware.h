@@ -12,7 +12,7 @@ namespace tactus::detail {
 bool uses_gpus(Device wanted);
 
 /// Chooses this process's device and readies it: its threads, its settings, and on a GPU the check
-/// of each kernel against its twin.
+/// of each route against its reference.
 c10::Device prepare_hardware(const RunOptions& run, const Placement& placement);
 
 /// Such as "the CPU: 2 threads, AVX-512 kernels, oneDNN".

@@ -10,6 +10,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/ops/generator.h"
 #include "tactus/ops/gpu.h"
+#include "tactus/ops/routing.h"
 
 namespace tactus::detail {
 namespace {
@@ -70,7 +71,10 @@ void replicate(Run& run) {
     }
   }
   data.optimizer->attach(parameters);
-  run.steps_on_device = ops::is_gpu(data.device) && data.optimizer->can_step_on_device();
+  const bool can_here = ops::is_gpu(data.device) && data.optimizer->can_step_on_device() &&
+                        ops::is_gpu_route_enabled(ops::Operation::OptimizerStep);
+  // All or none, since it decides whether a bad step shares its updates.
+  run.steps_on_device = data.group->sum_numbers({can_here ? 0.0 : 1.0}).at(0) == 0;
 }
 
 void check_alike(const Run& run) {
