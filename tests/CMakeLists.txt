@@ -46,7 +46,7 @@ target_link_libraries(tactus_plain_tests PUBLIC
 add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
   algorithms/weight_average_test.cpp
-  app/recipe_test.cpp app/registry_walk_test.cpp
+  app/precision_choice_test.cpp app/recipe_test.cpp app/registry_walk_test.cpp
   bert/masked_lm_test.cpp bert/pretrained_test.cpp
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp

@@ -120,6 +120,7 @@ std::deque<Settings::Table> Settings::tables() {
 
 Recipe::Recipe(const RecipeSource& source, const Registry& registry) : tables_(settings.tables()) {
   Value tree = read_recipe_tree(source, problems_);
+  given_ = tree;
   add_default_saver(tree, registry);
 
   std::vector<std::string> known = {"extends"};

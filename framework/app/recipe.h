@@ -48,6 +48,8 @@ class Recipe {
 
   /// Every value, defaults included. Training from it repeats the run.
   const Value& resolved() const { return resolved_; }
+  /// Whether the recipe or a --set gives this dotted key, which otherwise has its default.
+  bool gives(std::string_view key) const { return given_.find(key) != nullptr; }
   /// The dotted paths of the keys that a resumed run cannot change.
   std::set<std::string> fixed_keys() const;
 
@@ -65,6 +67,7 @@ class Recipe {
 
   std::deque<Settings::Table> tables_;
   std::deque<Part> parts_;
+  Value given_;
   Value resolved_;
   Problems problems_;
 };

@@ -20,12 +20,17 @@
 namespace tactus::detail {
 namespace {
 
-void log_setting(const Trainer& trainer, const RunOptions& run, const Dataset& data) {
+void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& data) {
   const State& state = trainer.state();
   constexpr std::array kPrecisions = {"fp32", "bf16", "fp16"};
   log::info("Tactus {} in {} on {}", version(),
-            kPrecisions.at(static_cast<std::size_t>(run.precision)),
-            describe_hardware(state.device(), run.kernels));
+            kPrecisions.at(static_cast<std::size_t>(state.precision())),
+            describe_hardware(state.device(), recipe.settings.run.kernels));
+  if (!recipe.gives("run.precision") &&
+      precision_on(state.device(), Precision::Auto) != state.precision()) {
+    log::info(
+        R"(This GPU trains faster in bf16, with flash attention; set run.precision = "auto" to use it)");
+  }
   if (state.world_size() > 1) {
     log::info("Rank {} of {} over {}, ZeRO stage {}; process {} on {}", state.rank(),
               state.world_size(), world()->engine(), static_cast<int>(state.strategy()) - 1,
@@ -93,7 +98,7 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   Trainer trainer(std::move(setup));
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
-  log_setting(trainer, run, *train_data);
+  log_setting(trainer, recipe, *train_data);
   try {
     trainer.fit();
     if (rank > 0) {

@@ -12,7 +12,12 @@ enum class Kernels : std::uint8_t {
 };
 
 /// The type of matrix products. Weights stay in fp32.
-enum class Precision : std::uint8_t { Fp32, Bf16, Fp16 };
+enum class Precision : std::uint8_t {
+  Fp32,
+  Bf16,
+  Fp16,
+  Auto,  ///< for RunOptions only: bf16 on a GPU that has it, and otherwise fp32
+};
 
 namespace ops {
 

@@ -37,7 +37,7 @@ void prepare_gpu(const RunOptions& run, c10::Device device) {
   ops::use_gpu(device);
   if (run.kernels == Kernels::Fused) {
     const ops::GraphScope graphs(run.cuda_graphs);
-    ops::disable_failed_routes(check_routes(device, run.precision));
+    ops::disable_failed_routes(check_routes(device, precision_on(device, run.precision)));
   }
 }
 
@@ -72,6 +72,11 @@ c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) 
                            static_cast<c10::DeviceIndex>(local_rank % ops::gpu_count()));
   prepare_gpu(run, device);
   return device;
+}
+
+Precision precision_on(c10::Device device, Precision wanted) {
+  if (wanted != Precision::Auto) return wanted;
+  return ops::is_ampere_or_later(device) ? Precision::Bf16 : Precision::Fp32;
 }
 
 std::string describe_hardware(c10::Device device, Kernels kernels) {

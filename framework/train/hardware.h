@@ -15,6 +15,9 @@ bool uses_gpus(Device wanted);
 /// of each route against its reference.
 c10::Device prepare_hardware(const RunOptions& run, const Placement& placement);
 
+/// Never Precision::Auto.
+Precision precision_on(c10::Device device, Precision wanted);
+
 /// Such as "the CPU: 2 threads, AVX-512 kernels, oneDNN".
 std::string describe_hardware(c10::Device device, Kernels kernels);
 

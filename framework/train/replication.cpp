@@ -85,7 +85,7 @@ void check_alike(const Run& run) {
       {"data or vocabulary", run.fingerprints},
       {"seed", setup.run.seed},
       {"kind of device", run.data.device.is_cuda()},
-      {"precision", setup.run.precision},
+      {"precision", run.data.precision},
       {"train.batch_size", setup.train.batch_size.count},
       {"train.max_duration", setup.train.max_duration.to_string()},
       {"[distributed]",

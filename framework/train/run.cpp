@@ -110,7 +110,7 @@ void join_processes(const TrainerSetup& setup, StateData& data) {
   const std::chrono::nanoseconds timeout(setup.distributed.timeout.count());
   world()->set_timeout(timeout);
   data.device = prepare_hardware(setup.run, world()->placement());
-  data.precision = setup.run.precision;
+  data.precision = precision_on(data.device, setup.run.precision);
   data.group = data.device.is_cuda() ? world_on_gpus(timeout) : world();
   if (data.group->size() == 1) return;
   data.strategy = static_cast<Strategy>(1 + setup.distributed.zero_stage);
@@ -180,7 +180,7 @@ Run::Run(TrainerSetup given)
       microbatch_size(setup.train.microbatch_size.samples),
       memory_budget(memory_budget_of(setup.train, world()->placement())) {
   join_processes(setup, data);
-  if (setup.run.precision == Precision::Fp16) {
+  if (data.precision == Precision::Fp16) {
     scaler = std::make_unique<LossScaler>(setup.loss_scaler, data.device);
   }
   data.run_dir = setup.run.dir;

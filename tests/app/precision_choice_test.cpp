@@ -1,0 +1,29 @@
+#include "support/recipes.h"
+#include "tactus/app/commands.h"
+
+namespace tactus::test {
+
+TEST_CASE_METHOD(
+    Project, "auto is bf16 on a GPU that has it, and a recipe with no precision is told so once") {
+  const auto [on_gpu, given, used, is_told] = GENERATE(table<bool, std::string, std::string, bool>({
+      {true, "auto", "bf16", false},
+      {true, "fp32", "fp32", false},
+      {true, "", "fp32", true},
+      {false, "auto", "fp32", false},
+      {false, "", "fp32", false},
+  }));
+  CAPTURE(on_gpu, given);
+  std::optional<EmulatedGpu> gpu;
+  if (on_gpu) gpu.emplace();
+  Strings assignments = {"train.max_duration=1ba", "data.eval.enabled=false", "log.level=warning"};
+  if (!given.empty()) assignments.push_back("run.precision=" + given);
+  detail::train_command({"recipe.toml", assignments}, standard_registry());
+
+  const std::string log = contents_of("run/train.log");
+  CHECK_THAT(log, ContainsSubstring(" in " + used + " on "));
+  const std::size_t advice = log.find(R"(set run.precision = "auto")");
+  CHECK((advice != std::string::npos) == is_told);
+  CHECK(advice == log.rfind("set run.precision"));
+}
+
+}  // namespace tactus::test
