@@ -36,6 +36,13 @@ void warn_of_stretching(const Value& saved, const Comparison& keys) {
 RecipeChanges compare(const Recipe& recipe, const Value& saved,
                       const std::vector<std::string>& prefixes) {
   Comparison keys;
+  // A setting that the saved recipe lacks is newer than it, and defaults to what was done then.
+  Settings defaults;
+  for (const auto& [table, summary, options] : defaults.tables()) {
+    for (auto& [key, text] : flattened(options.write())) {
+      keys[std::format("{}.{}", table, key)].saved = std::move(text);
+    }
+  }
   for (auto& [key, text] : flattened(saved)) keys[key].saved = std::move(text);
   for (auto& [key, text] : flattened(recipe.resolved())) keys[key].now = std::move(text);
   // These say how to find and treat the checkpoint, not how to train.

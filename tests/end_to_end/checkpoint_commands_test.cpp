@@ -25,7 +25,8 @@ TEST_CASE_METHOD(Workspace, "a run of format 1 opens, and continues as it did th
   const std::vector<nlohmann::json> expected = metrics_of("run");
   CHECK(run_tactus({"checkpoint", "verify", "run"}).status == 0);
   CHECK(run_tactus({"predict", "run", "the [MASK] purrs"}).status == 0);
-  CHECK_THAT(train().err, ContainsSubstring("Resuming from run/checkpoints/checkpoint-4"));
+  CHECK_THAT(train().err, ContainsSubstring("Resuming from run/checkpoints/checkpoint-4") &&
+                              !ContainsSubstring("is now"));
 
   const std::vector<nlohmann::json> actual = metrics_of("run");
   REQUIRE(actual.size() == expected.size());
