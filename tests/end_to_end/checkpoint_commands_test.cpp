@@ -21,6 +21,8 @@ TEST_CASE_METHOD(Project, "checkpoint list and verify show what a run holds") {
 
 // The fixture was written by the first version of the format. Never regenerate it.
 TEST_CASE_METHOD(Workspace, "a run of format 1 opens, and continues as it did then") {
+  // It was trained on a CPU, and a GPU's attention draws other dropout.
+  const OnCpuOnly cpu;
   fs::copy(source_folder() / "tests/fixtures/format-1", ".", fs::copy_options::recursive);
   const std::vector<nlohmann::json> expected = metrics_of("run");
   CHECK(run_tactus({"checkpoint", "verify", "run"}).status == 0);

@@ -40,6 +40,8 @@ TEST_CASE_METHOD(Project,
     CHECK(run_tactus({"eval", "run/checkpoints/checkpoint-8"}).status == 0);
   }
   SECTION("predict needs only the checkpoint") {
+    // The recipe names the CPU. A folder alone would take a GPU, whose last digits differ.
+    const OnCpuOnly cpu;
     const std::string expected = run_tactus({"predict", "recipe.toml", "[MASK] cat [MASK]",
                                              "a [MASK]", "--json", "--top", "2"})
                                      .out;

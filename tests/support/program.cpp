@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
 namespace tactus::test {
@@ -78,6 +79,19 @@ Outcome train(const Strings& assignments) {
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
   return outcome;
+}
+
+OnCpuOnly::OnCpuOnly() {
+  if (const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES")) visible_before_ = visible;
+  setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);
+}
+
+OnCpuOnly::~OnCpuOnly() {
+  if (visible_before_) {
+    setenv("CUDA_VISIBLE_DEVICES", visible_before_->c_str(), /*replace=*/1);
+  } else {
+    unsetenv("CUDA_VISIBLE_DEVICES");
+  }
 }
 
 Project::Project() {

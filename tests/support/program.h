@@ -40,6 +40,19 @@ Strings train_arguments(const Strings& assignments = {});
 /// Runs that, and requires success.
 Outcome train(const Strings& assignments = {});
 
+/// Programs that start in its scope see no GPU. It is for a command or a recipe that cannot be told
+/// its device.
+class OnCpuOnly {
+ public:
+  OnCpuOnly();
+  OnCpuOnly(const OnCpuOnly&) = delete;
+  OnCpuOnly& operator=(const OnCpuOnly&) = delete;
+  ~OnCpuOnly();
+
+ private:
+  std::optional<std::string> visible_before_;
+};
+
 /// A workspace with recipe.toml: a very small BERT with dropout, 12 steps of 5 an epoch, that
 /// evaluates and saves every 4 into the folder `run`.
 struct Project : Workspace {
