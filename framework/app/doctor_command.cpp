@@ -69,7 +69,7 @@ void doctor_command() {
 
   bool passed = print_route_checks(c10::kCPU);
   for (const c10::Device gpu : gpus) {
-    ops::use_gpu(gpu);
+    ops::prepare_gpu(gpu);
     passed = print_route_checks(gpu) && passed;
   }
   if (!passed) {

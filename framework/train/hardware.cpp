@@ -25,16 +25,14 @@ int threads_for(const Placement& placement) {
   return is_confined ? alone : std::max(1, alone / placement.local_size);
 }
 
-void prepare_gpu(const RunOptions& run, c10::Device device) {
+void configure_gpu(const RunOptions& run, c10::Device device) {
   at::Context& context = at::globalContext();
   if (run.deterministic) setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
   context.setDeterministicAlgorithms(run.deterministic, /*warn_only=*/false);
   context.setDeterministicFillUninitializedMemory(false);
   context.setAllowTF32CuBLAS(run.tf32);
   context.setAllowTF32CuDNN(run.tf32);
-  // cuDNN's attention makes a new plan for each shape, and here the shapes keep changing.
-  context.setSDPUseCuDNN(false);
-  ops::use_gpu(device);
+  ops::prepare_gpu(device);
   if (run.kernels == Kernels::Fused) {
     const ops::GraphScope graphs(run.cuda_graphs);
     ops::disable_failed_routes(check_routes(device, precision_on(device, run.precision)));
@@ -70,7 +68,7 @@ c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) 
   const auto local_rank = given != nullptr ? std::strtol(given, nullptr, 10) : placement.local_rank;
   const c10::Device device(c10::kCUDA,
                            static_cast<c10::DeviceIndex>(local_rank % ops::gpu_count()));
-  prepare_gpu(run, device);
+  configure_gpu(run, device);
   return device;
 }
 

@@ -19,6 +19,7 @@ class OnEachDevice : public Workspace {
     if (name == "cuda" && ops::gpu_count() == 0) SKIP("needs a GPU");
     if (name == "emulated GPU") emulation_.emplace();
     on_gpu = name == "cuda";
+    if (on_gpu) ops::prepare_gpu({c10::kCUDA, 0});
     note_.emplace(Catch::MessageBuilder("INFO", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
                   << "on " << name);
   }
