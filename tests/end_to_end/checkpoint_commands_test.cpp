@@ -28,7 +28,7 @@ TEST_CASE_METHOD(Workspace, "a run of format 1 opens, and continues as it did th
   CHECK(run_tactus({"checkpoint", "verify", "run"}).status == 0);
   CHECK(run_tactus({"predict", "run", "the [MASK] purrs"}).status == 0);
   CHECK_THAT(train().err, ContainsSubstring("Resuming from run/checkpoints/checkpoint-4") &&
-                              !ContainsSubstring("is now"));
+                              !ContainsSubstring("cuda_graphs"));
 
   const std::vector<nlohmann::json> actual = metrics_of("run");
   REQUIRE(actual.size() == expected.size());
