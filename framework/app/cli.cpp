@@ -12,6 +12,7 @@
 #include "tactus/app/commands.h"
 #include "tactus/app/registry.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/ignored_signals.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
@@ -28,6 +29,7 @@ constexpr int kWrongInput = 2;
 constexpr int kSignalBase = 128;
 
 void prepare_process(const Registry& registry) {
+  ignore_as_at_start();
   for (const auto& [name, value] : registry.default_environment) {
     setenv(name.c_str(), value.c_str(), /*replace=*/0);
   }

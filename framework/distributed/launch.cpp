@@ -15,6 +15,7 @@
 #include <map>
 #include <optional>
 
+#include "tactus/core/ignored_signals.h"
 #include "tactus/core/log.h"
 #include "tactus/distributed/engines.h"
 #include "tactus/distributed/world.h"
@@ -30,12 +31,8 @@ class Supervisor {
   Supervisor() {
     sigemptyset(&watched_);
     for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1}) {
-      sigaddset(&watched_, signal);
+      if (!was_ignored_at_start(signal)) sigaddset(&watched_, signal);
     }
-    // Under nohup, closing the terminal must not end the run.
-    struct sigaction on_hangup = {};
-    sigaction(SIGHUP, nullptr, &on_hangup);
-    if (on_hangup.sa_handler == SIG_IGN) sigdelset(&watched_, SIGHUP);
     sigprocmask(SIG_BLOCK, &watched_, &blocked_before_);
   }
 

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <ctime>
 
+#include "tactus/core/ignored_signals.h"
+
 namespace tactus::detail {
 namespace {
 
@@ -34,13 +36,14 @@ SignalWatch::SignalWatch(bool enabled, bool in_job) {
   termination_signal = 0;
   save_signalled = false;
   struct sigaction action = {};
-  action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1}) {
     struct sigaction previous = {};
     sigaction(signal, nullptr, &previous);
-    // Under nohup, closing the terminal must not end the run.
-    if (signal == SIGHUP && previous.sa_handler == SIG_IGN) continue;
+    // A program may also do for itself what nohup does.
+    const bool is_ignored =
+        was_ignored_at_start(signal) || (signal == SIGHUP && previous.sa_handler == SIG_IGN);
+    action.sa_handler = is_ignored ? SIG_IGN : note_signal;
     sigaction(signal, &action, nullptr);
     replaced_.emplace_back(signal, previous);
   }
