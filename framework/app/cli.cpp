@@ -1,6 +1,8 @@
 #include "tactus/app/cli.h"
 
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -30,6 +32,10 @@ constexpr int kSignalBase = 128;
 
 void prepare_process(const Registry& registry) {
   ignore_as_at_start();
+  // If standard output or error is closed, the next file would take its place and get the log.
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
   for (const auto& [name, value] : registry.default_environment) {
     setenv(name.c_str(), value.c_str(), /*replace=*/0);
   }
@@ -75,6 +81,8 @@ class CommandLine {
     return kWrongInput;
   }
 
+  bool needs_console() const { return needs_console_; }
+
  private:
   void check_command_name(const std::string& name) {
     std::vector<std::string> names;
@@ -109,6 +117,9 @@ class CommandLine {
         ->check(CLI::Range(1, 1024))
         ->type_name("N");
     command->callback([this] {
+      // The run's results are in its folder, so a console that has gone is no failure.
+      std::signal(SIGPIPE, SIG_IGN);
+      needs_console_ = false;
       if (processes_ == 1) {
         train_command(source_, registry_);
       } else {
@@ -250,6 +261,7 @@ class CommandLine {
   std::filesystem::path page_ = "report.html";
   std::string only_;
   bool markdown_ = false;
+  bool needs_console_ = true;
   int processes_ = 1;
   int status_ = 0;
 };
@@ -261,8 +273,10 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   int status = 0;
   std::optional<std::string> failure;
   try {
-    status = CommandLine(registry).run(argc, argv);
-    if (!std::cout.flush()) throw Error("cannot write to standard output");
+    CommandLine command_line(registry);
+    status = command_line.run(argc, argv);
+    if (!std::cout.flush() && command_line.needs_console())
+      throw Error("cannot write to standard output");
   } catch (const Interrupted& interrupted) {
     status = kSignalBase + interrupted.signal();
   } catch (const InputError& error) {

@@ -7,13 +7,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <format>
 #include <map>
 #include <optional>
+#include <span>
+#include <tuple>
 
 #include "tactus/core/ignored_signals.h"
 #include "tactus/core/log.h"
@@ -22,6 +26,32 @@
 
 namespace tactus::detail {
 namespace {
+
+// Carries what a child writes on to the console. mpiexec ends the job if a write fails; here a
+// console that has gone only loses the text.
+class Relay {
+ public:
+  explicit Relay(int console) : console_(console) {
+    if (pipe2(ends_.data(), O_CLOEXEC) != 0) {
+      throw Error(std::format("cannot make a pipe: {}", std::strerror(errno)));
+    }
+    fcntl(ends_[0], F_SETFL, O_NONBLOCK);
+  }
+
+  void redirect_child() const { dup2(ends_[1], console_); }
+
+  void pass_on() const {
+    // Up to this size, a pipe takes a write whole.
+    std::array<char, PIPE_BUF> buffer{};
+    for (ssize_t count = 0; (count = read(ends_[0], buffer.data(), buffer.size())) > 0;) {
+      std::ignore = write(console_, buffer.data(), count);
+    }
+  }
+
+ private:
+  int console_;
+  std::array<int, 2> ends_{};
+};
 
 // The children of this process, which from now on does nothing but watch them.
 class Supervisor {
@@ -51,20 +81,27 @@ class Supervisor {
   }
 
   /// The status of the first to fail, or 0.
-  int watch() {
+  int watch(std::span<const Relay> relays = {}) {
     while (!ranks_.empty()) {
       const timespec poll_period{.tv_sec = 0, .tv_nsec = 100'000'000};
       const int signal = sigtimedwait(&watched_, nullptr, &poll_period);
-      if (signal > 0 && signal != SIGCHLD) send(signal);
-      if (signal > 0 && signal != SIGCHLD && signal != SIGUSR1) ending_signal_ = signal;
+      if (signal > 0 && signal != SIGCHLD) forward(signal);
       int status = 0;
       for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) note_end(child, status);
+      for (const Relay& relay : relays) relay.pass_on();
       if (deadline_ && std::chrono::steady_clock::now() > *deadline_) send(SIGKILL);
     }
     return status_;
   }
 
  private:
+  void forward(int signal) {
+    // A terminal that closes sends two, and the second is no request to exit at once.
+    if (signal == SIGHUP && ending_signal_ != 0) return;
+    if (signal != SIGUSR1) ending_signal_ = signal;
+    send(signal);
+  }
+
   void send(int signal) const {
     // mpiexec passes SIGTERM on, but dies of SIGHUP.
     for (const auto& [child, rank] : ranks_) {
@@ -147,7 +184,9 @@ int launch_locally(int count, std::vector<std::string> arguments, bool through_m
   Supervisor supervisor;
   if (kBuiltWithMpi && through_mpi) {
     arguments.insert(arguments.begin(), {mpiexec_for(program), "-n", std::to_string(count)});
-    if (!supervisor.fork_rank(Supervisor::kLauncher)) return supervisor.watch();
+    const std::array relays = {Relay(STDERR_FILENO), Relay(STDOUT_FILENO)};
+    if (!supervisor.fork_rank(Supervisor::kLauncher)) return supervisor.watch(relays);
+    for (const Relay& relay : relays) relay.redirect_child();
     // It would read all of standard input, for a rank 0 that has no use for it.
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     become(arguments);

@@ -21,6 +21,8 @@ void note_signal(int signal) {
     save_signalled = true;
     return;
   }
+  // A terminal that closes sends two: the shell's and the kernel's.
+  if (signal == SIGHUP && termination_signal != 0) return;
   const std::time_t now = std::time(nullptr);
   // The time comes first, since the next signal may be handled on another thread.
   if (termination_signal == 0) signalled_at = now;
@@ -37,12 +39,12 @@ SignalWatch::SignalWatch(bool enabled, bool in_job) {
   save_signalled = false;
   struct sigaction action = {};
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1}) {
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE}) {
     struct sigaction previous = {};
     sigaction(signal, nullptr, &previous);
     // A program may also do for itself what nohup does.
-    const bool is_ignored =
-        was_ignored_at_start(signal) || (signal == SIGHUP && previous.sa_handler == SIG_IGN);
+    const bool is_ignored = signal == SIGPIPE || was_ignored_at_start(signal) ||
+                            (signal == SIGHUP && previous.sa_handler == SIG_IGN);
     action.sa_handler = is_ignored ? SIG_IGN : note_signal;
     sigaction(signal, &action, nullptr);
     replaced_.emplace_back(signal, previous);
@@ -51,7 +53,7 @@ SignalWatch::SignalWatch(bool enabled, bool in_job) {
 
 SignalWatch::~SignalWatch() {
   // An echo may still come while the process is leaving.
-  if (termination() != 0 && expects_echoes) return;
+  if (termination() == SIGHUP || (termination() != 0 && expects_echoes)) return;
   for (const auto& [signal, previous] : replaced_) sigaction(signal, &previous, nullptr);
 }
 

@@ -7,7 +7,7 @@
 namespace tactus::detail {
 
 /// Notes signals while it lives, for the training loop to act on between steps. A second request
-/// to end exits at once.
+/// to end exits at once, unless it is a SIGHUP. SIGPIPE is ignored.
 class SignalWatch {
  public:
   /// If not `enabled`, it installs nothing and reports nothing.

@@ -44,4 +44,38 @@ TEST_CASE_METHOD(Project, "a signal that was ignored at the start stays ignored"
   CHECK(program.finish().status == 128 + SIGTERM);
 }
 
+TEST_CASE_METHOD(Project,
+                 "a run finishes and saves when its console has gone, or never was there") {
+  const int processes = GENERATE(1, 2);
+  const char* const line = GENERATE(R"(set -o pipefail; "$@" 2>&1 | head -1)", R"("$@" >&- 2>&-)",
+                                    R"("$@" &>/dev/full)");
+  CAPTURE(processes, line);
+  CHECK(in_shell(line,
+                 {"train.max_duration=200ba", "train.eval_interval=1dur",
+                  "callbacks.checkpoint_saver.interval=1dur", "log.interval=1ba"},
+                 processes)
+            .finish()
+            .status == 0);
+  CHECK(metrics_of("run", "train").size() == 200);
+  CHECK(fs::exists("run/checkpoints/checkpoint-200"));
+  CHECK(fs::is_empty("run/run.lock"));
+}
+
+TEST_CASE_METHOD(Project, "Ctrl-C or a closed terminal saves, though the console has died first") {
+  const int processes = GENERATE(1, 2);
+  const int signal = GENERATE(SIGINT, SIGHUP);
+  Program program = in_shell(R"(exec "$@" &> >(head -1))", for_hours(), processes);
+  REQUIRE(carries_on(program));
+  program.send(signal);
+  // The shell and the kernel each send one.
+  if (signal == SIGHUP) {
+    program.wait_until([&] {
+      program.send(SIGHUP);
+      return fs::exists("run/checkpoints");
+    });
+  }
+  CHECK(program.finish().status == 128 + signal);
+  CHECK(fs::exists("run/checkpoints/latest"));
+}
+
 }  // namespace tactus::test
