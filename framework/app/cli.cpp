@@ -16,6 +16,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/ignored_signals.h"
 #include "tactus/core/log.h"
+#include "tactus/core/printable.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
 #include "tactus/distributed/world.h"
@@ -270,6 +271,8 @@ class CommandLine {
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
   prepare_process(registry);
+  const PrintableStream out(std::cout);
+  const PrintableStream errors(std::cerr);
   int status = 0;
   std::optional<std::string> failure;
   try {

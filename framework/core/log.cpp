@@ -16,6 +16,7 @@
 #include <string>
 
 #include "tactus/core/files.h"
+#include "tactus/core/printable.h"
 
 namespace tactus {
 namespace {
@@ -83,7 +84,7 @@ Outputs& outputs() {
 void log::set_level(Level level) { outputs().console.set_level(to_spdlog(level)); }
 
 void log::write(Level level, std::string_view message) {
-  std::string text(message);
+  std::string text = detail::printable(message);
   if (level == Level::Warning) std::ranges::replace(text, '\n', ' ');
   detail::log_to_file(level, text);
 
@@ -124,7 +125,7 @@ void log_to_file(log::Level level, std::string_view message) {
   Outputs& out = outputs();
   const std::scoped_lock lock(out.mutex);
   if (out.file && (level >= log::Level::Info || out.console.should_log(to_spdlog(level)))) {
-    out.file->log(to_spdlog(level), message);
+    out.file->log(to_spdlog(level), printable(message));
   }
 }
 
@@ -147,7 +148,7 @@ void set_status_line(std::string_view line) {
   Outputs& out = outputs();
   const std::scoped_lock lock(out.mutex);
   if (line.empty() && out.status_line.empty()) return;
-  out.status_line = line;
+  out.status_line = printable(line);
   out.draw_status_line();
 }
 

@@ -1,0 +1,69 @@
+#include "tactus/core/printable.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <format>
+
+namespace tactus::detail {
+namespace {
+
+bool steers_terminal(utf8proc_int32_t code) {
+  const bool is_control =
+      (code < ' ' && code != '\t' && code != '\n') || (code >= 0x7F && code <= 0x9F);
+  return is_control || (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string with_escapes(std::string_view text, bool (*is_escaped)(utf8proc_int32_t)) {
+  std::string shown;
+  shown.reserve(text.size());
+  while (!text.empty()) {
+    utf8proc_int32_t code = 0;
+    const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code);
+    if (size < 0) {
+      shown += std::format("\\x{:02x}", *bytes);
+    } else if (is_escaped(code)) {
+      shown += std::format("\\u{:04x}", code);
+    } else {
+      shown += text.substr(0, size);
+    }
+    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+  }
+  return shown;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return with_escapes(text, steers_terminal); }
+
+std::string spelt_out(std::string_view text) {
+  return with_escapes(text, [](utf8proc_int32_t code) { return code < ' ' || code > '~'; });
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out
+PrintableStream::~PrintableStream() {
+  write_waiting();
+  stream_.rdbuf(target_);
+}
+
+std::streamsize PrintableStream::xsputn(const char* text, std::streamsize size) {
+  waiting_.append(text, size);
+  return !waiting_.ends_with('\n') || write_waiting() ? size : 0;
+}
+
+PrintableStream::int_type PrintableStream::overflow(int_type character) {
+  if (character == traits_type::eof()) return 0;
+  const char byte = traits_type::to_char_type(character);
+  return xsputn(&byte, 1) == 1 ? character : traits_type::eof();
+}
+
+int PrintableStream::sync() { return write_waiting() ? target_->pubsync() : -1; }
+
+bool PrintableStream::write_waiting() {
+  const std::string shown = printable(waiting_);
+  waiting_.clear();
+  return target_->sputn(shown.data(), std::ssize(shown)) == std::ssize(shown);
+}
+
+}  // namespace tactus::detail
