@@ -69,6 +69,7 @@ std::int64_t TextDataset::size() const { return store_->size(); }
 std::int64_t TextDataset::tokens_in(std::int64_t index) const { return store_->tokens_in(index); }
 
 Batch TextDataset::load(std::span<const std::int64_t> indices) const {
+  store_->check_whole();
   std::vector<SampleView> samples;
   samples.reserve(indices.size());
   for (const std::int64_t index : indices) {
@@ -76,6 +77,7 @@ Batch TextDataset::load(std::span<const std::int64_t> indices) const {
     samples.push_back(store_->at(index));
   }
   Batch batch = detail::batch_of(samples, targets_);
+  store_->check_whole();
   for (const std::int64_t id : numbers_in(batch.at("input_ids"))) {
     if (id < 0 || id >= vocab_size_) store_->fail_damaged();
   }

@@ -22,6 +22,7 @@ class TokenStore {
   SampleView at(std::int64_t index) const;
   /// What its writer finished with, and "fingerprint".
   const nlohmann::json& notes() const { return notes_; }
+  void check_whole() const { file_.check_whole(); }
   [[noreturn]] void fail_damaged() const;
 
   struct Entry {

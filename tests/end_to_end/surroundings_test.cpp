@@ -78,4 +78,19 @@ TEST_CASE_METHOD(Project, "Ctrl-C or a closed terminal saves, though the console
   CHECK(fs::exists("run/checkpoints/latest"));
 }
 
+TEST_CASE_METHOD(Project, "a token store that is cut short in mid-run stops it with the cause") {
+  Strings settings = for_hours();
+  settings.insert(settings.end(), {"data.train.cache=store", "data.eval.enabled=false"});
+  // Planning a batch in tokens touches the store before loading it does.
+  settings.emplace_back(GENERATE("train.batch_size=8", "train.batch_size=64tok"));
+  Program program(train_arguments(settings));
+  REQUIRE(carries_on(program));
+  for (const fs::directory_entry& file : fs::directory_iterator("store")) {
+    if (file.path().extension() == ".tokens") fs::resize_file(file, 0);
+  }
+  const Outcome outcome = program.finish();
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring(".tokens: the file was cut short"));
+}
+
 }  // namespace tactus::test
