@@ -55,6 +55,8 @@ fs::path CheckpointFolder::commit(const Snapshot& snapshot, Manifest manifest) c
   const fs::path target = path_ / checkpoint_name(manifest.batch);
   const fs::path written = scratch("writing");
   try {
+    // Making it anew would split a run that has just been renamed in two.
+    if (!fs::exists(path_.parent_path())) throw Error("the run folder is gone");
     create_folder(written);
     sync_logs_in(path_.parent_path());
     write_snapshot(snapshot, manifest, written);

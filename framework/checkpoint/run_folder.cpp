@@ -139,4 +139,31 @@ RunLock::RunLock(const fs::path& folder) {
   throw InputError(folder.string() + ": another process is training in this folder");
 }
 
+void RunLock::follow_folder() const {
+  if (!file_) return;
+  const fs::path held = std::format("/proc/self/fd/{}", file_->descriptor());
+  std::error_code error;
+  // Without /proc nothing can be told.
+  if (fs::equivalent(held, file_->path(), error) || !fs::is_symlink(held, error)) return;
+
+  const fs::path folder = file_->path().parent_path();
+  const fs::path moved = fs::read_symlink(held).parent_path();
+  // Someone who took the lock file for a stale one may have deleted it alone.
+  if (fs::equivalent(moved, folder, error) && fs::exists(folder / kRunFile)) return;
+  if (!fs::exists(moved / kRunFile))
+    throw Error(folder.string() + ": the run folder has been deleted");
+
+  if (fs::is_symlink(folder) && !fs::exists(folder)) fs::remove(folder);
+  fs::create_directories(fs::absolute(folder).parent_path(), error);
+  fs::create_directory_symlink(moved, folder, error);
+  if (error) {
+    throw Error(
+        std::format("the run folder has been renamed to {}, and {} cannot lead there: {}; resume "
+                    "with that run.dir",
+                    moved.string(), folder.string(), error.message()));
+  }
+  log::warning("the run folder has been renamed to {}; the run goes on there, through a link at {}",
+               moved.string(), folder.string());
+}
+
 }  // namespace tactus::detail

@@ -63,6 +63,10 @@ class RunLock {
  public:
   explicit RunLock(const std::filesystem::path& folder);
 
+  /// If the folder has been renamed, makes its old name a link to it, so that the run stays in one
+  /// piece. An Error if it has been deleted, or if something else has taken the name.
+  void follow_folder() const;
+
  private:
   std::optional<File> file_;
 };

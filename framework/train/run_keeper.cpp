@@ -58,6 +58,7 @@ void RunKeeper::offer(SavePoint point) {
     while (group.from_first({}) == kNeedsAll) collect_shares(run_);
     return;
   }
+  if (run_.lock) run_.lock->follow_folder();
   point.capture = [&, first = true](bool weights_only) mutable {
     // A resume makes up for saves of its own point only, so earlier ones must be safe first. This
     // also keeps a slow disk from filling the memory with copies.

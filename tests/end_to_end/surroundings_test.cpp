@@ -93,4 +93,21 @@ TEST_CASE_METHOD(Project, "a token store that is cut short in mid-run stops it w
   CHECK_THAT(outcome.err, ContainsSubstring(".tokens: the file was cut short"));
 }
 
+TEST_CASE_METHOD(Project, "a run follows its folder to a new name, and stops if it is deleted") {
+  Program program(train_arguments(for_hours()));
+  REQUIRE(carries_on(program));
+  fs::rename("run", "renamed");
+  REQUIRE(carries_on(program, "renamed"));
+  program.send(SIGUSR1);
+  REQUIRE(program.wait_until([] { return fs::exists("renamed/checkpoints/latest"); }));
+  CHECK(fs::is_symlink("run"));
+  CHECK_THAT(contents_of("renamed/train.log"), ContainsSubstring("has been renamed to"));
+
+  REQUIRE(carries_on(program));
+  fs::remove_all("renamed");
+  const Outcome outcome = program.finish();
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("run: the run folder has been deleted"));
+}
+
 }  // namespace tactus::test
