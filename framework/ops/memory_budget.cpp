@@ -6,10 +6,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <fstream>
 #include <memory>
 #include <new>
 #include <utility>
+
+#include "tactus/core/control_groups.h"
 
 namespace tactus::ops {
 namespace {
@@ -78,12 +79,8 @@ std::int64_t MemoryBudget::peak() { return peak_bytes; }
 void MemoryBudget::reset_peak() { peak_bytes = 0; }
 
 std::int64_t usable_memory() {
-  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* file :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  const std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(bytes, detail::control_group_memory().value_or(bytes));
 }
 
 }  // namespace tactus::ops
