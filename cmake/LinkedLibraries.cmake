@@ -39,6 +39,8 @@ tactus_find(z zlib.h)
 tactus_find(zstd zstd.h)
 tactus_find(archive archive.h OPTIONAL)
 tactus_find(curl curl/curl.h OPTIONAL)
+# Without GNU's library, the C library's own iconv serves.
+tactus_find(iconv iconv.h OPTIONAL)
 tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)
 tactus_find(zip zip.h OPTIONAL)
 

@@ -6,7 +6,7 @@ tactus_layer(core
   PUBLISHES errors.h event.h files.h interval_scheduler.h log.h maps.h model_description.h
             progress.h random.h time.h timestamp.h version.h
   USES nlohmann_json::nlohmann_json
-  HIDES spdlog::spdlog utf8proc::utf8proc tactus::xxhash)
+  HIDES spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash)
 target_compile_definitions(tactus_core PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")
 # The libtorch.so of PyTorch's wheels exports a std::filesystem whose remove_all() crashes, so the
 # real C++ library must come before it.

@@ -1,13 +1,15 @@
 #include "tactus/core/text_file.h"
 
+#include <iconv.h>
 #include <utf8proc.h>
 
-#include <array>
+#include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <format>
+#include <memory>
 #include <vector>
 
-#include <algorithm>
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/strings.h"
@@ -84,42 +86,30 @@ class LineSplitter {
   bool after_return_ = false;
 };
 
-class Utf16Decoder {
- public:
-  Utf16Decoder(bool big_endian, LineSplitter& lines) : big_endian_(big_endian), lines_(lines) {}
+// Feeds UTF-16, which begins with its byte-order mark, as UTF-8.
+void feed_utf16(std::string waiting, const std::function<std::string_view()>& next_chunk,
+                LineSplitter& lines) {
+  iconv_t opened = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) lines.fail("this system's iconv lacks UTF-16");
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  while (true) {
+    std::string text(2 * waiting.size(), '\0');
+    char* in = waiting.data();
+    char* out = text.data();
+    std::size_t unread = waiting.size();
+    std::size_t room = text.size();
+    const bool is_invalid =
+        iconv(converter.get(), &in, &unread, &out, &room) == SIZE_MAX && errno == EILSEQ;
+    lines.feed({text.data(), out});
+    if (is_invalid) lines.fail("the UTF-16 text has an unpaired surrogate");
+    waiting.erase(0, waiting.size() - unread);
 
-  void feed(std::string_view bytes) {
-    for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-      const int high_byte = static_cast<unsigned char>(bytes[big_endian_ ? 0 : 1]);
-      const int low_byte = static_cast<unsigned char>(bytes[big_endian_ ? 1 : 0]);
-      feed_unit((high_byte << 8) | low_byte);
-    }
-    if (!bytes.empty()) lines_.fail("the UTF-16 text ends in half a character");
+    const std::string_view chunk = next_chunk();
+    if (chunk.empty()) break;
+    waiting += chunk;
   }
-
-  void finish() const {
-    if (lead_ != 0) lines_.fail("the UTF-16 text ends in half a character");
-  }
-
- private:
-  void feed_unit(std::int32_t unit) {
-    const bool is_trail = (unit & 0xFC00) == 0xDC00;
-    if (is_trail != (lead_ != 0)) lines_.fail("the UTF-16 text has an unpaired surrogate");
-    if ((unit & 0xFC00) == 0xD800) {
-      lead_ = unit;
-      return;
-    }
-    const std::int32_t code = is_trail ? 0x10000 + ((lead_ & 0x3FF) << 10) + (unit & 0x3FF) : unit;
-    lead_ = 0;
-    std::array<utf8proc_uint8_t, 4> encoded{};
-    const auto size = static_cast<std::size_t>(utf8proc_encode_char(code, encoded.data()));
-    lines_.feed({reinterpret_cast<const char*>(encoded.data()), size});
-  }
-
-  bool big_endian_;
-  LineSplitter& lines_;
-  std::int32_t lead_ = 0;
-};
+  if (!waiting.empty()) lines.fail("the UTF-16 text ends in half a character");
+}
 
 }  // namespace
 
@@ -148,9 +138,7 @@ void for_each_line(const std::string& name, const ByteSource& source, const Line
   LineSplitter lines(name, visit, long_lines);
   std::string_view chunk = next_chunk();
   if (chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF")) {
-    Utf16Decoder decoder(chunk.front() == '\xFE', lines);
-    for (chunk.remove_prefix(2); !chunk.empty(); chunk = next_chunk()) decoder.feed(chunk);
-    decoder.finish();
+    feed_utf16(std::string(chunk), next_chunk, lines);
   } else {
     if (chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
     for (; !chunk.empty(); chunk = next_chunk()) lines.feed(chunk);

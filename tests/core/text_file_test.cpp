@@ -18,6 +18,11 @@ TEST_CASE_METHOD(Workspace, "a character or a CRLF may straddle two reads") {
   const std::string start(65535, 'a');
   write("a.txt", start + "é" + start.substr(1) + "\r\nb");
   CHECK(detail::read_text("a.txt") == start + "é" + start.substr(1) + "\nb\n");
+
+  std::string wide = "\xFE\xFF";
+  while (wide.size() < 65534) wide += "\0a"s;
+  write("a.txt", wide + "\xD8\x3D\xDE\0\0b"s);
+  CHECK(detail::read_text("a.txt") == std::string(32766, 'a') + "😀b\n");
 }
 
 TEST_CASE_METHOD(Workspace, "text that is not valid gets its file, place and cause") {
