@@ -100,6 +100,11 @@ void overlay(Value& base, const Value& over, const std::vector<std::string>& nam
 void assign(Value& root, std::string_view path, std::string_view text, const Location& where,
             const std::vector<std::string>& named_lists, Problems& problems) {
   const std::vector<std::string> segments = split(path, '.');
+  if (segments.size() > kMostKeyParts) {
+    problems.add({"--set " + excerpt(path)},
+                 std::format("a key may have {} parts at most", kMostKeyParts));
+    return;
+  }
   Value* parent = &root;
   for (const std::string& segment : std::span(segments).first(segments.size() - 1)) {
     if (parent->is_list()) {

@@ -8,6 +8,9 @@
 
 namespace tactus::detail {
 
+/// A dotted key may have this many parts, since the code that walks a tree recurses.
+inline constexpr int kMostKeyParts = 16;
+
 /// Parses a document. A syntax error is an InputError with its line and column.
 Value parse_toml(std::string_view text, const std::filesystem::path& file);
 Value read_toml(const std::filesystem::path& file);

@@ -54,6 +54,47 @@ Value convert(const toml::node& node, const Location& where) {
   return value;
 }
 
+// The last character of the string or the comment that begins at `first`.
+std::size_t end_of_quoted(std::string_view text, std::size_t first) {
+  if (text[first] == '#') return std::min(text.find('\n', first), text.size()) - 1;
+  const std::string triple(3, text[first]);
+  const std::string_view mark = text.substr(first, text.substr(first).starts_with(triple) ? 3 : 1);
+  for (std::size_t at = first + mark.size(); at < text.size(); ++at) {
+    if (text[at] == '\\' && mark[0] == '"') {
+      ++at;
+    } else if (text.substr(at).starts_with(mark)) {
+      // A long string may end in further quote marks.
+      return mark.size() == 1 ? at : std::min(text.find_first_not_of(mark[0], at), text.size()) - 1;
+    }
+  }
+  return text.size();
+}
+
+// The parser recurses once for each part of a dotted key, and sets no limit of its own.
+void check_key_lengths(std::string_view text, Location where) {
+  int parts = 1;
+  bool has_name = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'' || c == '#') {
+      at = end_of_quoted(text, at);
+      has_name = true;
+    } else if (c == '.') {
+      parts += std::exchange(has_name, false) ? 1 : 0;
+    } else if (std::string_view("\n=,[]{}").find(c) != std::string_view::npos) {
+      parts = 1;
+    } else {
+      has_name = true;
+    }
+    if (parts <= kMostKeyParts) continue;
+    if (where.line > 0) {
+      where.line += static_cast<int>(std::ranges::count(text.substr(0, at), '\n'));
+    }
+    throw InputError(
+        std::format("{}: a key may have {} parts at most", where.to_string(), kMostKeyParts));
+  }
+}
+
 // Explains the syntax errors that have a common cause.
 std::string_view hint_for(std::string_view line) {
   if (line.find("\u00A0") != std::string_view::npos) return "; the line has a no-break space";
@@ -72,6 +113,7 @@ std::string_view hint_for(std::string_view line) {
 
 Value parse_toml(std::string_view text, const std::filesystem::path& file) {
   const Location start{file.string(), 1, 1, file.parent_path()};
+  check_key_lengths(text, start);
   try {
     return convert(toml::parse(text), start);
   } catch (const toml::parse_error& error) {
@@ -94,6 +136,7 @@ Value read_toml(const std::filesystem::path& file) {
 
 Value parse_flag_value(std::string_view text, const Location& where) {
   Value value{.content = std::string(text), .where = where};
+  if (text.find_first_of("{\n") != std::string_view::npos) check_key_lengths(text, where);
   try {
     const toml::table parsed = toml::parse(std::format("value = {}", text));
     value = convert(*parsed.get("value"), where);

@@ -147,4 +147,20 @@ TEST_CASE_METHOD(Workspace, "help, version and list answer") {
              ContainsSubstring("keep_every") && !ContainsSubstring("hidden_size"));
 }
 
+TEST_CASE_METHOD(Project, "a key of too many parts is refused, and dots in text are no parts") {
+  std::string key = "a";
+  for (int part = 0; part < 20'000; ++part) key += ".a";
+  const std::string recipe = contents_of("recipe.toml");
+  for (const std::string& line : {key + " = 1", "[" + key + "]", "x = {" + key + " = 1}"}) {
+    write("long.toml", "# first\n" + line);
+    const Outcome outcome = run_tactus({"check", "long.toml"});
+    CHECK(outcome.status == 2);
+    CHECK_THAT(outcome.err, ContainsSubstring("long.toml:2:1: a key may have 16 parts at most"));
+  }
+  CHECK_THAT(run_tactus({"check", "recipe.toml", "--set", key + "=1"}).err,
+             ContainsSubstring("16 parts at most"));
+  write("dots.toml", recipe + "name = '" + key.substr(0, 99) + "' # " + key);
+  CHECK(run_tactus({"check", "dots.toml"}).status == 0);
+}
+
 }  // namespace tactus::test
