@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tactus::detail {
@@ -21,6 +22,10 @@ struct Cells {
 
   /// Without the empty ones at the end.
   std::size_t width() const;
+  /// Empty beyond the end of the row.
+  std::string_view at(std::size_t index) const {
+    return index < texts.size() ? texts[index] : std::string_view();
+  }
 };
 
 enum class Quotes : std::uint8_t { AreText, Enclose };

@@ -8,6 +8,7 @@
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/readers/numbers.h"
 #include "tactus/readers/row_formats.h"
 
 namespace tactus::detail {
@@ -58,13 +59,6 @@ void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& vi
 
 }  // namespace
 
-bool may_group_thousands(std::string_view number, char mark) {
-  if (number.starts_with('-')) number.remove_prefix(1);
-  const std::string group = mark + std::string("[0-9][0-9][0-9]");
-  return matches_any({"[1-9]" + group, "[1-9][0-9]" + group, "[1-9][0-9][0-9]" + group},
-                     std::string(number));
-}
-
 std::string Row::place() const { return line > 0 ? std::format("{}:{}", *file, line) : *file; }
 
 void Row::fail(std::string_view cause) const {
@@ -75,13 +69,11 @@ double Row::number() const {
   if (label.is_number()) return label.get<double>();
   if (!label.is_string()) fail(std::format("the label is {}, not a number", label.type_name()));
   const std::string_view written = trim(label.get_ref<const std::string&>());
-  std::string text(written.substr(written.starts_with('+') ? 1 : 0));
-  if (!has_decimal_commas && may_group_thousands(text, ',')) {
+  if (!has_decimal_commas && may_group_thousands(written, ',')) {
     fail(std::format("the comma in {} may mark decimals or thousands; use a point or nothing",
-                     text));
+                     written));
   }
-  std::ranges::replace(text, ',', '.');
-  const std::optional<double> value = parse_real(text);
+  const std::optional<double> value = read_number(written);
   if (!value || !std::isfinite(static_cast<float>(*value))) {
     fail(std::format("the label {} is not a finite number", excerpt(written)));
   }

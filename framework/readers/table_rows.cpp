@@ -6,6 +6,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/readers/cell_splitter.h"
+#include "tactus/readers/numbers.h"
 #include "tactus/readers/row_formats.h"
 
 namespace tactus::detail {
@@ -35,10 +36,7 @@ std::string as_name(std::string_view cell) {
   return name;
 }
 
-bool looks_numeric(std::string text) {
-  std::ranges::replace(text, ',', '.');
-  return parse_real(text).has_value();
-}
+bool looks_numeric(std::string_view text) { return read_number(text).has_value(); }
 
 class TableReader {
  public:
@@ -155,7 +153,6 @@ class TableReader {
 
   void learn_layout() {
     delimiter_ = spec_.delimiter ? *spec_.delimiter : likeliest_delimiter();
-    here_.has_decimal_commas = delimiter_ == ';';
     learn_quotes();
     std::vector<Found> rows = first_rows(delimiter_, quotes_.value_or(Quotes::AreText));
     if (rows.empty()) {
@@ -177,13 +174,19 @@ class TableReader {
       here_.fail("say which column has the text" + listed(first));
     }
     for (const Column& column : wanted_) indices_.push_back(index_of(column, first));
-    shows_decimal_commas_ =
-        here_.has_decimal_commas && std::ranges::any_of(rows, [&](const Found& row) {
-          const std::vector<std::string>& texts = row.cells.texts;
-          return indices_.back() < texts.size() &&
-                 texts[indices_.back()].find(',') != std::string::npos;
-        });
+    learn_decimal_mark(rows);
     if (has_header) drop_lines(first.cells.lines);
+  }
+
+  // Semicolons are the delimiter where commas mark decimals, unless the labels show otherwise.
+  void learn_decimal_mark(const std::vector<Found>& rows) {
+    const auto any_label = [&](const char* pattern) {
+      return std::ranges::any_of(rows, [&](const Found& row) {
+        return matches(pattern, std::string(row.cells.at(indices_.back())));
+      });
+    };
+    here_.has_decimal_commas = delimiter_ == ';' && !any_label("*[0-9],[0-9]*[.,][0-9]*");
+    shows_decimal_commas_ = here_.has_decimal_commas && any_label("*,*");
   }
 
   static std::string listed(const Found& row) {
@@ -208,9 +211,7 @@ class TableReader {
 
   // Not if its label is like the others, but if it has a word above a column of numbers.
   bool seems_to_be_header(std::span<const Found> rows) const {
-    const auto cell = [](const Found& row, std::size_t index) {
-      return index < row.cells.texts.size() ? row.cells.texts[index] : "";
-    };
+    const auto cell = [](const Found& row, std::size_t index) { return row.cells.at(index); };
     const std::size_t last = wanted_.back().number.value_or(0);
     const auto repeats = [&](const Found& row) { return cell(row, last) == cell(rows[0], last); };
     if (spec_.label &&

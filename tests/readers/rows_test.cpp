@@ -173,4 +173,27 @@ TEST_CASE_METHOD(Workspace, "running text may be one huge line") {
   CHECK((rejoined == line));
 }
 
+TEST_CASE_METHOD(Workspace, "a number is read with its thousands grouped and with any minus sign") {
+  const auto [written, value] =
+      GENERATE(table<std::string, std::string>({{"1,234.5", "1234.5"},
+                                                {"1.234,5", "1234.5"},
+                                                {"1\u202F234,5", "1234.5"},
+                                                {"1’234.5", "1234.5"},
+                                                {"1,234,567", "1234567"},
+                                                {"1,23,456.5", "123456.5"},
+                                                {"\u22120.5", "-0.5"},
+                                                {"\u20131e\u22122", "-0.01"},
+                                                {"１２", "12"}}));
+  CHECK(rows_in("t.tsv", "text\tlabel\na\t" + written, named_columns()) == Strings{"a|" + value});
+}
+
+TEST_CASE_METHOD(Workspace, "what only looks like a number is refused") {
+  const std::string written =
+      GENERATE("1,2,3", "12,34.5", "1.2.3", "3 4", "10²", "1 234.5 6", "\u22121,234");
+  CHECK_THAT(error_in("t.tsv", "text\tlabel\na\t" + written, named_columns()),
+             ContainsSubstring("t.tsv:2: "));
+  CHECK_THAT(error_in("t.csv", "text;label\na;1,234.5\nb;2,500\n", named_columns()),
+             ContainsSubstring("t.csv:3: the comma in 2,500"));
+}
+
 }  // namespace tactus::test

@@ -1,0 +1,38 @@
+#include "tactus/core/unicode.h"
+
+#include <utf8proc.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+utf8proc_int32_t dash_as_hyphen(utf8proc_int32_t code, void* /*unused*/) {
+  const bool is_dash = code >= 0x2010 && code <= 0x2014;
+  return is_dash || code == 0x2212 ? '-' : code;
+}
+
+std::string respelt(std::string_view text, unsigned further_options) {
+  if (text.empty()) return {};
+  const auto options = static_cast<utf8proc_option_t>(
+      UTF8PROC_STABLE | UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_IGNORE | further_options);
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map_custom(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                          &bytes, options, dash_as_hyphen, nullptr);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  if (size < 0) throw InputError(utf8proc_errmsg(size));
+  return join(split_at_spaces(std::string(bytes, bytes + size)), " ");
+}
+
+}  // namespace
+
+std::string plain_spelling(std::string_view text) { return respelt(text, 0); }
+
+std::string caseless_spelling(std::string_view text) { return respelt(text, UTF8PROC_CASEFOLD); }
+
+}  // namespace tactus::detail
