@@ -83,6 +83,7 @@ void check_for_strays(const std::vector<FoundLabel>& found) {
 }  // namespace
 
 std::int32_t LabelCollector::number_of(const nlohmann::json& label, const Row& row) {
+  if (label.is_array() && label.size() == 1) return number_of(label[0], row);
   if (label.is_structured()) row.fail("expected one label, and found a list or an object");
   const std::string name =
       plain_label(label.is_string() ? std::string(trim(label.get<std::string>())) : label.dump());

@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Part of every store's name. Raise it when the same files would give other samples.
-constexpr int kStoreVersion = 1;
+constexpr int kStoreVersion = 2;
 
 // Tokenizes rows in groups on other threads, and hands them back in order.
 class TokenizingQueue {

@@ -3,6 +3,7 @@
 
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/readers/list_cells.h"
 #include "tactus/readers/row_formats.h"
 
 namespace tactus::detail {
@@ -33,14 +34,6 @@ const json& field_of(const json& record, const Column& field, const Row& row) {
                        record.is_object() && !keys.empty() ? brief_list(keys) : "none"));
 }
 
-bool is_text(const json& value) {
-  const auto all_are = [&](auto kind) {
-    return std::all_of(value.begin(), value.end(), std::mem_fn(kind));
-  };
-  return value.is_string() ||
-         (value.is_array() && (all_are(&json::is_string) || all_are(&json::is_number_integer)));
-}
-
 }  // namespace
 
 void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
@@ -63,6 +56,7 @@ void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
           std::format("\"{}\" is not text, a list of words or a list of token ids", field.name));
     }
     if (spec.label) row.label = field_of(record, *spec.label, row);
+    read_lists(row, /*expects_lists=*/false);
     visit(std::move(row));
   });
 }

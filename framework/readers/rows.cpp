@@ -59,6 +59,14 @@ void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& vi
 
 }  // namespace
 
+bool is_text(const nlohmann::json& value) {
+  const auto all_are = [&](auto kind) {
+    return std::all_of(value.begin(), value.end(), std::mem_fn(kind));
+  };
+  return value.is_string() || (value.is_array() && (all_are(&nlohmann::json::is_string) ||
+                                                    all_are(&nlohmann::json::is_number_integer)));
+}
+
 std::string Row::place() const { return line > 0 ? std::format("{}:{}", *file, line) : *file; }
 
 void Row::fail(std::string_view cause) const {

@@ -13,9 +13,9 @@ namespace tactus::detail {
 struct Row {
   std::shared_ptr<const std::string> file;
   std::int64_t line = 0;
-  /// Each is a string, or from JSON also a list of words or of token ids.
+  /// Each is a string, or a list of words or of token ids.
   std::vector<nlohmann::json> texts;
-  /// Null unless it was asked for. A string, or from JSON also a number, a boolean or a list.
+  /// Null unless it was asked for. A string or a list, or from JSON also a number or a boolean.
   nlohmann::json label;
   /// What follows the > of a FASTA sequence.
   std::string title;
@@ -29,6 +29,9 @@ struct Row {
   /// The label as a finite number.
   double number() const;
 };
+
+/// Whether a value can be one of a row's texts.
+bool is_text(const nlohmann::json& value);
 
 using RowVisitor = std::function<void(Row row)>;
 

@@ -6,6 +6,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/readers/cell_splitter.h"
+#include "tactus/readers/list_cells.h"
 #include "tactus/readers/numbers.h"
 #include "tactus/readers/row_formats.h"
 
@@ -175,6 +176,7 @@ class TableReader {
     }
     for (const Column& column : wanted_) indices_.push_back(index_of(column, first));
     learn_decimal_mark(rows);
+    has_lists_ = texts_are_lists(std::span(rows).subspan(has_header ? 1 : 0));
     if (has_header) drop_lines(first.cells.lines);
   }
 
@@ -187,6 +189,17 @@ class TableReader {
     };
     here_.has_decimal_commas = delimiter_ == ';' && !any_label("*[0-9],[0-9]*[.,][0-9]*");
     shows_decimal_commas_ = here_.has_decimal_commas && any_label("*,*");
+  }
+
+  // A text such as "[1999]" among others is no list.
+  bool texts_are_lists(std::span<const Found> rows) const {
+    const std::span texts = std::span(indices_).first(indices_.size() - (spec_.label ? 1 : 0));
+    return std::ranges::all_of(texts, [&](std::size_t index) {
+      const auto has_list = [&](const Found& row) {
+        return parse_list(row.cells.at(index)).has_value();
+      };
+      return 2 * std::ranges::count_if(rows, has_list) > std::ssize(rows);
+    });
   }
 
   static std::string listed(const Found& row) {
@@ -291,6 +304,7 @@ class TableReader {
                       "leave it out or use a comma",
                       cells.texts[indices_.back()]));
     }
+    read_lists(row, has_lists_);
     return row;
   }
 
@@ -313,6 +327,7 @@ class TableReader {
   std::vector<std::string> header_;
   std::vector<std::size_t> indices_;
   bool shows_decimal_commas_ = false;
+  bool has_lists_ = false;
   bool has_short_row_ = false;
 };
 

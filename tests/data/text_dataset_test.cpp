@@ -245,4 +245,12 @@ TEST_CASE_METHOD(Workspace,
   }
 }
 
+TEST_CASE_METHOD(Workspace, "a tagger's words and labels may be lists in cells") {
+  const TextDataset data = table_of("text,label\n\"['a', 'b']\",['X' 'O']\nc,O\n", Targets::Tags);
+  CHECK(data.class_names() == Strings{"O", "X"});
+  CHECK(texts_of(data) == Strings{"[CLS] a b [SEP]", "[CLS] c [SEP]"});
+  CHECK_THAT(input_error_of([] { table_of("text,label\na,['X' 'O']\n", Targets::Class); }),
+             ContainsSubstring("t.csv:2: expected one label"));
+}
+
 }  // namespace tactus::test

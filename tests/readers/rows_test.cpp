@@ -196,4 +196,25 @@ TEST_CASE_METHOD(Workspace, "what only looks like a number is refused") {
              ContainsSubstring("t.csv:3: the comma in 2,500"));
 }
 
+TEST_CASE_METHOD(Workspace, "a list in a cell is read as Python, NumPy or JSON wrote it") {
+  const std::string cell =
+      GENERATE(R"(['a', ""it's"", 'é\\', '😀'])", "['a' \"\"it's\"\"\n '\\xe9\\\\' '\\U0001f600']",
+               R"([""a"",""it's"",""\u00e9\\"",""\ud83d\ude00""])",
+               R"([np.str_('a'), np.str_('it\'s'), np.str_('é\\'), np.str_('😀')])",
+               R"(array(['a', 'it\'s', 'é\\', '😀'], dtype='<U4'))");
+  CHECK(rows_in("t.csv", "id,text\n1,\"" + cell + '"', {Table, {"text"}}) ==
+        Strings{R"(["a","it's","é\\","😀"]|)"});
+}
+
+TEST_CASE_METHOD(Workspace, "a column has lists if most of its cells do") {
+  const RowSpec spec{Table, {"text"}};
+  CHECK(rows_in("t.csv", "text\n[1999]\n[removed]\na\n", spec) ==
+        Strings{"[1999]|", "[removed]|", "a|"});
+  CHECK(rows_in("t.csv", "text\n[ 1  2]\n[3]\n", spec) == Strings{"[1,2]|", "[3]|"});
+  CHECK_THAT(error_in("t.csv", "text\n[1]\n[2]\n['a\n", spec),
+             ContainsSubstring("t.csv:4: the other rows have a list"));
+  CHECK_THAT(error_in("t.csv", "text\n[1 2 ... 9]\n", spec),
+             ContainsSubstring("t.csv:2: NumPy has cut a list short"));
+}
+
 }  // namespace tactus::test
