@@ -22,8 +22,9 @@ constexpr std::size_t kChunkBytes = 1 << 16;
 // Cuts a stream of UTF-8 into checked lines.
 class LineSplitter {
  public:
-  LineSplitter(const std::string& name, const LineVisitor& visit, LongLines long_lines)
-      : name_(name), visit_(visit), long_lines_(long_lines) {}
+  LineSplitter(const std::string& name, const LineVisitor& visit, LongLines long_lines,
+               bool visits_ends = false)
+      : name_(name), visit_(visit), long_lines_(long_lines), visits_ends_(visits_ends) {}
 
   void feed(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -42,6 +43,8 @@ class LineSplitter {
   void finish() {
     if (!line_.empty()) end_line();
   }
+
+  std::string unfinished_line() const { return line_.substr(0, find_invalid_utf8(line_)); }
 
   [[noreturn]] void fail(std::string_view cause) const { fail_at(line_.size(), cause); }
 
@@ -75,12 +78,14 @@ class LineSplitter {
 
   void end_line() {
     hand_over(line_.size());
+    if (visits_ends_) visit_("\n");
     ++number_;
   }
 
   const std::string& name_;
   const LineVisitor& visit_;
   LongLines long_lines_;
+  bool visits_ends_;
   std::string line_;
   std::int64_t number_ = 1;
   bool after_return_ = false;
@@ -111,6 +116,20 @@ void feed_utf16(std::string waiting, const std::function<std::string_view()>& ne
   if (!waiting.empty()) lines.fail("the UTF-16 text ends in half a character");
 }
 
+void feed_all(const ByteSource& source, LineSplitter& lines) {
+  std::vector<char> buffer(kChunkBytes);
+  const auto next_chunk = [&] { return std::string_view(buffer.data(), source(buffer)); };
+
+  std::string_view chunk = next_chunk();
+  if (chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF")) {
+    feed_utf16(std::string(chunk), next_chunk, lines);
+  } else {
+    if (chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
+    for (; !chunk.empty(); chunk = next_chunk()) lines.feed(chunk);
+  }
+  lines.finish();
+}
+
 }  // namespace
 
 std::size_t find_invalid_utf8(std::string_view text) {
@@ -132,23 +151,36 @@ void for_each_line(const std::filesystem::path& path, const LineVisitor& visit) 
 
 void for_each_line(const std::string& name, const ByteSource& source, const LineVisitor& visit,
                    LongLines long_lines) {
-  std::vector<char> buffer(kChunkBytes);
-  const auto next_chunk = [&] { return std::string_view(buffer.data(), source(buffer)); };
-
   LineSplitter lines(name, visit, long_lines);
-  std::string_view chunk = next_chunk();
-  if (chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF")) {
-    feed_utf16(std::string(chunk), next_chunk, lines);
-  } else {
-    if (chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
-    for (; !chunk.empty(); chunk = next_chunk()) lines.feed(chunk);
-  }
-  lines.finish();
+  feed_all(source, lines);
+}
+
+void for_each_piece(const std::string& name, const ByteSource& source, const LineVisitor& visit) {
+  LineSplitter lines(name, visit, LongLines::Cut, /*visits_ends=*/true);
+  feed_all(source, lines);
 }
 
 std::string read_text(const std::filesystem::path& path) {
   std::string text;
   for_each_line(path, [&](std::string_view line) { text.append(line).push_back('\n'); });
+  return text;
+}
+
+std::string readable_start(std::string_view bytes) {
+  const ByteSource source = [&](std::span<char> out) {
+    const std::size_t count = bytes.copy(out.data(), out.size());
+    bytes.remove_prefix(count);
+    return count;
+  };
+  std::string text;
+  const LineVisitor append = [&](std::string_view piece) { text += piece; };
+  const std::string no_name;
+  LineSplitter lines(no_name, append, LongLines::Cut, /*visits_ends=*/true);
+  try {
+    feed_all(source, lines);
+  } catch (const InputError&) {
+    text += lines.unfinished_line();
+  }
   return text;
 }
 

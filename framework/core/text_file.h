@@ -23,8 +23,14 @@ void for_each_line(const std::filesystem::path& path, const LineVisitor& visit);
 void for_each_line(const std::string& name, const ByteSource& source, const LineVisitor& visit,
                    LongLines long_lines = LongLines::Refuse);
 
+/// The same text in pieces of about 1 MiB at most, with LF between its lines.
+void for_each_piece(const std::string& name, const ByteSource& source, const LineVisitor& visit);
+
 /// The same lines as one string, each ended by LF.
 std::string read_text(const std::filesystem::path& path);
+
+/// The same for the first bytes of a file. It ends early, with no error, where they are not text.
+std::string readable_start(std::string_view bytes);
 
 /// The offset of the first byte that is not valid UTF-8, or npos.
 std::size_t find_invalid_utf8(std::string_view text);

@@ -3,6 +3,7 @@
 
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/readers/json_records.h"
 #include "tactus/readers/list_cells.h"
 #include "tactus/readers/row_formats.h"
 
@@ -38,14 +39,9 @@ const json& field_of(const json& record, const Column& field, const Row& row) {
 
 void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
   const auto file = std::make_shared<const std::string>(stream.name);
-  std::int64_t number = 0;
-  for_each_line(stream.name, stream.read, [&](std::string_view line) {
-    Row row{file, ++number};
-    if (trim(line).empty()) return;
-    if (trim(line) == "[" || trim(line) == "{") {
-      row.fail("expected a whole record on each line, as `jq -c '.[]'` makes of a JSON list");
-    }
-    const json record = parse_json(line, row.place());
+  for_each_record(stream, [&](std::string_view text, std::int64_t line) {
+    Row row{file, line};
+    const json record = parse_json(text, row.place());
     for (const Column& field : spec.texts) {
       // A line may be the text or the ids themselves.
       const bool is_bare = spec.texts.size() == 1 && !spec.label && is_text(record);

@@ -18,9 +18,8 @@ namespace {
 using StreamVisitor = std::function<void(const Stream&)>;
 
 // Returns the first bytes, which `source` will give again.
-std::string peek(ByteSource& source) {
-  constexpr std::size_t kTarBlock = 512;
-  std::string head(kTarBlock, '\0');
+std::string peek(ByteSource& source, std::size_t size) {
+  std::string head(size, '\0');
   head.resize(source(head));
   source = [rest = std::move(source),
             waiting = std::make_shared<std::string>(head)](std::span<char> out) {
@@ -108,9 +107,10 @@ void for_each_member(const Stream& tar, const StreamVisitor&) {
 
 void unpack(Stream stream, const StreamVisitor& visit, int depth) {
   constexpr int kDeepest = 4;
+  constexpr std::size_t kTarBlock = 512;
   constexpr std::size_t kTarMagicAt = 257;
   if (depth > kDeepest) throw InputError(stream.name + ": it is packed more than 4 times over");
-  const std::string head = peek(stream.read);
+  const std::string head = peek(stream.read, kTarBlock);
   const bool is_gzip = head.starts_with("\x1F\x8B");
   // Parallel zstd begins with a frame that is to be skipped.
   if (is_gzip || head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18")) {
@@ -130,6 +130,8 @@ void unpack(Stream stream, const StreamVisitor& visit, int depth) {
 }
 
 }  // namespace
+
+std::string first_text(Stream& stream) { return readable_start(peek(stream.read, 1 << 16)); }
 
 void for_each_stream(Stream stream, const StreamVisitor& visit) {
   unpack(std::move(stream), visit, 0);

@@ -15,6 +15,9 @@ struct Stream {
   ByteSource read;
 };
 
+/// The text of its first 64 KiB, with LF between the lines. The stream will give it again.
+std::string first_text(Stream& stream);
+
 /// Undoes gzip, zstd and tar, which it tells by their first bytes, and visits what is inside.
 /// Hidden members are passed over.
 void for_each_stream(Stream stream, const std::function<void(const Stream&)>& visit);

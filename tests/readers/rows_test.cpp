@@ -217,4 +217,18 @@ TEST_CASE_METHOD(Workspace, "a column has lists if most of its cells do") {
              ContainsSubstring("t.csv:2: NumPy has cut a list short"));
 }
 
+TEST_CASE_METHOD(Workspace, "a JSON list of records is read, indented or on one line") {
+  const RowSpec spec{JsonLines, {"text"}, "label"};
+  const nlohmann::json list = {{{"text", R"(a "}, {\)"}, {"label", 1}, {"more", {{"x", {1, 2}}}}},
+                               {{"text", "b"}, {"label", 2}}};
+  CHECK(rows_in("t.json", list.dump(GENERATE(-1, 2)), spec) == Strings{R"(a "}, {\|1)", "b|2"});
+  CHECK_THAT(error_in("t.json", "[\n{\"text\": \"a\",\n\"label\": 1},\n{\"text\": \"b\"}]", spec),
+             ContainsSubstring("t.json:4: the record has no field \"label\""));
+  CHECK_THAT(error_in("t.json", R"([{"text": "a", "label": 1})", spec),
+             ContainsSubstring("t.json:1: the file ends"));
+
+  const nlohmann::json huge(40'000, {{"text", std::string(30, 'a') + "é é"}, {"label", 1}});
+  CHECK(rows_in("t.json", huge.dump(), spec) == Strings(40'000, std::string(30, 'a') + "é é|1"));
+}
+
 }  // namespace tactus::test
