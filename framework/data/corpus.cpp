@@ -53,6 +53,7 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
   for (const TextDatasetOptions& source : corpus) {
     RowSpec spec = source.row_spec(targets);
     spec.may_cut_lines = true;
+    spec.on_warning = [](const std::string&) {};  // tokenizing will give them
     if (spec.format != FileFormat::Table) spec.label.reset();
     read_rows(find_files(source.files), spec, [&](const Row& row) {
       for (const nlohmann::json& text : row.texts) {

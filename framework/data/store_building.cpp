@@ -125,10 +125,20 @@ class SampleMaker {
     }
   }
 
+  // The store keeps the first few, so that every start can show them.
+  void warn(const std::string& message) {
+    constexpr std::int64_t kMostKept = 10;
+    if (++warning_count_ <= kMostKept) warnings_.push_back(message);
+  }
+
   nlohmann::json finish() {
+    if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
+      warnings_.push_back(std::format("{} more warnings about these rows are not shown", more));
+    }
     if (!window_.empty()) out_.add(Sample::of(cutting_.special, window_));
     return {{"rows", rows_},         {"tokens", tokens_}, {"unknown", unknown_},
-            {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()}};
+            {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()},
+            {"warnings", warnings_}};
   }
 
  private:
@@ -176,6 +186,8 @@ class SampleMaker {
   TokenStoreWriter& out_;
   LabelCollector labels_;
   std::vector<TokenId> window_;
+  std::vector<std::string> warnings_;
+  std::int64_t warning_count_ = 0;
   double documents_ = 0;
   std::int64_t rows_ = 0, tokens_ = 0, unknown_ = 0, too_long_ = 0, empty_ = 0;
 };
@@ -205,7 +217,9 @@ struct StoreJob {
     ProgressBar bar("tokenizing " + options.files[0].filename().string(), bytes);
     SampleMaker maker(options, tokenizer.special(), targets, out);
     TokenizingQueue queue(tokenizer, targets, std::bind_front(&SampleMaker::add, &maker));
-    read_rows(files, options.row_spec(targets), std::bind_front(&TokenizingQueue::add, &queue),
+    RowSpec spec = options.row_spec(targets);
+    spec.on_warning = std::bind_front(&SampleMaker::warn, &maker);
+    read_rows(files, spec, std::bind_front(&TokenizingQueue::add, &queue),
               std::bind_front(&ProgressBar::update, &bar));
     queue.finish();
     nlohmann::json notes = maker.finish();

@@ -23,6 +23,9 @@ void report_on(const detail::TokenStore& store, const TextDatasetOptions& option
   const auto count = [&](const char* key) { return store.notes().at(key).get<std::int64_t>(); };
   const std::string rows = detail::with_commas(count("rows"));
 
+  for (const nlohmann::json& warning : store.notes().at("warnings")) {
+    log::warning("{}", warning.get<std::string>());
+  }
   if (count("too_long") > 0) {
     log::info("{}: {} of {} rows were {} {} tokens", name, detail::with_commas(count("too_long")),
               rows, kFates.at(static_cast<std::size_t>(options.too_long)), options.max_length);

@@ -1,6 +1,16 @@
 #include "tactus/readers/row_spec.h"
 
+#include "tactus/core/log.h"
+
 namespace tactus::detail {
+
+void RowSpec::warn(const std::string& message) const {
+  if (on_warning) {
+    on_warning(message);
+  } else {
+    log::warning("{}", message);
+  }
+}
 
 template <>
 std::string OptionType<Column>::name() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ struct RowSpec {
   std::vector<std::string> members;
   /// A very long line of text may come as several rows.
   bool may_cut_lines = false;
+  /// Takes the warnings about the rows, in place of the log.
+  std::function<void(const std::string&)> on_warning;
+
+  void warn(const std::string& message) const;
 };
 
 TACTUS_DECLARE_OPTION_TYPE(Column);

@@ -119,7 +119,7 @@ void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& s
     });
   }
   if (!misnamed.empty()) {
-    log::warning("{} was read as plain text, although its name suggests another type", misnamed);
+    spec.warn(misnamed + " was read as plain text, although its name suggests another type");
   }
   if (passed_over > 0) log::info("{} members do not match `members`", with_commas(passed_over));
 }

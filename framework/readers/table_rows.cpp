@@ -278,10 +278,10 @@ class TableReader {
     } else if (cells.width() > 0 || (width_ == 1 && trim(window_.front()) == "\"\"")) {
       visit_(row_of(cells));
       if (cells.texts.size() < width_ && !std::exchange(has_short_row_, true)) {
-        log::warning(
+        spec_.warn(std::format(
             "{}: the row has {} cells, and the first has {}; taking the last to be missing, here "
             "and below",
-            here_.place(), cells.texts.size(), width_);
+            here_.place(), cells.texts.size(), width_));
       }
     }
     drop_lines(cells.lines);
