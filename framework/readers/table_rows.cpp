@@ -9,6 +9,7 @@
 #include "tactus/readers/list_cells.h"
 #include "tactus/readers/numbers.h"
 #include "tactus/readers/row_formats.h"
+#include "tactus/readers/table_checks.h"
 
 namespace tactus::detail {
 namespace {
@@ -26,15 +27,6 @@ std::vector<std::size_t> columns_named(const Cells& header, const std::string& n
     if (to_lower(header.texts[i]) == to_lower(trim(name))) loose.push_back(i);
   }
   return exact.empty() ? loose : exact;
-}
-
-// Files that were joined keep their byte-order marks.
-std::string as_name(std::string_view cell) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (cell.starts_with(kByteOrderMark)) cell.remove_prefix(kByteOrderMark.size());
-  std::string name = to_lower(cell);
-  std::erase(name, '"');
-  return name;
 }
 
 bool looks_numeric(std::string_view text) { return read_number(text).has_value(); }
@@ -65,7 +57,7 @@ class TableReader {
   void advance() {
     if (trim(window_.front()).empty()) {
       drop_lines(1);
-    } else if (indices_.empty()) {
+    } else if (layout_.columns.empty()) {
       learn_layout();
     } else {
       take_row();
@@ -140,8 +132,8 @@ class TableReader {
   }
 
   void learn_quotes() {
-    if (delimiter_ != '\t' || window_.front().starts_with('"')) quotes_ = Quotes::Enclose;
-    if (delimiter_ != '\t') return;
+    if (layout_.delimiter != '\t' || window_.front().starts_with('"')) quotes_ = Quotes::Enclose;
+    if (layout_.delimiter != '\t') return;
     const auto plain = std::ranges::find_if(window_, [](const std::string& line) {
       return line.find('\t') != std::string::npos && line.find('"') == std::string::npos;
     });
@@ -153,29 +145,31 @@ class TableReader {
   }
 
   void learn_layout() {
-    delimiter_ = spec_.delimiter ? *spec_.delimiter : likeliest_delimiter();
+    layout_.delimiter = spec_.delimiter ? *spec_.delimiter : likeliest_delimiter();
     learn_quotes();
-    std::vector<Found> rows = first_rows(delimiter_, quotes_.value_or(Quotes::AreText));
+    std::vector<Found> rows = first_rows(layout_.delimiter, quotes_.value_or(Quotes::AreText));
     if (rows.empty()) {
-      if (split_cells(window_, 0, delimiter_, Quotes::Enclose).is_open) fail_open_quote();
+      if (split_cells(window_, 0, layout_.delimiter, Quotes::Enclose).is_open) fail_open_quote();
       drop_lines(1);
       return;
     }
     const bool has_header = spec_.header != false && find_header(rows);
     const Found& first = rows.front();
-    width_ = has_header ? first.cells.width() : first.cells.texts.size();
+    layout_.width = has_header ? first.cells.width() : first.cells.texts.size();
     most_cells_ = std::max(first.cells.texts.size(), rows[rows.size() / 2].cells.texts.size());
-    if (has_header) header_ = first.cells.texts;
+    if (has_header) layout_.header = first.cells.texts;
     if (has_header && first.line > 0) {
       log::info("{}: the header is on line {}, and what is above it is no data", *here_.file,
                 here_.line + static_cast<std::int64_t>(first.line));
     }
     if (has_header) drop_lines(first.line);
-    if (spec_.texts.empty() && width_ > 1) {
+    if (spec_.texts.empty() && layout_.width > 1) {
       here_.fail("say which column has the text" + listed(first));
     }
-    for (const Column& column : wanted_) indices_.push_back(index_of(column, first));
+    for (const Column& column : wanted_) layout_.columns.push_back(index_of(column, first));
     learn_decimal_mark(rows);
+    checks_.emplace(spec_, layout_);
+    for (const Found& row : rows) checks_->note_label(row.cells);
     has_lists_ = texts_are_lists(std::span(rows).subspan(has_header ? 1 : 0));
     if (has_header) drop_lines(first.cells.lines);
   }
@@ -184,16 +178,17 @@ class TableReader {
   void learn_decimal_mark(const std::vector<Found>& rows) {
     const auto any_label = [&](const char* pattern) {
       return std::ranges::any_of(rows, [&](const Found& row) {
-        return matches(pattern, std::string(row.cells.at(indices_.back())));
+        return matches(pattern, std::string(row.cells.at(layout_.columns.back())));
       });
     };
-    here_.has_decimal_commas = delimiter_ == ';' && !any_label("*[0-9],[0-9]*[.,][0-9]*");
+    here_.has_decimal_commas = layout_.delimiter == ';' && !any_label("*[0-9],[0-9]*[.,][0-9]*");
     shows_decimal_commas_ = here_.has_decimal_commas && any_label("*,*");
   }
 
   // A text such as "[1999]" among others is no list.
   bool texts_are_lists(std::span<const Found> rows) const {
-    const std::span texts = std::span(indices_).first(indices_.size() - (spec_.label ? 1 : 0));
+    const std::span texts =
+        std::span(layout_.columns).first(layout_.columns.size() - (spec_.label ? 1 : 0));
     return std::ranges::all_of(texts, [&](std::size_t index) {
       const auto has_list = [&](const Found& row) {
         return parse_list(row.cells.at(index)).has_value();
@@ -263,25 +258,27 @@ class TableReader {
 
   void take_row() {
     if (std::size_t used = 0; !quotes_) quotes_ = quotes_shown_at(0, used);
-    const Cells cells = split_cells(window_, 0, delimiter_, quotes_.value_or(Quotes::AreText));
+    const Cells cells =
+        split_cells(window_, 0, layout_.delimiter, quotes_.value_or(Quotes::AreText));
     if (cells.is_open) fail_open_quote();
     // A cell too many can push an empty last one off the end, unnoticed if nothing reads that.
-    const bool is_shifted = cells.width() == width_ && cells.texts.size() > most_cells_ &&
-                            std::ranges::count(indices_, width_ - 1) == 0;
-    if (cells.width() > width_ || is_shifted) {
-      here_.fail(std::format("the row has {} cells, and the first has {}; is a {} not quoted?",
-                             cells.texts.size(), width_,
-                             delimiter_ == '\t' ? "tab" : std::format("\"{}\"", delimiter_)));
+    const bool is_shifted = cells.width() == layout_.width && cells.texts.size() > most_cells_ &&
+                            std::ranges::count(layout_.columns, layout_.width - 1) == 0;
+    if (cells.width() > layout_.width || is_shifted) {
+      here_.fail(std::format(
+          "the row has {} cells, and the first has {}; is a {} not quoted?", cells.texts.size(),
+          layout_.width,
+          layout_.delimiter == '\t' ? "tab" : std::format("\"{}\"", layout_.delimiter)));
     }
-    if (width_ > 1 && std::ranges::equal(cells.texts, header_, {}, as_name, as_name)) {
-      log::info("{}: the header again", here_.place());
-    } else if (cells.width() > 0 || (width_ == 1 && trim(window_.front()) == "\"\"")) {
+    const bool is_blank =
+        cells.width() == 0 && (layout_.width > 1 || trim(window_.front()) != "\"\"");
+    if (!is_blank && checks_->is_sample(cells, window_, here_)) {
       visit_(row_of(cells));
-      if (cells.texts.size() < width_ && !std::exchange(has_short_row_, true)) {
+      if (cells.texts.size() < layout_.width && !std::exchange(has_short_row_, true)) {
         spec_.warn(std::format(
             "{}: the row has {} cells, and the first has {}; taking the last to be missing, here "
             "and below",
-            here_.place(), cells.texts.size(), width_));
+            here_.place(), cells.texts.size(), layout_.width));
       }
     }
     drop_lines(cells.lines);
@@ -290,19 +287,19 @@ class TableReader {
   Row row_of(const Cells& cells) const {
     Row row = here_;
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
-      if (indices_[i] >= cells.texts.size()) {
+      if (layout_.columns[i] >= cells.texts.size()) {
         here_.fail(std::format("the row ends after {} cells, without the column \"{}\"",
                                cells.texts.size(), wanted_[i].name));
       }
       const bool is_label = spec_.label && i + 1 == wanted_.size();
-      (is_label ? row.label : row.texts.emplace_back()) = cells.texts[indices_[i]];
+      (is_label ? row.label : row.texts.emplace_back()) = cells.texts[layout_.columns[i]];
     }
     if (spec_.label && shows_decimal_commas_ &&
-        may_group_thousands(cells.texts[indices_.back()], '.')) {
+        may_group_thousands(cells.texts[layout_.columns.back()], '.')) {
       here_.fail(
           std::format("other labels have decimal commas, so the point in {} may mark thousands; "
                       "leave it out or use a comma",
-                      cells.texts[indices_.back()]));
+                      cells.texts[layout_.columns.back()]));
     }
     read_lists(row, has_lists_);
     return row;
@@ -317,15 +314,13 @@ class TableReader {
   std::deque<std::string> window_;
   std::size_t window_bytes_ = 0;
 
-  char delimiter_ = ',';
+  TableLayout layout_;
+  std::optional<TableChecks> checks_;
   std::optional<Quotes> quotes_;
   /// In TSV, the cells of the first row without a quote mark.
   std::size_t plain_width_ = 0;
-  std::size_t width_ = 0;
   /// With the empty ones that its writer puts at the end.
   std::size_t most_cells_ = 0;
-  std::vector<std::string> header_;
-  std::vector<std::size_t> indices_;
   bool shows_decimal_commas_ = false;
   bool has_lists_ = false;
   bool has_short_row_ = false;

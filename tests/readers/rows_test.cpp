@@ -36,6 +36,14 @@ std::string error_in(const fs::path& name, std::string_view contents, const RowS
   return input_error_of([&] { rows_in(name, contents, spec); });
 }
 
+// The rows, then the warnings.
+std::pair<Strings, Strings> read_with_warnings(std::string_view contents, RowSpec spec) {
+  Strings warnings;
+  spec.on_warning = [&](const std::string& message) { warnings.push_back(message); };
+  Strings rows = rows_in("t.csv", contents, spec);
+  return {rows, warnings};
+}
+
 RowSpec named_columns() { return {Table, {"text"}, "label"}; }
 
 RowSpec numbered_columns(std::optional<bool> header = {}) {
@@ -229,6 +237,41 @@ TEST_CASE_METHOD(Workspace, "a JSON list of records is read, indented or on one 
 
   const nlohmann::json huge(40'000, {{"text", std::string(30, 'a') + "é é"}, {"label", 1}});
   CHECK(rows_in("t.json", huge.dump(), spec) == Strings(40'000, std::string(30, 'a') + "é é|1"));
+}
+
+TEST_CASE_METHOD(Workspace, "rows that two stray quotes merge get a warning, and prose does not") {
+  const RowSpec spec = GENERATE(named_columns(), RowSpec{Table, {"text"}});
+  const auto [rows, warnings] = read_with_warnings("text,label\na,1\n\"b,0\nc,1\na 12\",1\n", spec);
+  CHECK(rows.size() == 2);
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], ContainsSubstring("t.csv:3: a quote mark here and one on line 5"));
+  CHECK(read_with_warnings("text,label\n\"Well, then\nwe left\",1\n\"a\nb\",0\n", spec)
+            .second.empty());
+}
+
+TEST_CASE_METHOD(Workspace, "a header that comes again with its columns moved is refused") {
+  const std::string second = GENERATE("label,text", "\xEF\xBB\xBF\"Label\",Text");
+  CHECK_THAT(error_in("t.csv", "text,label\na,1\n" + second + "\n0,b\n", named_columns()),
+             ContainsSubstring("t.csv:3: this is the header again"));
+  CHECK(rows_in("t.csv", "text,label\ntext,1\nlabel,0\n", named_columns()) ==
+        Strings{"text|1", "label|0"});
+}
+
+TEST_CASE_METHOD(Workspace, "a totals row is left out if it adds up, and otherwise pointed at") {
+  const std::string table = "id,text,label\n1,a,1.5\n2,total,4\n3,c,2\n";
+  const Strings samples = {"a|1.5", "total|4", "c|2"};
+  const auto [rows, warnings] = read_with_warnings(
+      table + GENERATE("Total,,7.5\n", ",Summe:,7.5\n\n", ",,7.5"), named_columns());
+  CHECK(rows == samples);
+  CHECK(
+      warnings ==
+      Strings{"t.csv:5: the label 7.5 is the sum of those above, so this totals row is left out"});
+
+  const auto [kept, doubts] = read_with_warnings(table + "Average,,2.5\n", named_columns());
+  CHECK(kept.size() == 4);
+  CHECK_THAT(doubts.at(0),
+             ContainsSubstring("t.csv:5: this looks like a totals row, and is read as a sample"));
+  CHECK(read_with_warnings(table, named_columns()) == std::pair(samples, Strings{}));
 }
 
 }  // namespace tactus::test
