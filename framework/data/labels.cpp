@@ -1,13 +1,15 @@
 #include "tactus/data/labels.h"
 
 #include <algorithm>
-#include <cmath>
 #include <format>
 #include <set>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "tactus/core/printable.h"
 #include "tactus/core/strings.h"
+#include "tactus/core/unicode.h"
+#include "tactus/data/label_checks.h"
 
 namespace tactus::detail {
 namespace {
@@ -24,15 +26,20 @@ std::string plain_label(std::string text) {
   return text;
 }
 
+// The same for labels that differ only in Unicode form, width or invisible characters.
+std::string key_of(const std::string& label) { return plain_label(plain_spelling(label)); }
+
 std::optional<std::int64_t> class_number(const std::string& label) {
-  const std::optional<std::int64_t> number = parse_integer(label);
+  const std::optional<std::int64_t> number = parse_integer(key_of(label));
   return number >= 0 && number < kMostClasses ? number : std::nullopt;
 }
 
 std::vector<std::int64_t> classes_or_negative(const std::vector<FoundLabel>& found,
                                               const std::vector<std::string>& names) {
-  std::map<std::string_view, std::int64_t> by_name;
-  for (const std::string& name : names) by_name.emplace(name, std::ssize(by_name));
+  std::map<std::string, std::int64_t> by_name;
+  for (std::int64_t id = 0; id < std::ssize(names); ++id) by_name.emplace(names[id], id);
+  // After the names themselves, so that look-alikes which are all listed stay apart.
+  for (std::int64_t id = 0; id < std::ssize(names); ++id) by_name.emplace(key_of(names[id]), id);
   // Among classes such as "1" to "5", a 0 is a mistake and not the first of them.
   const bool takes_numbers = std::ranges::none_of(
       names, [](const std::string& name) { return parse_integer(name).has_value(); });
@@ -40,7 +47,8 @@ std::vector<std::int64_t> classes_or_negative(const std::vector<FoundLabel>& fou
   for (const FoundLabel& label : found) {
     const std::int64_t number = takes_numbers ? class_number(label.name).value_or(-1) : -1;
     const std::int64_t by_number = number < std::ssize(names) ? number : -1;
-    classes.push_back(by_name.contains(label.name) ? by_name[label.name] : by_number);
+    const std::string name = by_name.contains(label.name) ? label.name : key_of(label.name);
+    classes.push_back(by_name.contains(name) ? by_name[name] : by_number);
   }
   return classes;
 }
@@ -55,29 +63,22 @@ std::vector<std::string> numbered_classes(const std::vector<FoundLabel>& found) 
   return names;
 }
 
-// A stray word among numbers is a header that was repeated, or a missing value.
-void check_for_strays(const std::vector<FoundLabel>& found) {
-  std::int64_t balance = 0;
-  const auto is_number = [](const FoundLabel& label) {
-    return std::isfinite(parse_real(label.name).value_or(NAN));
-  };
-  for (const FoundLabel& label : found) balance += is_number(label) ? label.count : -label.count;
-  const auto stray = std::ranges::find_if_not(found, is_number);
-  if (balance > 0 && stray != found.end()) {
-    throw InputError(
-        std::format("{}: the label {} is no number, as most are; if it is meant, list the classes "
-                    "in model.labels",
-                    stray->place, excerpt(stray->name)));
-  }
-  std::map<std::string, std::string> spellings;
+// Labels that look alike become one, under the spelling that is plain if one is.
+std::vector<FoundLabel> without_look_alikes(const std::vector<FoundLabel>& found) {
+  std::vector<FoundLabel> merged;
+  std::map<std::string, std::size_t> places;
   for (const FoundLabel& label : found) {
-    const std::string& other = spellings.emplace(to_lower(label.name), label.name).first->second;
-    if (other == label.name || other.size() == 1) continue;
-    throw InputError(std::format(
-        "{}: the label {} differs from {} only in letter case; if both are meant, list the classes "
-        "in model.labels",
-        label.place, excerpt(label.name), excerpt(other)));
+    const std::string key = key_of(label.name);
+    const auto [place, is_new] = places.emplace(key, merged.size());
+    FoundLabel& first = is_new ? merged.emplace_back(label) : merged[place->second];
+    if (!is_new) {
+      first.count += label.count;
+      log::warning(R"({}: the label "{}" looks like "{}" of {}, so they are one class)",
+                   label.place, spelt_out(label.name), spelt_out(first.name), first.place);
+    }
+    if (label.name == key || parse_integer(key)) first.name = key;
   }
+  return merged;
 }
 
 }  // namespace
@@ -92,6 +93,7 @@ std::int32_t LabelCollector::number_of(const nlohmann::json& label, const Row& r
     row.fail(std::format("the label {} is longer than 200 bytes", excerpt(name)));
   }
   const auto [entry, is_new] = numbers_.try_emplace(name, static_cast<std::int32_t>(found_.size()));
+  if (is_new && key_of(name).empty()) row.fail("the label has only invisible characters");
   if (is_new) found_.push_back({name, row.place()});
   if (std::ssize(found_) > kMostClasses) {
     row.fail("the data has more than 100,000 different labels");
@@ -122,9 +124,10 @@ std::vector<std::int32_t> LabelCollector::tags_of(const Row& row, std::size_t wo
   return tags;
 }
 
-std::vector<std::string> class_names(const std::vector<FoundLabel>& found,
+std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
                                      const LabelNames& names) {
-  if (!names.given.empty() || found.empty()) return names.given;
+  if (!names.given.empty() || as_written.empty()) return names.given;
+  const std::vector<FoundLabel> found = without_look_alikes(as_written);
   const bool are_numbers = std::ranges::all_of(
       found, [](const FoundLabel& label) { return class_number(label.name).has_value(); });
   std::vector<std::string> own;
@@ -138,7 +141,7 @@ std::vector<std::string> class_names(const std::vector<FoundLabel>& found,
   const bool covers = std::ranges::count(classes_or_negative(found, names.pretrained), -1) == 0;
   if (covers && (!are_numbers || own.size() == names.pretrained.size())) return names.pretrained;
 
-  check_for_strays(found);
+  check_labels(found);
   if (own.size() < 2) {
     throw InputError(std::format("{}: every label is {}; list the classes in model.labels",
                                  found[0].place, excerpt(found[0].name)));

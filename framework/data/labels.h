@@ -36,7 +36,8 @@ class LabelCollector {
 };
 
 /// The classes in order. Labels that are all numbers from 0 are those classes; others are sorted.
-std::vector<std::string> class_names(const std::vector<FoundLabel>& found, const LabelNames& names);
+std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
+                                     const LabelNames& names);
 
 /// The class of each found label. An unknown one is an InputError with its place.
 std::vector<std::int64_t> classes_of(const std::vector<FoundLabel>& found,

@@ -3,6 +3,7 @@
 
 #include "support/jobs.h"
 #include "support/libraries.h"
+#include "support/tables.h"
 #include "tactus/core/strings.h"
 
 namespace tactus::test {
@@ -39,17 +40,6 @@ struct Labelled : Project {
             "callbacks.checkpoint_saver.interval=1dur"};
   }
 };
-
-std::vector<nlohmann::json> predicted(const Strings& arguments) {
-  const Outcome outcome = run_tactus(Strings{"predict", "--json"} + arguments);
-  INFO(outcome.err);
-  REQUIRE(outcome.status == 0);
-  std::vector<nlohmann::json> lines;
-  for (const std::string& line : detail::split(detail::trim(outcome.out), '\n')) {
-    lines.push_back(nlohmann::json::parse(line));
-  }
-  return lines;
-}
 
 }  // namespace
 

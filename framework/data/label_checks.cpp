@@ -1,0 +1,89 @@
+#include "tactus/data/label_checks.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
+#include "tactus/core/unicode.h"
+
+namespace tactus::detail {
+namespace {
+
+// A stray word among numbers is a header that was repeated, or a missing value.
+void check_for_stray_words(const std::vector<FoundLabel>& found) {
+  std::int64_t balance = 0;
+  const auto is_number = [](const FoundLabel& label) {
+    return std::isfinite(parse_real(label.name).value_or(NAN));
+  };
+  for (const FoundLabel& label : found) balance += is_number(label) ? label.count : -label.count;
+  const auto stray = std::ranges::find_if_not(found, is_number);
+  if (balance > 0 && stray != found.end()) {
+    throw InputError(
+        std::format("{}: the label {} is no number, as most are; if it is meant, list the classes "
+                    "in model.labels",
+                    stray->place, excerpt(stray->name)));
+  }
+}
+
+void check_letter_case(const std::vector<FoundLabel>& found) {
+  std::map<std::string, std::string> spellings;
+  for (const FoundLabel& label : found) {
+    const std::string& other =
+        spellings.emplace(caseless_spelling(label.name), label.name).first->second;
+    if (other == label.name || std::ranges::count_if(other, starts_character) == 1) continue;
+    throw InputError(std::format(
+        "{}: the label {} differs from {} only in letter case; if both are meant, list the classes "
+        "in model.labels",
+        label.place, excerpt(label.name), excerpt(other)));
+  }
+}
+
+bool is_punctuation(const FoundLabel& label) {
+  return std::ranges::all_of(label.name, [](unsigned char c) { return std::ispunct(c) != 0; });
+}
+
+// What spreadsheets, R, pandas and databases write for a missing value.
+void warn_of_missing_values(const std::vector<FoundLabel>& found) {
+  // Among other signs, as in parts of speech, a sign is a class.
+  const bool has_one_sign = std::ranges::count_if(found, is_punctuation) == 1;
+  for (const FoundLabel& label : found) {
+    const std::string name = caseless_spelling(label.name);
+    if (label.name == "None" ||
+        matches_any(
+            {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "nil", "\\\\n",
+             "undefined", "missing", "(blank)", "#n/[adv]", "#nv", "#na", "#*[?!]", "err:5??"},
+            name) ||
+        (has_one_sign && matches_any({"-", "--", "[?]", "."}, name))) {
+      log::warning(
+          "{}: {} usually marks a missing label, but counts as a class ({} in all); remove those "
+          "rows, or list the classes in model.labels",
+          label.place, excerpt(label.name), with_commas(label.count));
+    }
+  }
+}
+
+void warn_if_nearly_distinct(const std::vector<FoundLabel>& found) {
+  std::int64_t total = 0;
+  for (const FoundLabel& label : found) total += label.count;
+  constexpr std::int64_t kFewest = 10;
+  if (std::ssize(found) < kFewest || 3 * std::ssize(found) < 2 * total) return;
+  log::warning(
+      "{}: there are {} different labels among {}, such as {}; is this a column of ids or texts, "
+      "or of numbers for bert_regressor?",
+      found[0].place, with_commas(std::ssize(found)), with_commas(total), excerpt(found[0].name));
+}
+
+}  // namespace
+
+void check_labels(const std::vector<FoundLabel>& found) {
+  check_for_stray_words(found);
+  check_letter_case(found);
+  warn_of_missing_values(found);
+  warn_if_nearly_distinct(found);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,35 @@
+#include <format>
+
+#include "support/tables.h"
+
+namespace tactus::test {
+
+TEST_CASE_METHOD(TableProject, "labels that look alike are one class, and the warning shows both") {
+  const std::string other = GENERATE("ne\u0301g", "ｎéｇ", "nég\u00A0", "\u200Bnég", "né\u00ADg");
+  write("rows.csv", std::format("text,label\nbad,{}\ngood,pos\nfilm,nég\n", other));
+  CHECK_THAT(train().err, ContainsSubstring(R"(rows.csv:4: the label "n\u00e9g" looks like ")"));
+  CHECK(nlohmann::json::parse(contents_of("run/checkpoints/latest/config.json"))["label2id"] ==
+        nlohmann::json{{"nég", 0}, {"pos", 1}});
+}
+
+TEST_CASE_METHOD(TableProject,
+                 "a missing value and a column of ids get a warning with their line") {
+  const std::string marker = GENERATE("NA", "#N/A", "NaN", "None", "NULL", "\\N", "#DIV/0!", "?");
+  write("rows.csv", std::format("text,label\nbad,neg\ngood,pos\nfilm,{}\n", marker));
+  CHECK_THAT(check().err,
+             ContainsSubstring(std::format("rows.csv:4: \"{}\" usually marks a missing", marker)));
+
+  std::string table = "text,label\n";
+  for (int row = 0; row < 20; ++row) table += std::format("good,r{}\n", row);
+  write("rows.csv", table);
+  CHECK_THAT(check().err, ContainsSubstring("rows.csv:2: there are 20 different labels among 20"));
+}
+
+TEST_CASE_METHOD(TableProject, "a warning about a row comes again when the tokens are cached") {
+  write("rows.csv", "text,label\ngood,pos\n\"bad,neg\nfine\",pos\nfilm,neg\n");
+  CHECK_THAT(check().err, ContainsSubstring("rows.csv:3: a quote mark"));
+  CHECK_THAT(train().err,
+             ContainsSubstring("rows.csv:3: a quote mark") && !ContainsSubstring("Tokenized"));
+}
+
+}  // namespace tactus::test
