@@ -132,6 +132,12 @@ class SampleMaker {
   }
 
   nlohmann::json finish() {
+    if (single_words_ > 1 && 10 * single_words_ > 9 * (rows_ - empty_)) {
+      warn(
+          std::format("{}: {} of {} rows have one word, so the tagger sees no context; a row must "
+                      "hold a whole sentence, with a label for each word",
+                      first_single_word_, with_commas(single_words_), with_commas(rows_)));
+    }
     if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
       warnings_.push_back(std::format("{} more warnings about these rows are not shown", more));
     }
@@ -170,6 +176,7 @@ class SampleMaker {
     std::vector<std::int32_t> tags;
     double label = 0;
     if (targets_ == Targets::Tags) tags = labels_.tags_of(row, tokens.starts.size());
+    if (tags.size() == 1 && single_words_++ == 0) first_single_word_ = row.place();
     if (targets_ == Targets::Class) label = labels_.class_of(row);
     if (targets_ == Targets::Number) label = row.number();
     if (is_empty && (targets_ == Targets::None || targets_ == Targets::Tags)) return;
@@ -188,6 +195,8 @@ class SampleMaker {
   std::vector<TokenId> window_;
   std::vector<std::string> warnings_;
   std::int64_t warning_count_ = 0;
+  std::int64_t single_words_ = 0;
+  std::string first_single_word_;
   double documents_ = 0;
   std::int64_t rows_ = 0, tokens_ = 0, unknown_ = 0, too_long_ = 0, empty_ = 0;
 };

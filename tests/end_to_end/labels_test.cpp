@@ -32,4 +32,12 @@ TEST_CASE_METHOD(TableProject, "a warning about a row comes again when the token
              ContainsSubstring("rows.csv:3: a quote mark") && !ContainsSubstring("Tokenized"));
 }
 
+TEST_CASE_METHOD(TableProject, "a tagger whose rows have one word each gets a warning") {
+  write("rows.csv", "text,label\ngood,A\nfilm,N\n\nbad,A\n");
+  CHECK_THAT(check({"model.type=bert_tagger"}).err,
+             ContainsSubstring("rows.csv:2: 3 of 3 rows have one word"));
+  write("rows.csv", "text,label\ngood film,A N\nbad,A\nfine,A\n");
+  CHECK(check({"model.type=bert_tagger"}).err.empty());
+}
+
 }  // namespace tactus::test
