@@ -15,6 +15,7 @@
 #include "tactus/pretrained/source.h"
 #include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
+#include "tactus/train/resume.h"
 
 namespace tactus::detail {
 namespace {
@@ -39,6 +40,16 @@ ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint)
   return own ? describe_source(own->path) : found;
 }
 
+LabelNames labels_of(const ModelDescription& model, Targets targets) {
+  LabelNames names{
+      .pretrained = model.labels(),
+      .has_trained_head = model.is_class(targets == Targets::Tags ? "TokenClassification"
+                                                                  : "SequenceClassification")};
+  // A config.json leaves these out.
+  if (names.has_trained_head && names.pretrained.empty()) names.pretrained = {"LABEL_0", "LABEL_1"};
+  return names;
+}
+
 class Assembler {
  public:
   Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
@@ -46,7 +57,7 @@ class Assembler {
     context.checkpoint = std::move(checkpoint);
     context.pretrained = pretrained_of(recipe, context.checkpoint);
     context.targets = recipe.part("model").targets;
-    context.labels.pretrained = context.pretrained.labels();
+    context.labels = labels_of(context.pretrained, context.targets);
     if (const Value* const labels = recipe.resolved().find("model.labels")) {
       context.labels.given = OptionType<std::vector<std::string>>::read(*labels);
     }
@@ -56,6 +67,7 @@ class Assembler {
     const Value* const takes_weights = recipe.resolved().find("model.weights");
     const bool may_learn =
         !has_weights || (takes_weights != nullptr && !OptionType<bool>::read(*takes_weights));
+    if (may_learn && context.checkpoint.empty()) context.labels.has_trained_head = false;
     if (may_learn && !recipe.parts("data.train").empty()) {
       context.corpus = recipe.part("data.train").corpus();
     }
@@ -155,12 +167,21 @@ class Assembler {
   std::shared_ptr<const Tokenizer> tokenizer_;
 };
 
-// A run that began with another's weights keeps that one's vocabulary, also once it is gone.
-fs::path source_of_vocabulary(const Settings& settings) {
-  if (settings.load.from.empty()) return {};
-  const RunFolder folder(settings.run.dir);
+// The checkpoint that the run will go on from, or has finished with.
+fs::path own_checkpoint(const RunFolder& folder) {
   if (const auto own = newest_sound(folder.resumable_checkpoints())) return own->path;
-  return is_foreign(settings.load.from) ? settings.load.from : folder.locate(settings.load.from);
+  const auto weights = newest_sound(folder.checkpoints());
+  return weights && is_of_finished_run(weights->path) ? weights->path : "";
+}
+
+// A run that began with another's weights keeps that one's vocabulary and classes, also once it is
+// gone or has changed.
+fs::path checkpoint_to_load(const Recipe& recipe) {
+  const fs::path& from = recipe.settings.load.from;
+  if (from.empty() && recipe.resolved().find("model.from") == nullptr) return {};
+  const RunFolder folder(recipe.settings.run.dir);
+  if (fs::path own = own_checkpoint(folder); !own.empty() || from.empty()) return own;
+  return is_foreign(from) ? from : folder.locate(from);
 }
 
 }  // namespace
@@ -179,7 +200,7 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 }
 
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
-  Assembler parts(recipe, source_of_vocabulary(recipe.settings));
+  Assembler parts(recipe, checkpoint_to_load(recipe));
   parts.add_data();
   parts.add_model();
   parts.add_watchers();
@@ -198,7 +219,7 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
 }
 
 TrainerSetup assemble_data(const Recipe& recipe) {
-  Assembler parts(recipe, source_of_vocabulary(recipe.settings));
+  Assembler parts(recipe, checkpoint_to_load(recipe));
   parts.add_data();
   return std::move(parts.setup);
 }

@@ -20,6 +20,12 @@ nlohmann::json ModelDescription::json(const std::string& name) const {
                    : nlohmann::json::object();
 }
 
+bool ModelDescription::is_class(std::string_view ending) const {
+  const nlohmann::json classes = json("config.json")["architectures"];
+  return classes.is_array() && !classes.empty() && classes[0].is_string() &&
+         classes[0].get<std::string>().ends_with(ending);
+}
+
 std::vector<std::string> ModelDescription::labels() const {
   const nlohmann::json config = json("config.json");
   std::vector<std::string> names;

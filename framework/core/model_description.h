@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tactus::detail {
@@ -28,6 +29,8 @@ class ModelDescription {
   nlohmann::json json(const std::string& name) const;
   /// The classes that config.json names or counts, in order.
   std::vector<std::string> labels() const;
+  /// Whether the name of its class in transformers ends so, as in "TokenClassification".
+  bool is_class(std::string_view ending) const;
   const std::map<std::string, File>& files() const { return files_; }
 
  private:

@@ -140,6 +140,12 @@ std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
   }
   const bool covers = std::ranges::count(classes_or_negative(found, names.pretrained), -1) == 0;
   if (covers && (!are_numbers || own.size() == names.pretrained.size())) return names.pretrained;
+  if (covers && names.has_trained_head) {
+    log::info(
+        "The labels go up to {}, and the model keeps its {} classes; model.labels can set others",
+        own.back(), names.pretrained.size());
+    return names.pretrained;
+  }
 
   check_labels(found);
   if (own.size() < 2) {

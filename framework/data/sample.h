@@ -67,6 +67,8 @@ struct LabelNames {
   std::vector<std::string> given;
   /// A pretrained model's, which are kept if they cover the data.
   std::vector<std::string> pretrained;
+  /// It has a head for those, so they also cover numbers that leave the highest of them out.
+  bool has_trained_head = false;
 };
 
 }  // namespace tactus

@@ -103,9 +103,7 @@ void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = t
 // A run that saved weights only cannot go on, but must not be trained over once it has finished.
 bool load_finished_weights(Run& run, const RunFolder& folder) {
   const std::optional<StoredCheckpoint> last = newest_sound(folder.checkpoints());
-  if (!last || read_saved_state(last->path).at("position") != to_string(Event::FIT_END)) {
-    return false;
-  }
+  if (!last || !is_of_finished_run(last->path)) return false;
   continue_from(run, last->path, /*with_optimizer=*/false);
   if (run.data.is_finished()) return true;
   throw InputError(last->path.string() +
@@ -164,6 +162,10 @@ void refuse_strangers(const RunFolder& folder) {
 }
 
 }  // namespace
+
+bool is_of_finished_run(const fs::path& checkpoint) {
+  return read_saved_state(checkpoint).at("position") == to_string(Event::FIT_END);
+}
 
 void start_or_resume(Run& run) {
   const RunFolder folder = run.folder.value_or(RunFolder({}));

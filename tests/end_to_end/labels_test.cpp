@@ -40,4 +40,17 @@ TEST_CASE_METHOD(TableProject, "a tagger whose rows have one word each gets a wa
   CHECK(check({"model.type=bert_tagger"}).err.empty());
 }
 
+TEST_CASE_METHOD(TableProject,
+                 "numbers that leave out the highest class are scored by the trained head") {
+  write("rows.csv", "text,label\ngood,top\nbad,low\nfine,mid\n");
+  train({"run.dir=first"});
+  write("rows.csv", "text,label\nbad,0\nfine,1\n");
+  const Strings score = {"eval", "recipe.toml", "--json", "--set=model.from=first",
+                         "--set=data.eval.files=rows.csv"};
+  const Outcome outcome = run_tactus(score);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == run_tactus(score + Strings{"--set=model.labels=[low, mid, top]"}).out);
+  CHECK_THAT(outcome.err, !ContainsSubstring("newly initialised"));
+}
+
 }  // namespace tactus::test
