@@ -34,6 +34,7 @@ namespace {
 
 bert::Config completed(bert::Config config, const BuildContext& context) {
   if (!context.checkpoint.empty()) config.take_variant_of(context.pretrained);
+  config.is_loaded_over = !context.checkpoint.empty();
   config.is_for_prediction = !context.train_data;
   return config;
 }

@@ -39,6 +39,7 @@ add_library(tactus_plain_tests OBJECT
   core/printable_test.cpp
   core/control_groups_test.cpp
   end_to_end/labels_test.cpp
+  end_to_end/messages_test.cpp
   fuzz/replay_test.cpp
   readers/rows_test.cpp
   tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp)

@@ -39,6 +39,8 @@ struct Config {
 
   /// Nothing will be trained, so `from` must have every weight.
   bool is_for_prediction = false;
+  /// A checkpoint will be loaded over the weights, so what `from` lacks is of no interest.
+  bool is_loaded_over = false;
   /// On the meta device, weights have shapes and no memory.
   c10::DeviceType weights_on = c10::kCPU;
 

@@ -34,9 +34,10 @@ void check_layer_count(const TensorMap& weights, const StoredModel& stored) {
 }
 
 // The rows of a stored head follow their classes' names, if those are the same in another order.
-void match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
+// False if they are taken for classes of other names.
+bool match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
                    const std::vector<std::string>& ours) {
-  if (ours.size() < 2 || theirs.size() != ours.size() || theirs == ours) return;
+  if (ours.size() < 2 || theirs.size() != ours.size() || theirs == ours) return true;
   std::map<std::string, std::int64_t> row_of;
   for (std::int64_t row = 0; row < std::ssize(theirs); ++row) row_of[theirs[row]] = row;
   std::vector<std::int64_t> rows;
@@ -48,13 +49,10 @@ void match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
         weight.size(0) != std::ssize(ours)) {
       continue;
     }
-    if (rows.size() < ours.size()) {
-      log::warning("taking the stored classes {} for {}, in that order", detail::brief_list(theirs),
-                   detail::brief_list(ours));
-      return;
-    }
+    if (rows.size() < ours.size()) return false;
     weight = weight.index_select(0, at::tensor(rows));
   }
+  return true;
 }
 
 }  // namespace
@@ -115,7 +113,8 @@ void load_pretrained(const TensorMap& weights, const Config& config,
   const detail::ModelDescription description = detail::describe_source(config.from);
   TensorMap stored = standard_weights({name, source->format(), source->weights(), description},
                                       weights.contains("cls.predictions.bias"));
-  match_classes(stored, description.labels(), labels);
+  const std::vector<std::string> stored_labels = description.labels();
+  const bool has_other_classes = !match_classes(stored, stored_labels, labels);
 
   const WeightMismatch mismatch = detail::compare_weights(weights, stored);
   std::vector<std::string> fresh = mismatch.missing;
@@ -129,6 +128,11 @@ void load_pretrained(const TensorMap& weights, const Config& config,
                                  detail::brief_list(fresh)));
   }
   detail::copy_weights(weights, stored);
+  if (config.is_loaded_over) return;
+  if (has_other_classes) {
+    log::warning("taking the stored classes {} for {}, in that order",
+                 detail::brief_list(stored_labels), detail::brief_list(labels));
+  }
   if (!fresh.empty()) log::warning("newly initialised: {}", detail::brief_list(fresh));
   if (!mismatch.unexpected.empty()) {
     log::info("Unused in {}: {}", name, detail::brief_list(mismatch.unexpected));
