@@ -158,17 +158,31 @@ class TrainingLoop {
   std::chrono::nanoseconds last_tick_{};
 };
 
+std::string way_to_go_on(const StateData& data) {
+  if (data.progress.reached_max_duration()) return "A longer train.max_duration extends it.";
+  if (data.stopped_by.empty()) {
+    return "A callback in another process stopped it; change or remove that to go on.";
+  }
+  return std::format("\"{}\" stopped it; change or remove that to go on.", data.stopped_by);
+}
+
+void warn_of_finished_run(const Run& run) {
+  log::warning(
+      "nothing was trained: the run has already finished, at batch {}, and any results are those "
+      "of "
+      "that run{}. To start anew, use another run.dir or delete this one. {}",
+      run.data.progress.now.batch,
+      run.resumed && !run.repeats_history ? ", not of the changed recipe" : "",
+      way_to_go_on(run.data));
+}
+
 }  // namespace
 
 void train(Run& run) {
   RunKeeper keeper(run);
   if (run.data.is_finished()) {
     keeper.wait_for_saves();
-    log::info("The run has already finished, at batch {}. {}", run.data.progress.now.batch,
-              run.data.progress.reached_max_duration()
-                  ? "A longer train.max_duration extends it."
-                  : std::format("\"{}\" stopped it; change or remove that to go on.",
-                                run.data.stopped_by));
+    warn_of_finished_run(run);
     return;
   }
   if (!run.data.model->is_training()) run.data.model->train();

@@ -14,4 +14,13 @@ TEST_CASE_METHOD(TableProject, "a head is called new only before it is trained")
   CHECK_THAT(scored.err, !ContainsSubstring("newly initialised"));
 }
 
+TEST_CASE_METHOD(TableProject,
+                 "a finished run says that nothing was trained, and how to start anew") {
+  train();
+  CHECK_THAT(train({"optimizer.lr=0.5", "log.level=warning"}).err,
+             ContainsSubstring("warning: nothing was trained") &&
+                 ContainsSubstring("not of the changed recipe") &&
+                 ContainsSubstring("use another run.dir"));
+}
+
 }  // namespace tactus::test
