@@ -91,16 +91,24 @@ void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
       if (!algorithm->matches(event, state_)) return;
       trace(event, algorithm.get(), [&] { algorithm->apply(event, state_, control_); });
     };
-    add(Stage::Algorithms, [=] { blame(*algorithm, name, apply); }, name.starts_with("AFTER_"));
+    add(
+        Stage::Algorithms, [=, this] { call_component(*algorithm, event, apply); },
+        name.starts_with("AFTER_"));
   }
   for (const auto& callback : callbacks_) {
     const auto call = [this, event, callback] {
       trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
-      if (data_.stop_requested && data_.stopped_by.empty()) data_.stopped_by = callback->name();
     };
-    add(stage_of(*callback), [=] { blame(*callback, name, call); });
+    add(stage_of(*callback), [=, this] { call_component(*callback, event, call); });
   }
   add(Stage::BeforeLoggers, [=] { before_loggers(event); });
+}
+
+void Engine::call_component(const Component& component, Event event,
+                            const std::function<void()>& call) {
+  const bool was_stopping = data_.stop_requested;
+  blame(component, to_string(event), call);
+  if (data_.stop_requested && !was_stopping) data_.stopped_by = component.name();
 }
 
 void Engine::trace(Event event, const Component* component,
@@ -124,7 +132,7 @@ Subscription Engine::subscribe(Event event, Subscriber subscriber) {
   lambda.set_name("subscriber");
   const boost::signals2::connection connection = (*signals_)[event].connect(
       static_cast<int>(Stage::Callbacks), [=, this, subscriber = std::move(subscriber)] {
-        blame(lambda, to_string(event), [&] { subscriber(state_, control_); });
+        call_component(lambda, event, [&] { subscriber(state_, control_); });
       });
   return Subscription([connection] { connection.disconnect(); });
 }

@@ -46,6 +46,7 @@ class Engine {
 
   void connect(Event event, const BeforeLoggers& before_loggers);
   void make_names_unique();
+  void call_component(const Component& component, Event event, const std::function<void()>& call);
   void trace(Event event, const Component* component, const std::function<void()>& call) const;
 
   StateData& data_;

@@ -66,7 +66,9 @@ void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
 // A stopper that has been changed or removed no longer holds the run.
 void reconsider_stop(StateData& data, const std::vector<std::string>& changed_keys) {
   const auto is_its = [&](const std::string& key) {
-    return key.starts_with("callbacks." + data.stopped_by + ".");
+    // The name is not known of one in another process.
+    const std::string name = data.stopped_by.empty() ? "" : data.stopped_by + ".";
+    return key.starts_with("callbacks." + name) || key.starts_with("algorithms." + name);
   };
   if (data.progress.reached_max_duration() || std::ranges::none_of(changed_keys, is_its)) return;
   data.stop_requested = false;

@@ -103,4 +103,28 @@ TEST_CASE_METHOD(Project, "a time budget takes a warm-up that is a share of it")
   CHECK_THAT(rates.at(13), WithinRel(0.75e-2, 1e-9));
 }
 
+TEST_CASE_METHOD(Workspace, "a stop is put down to the algorithm or subscriber that asked for it") {
+  struct Quitter : Algorithm {
+    bool matches(Event event, const State& /*state*/) const override {
+      return event == Event::BATCH_END;
+    }
+    void apply(Event /*event*/, State& /*state*/, Control& control) override {
+      control.request_stop("enough");
+    }
+  };
+  const std::string asker = GENERATE("quitter", "subscriber");
+  TrainerSetup setup = saving_setup("run");
+  if (asker == "quitter") {
+    setup.algorithms.emplace_back(std::make_shared<Quitter>())->set_name(asker);
+  }
+  {
+    Trainer trainer(setup);
+    trainer.on(Event::BATCH_END,
+               [](const State&, Control& control) { control.request_stop("enough"); });
+    trainer.fit();
+  }
+  CHECK_THAT(log_of([] { fit(saving_setup("run")); }),
+             ContainsSubstring('"' + asker + "\" stopped it"));
+}
+
 }  // namespace tactus::test
