@@ -63,7 +63,8 @@ add_executable(tactus_tests
   parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
-  train/control_test.cpp train/cuda_graphs_test.cpp train/engine_test.cpp train/fallback_test.cpp
+  train/batch_editing_test.cpp train/control_test.cpp train/cuda_graphs_test.cpp
+  train/engine_test.cpp train/fallback_test.cpp
   train/gpu_traffic_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)

@@ -32,7 +32,7 @@ struct Batch {
   std::int64_t samples() const { return std::ssize(keys); }
   std::int64_t tokens() const { return offsets.empty() ? 0 : offsets.back(); }
 
-  /// The batch as it was loaded. Reading this does not make the host wait for a GPU.
+  /// The same batch in the host's memory. Reading this does not make the host wait for a GPU.
   const Batch& on_host() const { return host_copy ? *host_copy : *this; }
   /// A tensor of either kind. A missing one is an Error that lists those present.
   const at::Tensor& at(std::string_view name) const;

@@ -32,4 +32,20 @@ inline TensorMap on_cpu(TensorMap tensors) {
   return tensors;
 }
 
+/// Notices when an algorithm changes a batch that is on a GPU.
+class BatchWatch {
+ public:
+  explicit BatchWatch(Batch& batch);
+
+  /// If the batch has changed, this waits for the GPU and copies it back.
+  void refresh_host_copy() const;
+
+ private:
+  static std::int64_t version_of(const at::Tensor& tensor);
+  bool has_changed() const;
+
+  Batch& batch_;
+  std::vector<std::pair<at::Tensor, std::int64_t>> seen_;
+};
+
 }  // namespace tactus::detail

@@ -40,7 +40,9 @@ class Attempt {
   /// 0 if it worked on every process, and otherwise the size that was too much for one.
   std::int64_t run() {
     ProcessGroup& group = *data_.group;
-    for (const Batch& part : parts_) total_.add_weights(data_.model->loss_weights(part));
+    for (const Batch& part : parts_) {
+      total_.add_weights(weights_.emplace_back(data_.model->loss_weights(part)));
+    }
     total_.combine_weights(group);
     const bool reduces_each = run_.setup.distributed.reduce == Reduction::EachMicrobatch;
     const std::int64_t rounds = reduces_each ? greatest(group, std::ssize(parts_)) : 1;
@@ -49,7 +51,9 @@ class Attempt {
     bool fits = true;
     try {
       for (Batch& part : parts_) move_to_device(part, data_.device);
-      for (Batch& part : parts_) pass_over(part, reduces_each || &part == &parts_.back());
+      for (std::size_t i = 0; i < parts_.size(); ++i) {
+        pass_over(parts_[i], weights_[i], reduces_each || i + 1 == parts_.size());
+      }
     } catch (const c10::OutOfMemoryError&) {
       fits = false;
       forget_outputs();
@@ -72,13 +76,28 @@ class Attempt {
     work();
   }
 
-  void pass_over(Batch& part, bool ends_round) {
+  // The weights of all microbatches and processes were added up before the first of them ran.
+  void check_weights(const std::vector<double>& counted,
+                     const std::shared_ptr<const Batch>& loaded) const {
+    if (data_.batch.host_copy && data_.batch.host_copy == loaded) return;
+    if (run_.setup.algorithms.empty() ||
+        data_.model->loss_weights(data_.batch.on_host()) == counted) {
+      return;
+    }
+    throw Error(
+        "an algorithm has changed which labels count after the loss's weights were added up; do "
+        "that at BEFORE_TRAIN_BATCH or earlier");
+  }
+
+  void pass_over(Batch& part, const std::vector<double>& weights, bool ends_round) {
+    const std::shared_ptr<const Batch> loaded = part.host_copy;
     data_.batch = std::move(part);
     run_.emit(Event::BEFORE_FORWARD);
     compute(data_.precision, [&] { data_.outputs = data_.model->forward(data_.batch); });
     run_.emit(Event::AFTER_FORWARD);
 
     run_.emit(Event::BEFORE_LOSS);
+    check_weights(weights, loaded);
     compute(data_.precision,
             [&] { data_.loss_sums = data_.model->loss(data_.batch, data_.outputs); });
     run_.emit(Event::AFTER_LOSS);
@@ -107,6 +126,7 @@ class Attempt {
   Run& run_;
   StateData& data_;
   std::vector<Batch> parts_;
+  std::vector<std::vector<double>> weights_;
   LossTotal total_;
 };
 

@@ -9,6 +9,7 @@
 #include "tactus/ops/memory_budget.h"
 #include "tactus/optim/adam.h"
 #include "tactus/train/algorithm_checks.h"
+#include "tactus/train/device_batch.h"
 #include "tactus/train/hardware.h"
 
 namespace tactus::detail {
@@ -222,6 +223,12 @@ void Run::publish_record(Event event) {
   if (event != Event::BATCH_END) settle();
   records.hold(event);
   if (event != Event::BATCH_END || !reads_late()) records.publish();
+}
+
+void Run::emit(Event event) {
+  const BatchWatch watch(data.batch);
+  engine.emit(event);
+  watch.refresh_host_copy();
 }
 
 }  // namespace tactus::detail

@@ -21,7 +21,7 @@ namespace tactus::detail {
 struct Run {
   explicit Run(TrainerSetup given);
 
-  void emit(Event event) { engine.emit(event); }
+  void emit(Event event);
   /// What the schedule multiplies the rate by in the next step.
   double lr_factor() const;
 
