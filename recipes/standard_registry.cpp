@@ -42,6 +42,9 @@ bert::Config completed(bert::Config config, const BuildContext& context) {
 template <class Task>
 std::shared_ptr<Model> build_bert(typename Task::Options options, const BuildContext& context) {
   options.config = completed(options.config, context);
+  if (std::same_as<Task, bert::Embedder> && context.train_data) {
+    throw InputError("model.type: bert_encoder has no loss; it is for `predict --embeddings`");
+  }
   if constexpr (std::derived_from<Task, bert::LinearHead>) {
     const nlohmann::json stored = context.pretrained.json("config.json")["classifier_dropout"];
     if (!options.classifier_dropout && stored.is_number()) {

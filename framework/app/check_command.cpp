@@ -6,6 +6,7 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/plan.h"
+#include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
 #include "tactus/core/strings.h"
 #include "tactus/train/run.h"
@@ -32,6 +33,8 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;
   const Plan plan(trainer.state().progress(), *train_data);
+  if (const auto flaws = flaws_of(recipe, plan, evaluators); !flaws.empty())
+    throw InputError(join(flaws, "\n"));
 
   std::cout << source.path.string() << " is valid.\n";
   print_row("model", recipe.part("model").type);

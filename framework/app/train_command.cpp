@@ -8,6 +8,7 @@
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/strings.h"
@@ -99,6 +100,10 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
   log_setting(trainer, recipe, *train_data);
+  if (rank == 0 && trainer.state().timestamp().batch == 0) {
+    const Plan plan(trainer.state().progress(), *train_data);
+    for (const std::string& flaw : flaws_of(recipe, plan, evaluators)) log::warning("{}", flaw);
+  }
   try {
     trainer.fit();
     if (rank > 0) {

@@ -23,4 +23,30 @@ TEST_CASE_METHOD(TableProject,
                  ContainsSubstring("use another run.dir"));
 }
 
+TEST_CASE_METHOD(TableProject, "check refuses what cannot work, and train warns of it") {
+  const Strings never = {"data.eval.files=rows.csv", "train.eval_interval=0ba"};
+  const Strings decay = {"scheduler.type=warmup_stable_decay", "train.max_duration=10ep",
+                         "train.batch_size=1"};
+  const auto [settings, message] = GENERATE_COPY(table<Strings, std::string>(
+      {{never + Strings{"callbacks.early_stopper={}"}, "early_stopper waits for the loss"},
+       {never + Strings{"callbacks.checkpoint_saver.best_metric=f1"},
+        "checkpoint_saver waits for the f1"},
+       {decay + Strings{"scheduler.warmup=16ba", "scheduler.decay=0.5dur"},
+        "would begin before scheduler.warmup"},
+       {decay + Strings{"scheduler.warmup=8ep", "scheduler.decay=7ba"},
+        "would begin before scheduler.warmup"}}));
+  const Outcome checked = check(settings);
+  CHECK(checked.status == 2);
+  CHECK_THAT(checked.err, ContainsSubstring(message));
+  CHECK_THAT(train(settings).err, ContainsSubstring(message));
+}
+
+TEST_CASE_METHOD(TableProject, "check passes a decay that just fits, and no model without a loss") {
+  CHECK(check({"scheduler.type=warmup_stable_decay", "train.max_duration=7ba",
+               "scheduler.warmup=0.5dur", "scheduler.decay=0.5dur"})
+            .status == 0);
+  CHECK_THAT(check({"model.type=bert_encoder"}).err,
+             ContainsSubstring("error: model.type: bert_encoder has no loss"));
+}
+
 }  // namespace tactus::test

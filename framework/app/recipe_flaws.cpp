@@ -1,0 +1,70 @@
+#include "tactus/app/recipe_flaws.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <format>
+
+namespace tactus::detail {
+namespace {
+
+// Stoppers have the keys `metric` and `evaluator`, and savers the same after `best_`.
+std::optional<std::string> unread_metric(const Part& callback,
+                                         const std::vector<Evaluator>& evaluators,
+                                         const Interval& usual) {
+  const std::string prefix = callback.is_saver ? "best_" : "";
+  const Value keys = callback.options.write();
+  const std::string metric = keys.text_at(prefix + "metric");
+  if (metric.empty() || metric == "train_loss" || evaluators.empty() ||
+      std::ranges::count(callback.options.keys(), prefix + "evaluator") == 0) {
+    return {};
+  }
+  const std::string name = keys.text_at(prefix + "evaluator", evaluators.front().name);
+  const auto evaluator = std::ranges::find(evaluators, name, &Evaluator::name);
+  if (evaluator == evaluators.end() ||
+      evaluator->interval.value_or(usual).every().value_or(1).count() > 0) {
+    return {};
+  }
+  return std::format(
+      "{}: {} waits for the {} of \"{}\", which is never evaluated; give {} above 0",
+      keys.where.to_string(), callback.path(), metric, name,
+      evaluator->interval ? "that evaluator an interval" : "train.eval_interval a value");
+}
+
+std::optional<std::string> early_decay(const Part& scheduler, const Plan& plan) {
+  if (scheduler.type != "warmup_stable_decay") return {};
+  const Value keys = scheduler.options.write();
+  const auto time_at = [&](const char* key) { return Time::parse(keys.text_at(key)); };
+  const bool has_one_unit =
+      std::ranges::all_of(std::array{"warmup", "decay", "t_max"}, [&](const char* key) {
+        return time_at(key).count() == 0 ||
+               plan.resolve(time_at(key)).unit() == plan.resolve(time_at("t_max")).unit();
+      });
+  const auto length_of = [&](const char* key) {
+    return has_one_unit ? static_cast<double>(plan.resolve(time_at(key)).count())
+                        : plan.batches_in(time_at(key)).value_or(NAN);
+  };
+  // Shares of the run are rounded to whole steps.
+  const double rounding = time_at("warmup").unit() == TimeUnit::Duration ? 1 : 0;
+  if (!(length_of("warmup") + length_of("decay") > length_of("t_max") + rounding)) return {};
+  return std::format(
+      "{}: scheduler.decay ({}) would begin before scheduler.warmup ({}) ends, in a schedule of {}",
+      keys.where.to_string(), keys.text_at("decay"), keys.text_at("warmup"),
+      plan.resolve(time_at("t_max")).to_string());
+}
+
+}  // namespace
+
+std::vector<std::string> flaws_of(const Recipe& recipe, const Plan& plan,
+                                  const std::vector<Evaluator>& evaluators) {
+  std::vector<std::string> flaws;
+  for (const Part* const callback : recipe.parts("callbacks")) {
+    if (auto flaw = unread_metric(*callback, evaluators, recipe.settings.train.eval_interval)) {
+      flaws.push_back(std::move(*flaw));
+    }
+  }
+  if (auto flaw = early_decay(recipe.part("scheduler"), plan)) flaws.push_back(std::move(*flaw));
+  return flaws;
+}
+
+}  // namespace tactus::detail
