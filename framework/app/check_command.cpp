@@ -5,6 +5,7 @@
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/data_summary.h"
 #include "tactus/app/plan.h"
 #include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
@@ -33,13 +34,18 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;
   const Plan plan(trainer.state().progress(), *train_data);
-  if (const auto flaws = flaws_of(recipe, plan, evaluators); !flaws.empty())
+  if (const auto flaws = flaws_of(recipe, plan, evaluators); !flaws.empty()) {
     throw InputError(join(flaws, "\n"));
+  }
 
   std::cout << source.path.string() << " is valid.\n";
   print_row("model", recipe.part("model").type);
   print_row("parameters", with_commas(parameter_count(trainer.state().model())));
   print_row("data", plan.data());
+  for (const auto& [title, text] :
+       summary_of(*train_data, evaluators, trainer.state().model().tokenizer())) {
+    print_row(title, text);
+  }
   print_row("steps", plan.steps());
   if (trainer.state().progress().samples_per_epoch) {
     print_row("", "these counts are for batches of the full size, which an algorithm varies");

@@ -8,6 +8,7 @@
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/data_summary.h"
 #include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
 #include "tactus/checkpoint/run_folder.h"
@@ -41,6 +42,14 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
             with_commas(parameter_count(trainer.state().model())), with_commas(data.size()),
             with_commas(trainer.state().progress().batches_per_epoch.value_or(0)),
             trainer.state().progress().max_duration.to_string());
+}
+
+void log_what_was_read(const State& state, const Recipe& recipe, const Dataset& data,
+                       const std::vector<Evaluator>& evaluators) {
+  for (const auto& [title, text] : summary_of(data, evaluators, state.model().tokenizer()))
+    log::info("  {:<10}{}", title, text);
+  for (const std::string& flaw : flaws_of(recipe, Plan(state.progress(), data), evaluators))
+    log::warning("{}", flaw);
 }
 
 void report_trouble(const State& state) {
@@ -100,10 +109,9 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
   log_setting(trainer, recipe, *train_data);
-  if (rank == 0 && trainer.state().timestamp().batch == 0) {
-    const Plan plan(trainer.state().progress(), *train_data);
-    for (const std::string& flaw : flaws_of(recipe, plan, evaluators)) log::warning("{}", flaw);
-  }
+  // Resuming should not wait for a pass over the data.
+  if (rank == 0 && trainer.state().timestamp().batch == 0)
+    log_what_was_read(trainer.state(), recipe, *train_data, evaluators);
   try {
     trainer.fit();
     if (rank > 0) {

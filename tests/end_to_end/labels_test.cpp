@@ -53,4 +53,16 @@ TEST_CASE_METHOD(TableProject,
   CHECK_THAT(outcome.err, !ContainsSubstring("newly initialised"));
 }
 
+TEST_CASE_METHOD(TableProject, "check and train show the classes, the positive one and a sample") {
+  for (const std::string& text : {check().out, train().err}) {
+    CHECK_THAT(text, ContainsSubstring(R"(in training: "neg" 1, "pos" 2)") &&
+                         ContainsSubstring(R"("pos" is the class that f1 scores)") &&
+                         ContainsSubstring(R"([CLS] good film [SEP] → "pos")"));
+  }
+  write("rows.csv", "text,label\ngood movie,A N\nbad,A\n");
+  CHECK_THAT(
+      check({"model.type=bert_tagger", "run.dir=tags"}).out,
+      ContainsSubstring(R"("A" 2, "N" 1)") && ContainsSubstring("[CLS] good/A [UNK]/N [SEP]"));
+}
+
 }  // namespace tactus::test

@@ -1,0 +1,99 @@
+#include "tactus/app/data_summary.h"
+
+#include <algorithm>
+#include <format>
+#include <numeric>
+
+#include "tactus/core/strings.h"
+#include "tactus/data/batch.h"
+#include "tactus/data/sample.h"
+
+namespace tactus::detail {
+namespace {
+
+// Empty unless the map has such a tensor, of whole numbers in one row.
+std::vector<std::int64_t> whole_numbers_in(const TensorMap& tensors, std::string_view name) {
+  const auto found = tensors.find(name);
+  if (found == tensors.end() || found->second.is_floating_point() || found->second.dim() != 1) {
+    return {};
+  }
+  const at::Tensor numbers = found->second.to(at::kLong).contiguous();
+  return {numbers.const_data_ptr<std::int64_t>(),
+          numbers.const_data_ptr<std::int64_t>() + numbers.numel()};
+}
+
+std::string class_counts(const Dataset& data, const std::vector<std::string>& names) {
+  constexpr std::int64_t kMostCounted = 1'000'000;
+  constexpr std::int64_t kAtOnce = 4096;
+  constexpr std::size_t kMostShown = 30;
+  const std::int64_t counted = std::min(data.size(), kMostCounted);
+  std::vector<std::int64_t> counts(names.size());
+  for (std::int64_t first = 0; first < counted; first += kAtOnce) {
+    std::vector<std::int64_t> indices(std::min(kAtOnce, counted - first));
+    std::iota(indices.begin(), indices.end(), first);
+    const Batch batch = data.load(indices);
+    for (const TensorMap* const tensors : {&batch.per_sample, &batch.per_token}) {
+      for (const std::int64_t label : whole_numbers_in(*tensors, "labels")) {
+        if (label >= 0 && label < std::ssize(counts)) ++counts[label];
+      }
+    }
+  }
+  std::vector<std::string> shown;
+  for (std::size_t id = 0; id < std::min(names.size(), kMostShown); ++id) {
+    shown.push_back(std::format("\"{}\" {}", names[id], with_commas(counts[id])));
+  }
+  if (names.size() > kMostShown) {
+    shown.push_back(std::format("and {} more", names.size() - kMostShown));
+  }
+  if (counted < data.size()) {
+    shown.push_back(std::format("in the first {} samples", with_commas(counted)));
+  }
+  return join(shown, ", ");
+}
+
+std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
+  constexpr std::size_t kMostTokens = 60;
+  const std::int64_t index = 0;
+  const Batch batch = data.load({&index, 1});
+  const std::vector<std::string> names = data.class_names();
+  const auto name_of = [&](std::int64_t id) {
+    return id >= 0 && id < std::ssize(names) ? names[id] : std::to_string(id);
+  };
+  const std::vector<std::int64_t> ids = whole_numbers_in(batch.per_token, "input_ids");
+  const std::vector<std::int64_t> tags = whole_numbers_in(batch.per_token, "labels");
+  std::vector<std::string> shown;
+  for (std::size_t i = 0; i < std::min(ids.size(), kMostTokens); ++i) {
+    const auto id = static_cast<TokenId>(ids[i]);
+    shown.push_back(tokenizer.decode({&id, 1}));
+    if (i < tags.size() && tags[i] != kNoLabel) shown.back() += "/" + name_of(tags[i]);
+  }
+  if (ids.size() > kMostTokens) shown.push_back(std::format("… ({} tokens)", ids.size()));
+  if (const auto label = batch.per_sample.find("labels");
+      label != batch.per_sample.end() && label->second.numel() == 1) {
+    shown.push_back(label->second.is_floating_point()
+                        ? std::format("→ {}", label->second.item<float>())
+                        : std::format("→ \"{}\"", name_of(label->second.item<std::int64_t>())));
+  }
+  return join(shown, " ");
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> summary_of(
+    const Dataset& training, const std::vector<Evaluator>& evaluators, const Tokenizer* tokenizer) {
+  std::vector<std::pair<std::string, std::string>> lines;
+  if (const std::vector<std::string> names = training.class_names(); !names.empty()) {
+    lines.emplace_back("classes", "in training: " + class_counts(training, names));
+    for (const Evaluator& each : evaluators) {
+      lines.emplace_back("classes",
+                         std::format("in \"{}\": {}", each.name, class_counts(*each.data, names)));
+    }
+    lines.emplace_back("positive", names.size() == 2
+                                       ? std::format("\"{}\" is the class that f1 scores", names[1])
+                                       : "none; f1 is the mean over the classes");
+  }
+  if (tokenizer != nullptr) lines.emplace_back("sample", first_sample(training, *tokenizer));
+  return lines;
+}
+
+}  // namespace tactus::detail
