@@ -6,6 +6,7 @@
 #include <cmath>
 #include <format>
 
+#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/data_components.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
@@ -178,9 +179,14 @@ fs::path own_checkpoint(const RunFolder& folder) {
 // gone or has changed.
 fs::path checkpoint_to_load(const Recipe& recipe) {
   const fs::path& from = recipe.settings.load.from;
-  if (from.empty() && recipe.resolved().find("model.from") == nullptr) return {};
+  const Value* const pretrained = recipe.resolved().find("model.from");
+  if (from.empty() && pretrained == nullptr) return {};
   const RunFolder folder(recipe.settings.run.dir);
-  if (fs::path own = own_checkpoint(folder); !own.empty() || from.empty()) return own;
+  if (fs::path own = own_checkpoint(folder); !own.empty()) return own;
+  warn_if_newest_is_not_best(
+      from.empty() ? OptionType<ModelSource>::read(*pretrained).to_string() : from.string(),
+      "name its folder to start from that");
+  if (from.empty()) return {};
   return is_foreign(from) ? from : folder.locate(from);
 }
 
@@ -252,6 +258,7 @@ fs::path choose_checkpoint(const Recipe& recipe, const fs::path& name) {
     verify_checkpoint(named);
     return named;
   }
+  warn_if_newest_is_not_best(folder.path());
   if (const auto newest = newest_sound(folder.checkpoints())) return newest->path;
   if (recipe.resolved().find("model.from") != nullptr) return {};
   throw InputError(std::format("{} has no checkpoint; train first, or name one with --checkpoint",

@@ -196,6 +196,7 @@ class CommandLine {
         ->required()
         ->type_name("");
     command->add_option("DEST", convert_.destination, "A new folder")->required()->type_name("");
+    add_checkpoint_option(command, convert_.checkpoint);
     command->add_flag("--encoder-only", convert_.encoder_only, "Leave out the task's head");
     command->add_option("--dtype", convert_.dtype, "Cast the weights")
         ->check(CLI::IsMember({"fp32", "fp16", "bf16"}));

@@ -48,6 +48,7 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
 
 struct ConvertRequest {
   std::string source;
+  std::filesystem::path checkpoint;
   std::filesystem::path destination;
   bool encoder_only = false;
   /// "fp32", "fp16", "bf16", or empty to keep each weight's.

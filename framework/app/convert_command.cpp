@@ -2,8 +2,10 @@
 
 #include <iostream>
 
+#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/data_components.h"
+#include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
@@ -14,6 +16,18 @@
 
 namespace tactus::detail {
 namespace {
+
+ModelSource source_named_in(const ConvertRequest& request) {
+  if (request.checkpoint.empty()) {
+    warn_if_newest_is_not_best(request.source);
+    return ModelSource::parse(request.source);
+  }
+  if (!std::filesystem::is_directory(request.source) || is_foreign(request.source) ||
+      is_checkpoint(request.source)) {
+    throw InputError("--checkpoint needs a run folder");
+  }
+  return RunFolder(request.source).locate(request.checkpoint);
+}
 
 ModelDescription description_for(const ConvertRequest& request, const ModelSource& source) {
   ModelDescription description;
@@ -85,7 +99,7 @@ void state_float_type(ModelFolder& model, std::optional<at::ScalarType> type) {
 
 void convert_command(const ConvertRequest& request, const Registry& registry) {
   check_vacant(request.destination);
-  const ModelSource named = ModelSource::parse(request.source);
+  const ModelSource named = source_named_in(request);
   const ModelDescription description = description_for(request, named);
   // A config that is refused should be so before the weights are downloaded.
   if (registry.model_family && named.is_on_hub()) registry.model_family->model_type(description);

@@ -1,6 +1,7 @@
 #include <format>
 
 #include "tactus/app/assembly.h"
+#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/prediction_output.h"
 #include "tactus/app/recipe_difference.h"
@@ -89,6 +90,7 @@ ChosenModel choose_model(const RecipeSource& source, const PredictRequest& reque
     }
     return {{}, recipe_with_model(registry, named, request)};
   }
+  if (request.checkpoint.empty()) warn_if_newest_is_not_best(path);
   return model_of_checkpoint(
       RunFolder(path).locate(request.checkpoint.empty() ? fs::absolute(path) : request.checkpoint),
       request, registry);

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "tactus/app/assembly.h"
+#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/data_summary.h"
 #include "tactus/app/recipe_flaws.h"
@@ -18,6 +19,7 @@
 #include "tactus/distributed/world.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/train/hardware.h"
+#include "tactus/train/model.h"
 
 namespace tactus::detail {
 namespace {
@@ -46,10 +48,12 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
 
 void log_what_was_read(const State& state, const Recipe& recipe, const Dataset& data,
                        const std::vector<Evaluator>& evaluators) {
-  for (const auto& [title, text] : summary_of(data, evaluators, state.model().tokenizer()))
+  for (const auto& [title, text] : summary_of(data, evaluators, state.model().tokenizer())) {
     log::info("  {:<10}{}", title, text);
-  for (const std::string& flaw : flaws_of(recipe, Plan(state.progress(), data), evaluators))
+  }
+  for (const std::string& flaw : flaws_of(recipe, Plan(state.progress(), data), evaluators)) {
     log::warning("{}", flaw);
+  }
 }
 
 void report_trouble(const State& state) {
@@ -84,6 +88,9 @@ void print_model_path(const std::filesystem::path& run_dir) {
   const std::vector<StoredCheckpoint> saved = RunFolder(run_dir).checkpoints();
   if (saved.empty()) {
     std::cout << "\nNo checkpoint was saved.\n";
+  } else if (const std::optional<std::string> best = describe_best(run_dir)) {
+    std::cout << std::format("\nThe newest model is in {}\nThe best model is in {}\n",
+                             saved.back().path.string(), *best);
   } else {
     std::cout << std::format("\nThe model is in {}\n", saved.back().path.string());
   }
@@ -110,8 +117,9 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
   log_setting(trainer, recipe, *train_data);
   // Resuming should not wait for a pass over the data.
-  if (rank == 0 && trainer.state().timestamp().batch == 0)
+  if (rank == 0 && trainer.state().timestamp().batch == 0) {
     log_what_was_read(trainer.state(), recipe, *train_data, evaluators);
+  }
   try {
     trainer.fit();
     if (rank > 0) {

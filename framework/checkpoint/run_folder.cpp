@@ -60,6 +60,15 @@ std::vector<StoredCheckpoint> RunFolder::resumable_checkpoints() const {
   return found;
 }
 
+// Each checkpoint with a score beat all before it.
+std::optional<StoredCheckpoint> RunFolder::best() const {
+  std::optional<StoredCheckpoint> last;
+  for (StoredCheckpoint& each : holds_run_ ? checkpoints() : checkpoints_under(path_)) {
+    if (each.manifest && each.manifest->best) last = std::move(each);
+  }
+  return last;
+}
+
 fs::path RunFolder::locate(const fs::path& name) const {
   std::vector<StoredCheckpoint> here = checkpoints_under(path_);
   std::ranges::stable_sort(here, {}, &StoredCheckpoint::weights_only);
@@ -67,6 +76,8 @@ fs::path RunFolder::locate(const fs::path& name) const {
     const fs::path beside = each.path.parent_path() / name;
     if (!name.has_parent_path() && is_checkpoint(beside)) return beside;
   }
+  // Copying a run may have dropped the link.
+  if (const auto scored = name == "best" ? best() : std::nullopt) return scored->path;
   if (is_checkpoint(name)) return name;
   if (!path_.empty() && is_checkpoint(path_ / name)) return path_ / name;
 
@@ -150,8 +161,9 @@ void RunLock::follow_folder() const {
   const fs::path moved = fs::read_symlink(held).parent_path();
   // Someone who took the lock file for a stale one may have deleted it alone.
   if (fs::equivalent(moved, folder, error) && fs::exists(folder / kRunFile)) return;
-  if (!fs::exists(moved / kRunFile))
+  if (!fs::exists(moved / kRunFile)) {
     throw Error(folder.string() + ": the run folder has been deleted");
+  }
 
   if (fs::is_symlink(folder) && !fs::exists(folder)) fs::remove(folder);
   fs::create_directories(fs::absolute(folder).parent_path(), error);

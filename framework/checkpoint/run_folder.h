@@ -35,6 +35,9 @@ class RunFolder {
   /// Those that hold more than weights.
   std::vector<StoredCheckpoint> resumable_checkpoints() const;
 
+  /// The one with the best score by `best_metric`, if a saver has that key.
+  std::optional<StoredCheckpoint> best() const;
+
   /// Finds a checkpoint by its name in this run ("checkpoint-8", "best"), by its path, or as the
   /// newest of a run folder. An InputError if there is none.
   std::filesystem::path locate(const std::filesystem::path& name) const;
