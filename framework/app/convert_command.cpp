@@ -46,12 +46,15 @@ FileMap tokenizer_files(const ModelDescription& description) {
   for (const auto& [name, file] : description.files()) files[name] = file.contents;
   if (tokenizer_type_of(description) != "wordpiece") return files;
   try {
-    auto [tokens, is_uncased] = read_vocabulary(description);
-    nlohmann::json config = description.json("tokenizer_config.json");
-    config["do_lower_case"] = is_uncased;
-    config.emplace("tokenizer_class", "BertTokenizer");
+    const FileMap written = WordPiece(read_vocabulary(description)).files();
+    nlohmann::json config =
+        parse_json_object(written.at("tokenizer_config.json"), "tokenizer_config.json");
+    const nlohmann::json stated = description.json("tokenizer_config.json");
+    for (const auto& [key, value] : stated.items()) {
+      if (!value.is_null() && (!value.empty() || !config.contains(key))) config[key] = value;
+    }
     files["tokenizer_config.json"] = json_text(config);
-    files["vocab.txt"] = join(tokens, "\n") + '\n';
+    files["vocab.txt"] = written.at("vocab.txt");
   } catch (const InputError& error) {
     log::warning("copying a tokenizer that Tactus cannot use: {}", error.what());
   }

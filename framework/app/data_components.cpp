@@ -31,8 +31,9 @@ std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
     return named;
   }
   if (is_pretrained) {
-    auto [tokens, is_uncased] = read_vocabulary(context.pretrained);
-    return std::make_shared<WordPiece>(std::move(tokens), options.lowercase.value_or(is_uncased));
+    Vocabulary vocabulary = read_vocabulary(context.pretrained);
+    vocabulary.is_uncased = options.lowercase.value_or(vocabulary.is_uncased);
+    return std::make_shared<WordPiece>(std::move(vocabulary));
   }
   const bool lowercase = options.lowercase.value_or(true);
   const std::string lines =

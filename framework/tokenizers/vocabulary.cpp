@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <format>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/core/supported_settings.h"
 #include "tactus/core/text_file.h"
 
 namespace tactus::detail {
@@ -14,41 +16,28 @@ namespace {
 
 using nlohmann::json;
 
-json member(const json& object, const char* key) {
-  return object.contains(key) ? object[key] : json();
-}
-
-// A key that is absent or null has the usual value.
-void expect_settings(const json& stored, const json& supported, const std::string& origin) {
-  for (const auto& [key, value] : supported.items()) {
-    json given = member(stored, key.c_str());
-    if (given.contains("content")) given = member(given, "content");
-    if (given.is_null() || given == value) continue;
-    throw InputError(std::format("{}: {} is {}, and only {} is supported", origin, key,
-                                 json_line(given).substr(0, 100), value.dump()));
-  }
-}
-
-// Hugging Face keeps these whole, wherever they stand. `listed` has strings, or objects with a
-// content.
-void expect_no_added(const json& listed, const std::string& origin) {
-  for (const json& entry : listed) {
-    const json token = entry.is_object() ? member(entry, "content") : entry;
-    if (!token.is_string() ||
-        std::ranges::count(kSpecialTokenNames, token.get<std::string>()) > 0) {
-      continue;
-    }
-    throw InputError(std::format("{}: added tokens such as {} are not supported", origin,
-                                 excerpt(token.get<std::string>())));
-  }
-}
-
 std::vector<std::string> tokens_in_text(const ModelDescription::File& file) {
   std::vector<std::string> tokens = split(file.contents, '\n');
   for (std::string& token : tokens) token = trim(token);
   while (!tokens.empty() && tokens.back().empty()) tokens.pop_back();
   if (tokens.empty()) throw InputError(file.origin + ": the vocabulary is empty");
   return tokens;
+}
+
+// Samples must be [CLS] A [SEP], or [CLS] A [SEP] B [SEP] with the type 1 from B on.
+void check_frame(const json& stored, const std::string& origin) {
+  expect_settings(member(stored, "truncation"), {{"direction", "Right"}}, origin + ": truncation");
+  const json processor = member(stored, "post_processor");
+  if (member(processor, "type") == "BertProcessing") return;
+  const auto piece = [](const char* kind, const char* id, int type) {
+    return json{{kind, {{"id", id}, {"type_id", type}}}};
+  };
+  const json single = {piece("SpecialToken", "[CLS]", 0), piece("Sequence", "A", 0),
+                       piece("SpecialToken", "[SEP]", 0)};
+  json pair = single;
+  pair.insert(pair.end(), {piece("Sequence", "B", 1), piece("SpecialToken", "[SEP]", 1)});
+  expect_settings(processor, {{"type", "TemplateProcessing"}, {"single", single}, {"pair", pair}},
+                  origin + ": post_processor");
 }
 
 std::vector<std::string> tokens_in_json(const json& stored, const std::string& origin) {
@@ -60,9 +49,8 @@ std::vector<std::string> tokens_in_json(const json& stored, const std::string& o
                    {"max_input_chars_per_word", kLongestWord}},
                   origin);
   expect_settings(member(stored, "pre_tokenizer"), {{"type", "BertPreTokenizer"}}, origin);
-  expect_settings(
-      member(stored, "normalizer"),
-      {{"type", "BertNormalizer"}, {"clean_text", true}, {"handle_chinese_chars", true}}, origin);
+  expect_settings(member(stored, "normalizer"), {{"type", "BertNormalizer"}, {"clean_text", true}},
+                  origin);
   const json vocab = member(model, "vocab");
   if (!vocab.is_object() || vocab.empty()) throw InputError(origin + ": it has no WordPiece vocab");
   std::vector<std::string> tokens;
@@ -75,7 +63,7 @@ std::vector<std::string> tokens_in_json(const json& stored, const std::string& o
     tokens.resize(std::max(tokens.size(), id.get<std::size_t>() + 1));
     tokens[id.get<std::size_t>()] = token;
   }
-  expect_no_added(member(stored, "added_tokens"), origin);
+  check_frame(stored, origin);
   return tokens;
 }
 
@@ -85,14 +73,40 @@ bool has_no_capitals(const std::vector<std::string>& tokens) {
   });
 }
 
+// The first of the two settings that is true or false.
+std::optional<bool> flag_in(const json& first, const json& second) {
+  if (first.is_boolean()) return first.get<bool>();
+  return second.is_boolean() ? std::optional(second.get<bool>()) : std::nullopt;
+}
+
+void check_tokenizer_config(const ModelDescription& model) {
+  for (const char* const name : {"tokenizer_config.json", "special_tokens_map.json"}) {
+    if (!model.has(name)) continue;
+    expect_settings(model.json(name),
+                    {{"do_basic_tokenize", true},
+                     {"word_tokenizer_type", "basic"},
+                     {"subword_tokenizer_type", "wordpiece"},
+                     {"split_special_tokens", false},
+                     {"truncation_side", "right"},
+                     {"cls_token", "[CLS]"},
+                     {"sep_token", "[SEP]"},
+                     {"mask_token", "[MASK]"},
+                     {"unk_token", "[UNK]"}},
+                    model.at(name).origin);
+  }
+}
+
 }  // namespace
 
 ModelDescription describe_vocabulary(const std::filesystem::path& file) {
   ModelDescription description;
   description.add_file(file.extension() == ".json" ? "tokenizer.json" : "vocab.txt", file);
-  const std::filesystem::path config = file.parent_path() / "tokenizer_config.json";
-  if (description.has(file.filename()) && std::filesystem::exists(config)) {
-    description.add_file(config.filename(), config);
+  if (!description.has(file.filename())) return description;
+  for (const char* const name :
+       {"tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"}) {
+    if (std::filesystem::exists(file.parent_path() / name)) {
+      description.add_file(name, file.parent_path() / name);
+    }
   }
   return description;
 }
@@ -107,37 +121,19 @@ Vocabulary read_vocabulary(const ModelDescription& model) {
   const json stored = model.json("tokenizer.json");
   const json config = model.json("tokenizer_config.json");
   const json normalizer = member(stored, "normalizer");
-  std::vector<std::string> tokens =
+  const std::vector<std::string> tokens =
       in_json ? tokens_in_json(stored, file.origin) : tokens_in_text(file);
 
-  json stated = member(config, "do_lower_case");
-  if (!stated.is_boolean()) stated = member(normalizer, "lowercase");
-  const bool is_uncased = stated.is_boolean() ? stated.get<bool>() : has_no_capitals(tokens);
-  expect_settings(normalizer, {{"strip_accents", is_uncased}}, file.origin);
-  if (!config.empty()) {
-    expect_settings(config,
-                    {{"strip_accents", is_uncased},
-                     {"tokenize_chinese_chars", true},
-                     {"do_basic_tokenize", true},
-                     {"word_tokenizer_type", "basic"},
-                     {"cls_token", "[CLS]"},
-                     {"sep_token", "[SEP]"},
-                     {"mask_token", "[MASK]"},
-                     {"unk_token", "[UNK]"}},
-                    model.at("tokenizer_config.json").origin);
-  }
-  for (const char* const name : {"tokenizer_config.json", "special_tokens_map.json"}) {
-    if (!model.has(name)) continue;
-    for (const char* const key :
-         {"added_tokens_decoder", "additional_special_tokens", "extra_special_tokens"}) {
-      expect_no_added(member(model.json(name), key), model.at(name).origin);
-    }
-  }
-  const json added = model.json("added_tokens.json");
-  for (const auto& [token, id] : added.items()) {
-    expect_no_added(token, model.at("added_tokens.json").origin);
-  }
-  return {std::move(tokens), is_uncased};
+  check_tokenizer_config(model);
+  const auto stated = [&](const char* in_config, const char* in_normalizer) {
+    return flag_in(member(config, in_config), member(normalizer, in_normalizer));
+  };
+  return {
+      .tokens = tokens,
+      .is_uncased = stated("do_lower_case", "lowercase").value_or(has_no_capitals(tokens)),
+      .strips_accents = stated("strip_accents", "strip_accents"),
+      .splits_ideographs = stated("tokenize_chinese_chars", "handle_chinese_chars").value_or(true),
+      .added = read_added_tokens(model, tokens)};
 }
 
 }  // namespace tactus::detail

@@ -3,11 +3,13 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tactus/core/model_description.h"
+#include "tactus/tokenizers/added_tokens.h"
 
 // A WordPiece vocabulary is its tokens in the order of their ids.
 namespace tactus::detail {
@@ -24,9 +26,14 @@ struct Vocabulary {
   std::vector<std::string> tokens;
   /// It is for lowercased text.
   bool is_uncased;
+  /// By default accents go when the text is lowered.
+  std::optional<bool> strips_accents;
+  bool splits_ideographs = true;
+  /// Those that are not among `tokens` have the ids after them.
+  std::vector<AddedToken> added;
 };
 
-/// A vocab.txt or a tokenizer.json, with the tokenizer_config.json that belongs to it.
+/// A vocab.txt or a tokenizer.json, with the files beside it that belong to it.
 ModelDescription describe_vocabulary(const std::filesystem::path& file);
 
 bool has_vocabulary(const ModelDescription& model);
@@ -34,6 +41,10 @@ bool has_vocabulary(const ModelDescription& model);
 /// From tokenizer.json, or else vocab.txt. The casing is as stated, or else whether no token has a
 /// capital. A setting that WordPiece does not have is an InputError.
 Vocabulary read_vocabulary(const ModelDescription& model);
+
+/// The added tokens that a model's files list. An id that leaves a gap is an InputError.
+std::vector<AddedToken> read_added_tokens(const ModelDescription& model,
+                                          const std::vector<std::string>& tokens);
 
 /// Learns a vocabulary of at most `size` tokens: the characters of the texts, then the pair of
 /// pieces that is most frequent, again and again. The same texts always give the same result.

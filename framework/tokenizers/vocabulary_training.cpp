@@ -21,7 +21,7 @@ Counts count_words(const std::vector<std::string>& texts, bool lowercase) {
   const auto count_word = [&](std::string_view word) {
     if (std::ranges::count_if(word, starts_character) <= kLongestWord) ++counts[std::string(word)];
   };
-  for (const std::string& text : texts) split_words(text, lowercase, count_word);
+  for (const std::string& text : texts) split_words(text, {lowercase}, count_word);
   return {counts.begin(), counts.end()};
 }
 

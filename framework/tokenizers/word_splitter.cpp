@@ -100,22 +100,39 @@ void append_utf8(CodePoint code, std::string& text) {
 
 using WordVisitor = std::function<void(std::string_view)>;
 
-void split_any_text(std::string_view text, bool lowercase, const WordVisitor& visit) {
+// Visits each character that normalization leaves, with its kind.
+template <class Visitor>
+void for_each_normalized(std::string_view text, Normalization rules, const Visitor& visit) {
+  for (const CodePoint code : cleaned(text, rules.strips_accents)) {
+    Kind kind = kind_of(code);
+    if (kind == Kind::Accent && rules.strips_accents) continue;
+    if (kind == Kind::Ideograph && !rules.splits_ideographs) kind = Kind::Letter;
+    const bool lowers = rules.lowercase && kind != Kind::FixedLetter;
+    visit(lowers ? utf8proc_tolower(code) : code, kind);
+    // İ is the one capital whose small form is two characters.
+    if (lowers && code == 0x130) visit(0x307, Kind::Accent);
+  }
+}
+
+void split_any_text(std::string_view text, Normalization rules, const WordVisitor& visit) {
   std::string word;
   const auto end_word = [&] {
     if (!word.empty()) visit(word);
     word.clear();
   };
-  for (const CodePoint code : cleaned(text, lowercase)) {
-    const Kind kind = kind_of(code);
-    if (kind == Kind::Accent && lowercase) continue;
+  for_each_normalized(text, rules, [&](CodePoint code, Kind kind) {
     const bool joins = kind == Kind::Letter || kind == Kind::FixedLetter || kind == Kind::Accent;
-    const bool lowers = lowercase && kind != Kind::FixedLetter;
     if (!joins) end_word();
-    if (kind != Kind::Space) append_utf8(lowers ? utf8proc_tolower(code) : code, word);
+    if (kind != Kind::Space) append_utf8(code, word);
     if (!joins) end_word();
-  }
+  });
   end_word();
+}
+
+void check_utf8(std::string_view text) {
+  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
+    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
+  }
 }
 
 // Most text is of this kind, and needs no tables.
@@ -138,18 +155,48 @@ void split_printable_ascii(std::string_view text, bool lowercase, const WordVisi
 
 }  // namespace
 
-void split_words(std::string_view text, bool lowercase, const WordVisitor& visit) {
-  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
-    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
-  }
+void split_words(std::string_view text, Normalization rules, const WordVisitor& visit) {
+  check_utf8(text);
   for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
     bool is_plain = true;
     for (end = begin; end < text.size() && text[end] != ' '; ++end) {
       is_plain &= text[end] > ' ' && text[end] <= '~';
     }
-    (is_plain ? split_printable_ascii : split_any_text)(text.substr(begin, end - begin), lowercase,
-                                                        visit);
+    if (is_plain) {
+      split_printable_ascii(text.substr(begin, end - begin), rules.lowercase, visit);
+    } else {
+      split_any_text(text.substr(begin, end - begin), rules, visit);
+    }
   }
+}
+
+std::string normalized(std::string_view text, Normalization rules) {
+  check_utf8(text);
+  std::string result;
+  for_each_normalized(text, rules, [&](CodePoint code, Kind kind) {
+    if (kind == Kind::Ideograph) result += ' ';
+    append_utf8(kind == Kind::Space ? ' ' : code, result);
+    if (kind == Kind::Ideograph) result += ' ';
+  });
+  return result;
+}
+
+std::vector<std::string> split_at_punctuation(std::string_view word, bool splits_ideographs) {
+  check_utf8(word);
+  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(word.data());
+  std::vector<std::string> parts;
+  bool joins = false;
+  for (std::ptrdiff_t at = 0; at < std::ssize(word);) {
+    CodePoint code = 0;
+    at += utf8proc_iterate(bytes + at, std::ssize(word) - at, &code);
+    const Kind kind = kind_of(code);
+    const bool is_apart =
+        kind == Kind::Punctuation || (kind == Kind::Ideograph && splits_ideographs);
+    if (kind != Kind::Space && (is_apart || !joins)) parts.emplace_back();
+    if (kind != Kind::Space) append_utf8(code, parts.back());
+    joins = !is_apart && kind != Kind::Space;
+  }
+  return parts;
 }
 
 }  // namespace tactus::detail

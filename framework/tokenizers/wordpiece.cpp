@@ -28,32 +28,65 @@ void WordPieceOptions::declare(OptionSet& options) {
   });
 }
 
+struct WordPiece::Rules {
+  detail::Normalization normalization;
+  std::vector<detail::AddedToken> added;
+  detail::AddedTokenFinder in_raw_text = finder(/*normalized=*/false);
+  detail::AddedTokenFinder in_normalized_text = finder(/*normalized=*/true);
+
+  detail::AddedTokenFinder finder(bool normalized) const {
+    std::vector<detail::AddedToken> tokens;
+    for (detail::AddedToken token : added) {
+      if (token.normalized) token.content = detail::normalized(token.content, normalization);
+      if (token.normalized == normalized) tokens.push_back(std::move(token));
+    }
+    return detail::AddedTokenFinder(std::move(tokens));
+  }
+};
+
 WordPiece::WordPiece(std::vector<std::string> vocabulary, bool lowercase)
-    : vocabulary_(std::move(vocabulary)), lowercase_(lowercase) {
+    : WordPiece(detail::Vocabulary{std::move(vocabulary), lowercase}) {}
+
+WordPiece::WordPiece(detail::Vocabulary vocabulary)
+    : vocabulary_(std::move(vocabulary.tokens)), pieces_(std::ssize(vocabulary_)) {
+  std::vector<detail::AddedToken>& added = vocabulary.added;
+  for (const detail::AddedToken& token : added) {
+    if (token.id >= size()) vocabulary_.push_back(token.content);
+  }
+
   std::vector<std::string> appended;
+  std::vector<TokenId> special;
   for (const std::string_view name : detail::kSpecialTokenNames) {
     if (std::ranges::count(vocabulary_, name) == 0) {
+      if (pieces_ == size()) ++pieces_;
       appended.push_back(vocabulary_.emplace_back(name));
+    }
+    const auto last = std::ranges::find(vocabulary_.rbegin(), vocabulary_.rend(), name);
+    special.push_back(static_cast<TokenId>(vocabulary_.rend() - last - 1));
+    if (std::ranges::count(added, name, &detail::AddedToken::content) == 0) {
+      added.push_back({std::string(name), special.back()});
     }
   }
   if (!appended.empty()) {
     log::warning("the vocabulary lacks {}; appending them", detail::join(appended, ", "));
   }
+  special_ = {special[0], special[1], special[2], special[3], special[4]};
 
-  for (TokenId id = 0; id < std::ssize(vocabulary_); ++id) {
+  for (TokenId id = 0; id < pieces_; ++id) {
     const std::string& token = vocabulary_[id];
     ids_[token] = id;
     if (continues_word(id)) continuations_[token.substr(detail::kContinuation.size())] = id;
   }
-  for (const std::string_view name : detail::kSpecialTokenNames) {
-    spelt_.push_back({name, ids_.find(name)->second});
-  }
-  special_ = {spelt_[0].id, spelt_[1].id, spelt_[2].id, spelt_[3].id, spelt_[4].id};
+  rules_ = std::make_shared<Rules>(
+      Rules{{vocabulary.is_uncased, vocabulary.strips_accents.value_or(vocabulary.is_uncased),
+             vocabulary.splits_ideographs},
+            std::move(added)});
 }
 
 WordPiece WordPiece::load(const std::filesystem::path& file, std::optional<bool> lowercase) {
-  auto [tokens, is_uncased] = detail::read_vocabulary(detail::describe_vocabulary(file));
-  return {std::move(tokens), lowercase.value_or(is_uncased)};
+  detail::Vocabulary vocabulary = detail::read_vocabulary(detail::describe_vocabulary(file));
+  vocabulary.is_uncased = lowercase.value_or(vocabulary.is_uncased);
+  return WordPiece(std::move(vocabulary));
 }
 
 WordPiece WordPiece::learn(const std::vector<std::string>& texts, std::int64_t size,
@@ -88,11 +121,20 @@ void WordPiece::append_word(std::string_view word, std::vector<TokenId>& ids) co
 }
 
 std::vector<TokenId> WordPiece::encode(std::string_view text) const {
-  return detail::encode_around(
-      spelt_, text, [this](std::string_view plain, std::vector<TokenId>& ids) {
-        detail::split_words(plain, lowercase_,
-                            [&](std::string_view word) { append_word(word, ids); });
-      });
+  const detail::PlainEncoder in_pieces = [this](std::string_view plain, std::vector<TokenId>& ids) {
+    detail::split_words(plain, rules_->normalization,
+                        [&](std::string_view word) { append_word(word, ids); });
+  };
+  const detail::PlainEncoder when_normalized = [&](std::string_view plain,
+                                                   std::vector<TokenId>& ids) {
+    rules_->in_normalized_text.encode(detail::normalized(plain, rules_->normalization), ids,
+                                      in_pieces);
+  };
+  std::vector<TokenId> ids;
+  ids.reserve(text.size() / 4);
+  rules_->in_raw_text.encode(text, ids,
+                             rules_->in_normalized_text.empty() ? in_pieces : when_normalized);
+  return ids;
 }
 
 std::string WordPiece::decode(std::span<const TokenId> ids) const {
@@ -110,9 +152,22 @@ std::string WordPiece::decode(std::span<const TokenId> ids) const {
 }
 
 FileMap WordPiece::files() const {
-  const nlohmann::json config = {{"tokenizer_class", "BertTokenizer"},
-                                 {"do_lower_case", lowercase_}};
-  return {{"vocab.txt", detail::join(vocabulary_, "\n") + '\n'},
+  const auto [lowercase, strips_accents, splits_ideographs] = rules_->normalization;
+  nlohmann::json config = {{"tokenizer_class", "BertTokenizer"}, {"do_lower_case", lowercase}};
+  if (strips_accents != lowercase) config["strip_accents"] = strips_accents;
+  if (!splits_ideographs) config["tokenize_chinese_chars"] = false;
+  for (const detail::AddedToken& token : rules_->added) {
+    if (token.id < pieces_ && special_.contains(token.id) && !token.normalized &&
+        !token.single_word) {
+      continue;
+    }
+    config["added_tokens_decoder"][std::to_string(token.id)] = {{"content", token.content},
+                                                                {"special", token.special},
+                                                                {"normalized", token.normalized},
+                                                                {"single_word", token.single_word}};
+  }
+  return {{"vocab.txt",
+           detail::join({vocabulary_.begin(), vocabulary_.begin() + pieces_}, "\n") + '\n'},
           {"tokenizer_config.json", detail::json_text(config)}};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 
@@ -8,6 +9,10 @@
 #include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus {
+
+namespace detail {
+struct Vocabulary;
+}
 
 struct WordPieceOptions {
   std::filesystem::path vocab;
@@ -25,6 +30,8 @@ class WordPiece final : public Tokenizer {
   /// `vocabulary` lists the tokens by id. Those of [PAD], [UNK], [CLS], [SEP] and [MASK] that it
   /// lacks are appended.
   WordPiece(std::vector<std::string> vocabulary, bool lowercase);
+  /// With all that a model's files say.
+  explicit WordPiece(detail::Vocabulary vocabulary);
 
   /// Reads a vocab.txt or a tokenizer.json. Left out, `lowercase` is what that or the
   /// tokenizer_config.json beside it says, or else whether the vocabulary has no capitals.
@@ -46,15 +53,18 @@ class WordPiece final : public Tokenizer {
   };
   using Ids = std::unordered_map<std::string, TokenId, Hash, std::equal_to<>>;
 
+  struct Rules;
+
   void append_word(std::string_view word, std::vector<TokenId>& ids) const;
 
+  /// The pieces, then the tokens that were added to them.
   std::vector<std::string> vocabulary_;
+  std::int64_t pieces_;
   Ids ids_;
   /// Without their ##.
   Ids continuations_;
-  std::vector<detail::SpeltToken> spelt_;
   SpecialTokens special_{};
-  bool lowercase_;
+  std::shared_ptr<const Rules> rules_;
 };
 
 }  // namespace tactus

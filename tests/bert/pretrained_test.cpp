@@ -97,8 +97,9 @@ TEST_CASE_METHOD(PretrainedProject, "what Tactus cannot honour is refused by nam
       {"config.json", "is_decoder", true},
       {"config.json", "quantization_config", {{"load_in_8bit", true}}},
       {"config.json", "tie_word_embeddings", false},
-      {"tokenizer_config.json", "strip_accents", false},
-      {"tokenizer_config.json", "tokenize_chinese_chars", false},
+      {"tokenizer_config.json", "truncation_side", "left"},
+      {"tokenizer_config.json", "split_special_tokens", true},
+      {"special_tokens_map.json", "cls_token", "<s>"},
   }));
   const fs::path path = "reference" / fs::path(file);
   nlohmann::json stored = fs::exists(path) ? detail::read_json_object(path) : nlohmann::json();

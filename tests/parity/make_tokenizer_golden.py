@@ -6,10 +6,11 @@ where DATA has wikitext-2/ and vocab/. Only checksums of their ids are recorded.
 
 import json
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 
-from transformers import BertTokenizer
+from transformers import AddedToken, AutoTokenizer, BertTokenizer
 
 TEXTS = [
     "The unbelievable cats sat; didn't they?",
@@ -25,6 +26,12 @@ TEXTS = [
     "a" * 100 + " " + "a" * 101 + " " + "é" * 100,
     "catz cat§ ",
     "",
+]
+ADDED_TEXTS = [
+    "covid COVID-19 Covid19 xcovidx covid-1 CÖVID",
+    "<E>the</E><e> <E <E>> [NEW]cat[new]",
+    "gene genes a_gene (gene) égene GENE gene",
+    "new york New  York New\tYork 東京は 東 京 unbelievable the cat",
 ]
 PIECES = "the The cat sat un ##believ ##able ##s cafe Café naive on mat didn ##ng ##strom"
 
@@ -71,6 +78,26 @@ def corpus_checksums(data, casing):
     }
 
 
+def with_settings(tokens, lowercase, strip_accents, split_ideographs):
+    """A tokenizer with added tokens as transformers saves it, and its ids once loaded again."""
+    tokenizer = BertTokenizer(
+        {token: i for i, token in enumerate(tokens)},
+        do_lower_case=lowercase,
+        strip_accents=strip_accents,
+        tokenize_chinese_chars=split_ideographs,
+    )
+    whole = AddedToken("gene", single_word=True)
+    tokenizer.add_tokens(["covid", "COVID-19", whole, "New York", "東京", "un"])
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<E>", "</E>", "[NEW]"]})
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        loaded = AutoTokenizer.from_pretrained(folder)
+        files = {file.name: json.loads(file.read_text()) for file in Path(folder).iterdir()}
+    # The test puts it back, from the one copy.
+    del files["tokenizer.json"]["model"]["vocab"]
+    return {"files": files, "ids": loaded(TEXTS + ADDED_TEXTS, add_special_tokens=False).input_ids}
+
+
 def main(data):
     golden = {"vocabulary": vocabulary(), "texts": TEXTS}
     for casing in ("cased", "uncased"):
@@ -80,6 +107,11 @@ def main(data):
             "planes": plane_checksums(casing == "uncased"),
             "wikitext": corpus_checksums(data, casing),
         }
+    golden["added_texts"] = ADDED_TEXTS
+    golden["settings"] = [
+        with_settings(golden["vocabulary"], *settings)
+        for settings in [(True, None, True), (True, False, False), (False, True, True)]
+    ]
     (Path(__file__).parent / "golden" / "tokenizer.json").write_text(json.dumps(golden) + "\n")
 
 

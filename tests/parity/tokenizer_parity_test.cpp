@@ -5,6 +5,7 @@
 #include "support/tensors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"
+#include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/word_splitter.h"
 #include "tactus/tokenizers/wordpiece.h"
 
@@ -46,7 +47,7 @@ TEST_CASE("every character of Unicode is cleaned and split as Hugging Face does"
     std::string words;
     for (std::int32_t code = plane << 16; code < (plane + 1) << 16; ++code) {
       if (code >= 0xD800 && code < 0xE000) continue;
-      detail::split_words(between_letters(code), casing == "uncased",
+      detail::split_words(between_letters(code), {casing == "uncased"},
                           [&](std::string_view word) { words.append(word) += ' '; });
       words += '\n';
     }
@@ -67,6 +68,32 @@ TEST_CASE("WordPiece gives Hugging Face's ids on all of WikiText-2") {
   });
   CAPTURE(casing, file);
   CHECK(crc_of(ids) == tokenizer_golden()[casing]["wikitext"][file].get<std::uint32_t>());
+}
+
+TEST_CASE(
+    "added tokens and the normalizer's settings give Hugging Face's ids, also once saved again") {
+  const nlohmann::json golden = tokenizer_golden();
+  nlohmann::json variant = golden["settings"][GENERATE(0, 1, 2)];
+  for (std::size_t id = 0; id < golden["vocabulary"].size(); ++id) {
+    variant["files"]["tokenizer.json"]["model"]["vocab"]
+           [golden["vocabulary"][id].get<std::string>()] = id;
+  }
+  detail::ModelDescription theirs;
+  for (const auto& [name, contents] : variant["files"].items()) {
+    theirs.add(name, {name, contents.dump()});
+  }
+  const WordPiece tokenizer(detail::read_vocabulary(theirs));
+  detail::ModelDescription ours;
+  for (const auto& [name, contents] : tokenizer.files()) ours.add(name, {name, contents});
+  const WordPiece reloaded(detail::read_vocabulary(ours));
+
+  Strings texts = golden["texts"];
+  for (const nlohmann::json& text : golden["added_texts"]) texts.push_back(text);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    CAPTURE(variant["files"]["tokenizer_config.json"], texts[i]);
+    CHECK(tokenizer.encode(texts[i]) == variant["ids"][i].get<std::vector<TokenId>>());
+    CHECK(reloaded.encode(texts[i]) == tokenizer.encode(texts[i]));
+  }
 }
 
 }  // namespace tactus::test

@@ -40,4 +40,15 @@ TEST_CASE_METHOD(Workspace, "the special tokens that a vocabulary lacks are appe
   CHECK(tokenizer.files().at("vocab.txt") == "[UNK]\ncat\n[SEP]\n[PAD]\n[CLS]\n[MASK]\n");
 }
 
+TEST_CASE_METHOD(Workspace, "added_tokens.json extends a vocab.txt, and may leave no gap") {
+  write("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ncat\n##s\n");
+  write("added_tokens.json", R"({"dog": 8, "<E>": 7})");
+  write("special_tokens_map.json", R"({"additional_special_tokens": ["<E>"]})");
+  CHECK(WordPiece::load("vocab.txt").encode("<E>DOG cats <e>") ==
+        std::vector<TokenId>{7, 8, 5, 6, 1, 1, 1});
+  write("added_tokens.json", R"({"dog": 9})");
+  CHECK_THAT(input_error_of([] { WordPiece::load("vocab.txt"); }),
+             ContainsSubstring("added_tokens.json: the added token \"dog\" cannot have the id 9"));
+}
+
 }  // namespace tactus::test

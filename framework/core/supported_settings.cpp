@@ -1,0 +1,26 @@
+#include "tactus/core/supported_settings.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+
+namespace tactus::detail {
+
+using nlohmann::json;
+
+json member(const json& object, const std::string& key) {
+  return object.contains(key) ? object[key] : json();
+}
+
+void expect_settings(const json& stored, const json& supported, const std::string& origin) {
+  for (const auto& [key, value] : supported.items()) {
+    json given = member(stored, key);
+    if (given.contains("content")) given = member(given, "content");
+    if (given.is_null() || given == value) continue;
+    throw InputError(std::format("{}: {} is {}, and only {} is supported", origin, key,
+                                 json_line(given).substr(0, 100), value.dump()));
+  }
+}
+
+}  // namespace tactus::detail
