@@ -4,6 +4,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {
@@ -121,6 +122,27 @@ std::vector<std::string> words_of(const json& text, const Tokenizer& tokenizer) 
   std::vector<std::string> words;
   for (const json& word : text) {
     words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
+  }
+  return words;
+}
+
+std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer) {
+  const auto is_one_token = [&](std::string_view word) {
+    const std::vector<TokenId> ids = tokenizer.encode(word);
+    return ids.size() == 1 && ids[0] != tokenizer.special().unknown;
+  };
+  std::vector<std::string> words;
+  for (const std::string& word : tokenizer.words(text)) {
+    if (is_one_token(word) || word == "[UNK]") {
+      words.push_back(word);
+      continue;
+    }
+    std::vector<std::string> parts = split_at_punctuation(word, /*splits_ideographs=*/true);
+    // Not every tokenizer takes ideographs one by one.
+    if (ids_of(parts, tokenizer) != tokenizer.encode(word)) {
+      parts = split_at_punctuation(word, /*splits_ideographs=*/false);
+    }
+    std::ranges::move(parts, std::back_inserter(words));
   }
   return words;
 }

@@ -18,6 +18,9 @@ struct RowTokens {
 /// The words that a text's labels belong to.
 std::vector<std::string> words_of(const nlohmann::json& text, const Tokenizer& tokenizer);
 
+/// The words of text as people write it, where a punctuation mark is a word of its own.
+std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer);
+
 /// `texts` are those of a Row.
 RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& tokenizer,
                    Targets targets);

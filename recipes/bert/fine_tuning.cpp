@@ -171,9 +171,12 @@ TensorMap Tagger::forward(const Batch& batch) {
 
 TextPredictor::Input Tagger::encode_input(const Texts& texts,
                                           std::optional<std::int64_t> max_length) const {
-  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer(), kTargets);
+  Texts words = texts;
+  if (texts.at(0).is_string())
+    words[0] = detail::words_of_prose(texts[0].get<std::string>(), *tokenizer());
+  const detail::RowTokens tokens = detail::tokenize(words, *tokenizer(), kTargets);
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->special()};
-  Input input{texts, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};
+  Input input{words, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};
   if (std::ranges::count(tokens.starts, detail::RowTokens::kLeftOut) > 0) {
     input.texts[0] = tokens.texts[0];
   }
