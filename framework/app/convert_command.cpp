@@ -6,6 +6,7 @@
 #include "tactus/app/commands.h"
 #include "tactus/app/data_components.h"
 #include "tactus/checkpoint/run_folder.h"
+#include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
@@ -13,6 +14,7 @@
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
+#include "tactus/train/trained_input.h"
 
 namespace tactus::detail {
 namespace {
@@ -71,6 +73,14 @@ void check_vocabulary_fits(const FileMap& files, const std::filesystem::path& vo
                                tokens, rows.dump()));
 }
 
+// Older checkpoints have it in their recipe only.
+TrainedInput input_of(const ModelSource& source, const ModelDescription& description) {
+  const std::filesystem::path folder = source_folder(source);
+  return is_checkpoint(folder) && std::filesystem::exists(folder / kRecipeFile)
+             ? TrainedInput::of_recipe(read_toml(folder / kRecipeFile))
+             : TrainedInput::of_model(description);
+}
+
 std::optional<at::ScalarType> float_type_named(const std::string& name) {
   if (name.empty()) return {};
   if (name == "fp32") return at::kFloat;
@@ -124,6 +134,7 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
   }
   model->files.merge(tokenizer_files(description));
   check_vocabulary_fits(model->files, request.vocab);
+  record_trained_input(input_of(named, description), model->files);
 
   const std::optional<at::ScalarType> float_type = float_type_named(request.dtype);
   if (float_type == at::kHalf) check_range(model->weights, request.source);

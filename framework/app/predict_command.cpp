@@ -14,6 +14,7 @@
 #include "tactus/core/text_file.h"
 #include "tactus/pretrained/model_family.h"
 #include "tactus/readers/rows.h"
+#include "tactus/train/trained_input.h"
 
 namespace tactus::detail {
 namespace {
@@ -96,35 +97,19 @@ ChosenModel choose_model(const RecipeSource& source, const PredictRequest& reque
       request, registry);
 }
 
-// How the training data was read and cut.
-struct TrainingData {
-  explicit TrainingData(const Value& recipe) {
-    const Value* table = recipe.find("data.train");
-    if (table == nullptr) return;
-    if (const Value* const length = table->find("max_length")) {
-      max_length = OptionType<std::int64_t>::read(*length);
-    }
-    if (const Value* const sources = table->find("sources")) table = &sources->items.at(0);
-    type = table->text_at("type");
-    const bool is_table = type == "table";
-    if (const Value* const named = table->find(is_table ? "text" : "field")) {
-      columns = OptionType<std::vector<Column>>::read(*named);
-    }
-    if (const std::string stated = table->text_at("delimiter"); !stated.empty()) {
-      delimiter = stated[0];
-    }
-    if (const Value* const stated = table->find("header")) header = OptionType<bool>::read(*stated);
-  }
+// The model's own files, where it has no recipe that says more.
+TrainedInput trained_input(const Value& recipe, const ModelDescription& model) {
+  return recipe.find("data.train") != nullptr ? TrainedInput::of_recipe(recipe)
+                                              : TrainedInput::of_model(model);
+}
 
-  std::string type;
-  std::optional<std::int64_t> max_length;
-  std::vector<Column> columns;
-  std::optional<bool> header;
-  std::optional<char> delimiter;
-};
+ModelDescription description_of(const ChosenModel& chosen) {
+  if (!chosen.checkpoint.empty()) return describe_source(chosen.checkpoint);
+  return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
+}
 
 // For input whose name shows no type.
-FileFormat implied_format(const PredictRequest& request, const TrainingData& trained) {
+FileFormat implied_format(const PredictRequest& request, const TrainedInput& trained) {
   if (request.header) return FileFormat::Table;
   if (!request.columns.empty()) {
     return trained.type == "jsonl" || trained.type == "tar" ? FileFormat::JsonLines
@@ -133,7 +118,7 @@ FileFormat implied_format(const PredictRequest& request, const TrainingData& tra
   return trained.type == "fasta" ? FileFormat::Fasta : FileFormat::Text;
 }
 
-RowSpec row_spec_for(const PredictRequest& request, const TrainingData& trained) {
+RowSpec row_spec_for(const PredictRequest& request, const TrainedInput& trained) {
   RowSpec spec{.format = request.format.value_or(
                    format_by_name(request.input).value_or(implied_format(request, trained))),
                .header = request.header};
@@ -155,7 +140,7 @@ RowSpec row_spec_for(const PredictRequest& request, const TrainingData& trained)
 class RowPredictor {
  public:
   RowPredictor(Trainer& trainer, const TextPredictor& model, const PredictRequest& request,
-               const TrainingData& trained)
+               const TrainedInput& trained)
       : trainer_(trainer), model_(model), request_(request), trained_(trained), output_(request) {}
 
   void add(Row row) {
@@ -177,7 +162,7 @@ class RowPredictor {
     const std::vector<std::string> parts = split(row.texts.at(0).get<std::string>(), '\t');
     const bool takes_pairs = trained_.columns.size() == 2 && !request_.embeddings;
     if (takes_pairs && parts.size() != 2) row.fail("the model takes two texts, with a tab between");
-    if (parts.size() == 2 && (takes_pairs || !trained_.max_length)) {
+    if (parts.size() == 2 && (takes_pairs || trained_.type.empty())) {
       row.texts = {parts[0], parts[1]};
     }
     add(std::move(row));
@@ -212,7 +197,7 @@ class RowPredictor {
   Trainer& trainer_;
   const TextPredictor& model_;
   const PredictRequest& request_;
-  const TrainingData& trained_;
+  const TrainedInput& trained_;
   PredictionOutput output_;
   std::vector<Row> rows_;
   std::vector<TextPredictor::Input> inputs_;
@@ -232,7 +217,8 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
                     request.texts.empty() ? "nothing to predict" : "too much to predict"));
   }
   ChosenModel chosen = choose_model(source, request, registry);
-  const TrainingData trained(chosen.recipe);
+  const ModelDescription description = description_of(chosen);
+  const TrainedInput trained = trained_input(chosen.recipe, description);
   chosen.recipe.erase("data");
   chosen.recipe.erase("load");
   TrainerSetup setup =

@@ -140,6 +140,11 @@ ModelDescription describe_source(const ModelSource& source) {
   return describe_source(source.locate(ModelSource::Need::Description));
 }
 
+fs::path source_folder(const ModelSource& source) {
+  const fs::path place = resolved(source.locate(ModelSource::Need::Description));
+  return fs::is_directory(place) ? place : place.parent_path();
+}
+
 bool is_foreign(const fs::path& path) {
   if (!ModelSource(path).is_at_hand()) return false;
   if (!fs::is_directory(path)) return true;

@@ -60,6 +60,8 @@ std::unique_ptr<Source> open_source(const std::filesystem::path& path);
 /// The config and tokenizer that lie in or beside such a path.
 ModelDescription describe_source(const std::filesystem::path& path);
 ModelDescription describe_source(const ModelSource& source);
+/// The folder with its files, which for a run folder is the newest checkpoint.
+std::filesystem::path source_folder(const ModelSource& source);
 
 /// Whether it is other than a checkpoint or run folder of Tactus, and can be opened as a Source.
 bool is_foreign(const std::filesystem::path& path);

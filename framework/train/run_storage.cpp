@@ -6,12 +6,14 @@
 #include <cstdlib>
 #include <format>
 
+#include "tactus/config/toml.h"
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
 #include "tactus/train/algorithm_checks.h"
 #include "tactus/train/replication.h"
 #include "tactus/train/saved_state.h"
+#include "tactus/train/trained_input.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus {
@@ -206,6 +208,8 @@ Snapshot capture(const Run& run, std::optional<Shares> shares) {
   Snapshot snapshot{.files = model.files()};
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
   if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
+  record_trained_input(TrainedInput::of_recipe(parse_toml(run.setup.recipe.text, kRecipeFile)),
+                       snapshot.files);
   TensorMap weights = model.weights();
   TensorMap tensors;
   for (const auto& [name, average] : run.data.averaged_weights) {

@@ -16,4 +16,25 @@ TEST_CASE_METHOD(TableProject,
   CHECK(listed[1]["words"] == Strings{"(Film)."});
 }
 
+TEST_CASE_METHOD(TableProject, "a converted model keeps its length and its pair of columns") {
+  write("rows.csv", "one,two,label\ngood,film,pos\nbad,film,neg\n");
+  train({"data.train.text=[one, two]"});
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  for (const char* const folder : {"out", "run/checkpoints/latest"}) {
+    CHECK(nlohmann::json::parse(
+              contents_of(fs::path(folder) / "tokenizer_config.json"))["model_max_length"] == 8);
+  }
+  write("new.csv", "two,one\nfine film bad film good,bad bad bad good good fine\n");
+  CHECK(predicted({"out", "--input", "new.csv"}) == predicted({"run", "--input", "new.csv"}));
+  CHECK_THAT(run_tactus({"predict", "out", "good"}).err, ContainsSubstring("takes two texts"));
+}
+
+TEST_CASE_METHOD(Workspace, "a checkpoint of format 1 is converted with its training length") {
+  REQUIRE(run_tactus({"convert", source_folder() / "tests/fixtures/format-1/run", "out"}).status ==
+          0);
+  const nlohmann::json config = nlohmann::json::parse(contents_of("out/tokenizer_config.json"));
+  CHECK(config["tactus_input"]["type"] == "text");
+  CHECK(config["model_max_length"] == 32);
+}
+
 }  // namespace tactus::test

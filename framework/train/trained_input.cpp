@@ -1,0 +1,91 @@
+#include "tactus/train/trained_input.h"
+
+#include <algorithm>
+
+#include "tactus/core/json.h"
+#include "tactus/core/supported_settings.h"
+
+namespace tactus::detail {
+namespace {
+
+constexpr const char* kInputKey = "tactus_input";
+
+// transformers writes 1e30 for no limit.
+std::optional<std::int64_t> length_in(const nlohmann::json& stated) {
+  return stated.is_number() && stated > 2 && stated <= 1e9
+             ? std::optional(stated.get<std::int64_t>())
+             : std::nullopt;
+}
+
+std::optional<std::int64_t> within_positions(std::optional<std::int64_t> length,
+                                             const nlohmann::json& config) {
+  const std::optional<std::int64_t> positions =
+      length_in(member(config, "max_position_embeddings"));
+  return length && (!positions || *length < *positions) ? length : positions;
+}
+
+}  // namespace
+
+TrainedInput TrainedInput::of_recipe(const Value& recipe) {
+  TrainedInput input;
+  const Value* table = recipe.find("data.train");
+  if (table == nullptr) return input;
+  if (const Value* const length = table->find("max_length")) {
+    input.max_length = OptionType<std::int64_t>::read(*length);
+  }
+  if (const Value* const sources = table->find("sources")) table = &sources->items.at(0);
+  input.type = table->text_at("type");
+  if (const Value* const named = table->find(input.type == "table" ? "text" : "field")) {
+    input.columns = OptionType<std::vector<Column>>::read(*named);
+  }
+  input.label = table->text_at("label");
+  if (const std::string stated = table->text_at("delimiter"); !stated.empty())
+    input.delimiter = stated[0];
+  if (const Value* const stated = table->find("header"))
+    input.header = OptionType<bool>::read(*stated);
+  return input;
+}
+
+TrainedInput TrainedInput::of_model(const ModelDescription& model) {
+  const nlohmann::json config = model.json("tokenizer_config.json");
+  const nlohmann::json stored = member(config, kInputKey);
+  const auto text_at = [&](const char* key) {
+    return member(stored, key).is_string() ? stored[key].get<std::string>() : "";
+  };
+  TrainedInput input{.type = text_at("type"), .label = text_at("label")};
+  // `max_len` is its older name.
+  const auto length = length_in(
+      member(config, config.contains("model_max_length") ? "model_max_length" : "max_len"));
+  if (length) input.max_length = within_positions(length, model.json("config.json"));
+  for (const nlohmann::json& column : member(stored, "columns")) {
+    if (column.is_string()) input.columns.emplace_back(column.get<std::string>());
+    if (column.is_number_unsigned()) input.columns.emplace_back(column.get<std::int64_t>());
+  }
+  if (!text_at("delimiter").empty()) input.delimiter = text_at("delimiter")[0];
+  if (member(stored, "header").is_boolean()) input.header = stored["header"].get<bool>();
+  return input;
+}
+
+void record_trained_input(const TrainedInput& input, FileMap& files) {
+  constexpr const char* kFile = "tokenizer_config.json";
+  if (!files.contains(kFile)) return;
+  nlohmann::json config = parse_json_object(files.at(kFile), kFile);
+  const nlohmann::json model = files.contains("config.json")
+                                   ? parse_json(files.at("config.json"), "config.json")
+                                   : nlohmann::json();
+  if (const auto length = within_positions(input.max_length, model))
+    config["model_max_length"] = *length;
+  if (!input.type.empty()) {
+    nlohmann::json& stored = config[kInputKey] = {{"type", input.type}};
+    for (const Column& column : input.columns) {
+      stored["columns"].push_back(column.number ? nlohmann::json(*column.number)
+                                                : nlohmann::json(column.name));
+    }
+    if (!input.label.empty()) stored["label"] = input.label;
+    if (input.delimiter) stored["delimiter"] = std::string(1, *input.delimiter);
+    if (input.header) stored["header"] = *input.header;
+  }
+  files[kFile] = json_text(config);
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/config/value.h"
+#include "tactus/core/maps.h"
+#include "tactus/core/model_description.h"
+#include "tactus/readers/row_spec.h"
+
+namespace tactus::detail {
+
+/// How a model's training data was read and cut, so that new rows can be treated alike.
+struct TrainedInput {
+  /// The type of dataset. It is empty if that is not known.
+  std::string type;
+  std::optional<std::int64_t> max_length;
+  std::vector<Column> columns;
+  std::string label;
+  std::optional<bool> header;
+  std::optional<char> delimiter;
+
+  static TrainedInput of_recipe(const Value& recipe);
+  /// What record_trained_input() wrote, or else only the length that the tokenizer states.
+  static TrainedInput of_model(const ModelDescription& model);
+};
+
+/// Puts it in a model folder's tokenizer_config.json, where `model_max_length` also tells
+/// transformers where to truncate. That is never more than config.json has positions.
+void record_trained_input(const TrainedInput& input, FileMap& files);
+
+}  // namespace tactus::detail
