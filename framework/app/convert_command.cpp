@@ -63,14 +63,22 @@ FileMap tokenizer_files(const ModelDescription& description) {
   return files;
 }
 
+// Some models have spare rows, to round their number up.
 void check_vocabulary_fits(const FileMap& files, const std::filesystem::path& vocab) {
+  constexpr std::int64_t kMostSpareRows = 127;
   if (vocab.empty() || !files.contains("config.json")) return;
-  const nlohmann::json rows =
+  const nlohmann::json stated =
       parse_json_object(files.at("config.json"), "config.json")["vocab_size"];
+  if (!stated.is_number()) return;
+  const auto rows = stated.get<std::int64_t>();
   const std::int64_t tokens = WordPiece::load(vocab).size();
-  if (!rows.is_number() || tokens <= rows) return;
-  throw InputError(std::format("{} has {} tokens, and the model's vocab_size is {}", vocab.string(),
-                               tokens, rows.dump()));
+  const std::string sizes = std::format("{} has {} tokens, and the model's vocab_size is {}",
+                                        vocab.string(), tokens, rows);
+  const bool may_be_padded =
+      rows % 8 == 0 &&
+      rows - tokens <= std::min(kMostSpareRows, std::max<std::int64_t>(7, rows / 20));
+  if (tokens > rows || (tokens < rows && !may_be_padded)) throw InputError(sizes);
+  if (tokens < rows) log::warning("{}; taking the other rows for padding", sizes);
 }
 
 // Older checkpoints have it in their recipe only.

@@ -191,4 +191,13 @@ TEST_CASE_METHOD(Workspace, "a real ZeRO 3 checkpoint of another model becomes p
   CHECK(sizes == std::multiset<std::int64_t>{784 * 256, 256, 256 * 64, 64, 64 * 10, 10});
 }
 
+TEST_CASE_METHOD(PretrainedProject, "convert refuses a vocabulary of another size") {
+  const std::string tokens = contents_of("reference/vocab.txt");
+  write("other.txt",
+        GENERATE(true, false) ? tokens + "more\n" : tokens.substr(0, tokens.size() - 4));
+  CHECK_THAT(convert("reference", {"--vocab", "other.txt"}).err,
+             ContainsSubstring("error: other.txt has "));
+  CHECK_FALSE(fs::exists("out"));
+}
+
 }  // namespace tactus::test
