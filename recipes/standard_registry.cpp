@@ -11,6 +11,7 @@
 #include "tactus/algorithms/mask_rate_schedule.h"
 #include "tactus/algorithms/seq_length_warmup.h"
 #include "tactus/algorithms/swa.h"
+#include "tactus/bert/embedder.h"
 #include "tactus/bert/family.h"
 #include "tactus/bert/fine_tuning.h"
 #include "tactus/bert/masked_lm.h"

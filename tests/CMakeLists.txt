@@ -41,6 +41,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/labels_test.cpp
   end_to_end/messages_test.cpp
   end_to_end/prediction_test.cpp
+  parity/embedding_parity_test.cpp
   fuzz/replay_test.cpp
   readers/rows_test.cpp
   tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp)

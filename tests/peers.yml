@@ -12,4 +12,5 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - sentence-transformers==6.3.0
       - sentencepiece==0.2.1

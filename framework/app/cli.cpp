@@ -152,7 +152,7 @@ class CommandLine {
     CLI::Option* const embeddings =
         command->add_flag("--embeddings", predict_.embeddings, "Give a vector for each text");
     command->add_option("--pooling", predict_.pooling, "How to make it of the tokens' vectors")
-        ->check(CLI::IsMember({"mean", "cls"}))
+        ->check(CLI::IsMember({"declared", "mean", "cls"}))
         ->capture_default_str()
         ->needs(embeddings);
     command->add_option("--top", predict_.top, "How many answers to give")
@@ -279,8 +279,9 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   try {
     CommandLine command_line(registry);
     status = command_line.run(argc, argv);
-    if (!std::cout.flush() && command_line.needs_console())
+    if (!std::cout.flush() && command_line.needs_console()) {
       throw Error("cannot write to standard output");
+    }
   } catch (const Interrupted& interrupted) {
     status = kSignalBase + interrupted.signal();
   } catch (const InputError& error) {

@@ -40,7 +40,7 @@ struct PredictRequest {
   bool json = false;
   std::filesystem::path output;
   bool embeddings = false;
-  std::string pooling = "mean";
+  std::string pooling = "declared";
 };
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
 void predict_command(const RecipeSource& source, const PredictRequest& request,

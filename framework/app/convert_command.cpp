@@ -11,6 +11,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/model_family.h"
+#include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -37,7 +38,9 @@ ModelDescription description_for(const ConvertRequest& request, const ModelSourc
   if (!request.config.empty()) description.add_file("config.json", request.config);
   const ModelDescription own = describe_source(source);
   for (const auto& [name, file] : own.files()) {
-    if (request.vocab.empty() || name == "config.json") description.add(name, file);
+    if (request.vocab.empty() || name == "config.json" || is_embedding_file(name)) {
+      description.add(name, file);
+    }
   }
   return description;
 }
@@ -61,6 +64,20 @@ FileMap tokenizer_files(const ModelDescription& description) {
     log::warning("copying a tokenizer that Tactus cannot use: {}", error.what());
   }
   return files;
+}
+
+// Those of sentence-transformers' modules that have any, such as Dense.
+void add_module_weights(const ModelSource& source, const ModelDescription& description,
+                        FileMap& files) {
+  for (const std::filesystem::path config : module_configs(description)) {
+    for (const char* const file : {"model.safetensors", "pytorch_model.bin"}) {
+      const std::string name = config.parent_path() / file;
+      if (const auto found = source.find(name)) {
+        files[name] = read_file(*found);
+        break;
+      }
+    }
+  }
 }
 
 // Some models have spare rows, to round their number up.
@@ -141,6 +158,7 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
     log::warning("{} has no tokenizer; --vocab adds one", request.source);
   }
   model->files.merge(tokenizer_files(description));
+  add_module_weights(named, description, model->files);
   check_vocabulary_fits(model->files, request.vocab);
   record_trained_input(input_of(named, description), model->files);
 

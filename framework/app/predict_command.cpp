@@ -13,6 +13,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
 #include "tactus/pretrained/model_family.h"
+#include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/readers/rows.h"
 #include "tactus/train/trained_input.h"
 
@@ -97,10 +98,12 @@ ChosenModel choose_model(const RecipeSource& source, const PredictRequest& reque
       request, registry);
 }
 
-// The model's own files, where it has no recipe that says more.
-TrainedInput trained_input(const Value& recipe, const ModelDescription& model) {
-  return recipe.find("data.train") != nullptr ? TrainedInput::of_recipe(recipe)
-                                              : TrainedInput::of_model(model);
+TrainedInput trained_input(const Value& recipe, const ModelDescription& model,
+                           const PredictRequest& request) {
+  if (recipe.find("data.train") != nullptr) return TrainedInput::of_recipe(recipe);
+  TrainedInput input = TrainedInput::of_model(model);
+  if (request.embeddings && embedding_length(model)) input.max_length = embedding_length(model);
+  return input;
 }
 
 ModelDescription description_of(const ChosenModel& chosen) {
@@ -218,7 +221,7 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
   }
   ChosenModel chosen = choose_model(source, request, registry);
   const ModelDescription description = description_of(chosen);
-  const TrainedInput trained = trained_input(chosen.recipe, description);
+  const TrainedInput trained = trained_input(chosen.recipe, description, request);
   chosen.recipe.erase("data");
   chosen.recipe.erase("load");
   TrainerSetup setup =

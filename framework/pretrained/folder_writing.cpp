@@ -29,7 +29,10 @@ void remove_abandoned(const fs::path& folder) {
 
 void write_files(const fs::path& folder, const ModelFolder& model,
                  std::optional<c10::ScalarType> float_type) {
-  for (const auto& [name, contents] : model.files) write_file_atomically(folder / name, contents);
+  for (const auto& [name, contents] : model.files) {
+    create_folder((folder / name).parent_path());
+    write_file_atomically(folder / name, contents);
+  }
   File file(folder / kWeightsFile, File::Mode::Overwrite);
   stream_safetensors(model.weights, std::bind_front(&File::write, &file), float_type);
   file.sync();
@@ -59,7 +62,9 @@ void write_model_folder(const fs::path& folder, const ModelFolder& model,
     in_use.lock();
     write_files(staging, model, float_type);
     if (exists) {
-      for (const auto& [name, contents] : model.files) move_path(staging / name, target / name);
+      for (const fs::path& entry : entries_matching(staging, "*")) {
+        if (entry.filename() != kWeightsFile) move_path(entry, target / entry.filename());
+      }
       move_path(staging / kWeightsFile, target / kWeightsFile);
       fs::remove(staging);
     } else {

@@ -33,6 +33,10 @@ bool is_plain_name(std::string_view text) {
          std::ranges::all_of(text, is_plain);
 }
 
+bool is_plain_path(std::string_view text) {
+  return std::ranges::all_of(split(text, '/'), is_plain_name);
+}
+
 fs::path hub_home() {
   return expand_path(variable_or("HF_HOME", escape_path(user_cache_folder() / "huggingface")));
 }
@@ -164,7 +168,7 @@ void HubModel::pin_commit() {
 }
 
 bool HubModel::fetch(const std::string& file) {
-  if (!is_plain_name(file)) throw InputError(std::format("{}: cannot fetch \"{}\"", name_, file));
+  if (!is_plain_path(file)) throw InputError(std::format("{}: cannot fetch \"{}\"", name_, file));
   const fs::path link = folder() / file;
   const fs::path absence = root_ / ".no_exist" / commit_ / file;
   if (fs::exists(link)) return true;
@@ -190,14 +194,15 @@ bool HubModel::fetch(const std::string& file) {
   }
 
   const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
-  for (const fs::path& each : {locks, root_ / "blobs", folder()}) create_folder(each);
+  for (const fs::path& each : {locks, root_ / "blobs", link.parent_path()}) create_folder(each);
   File lock(locks / (remote.etag + ".lock"), File::Mode::Append);
   lock.lock();
   if (!fs::exists(root_ / "blobs" / remote.etag)) download(remote, label);
   if (fs::exists(link)) return true;
   fs::remove(link);
   std::error_code no_links;
-  fs::create_symlink(fs::path("../../blobs") / remote.etag, link, no_links);
+  fs::create_symlink((root_ / "blobs" / remote.etag).lexically_relative(link.parent_path()), link,
+                     no_links);
   if (no_links) move_path(root_ / "blobs" / remote.etag, link);
   return true;
 }

@@ -6,6 +6,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
+#include "tactus/pretrained/sentence_transformers.h"
 
 namespace tactus::detail {
 
@@ -14,6 +15,9 @@ void add_description(ModelDescription& description, const std::filesystem::path&
     if (!std::filesystem::is_regular_file(folder / name)) continue;
     const bool is_config = std::string_view(name) == "bert_config.json";
     description.add_file(is_config ? "config.json" : name, folder / name);
+  }
+  for (const std::string& name : module_configs(description)) {
+    if (std::filesystem::is_regular_file(folder / name)) description.add_file(name, folder / name);
   }
 }
 

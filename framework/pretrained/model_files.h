@@ -10,10 +10,17 @@
 // The files of a Hugging Face folder.
 namespace tactus::detail {
 
-inline constexpr std::array kDescriptionFiles = {
-    "config.json",           "bert_config.json",   "vocab.txt",
-    "tokenizer.json",        "added_tokens.json",  "special_tokens_map.json",
-    "tokenizer_config.json", "sentencepiece.model"};
+inline constexpr std::array kDescriptionFiles = {"config.json",
+                                                 "bert_config.json",
+                                                 "vocab.txt",
+                                                 "tokenizer.json",
+                                                 "added_tokens.json",
+                                                 "special_tokens_map.json",
+                                                 "tokenizer_config.json",
+                                                 "sentencepiece.model",
+                                                 "modules.json",
+                                                 "sentence_bert_config.json",
+                                                 "config_sentence_transformers.json"};
 
 /// The preferred first.
 inline constexpr std::array kUsualWeightFiles = {

@@ -10,6 +10,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/hub.h"
 #include "tactus/pretrained/model_files.h"
+#include "tactus/pretrained/sentence_transformers.h"
 
 namespace tactus::detail {
 namespace {
@@ -27,6 +28,22 @@ bool looks_like_path(const fs::path& text, const fs::path& folder) {
   return is_on_disk(folder / *text.begin()) ||
          matches_any({".bin", ".ckpt", ".index", ".json", ".pt", ".pth", ".safetensors"},
                      text.extension());
+}
+
+// The config, the tokenizer and the weights must all be of one commit.
+HubModel pinned_model(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<fs::path, HubModel> pinned;
+  const std::scoped_lock lock(mutex);
+  HubModel model(name);
+  const fs::path key = model.folder().parent_path() / name;
+  if (pinned.contains(key)) return pinned.at(key);
+  model.pin_commit();
+  for (const char* const file : kDescriptionFiles) model.fetch(file);
+  ModelDescription description;
+  add_description(description, model.folder());
+  for (const std::string& file : module_configs(description)) model.fetch(file);
+  return pinned.emplace(key, model).first->second;
 }
 
 void fetch_weights(HubModel& model, const std::string& name) {
@@ -60,19 +77,16 @@ bool ModelSource::is_at_hand() const {
 
 fs::path ModelSource::locate(Need need) const {
   if (!is_on_hub()) return path_;
-  // The config, the tokenizer and the weights must all be of one commit.
-  static std::mutex mutex;
-  static std::map<fs::path, HubModel> pinned;
-  const std::scoped_lock lock(mutex);
-  HubModel fresh(hub_name_);
-  const fs::path key = fresh.folder().parent_path() / hub_name_;
-  if (!pinned.contains(key)) {
-    fresh.pin_commit();
-    for (const char* const file : kDescriptionFiles) fresh.fetch(file);
-    pinned.emplace(key, fresh);
-  }
-  if (need == Need::Weights) fetch_weights(pinned.at(key), hub_name_);
-  return pinned.at(key).folder();
+  HubModel model = pinned_model(hub_name_);
+  if (need == Need::Weights) fetch_weights(model, hub_name_);
+  return model.folder();
+}
+
+std::optional<fs::path> ModelSource::find(const std::string& file) const {
+  if (is_on_hub()) pinned_model(hub_name_).fetch(file);
+  const fs::path place = locate(Need::Description);
+  const fs::path path = (fs::is_directory(place) ? place : place.parent_path()) / file;
+  return fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
 }
 
 template <>

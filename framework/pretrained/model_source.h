@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "tactus/config/option_types.h"
@@ -25,6 +26,8 @@ class ModelSource {
 
   /// Its place on the disk, after any download. A process asks the hub about a model only once.
   std::filesystem::path locate(Need need) const;
+  /// Another file of its folder, after any download.
+  std::optional<std::filesystem::path> find(const std::string& file) const;
 
  private:
   std::filesystem::path path_;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tactus/bert/blocks.h"
+#include "tactus/bert/printed_numbers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
@@ -14,16 +15,6 @@
 
 namespace tactus::bert {
 namespace {
-
-std::vector<float> floats_in(const at::Tensor& tensor) {
-  const at::Tensor dense = tensor.contiguous();
-  return {dense.const_data_ptr<float>(), dense.const_data_ptr<float>() + dense.numel()};
-}
-
-// With the digits that fp32 has, and not those that a double would invent.
-double shortest(float value) {
-  return detail::parse_real(std::format("{}", value)).value_or(value);
-}
 
 // The answer is followed by what was asked, on one line.
 Prediction answer_to(const TextPredictor::Input& input, std::string answer, nlohmann::json json) {
@@ -199,39 +190,6 @@ Prediction Tagger::interpret(const Input& input, const at::Tensor& rows,
   }
   return {detail::join(shown, " "),
           {{"words", words}, {"labels", names}, {"probabilities", probabilities}}};
-}
-
-void EmbedderOptions::declare(OptionSet& options) {
-  config.declare(options);
-  options.add_choice("pooling", pooling, {"mean", "cls"},
-                     "The mean of the last layer over all tokens, or its vector for the first.");
-}
-
-Embedder::Embedder(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-    : BertModel(validated(options).config, std::move(tokenizer), Pooler::Without),
-      pooling_(options.pooling) {
-  load_pretrained_weights();
-}
-
-TensorMap Embedder::forward(const Batch& batch) {
-  const at::Tensor hidden = encoder().forward(batch, taps());
-  std::vector<at::Tensor> vectors;
-  for (std::int64_t i = 0; i < batch.samples(); ++i) {
-    const at::Tensor own = hidden.slice(0, batch.offsets[i], batch.offsets[i + 1]);
-    vectors.push_back(pooling_ == Options::Pooling::Mean ? own.mean(0) : own[0]);
-  }
-  return {{"embeddings", at::stack(vectors)}};
-}
-
-std::vector<at::Tensor> Embedder::loss(const Batch& /*batch*/, TensorMap& /*outputs*/) {
-  throw InputError("bert_encoder has no loss; it is for `predict --embeddings`");
-}
-
-Prediction Embedder::interpret(const Input& /*input*/, const at::Tensor& rows,
-                               std::int64_t /*top*/) const {
-  std::vector<double> values;
-  for (const float value : floats_in(rows)) values.push_back(shortest(value));
-  return {nlohmann::json(values).dump(), {{"embedding", values}}};
 }
 
 }  // namespace tactus::bert

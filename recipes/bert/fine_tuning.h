@@ -2,7 +2,7 @@
 
 #include "tactus/bert/bert_model.h"
 
-// The tasks that put one linear layer, or none, on the encoder.
+// The tasks that put one linear layer on the encoder.
 namespace tactus::bert {
 
 struct RegressorOptions {
@@ -110,32 +110,6 @@ class Tagger final : public ClassHead {
   nlohmann::json describe_task() const override {
     return describe_head("BertForTokenClassification", labels());
   }
-};
-
-struct EmbedderOptions {
-  enum class Pooling : std::uint8_t { Mean, Start };
-
-  Config config;
-  Pooling pooling = Pooling::Mean;
-
-  void declare(OptionSet& options);
-};
-
-/// The encoder alone, with "embeddings" as its output. It has no loss.
-class Embedder final : public BertModel {
- public:
-  using Options = EmbedderOptions;
-
-  Embedder(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
-
-  TensorMap forward(const Batch& batch) override;
-  std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
-  Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
-
- private:
-  nlohmann::json describe_task() const override { return {{"architectures", {"BertModel"}}}; }
-
-  Options::Pooling pooling_;
 };
 
 }  // namespace tactus::bert

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/core/model_description.h"
+
+// The files with which sentence-transformers turns an encoder's output into one vector.
+namespace tactus::detail {
+
+enum class Pooling : std::uint8_t { Start, Max, Mean, MeanSqrtLength, WeightedMean, Last };
+
+struct EmbeddingSteps {
+  /// Their vectors are put end to end.
+  std::vector<Pooling> poolings = {Pooling::Mean};
+  /// The result has the length 1.
+  bool normalizes = false;
+  /// Of the steps and settings that Tactus does not have, a message about the first.
+  std::optional<std::string> unsupported;
+};
+
+/// The defaults, if the model has no modules.json.
+EmbeddingSteps embedding_steps(const ModelDescription& model);
+
+/// The `max_seq_length` of sentence_bert_config.json, within the model's positions.
+std::optional<std::int64_t> embedding_length(const ModelDescription& model);
+
+/// The config files of the modules that modules.json lists, such as "1_Pooling/config.json".
+std::vector<std::string> module_configs(const ModelDescription& model);
+
+/// Whether a file of a model's description is one of sentence-transformers'.
+bool is_embedding_file(const std::string& name);
+
+}  // namespace tactus::detail
