@@ -52,6 +52,9 @@ std::shared_ptr<Model> build_bert(typename Task::Options options, const BuildCon
       options.classifier_dropout = stored.get<double>();
     }
   }
+  if constexpr (std::same_as<Task, bert::Regressor>) {
+    options.predicts_sigmoid = !context.train_data && detail::declares_sigmoid(context.pretrained);
+  }
   if constexpr (std::derived_from<Task, bert::ClassHead>) {
     options.labels =
         context.labels.given.empty() ? context.labels.pretrained : context.labels.given;

@@ -79,8 +79,9 @@ std::vector<Pooling> poolings_in(const ModelDescription& model, const Module& mo
   }
   if (!poolings.empty()) return poolings;
   for (std::size_t i = 0; i < kPoolingNames.size(); ++i) {
-    if (member(config, kPoolingNames.at(i).flag) == true)
+    if (member(config, kPoolingNames.at(i).flag) == true) {
       poolings.push_back(static_cast<Pooling>(i));
+    }
   }
   return poolings.empty() ? std::vector{Pooling::Mean} : poolings;
 }
@@ -101,8 +102,9 @@ void check_embedding_settings(const ModelDescription& model) {
                       {"document_length", nullptr},
                       {"query_expansion", nullptr}};
     // It makes no difference if the tokenizer lowers the text anyway.
-    if (member(model.json("tokenizer_config.json"), "do_lower_case") == false)
+    if (member(model.json("tokenizer_config.json"), "do_lower_case") == false) {
       supported["do_lower_case"] = false;
+    }
     expect_settings(model.json(kEncoderFile), supported, model.at(kEncoderFile).origin);
   }
   if (model.has(kModelFile)) {
@@ -146,6 +148,22 @@ std::optional<std::int64_t> embedding_length(const ModelDescription& model) {
   const json positions = member(model.json("config.json"), "max_position_embeddings");
   return (positions.is_number_integer() && positions < stated ? positions : stated)
       .get<std::int64_t>();
+}
+
+bool declares_sigmoid(const ModelDescription& model) {
+  const json config = model.json("config.json");
+  // The newest form first.
+  for (const auto& [file, stated] :
+       {std::pair(kModelFile, member(model.json(kModelFile), "activation_fn")),
+        std::pair("config.json", member(member(config, "sentence_transformers"), "activation_fn")),
+        std::pair("config.json", member(config, "sbert_ce_default_activation_function"))}) {
+    if (!stated.is_string()) continue;
+    const std::string name = split(stated.get<std::string>(), '.').back();
+    if (name == "Sigmoid" || name == "Identity") return name == "Sigmoid";
+    throw InputError(std::format("{}: the activation function {} is not supported",
+                                 model.at(file).origin, excerpt(name)));
+  }
+  return false;
 }
 
 std::vector<std::string> module_configs(const ModelDescription& model) {

@@ -27,6 +27,9 @@ EmbeddingSteps embedding_steps(const ModelDescription& model);
 /// The `max_seq_length` of sentence_bert_config.json, within the model's positions.
 std::optional<std::int64_t> embedding_length(const ModelDescription& model);
 
+/// Whether a cross-encoder's score is to go through a sigmoid. Another function is an InputError.
+bool declares_sigmoid(const ModelDescription& model);
+
 /// The config files of the modules that modules.json lists, such as "1_Pooling/config.json".
 std::vector<std::string> module_configs(const ModelDescription& model);
 

@@ -121,8 +121,8 @@ std::string Family::model_type(const detail::ModelDescription& description) cons
   if (!description.has("config.json")) return "bert_mlm";
   Config::described_by(description);
   json config = description.json("config.json");
-  if (names_class(config, "TokenClassification")) return "bert_tagger";
-  if (!names_class(config, "SequenceClassification")) return "bert_mlm";
+  if (description.is_class("TokenClassification")) return "bert_tagger";
+  if (!description.is_class("SequenceClassification")) return "bert_mlm";
   if (config["problem_type"] == "multi_label_classification") {
     throw InputError(description.at("config.json").origin +
                      ": problem_type is \"multi_label_classification\", which is not supported");

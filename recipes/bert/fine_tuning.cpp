@@ -93,7 +93,7 @@ Metrics Regressor::metrics() const {
 
 Prediction Regressor::interpret(const Input& input, const at::Tensor& rows,
                                 std::int64_t /*top*/) const {
-  const auto value = rows.item<float>();
+  const auto value = (predicts_sigmoid_ ? rows.sigmoid() : rows).item<float>();
   return answer_to(input, std::format("{:.4f}", value), {{"value", shortest(value)}});
 }
 
@@ -163,8 +163,9 @@ TensorMap Tagger::forward(const Batch& batch) {
 TextPredictor::Input Tagger::encode_input(const Texts& texts,
                                           std::optional<std::int64_t> max_length) const {
   Texts words = texts;
-  if (texts.at(0).is_string())
+  if (texts.at(0).is_string()) {
     words[0] = detail::words_of_prose(texts[0].get<std::string>(), *tokenizer());
+  }
   const detail::RowTokens tokens = detail::tokenize(words, *tokenizer(), kTargets);
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->special()};
   Input input{words, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};

@@ -8,6 +8,8 @@ namespace tactus::bert {
 struct RegressorOptions {
   Config config;
   std::optional<double> classifier_dropout;
+  /// No key of a recipe: a cross-encoder's files may ask for a sigmoid on its predictions.
+  bool predicts_sigmoid = false;
 
   void declare(OptionSet& options);
 };
@@ -44,7 +46,8 @@ class Regressor final : public LinearHead {
   static constexpr Targets kTargets = Targets::Number;
 
   Regressor(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-      : LinearHead(validated(options), std::move(tokenizer), Pooler::With, {"value"}) {}
+      : LinearHead(validated(options), std::move(tokenizer), Pooler::With, {"value"}),
+        predicts_sigmoid_(options.predicts_sigmoid) {}
 
   TensorMap forward(const Batch& batch) override { return {{"logits", pooled_logits(batch)}}; }
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
@@ -53,6 +56,8 @@ class Regressor final : public LinearHead {
 
  private:
   nlohmann::json describe_task() const override;
+
+  bool predicts_sigmoid_;
 };
 
 /// What the classifier and the tagger share. Its outputs have "logits", and "positions" if those

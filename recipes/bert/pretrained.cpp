@@ -55,6 +55,17 @@ bool match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
   return true;
 }
 
+// Their outputs are no rival classes, so a softmax over them would mean nothing.
+void check_problem_type(const detail::ModelDescription& description, const Config& config) {
+  const nlohmann::json type = description.json("config.json")["problem_type"];
+  if (type != "regression" && type != "multi_label_classification") return;
+  const std::string fact =
+      std::format("{}: problem_type is {}, with {} outputs", description.at("config.json").origin,
+                  type.dump(), std::max<std::size_t>(2, description.labels().size()));
+  if (config.is_for_prediction) throw InputError(fact + ", which is not supported");
+  log::warning("{}; its head is used as that of a classifier", fact);
+}
+
 }  // namespace
 
 std::string standard_name(const std::string& plain) {
@@ -129,6 +140,11 @@ void load_pretrained(const TensorMap& weights, const Config& config,
   }
   detail::copy_weights(weights, stored);
   if (config.is_loaded_over) return;
+  const auto head = stored.find("classifier.weight");
+  if (labels.size() > 1 && head != stored.end() && head->second.dim() == 2 &&
+      head->second.size(0) == std::ssize(labels)) {
+    check_problem_type(description, config);
+  }
   if (has_other_classes) {
     log::warning("taking the stored classes {} for {}, in that order",
                  detail::brief_list(stored_labels), detail::brief_list(labels));

@@ -1,8 +1,18 @@
+#include <cmath>
 #include <format>
 
 #include "support/tables.h"
 
 namespace tactus::test {
+namespace {
+
+void set_in(const fs::path& file, const std::string& key, const nlohmann::json& value) {
+  nlohmann::json stored = nlohmann::json::parse(contents_of(file));
+  stored[key] = value;
+  write(file, stored.dump());
+}
+
+}  // namespace
 
 TEST_CASE_METHOD(TableProject,
                  "a tagger cuts raw text at punctuation, and leaves a list of words alone") {
@@ -35,6 +45,31 @@ TEST_CASE_METHOD(Workspace, "a checkpoint of format 1 is converted with its trai
   const nlohmann::json config = nlohmann::json::parse(contents_of("out/tokenizer_config.json"));
   CHECK(config["tactus_input"]["type"] == "text");
   CHECK(config["model_max_length"] == 32);
+}
+
+TEST_CASE_METHOD(TableProject, "a head of several numbers is refused, and gets no softmax") {
+  train();
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  set_in("out/config.json", "problem_type", "regression");
+  const Outcome outcome = run_tactus({"predict", "out", "good"});
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err,
+             ContainsSubstring("config.json: problem_type is \"regression\", with 2 outputs"));
+}
+
+TEST_CASE_METHOD(TableProject,
+                 "a cross-encoder's sigmoid is applied, and another function is refused") {
+  write("rows.csv", "text,label\ngood,1\nbad,0\n");
+  train({"model.type=bert_regressor"});
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  const double logit = predicted({"out", "good"})[0]["value"];
+  set_in("out/config.json", "sbert_ce_default_activation_function",
+         "torch.nn.modules.activation.Sigmoid");
+  CHECK_THAT(predicted({"out", "good"})[0]["value"].get<double>(),
+             WithinAbs(1 / (1 + std::exp(-logit)), 1e-6));
+  set_in("out/config.json", "sentence_transformers", {{"activation_fn", "torch.nn.Tanh"}});
+  CHECK_THAT(run_tactus({"predict", "out", "good"}).err,
+             ContainsSubstring("\"Tanh\" is not supported"));
 }
 
 }  // namespace tactus::test
