@@ -4,7 +4,7 @@ tactus_layer(app TORCH
           eval_command.cpp framework_components.cpp list_command.cpp part.cpp plan.cpp
           predict_command.cpp prediction_output.cpp prepare_command.cpp recipe.cpp
           recipe_difference.cpp recipe_flaws.cpp recipe_source.cpp registry.cpp results.cpp
-          train_command.cpp
+          row_predictor.cpp train_command.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_train

@@ -3,9 +3,9 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
-#include "tactus/app/prediction_output.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/results.h"
+#include "tactus/app/row_predictor.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
@@ -139,77 +139,6 @@ RowSpec row_spec_for(const PredictRequest& request, const TrainedInput& trained)
   return spec;
 }
 
-// Puts rows to the model a few at a time, so that a file of any size takes little memory.
-class RowPredictor {
- public:
-  RowPredictor(Trainer& trainer, const TextPredictor& model, const PredictRequest& request,
-               const TrainedInput& trained)
-      : trainer_(trainer), model_(model), request_(request), trained_(trained), output_(request) {}
-
-  void add(Row row) {
-    constexpr std::size_t kRowsAtOnce = 256;
-    try {
-      inputs_.push_back(model_.encode_input(row.texts, trained_.max_length));
-    } catch (const InputError& error) {
-      row.fail(error.what());
-    }
-    if (std::ranges::count(row.texts, nlohmann::json("")) > 0 && empty_++ == 0) {
-      first_empty_ = row.place();
-    }
-    rows_.push_back(std::move(row));
-    if (rows_.size() == kRowsAtOnce) flush();
-  }
-
-  // Without columns, a tab is what separates the texts of a pair.
-  void add_plain(Row row) {
-    const std::vector<std::string> parts = split(row.texts.at(0).get<std::string>(), '\t');
-    const bool takes_pairs = trained_.columns.size() == 2 && !request_.embeddings;
-    if (takes_pairs && parts.size() != 2) row.fail("the model takes two texts, with a tab between");
-    if (parts.size() == 2 && (takes_pairs || trained_.type.empty())) {
-      row.texts = {parts[0], parts[1]};
-    }
-    add(std::move(row));
-  }
-
-  void finish() {
-    flush();
-    if (count_ == 0) throw InputError(request_.input.string() + ": the file has no text");
-    if (truncated_ > 0) log::warning("{} of {} rows were truncated", truncated_, count_);
-    if (empty_ > 0) {
-      log::warning("{} of {} rows have no text, the first at {}", empty_, count_, first_empty_);
-    }
-    output_.finish();
-  }
-
- private:
-  void flush() {
-    if (inputs_.empty()) return;
-    const std::vector<at::Tensor> answers = answers_to(trainer_, inputs_);
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      Prediction prediction = model_.interpret(inputs_[i], answers[i], request_.top);
-      if (!request_.input.empty()) prediction.json["line"] = rows_[i].line;
-      if (!rows_[i].title.empty()) prediction.json["title"] = rows_[i].title;
-      output_.add(prediction, answers[i]);
-      truncated_ += inputs_[i].is_truncated ? 1 : 0;
-    }
-    count_ += std::ssize(inputs_);
-    inputs_.clear();
-    rows_.clear();
-  }
-
-  Trainer& trainer_;
-  const TextPredictor& model_;
-  const PredictRequest& request_;
-  const TrainedInput& trained_;
-  PredictionOutput output_;
-  std::vector<Row> rows_;
-  std::vector<TextPredictor::Input> inputs_;
-  std::int64_t count_ = 0;
-  std::int64_t truncated_ = 0;
-  std::int64_t empty_ = 0;
-  std::string first_empty_;
-};
-
 }  // namespace
 
 void predict_command(const RecipeSource& source, const PredictRequest& request,
@@ -234,17 +163,16 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
 
   RowPredictor predictor(trainer, *model, request, trained);
   for (std::size_t i = 0; i < request.texts.size(); ++i) {
-    Row row{std::make_shared<std::string>(std::format("text {}", i + 1))};
+    Row row{.file = std::make_shared<std::string>(std::format("text {}", i + 1)),
+            .is_plain_text = true};
     if (find_invalid_utf8(request.texts[i]) != std::string::npos) row.fail("it is not valid UTF-8");
     row.texts.emplace_back(request.texts[i]);
-    predictor.add_plain(std::move(row));
+    predictor.add(std::move(row));
   }
   if (!request.input.empty()) {
     const RowSpec spec = row_spec_for(request, trained);
     read_rows({request.input == "-" ? "/dev/stdin" : request.input}, spec,
-              std::bind_front(
-                  spec.format == FileFormat::Text ? &RowPredictor::add_plain : &RowPredictor::add,
-                  &predictor));
+              std::bind_front(&RowPredictor::add, &predictor));
   }
   predictor.finish();
   trainer.close();

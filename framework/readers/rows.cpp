@@ -24,7 +24,8 @@ void read_text_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
     const bool is_blank = trim(line).empty();
     const bool starts_document = std::exchange(after_blank, is_blank);
     if (is_blank) return;
-    Row row{.file = file, .line = number, .starts_document = starts_document};
+    Row row{
+        .file = file, .line = number, .starts_document = starts_document, .is_plain_text = true};
     row.texts.emplace_back(line);
     visit(std::move(row));
   };

@@ -21,6 +21,8 @@ struct Row {
   std::string title;
   /// False for a line of text that directly follows another.
   bool starts_document = true;
+  /// It is a line, and has no columns or fields.
+  bool is_plain_text = false;
   /// A comma in a number is certain to be its decimal mark.
   bool has_decimal_commas = false;
 

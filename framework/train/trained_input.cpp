@@ -39,10 +39,12 @@ TrainedInput TrainedInput::of_recipe(const Value& recipe) {
     input.columns = OptionType<std::vector<Column>>::read(*named);
   }
   input.label = table->text_at("label");
-  if (const std::string stated = table->text_at("delimiter"); !stated.empty())
+  if (const std::string stated = table->text_at("delimiter"); !stated.empty()) {
     input.delimiter = stated[0];
-  if (const Value* const stated = table->find("header"))
+  }
+  if (const Value* const stated = table->find("header")) {
     input.header = OptionType<bool>::read(*stated);
+  }
   return input;
 }
 
@@ -63,6 +65,9 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   }
   if (!text_at("delimiter").empty()) input.delimiter = text_at("delimiter")[0];
   if (member(stored, "header").is_boolean()) input.header = stored["header"].get<bool>();
+  const nlohmann::json inputs = member(config, "model_input_names");
+  input.has_token_types =
+      !inputs.is_array() || std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
   return input;
 }
 
@@ -73,8 +78,9 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
   const nlohmann::json model = files.contains("config.json")
                                    ? parse_json(files.at("config.json"), "config.json")
                                    : nlohmann::json();
-  if (const auto length = within_positions(input.max_length, model))
+  if (const auto length = within_positions(input.max_length, model)) {
     config["model_max_length"] = *length;
+  }
   if (!input.type.empty()) {
     nlohmann::json& stored = config[kInputKey] = {{"type", input.type}};
     for (const Column& column : input.columns) {

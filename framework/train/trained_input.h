@@ -20,6 +20,8 @@ struct TrainedInput {
   std::string label;
   std::optional<bool> header;
   std::optional<char> delimiter;
+  /// False if its tokenizer gives both texts of a pair the type 0.
+  bool has_token_types = true;
 
   static TrainedInput of_recipe(const Value& recipe);
   /// What record_trained_input() wrote, or else only the length that the tokenizer states.

@@ -72,4 +72,13 @@ TEST_CASE_METHOD(TableProject,
              ContainsSubstring("\"Tanh\" is not supported"));
 }
 
+TEST_CASE_METHOD(TableProject,
+                 "rows of mostly unknown tokens get a warning with the first one's line") {
+  train();
+  write("new.txt", "good film indeed\nMKV LLA bad\nQRS\n");
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "new.txt"}).err,
+             ContainsSubstring("2 of 3 rows have mostly tokens that are unknown to the model's "
+                               "vocabulary, the first at new.txt:2"));
+}
+
 }  // namespace tactus::test
