@@ -122,9 +122,16 @@ FileFormat implied_format(const PredictRequest& request, const TrainedInput& tra
 }
 
 RowSpec row_spec_for(const PredictRequest& request, const TrainedInput& trained) {
-  RowSpec spec{.format = request.format.value_or(
-                   format_by_name(request.input).value_or(implied_format(request, trained))),
-               .header = request.header};
+  // Excel saves a table with tabs as .txt, so that name counts for less than the flags.
+  FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
+  if (named == FileFormat::Text &&
+      (request.header || !request.columns.empty() || !format_by_name(request.input))) {
+    named = implied_format(request, trained);
+  }
+  RowSpec spec{.format = request.format.value_or(named),
+               .header = request.header,
+               .may_show_format = !request.format,
+               .usual_label = trained.label.empty() ? "label" : trained.label};
   for (const std::string& name : request.columns) {
     const std::int64_t number = parse_integer(name).value_or(-1);
     spec.texts.push_back(number >= 0 ? Column(number) : Column(name));

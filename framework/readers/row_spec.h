@@ -38,6 +38,10 @@ struct RowSpec {
   std::vector<std::string> members;
   /// A very long line of text may come as several rows.
   bool may_cut_lines = false;
+  /// Text is read as a table or as JSON if it shows the columns in `texts`.
+  bool may_show_format = false;
+  /// The name that such a table would have for its labels.
+  std::string usual_label;
   /// Takes the warnings about the rows, in place of the log.
   std::function<void(const std::string&)> on_warning;
 

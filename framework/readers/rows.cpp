@@ -10,6 +10,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/readers/numbers.h"
 #include "tactus/readers/row_formats.h"
+#include "tactus/readers/shown_format.h"
 
 namespace tactus::detail {
 namespace {
@@ -37,8 +38,9 @@ std::optional<FileFormat> named_format(const Stream& stream) {
   return format_by_name(stream.member.empty() ? stream.name : stream.member);
 }
 
-void read_stream(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
+void read_stream(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
   FileFormat format = spec.format;
+  if (format == FileFormat::Text && spec.may_show_format) format = format_shown_by(stream, spec);
   if (format == FileFormat::Tar) {
     format =
         named_format(stream) == FileFormat::JsonLines ? FileFormat::JsonLines : FileFormat::Text;

@@ -81,4 +81,33 @@ TEST_CASE_METHOD(TableProject,
                                "vocabulary, the first at new.txt:2"));
 }
 
+TEST_CASE_METHOD(TableProject, "predict sees the training header in a .txt and on standard input") {
+  train();
+  const nlohmann::json expected = predicted({"run", "good film"})[0]["probabilities"];
+  write("new.txt", GENERATE("text\tlabel\ngood film\tpos\n", "id;Text\r\n1;good film\r\n",
+                            "Export\nlabel,text\npos,good film\n",
+                            R"({"label": "pos", "text": "good film"})"));
+  const auto rows = predicted({"run", "--input", "new.txt"});
+  REQUIRE(rows.size() == 1);
+  CHECK(rows[0]["probabilities"] == expected);
+  const Outcome piped = Program({"-c", R"(cat new.txt | "$0" predict run --json --input -)",
+                                 binary_folder() / "tactus"},
+                                "/bin/bash")
+                            .finish();
+  CHECK(nlohmann::json::parse(piped.out) == rows[0]);
+}
+
+TEST_CASE_METHOD(TableProject,
+                 "text that looks like another table gets a warning, and prose none") {
+  train();
+  write("new.txt",
+        GENERATE("good film\tpos\nbad film\tneg\n", "review,label\ngood,pos\n", "text\ngood\n"));
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "new.txt"}).err,
+             ContainsSubstring("new.txt:1: this looks like a table"));
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "new.txt", "--format=text"}).err,
+             !ContainsSubstring("table"));
+  write("new.txt", "good, fine film\nbad, bad film\n");
+  CHECK_THAT(run_tactus({"predict", "run", "--input", "new.txt"}).err, !ContainsSubstring("table"));
+}
+
 }  // namespace tactus::test
