@@ -3,6 +3,7 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/output_guard.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/results.h"
 #include "tactus/app/row_predictor.h"
@@ -158,6 +159,10 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
   ChosenModel chosen = choose_model(source, request, registry);
   const ModelDescription description = description_of(chosen);
   const TrainedInput trained = trained_input(chosen.recipe, description, request);
+  const fs::path input = request.input == "-" ? "/dev/stdin" : request.input;
+  std::vector<fs::path> inputs = data_files_of(chosen.recipe);
+  inputs.push_back(input);
+  check_replaceable(request.output, inputs);
   chosen.recipe.erase("data");
   chosen.recipe.erase("load");
   TrainerSetup setup =
@@ -178,8 +183,7 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
   }
   if (!request.input.empty()) {
     const RowSpec spec = row_spec_for(request, trained);
-    read_rows({request.input == "-" ? "/dev/stdin" : request.input}, spec,
-              std::bind_front(&RowPredictor::add, &predictor));
+    read_rows({input}, spec, std::bind_front(&RowPredictor::add, &predictor));
   }
   predictor.finish();
   trainer.close();

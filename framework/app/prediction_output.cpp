@@ -42,9 +42,6 @@ PredictionOutput::Form PredictionOutput::form_of(const PredictRequest& request) 
 PredictionOutput::PredictionOutput(const PredictRequest& request)
     : path_(request.output), form_(form_of(request)) {
   if (path_.empty()) return;
-  if (std::error_code absent; std::filesystem::equivalent(path_, request.input, absent)) {
-    throw InputError(path_.string() + ": the output would replace the input");
-  }
   if (path_.has_parent_path()) create_folder(path_.parent_path());
   partial_.emplace(path_.parent_path() / ("." + path_.filename().string() + ".partial"),
                    File::Mode::Overwrite);

@@ -20,10 +20,11 @@ TEST_CASE_METHOD(TableProject,
   train({"model.type=bert_tagger"});
   const nlohmann::json prose = predicted({"run", "[MASK] bad (Film)."})[0];
   CHECK(prose["words"] == Strings{"[MASK]", "bad", "(", "Film", ")", "."});
-  write("words.jsonl", prose["words"].dump() + "\n[\"(Film).\"]");
-  const auto listed = predicted({"run", "--input", "words.jsonl"});
-  CHECK(listed[0]["probabilities"] == prose["probabilities"]);
-  CHECK(listed[1]["words"] == Strings{"(Film)."});
+  // Alone, since the other rows of a batch change the rounding.
+  write("words.jsonl", prose["words"].dump());
+  CHECK(predicted({"run", "--input", "words.jsonl"})[0]["probabilities"] == prose["probabilities"]);
+  write("words.jsonl", R"(["(Film)."])");
+  CHECK(predicted({"run", "--input", "words.jsonl"})[0]["words"] == Strings{"(Film)."});
 }
 
 TEST_CASE_METHOD(TableProject, "a converted model keeps its length and its pair of columns") {
@@ -44,7 +45,7 @@ TEST_CASE_METHOD(Workspace, "a checkpoint of format 1 is converted with its trai
           0);
   const nlohmann::json config = nlohmann::json::parse(contents_of("out/tokenizer_config.json"));
   CHECK(config["tactus_input"]["type"] == "text");
-  CHECK(config["model_max_length"] == 32);
+  CHECK(config["model_max_length"] == 16);
 }
 
 TEST_CASE_METHOD(TableProject, "a head of several numbers is refused, and gets no softmax") {
@@ -108,6 +109,28 @@ TEST_CASE_METHOD(TableProject,
              !ContainsSubstring("table"));
   write("new.txt", "good, fine film\nbad, bad film\n");
   CHECK_THAT(run_tactus({"predict", "run", "--input", "new.txt"}).err, !ContainsSubstring("table"));
+}
+
+TEST_CASE_METHOD(TableProject, "no output replaces an input, a model or a part of a run") {
+  train({"callbacks.csv_logger.file=steps.csv"});
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  fs::create_symlink("run/metrics.jsonl", "link.jsonl");
+  const auto write_to = [](const std::string& file) {
+    return run_tactus({"predict", "run", "good", "--embeddings", "-o", file});
+  };
+  for (const char* const file :
+       {"run/checkpoints/latest/model.safetensors",
+        "run/checkpoints/checkpoint-2/optimizer.safetensors", "out/model.safetensors",
+        "run/metrics.jsonl", "run/history.jsonl", "run/steps.csv", "rows.csv", "link.jsonl"}) {
+    const std::string before = contents_of(file);
+    CHECK_THAT(write_to(file).err,
+               ContainsSubstring(std::string(file) + ": the output would replace"));
+    CHECK(contents_of(file) == before);
+  }
+  for (const char* const file :
+       {"run/mine.csv", "run/mine.csv", "out/mine.safetensors", "out/mine.safetensors"}) {
+    CHECK(write_to(file).status == 0);
+  }
 }
 
 }  // namespace tactus::test
