@@ -18,6 +18,7 @@ dependencies:
   - libarchive=3.8.9
   - libboost-headers=1.91.0
   - libcrc32c=1.1.2
+  # It brings OpenSSL.
   - libcurl=8.23.0
   - libhwy=1.4.0
   - libsentencepiece=0.2.1

@@ -38,7 +38,8 @@ tactus_find(xxhash xxhash.h)
 tactus_find(z zlib.h)
 tactus_find(zstd zstd.h)
 tactus_find(archive archive.h OPTIONAL)
-tactus_find(curl curl/curl.h OPTIONAL)
+# OpenSSL's libcrypto checks the downloads.
+tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)
 # Without GNU's library, the C library's own iconv serves.
 tactus_find(iconv iconv.h OPTIONAL)
 tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)

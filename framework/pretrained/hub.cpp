@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <thread>
 
 #include "tactus/config/paths.h"
@@ -15,6 +16,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/progress_bar.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/partial_download.h"
 
 namespace tactus::detail {
 namespace {
@@ -49,6 +51,17 @@ std::string trimmed_contents(const fs::path& file) {
 bool is_set(const char* variable) {
   const std::string value = to_lower(variable_or(variable));
   return value == "1" || value == "true" || value == "on" || value == "yes";
+}
+
+// For what the cache can do without, as it must if it is read-only. False if it failed.
+bool if_possible(const std::function<void()>& write) {
+  try {
+    write();
+    return true;
+  } catch (const Error& error) {
+    log::debug("{}", error.what());
+    return false;
+  }
 }
 
 bool may_pass(const HttpResponse& response) {
@@ -112,8 +125,7 @@ HttpResponse HubModel::follow(HttpRequest request) const {
     HttpResponse response = send(request);
     if (response.location.empty()) return response;
     // A redirect that names the file's contents has said all that a HEAD asks.
-    if (!request.receive && response.headers.contains("x-linked-etag") &&
-        response.headers.contains("x-linked-size")) {
+    if (!request.receive && response.headers.contains("x-linked-etag")) {
       return response;
     }
     request.url = response.location;
@@ -160,11 +172,22 @@ void HubModel::pin_commit() {
     check_status(response, name_);
     throw InputError(std::format("{}: {} does not answer as a hub does", name_, endpoint_));
   }
-  if (std::exchange(commit_, commit) == commit) return;
-  create_folder(root_ / "refs");
-  File lock(root_ / "refs", File::Mode::Read);
-  lock.lock();
-  write_file_atomically(root_ / "refs" / revision_, commit);
+  if (commit_ == commit) return;
+  const bool is_recorded = if_possible([&] {
+    const fs::path ref = root_ / "refs" / revision_;
+    create_folder(ref.parent_path());
+    PartialDownload aside(ref);
+    aside.file().truncate(0);
+    aside.file().write(commit);
+    aside.finish();
+  });
+  if (!is_recorded && is_cached() && !fs::exists(root_ / "snapshots" / commit)) {
+    log::warning("{} has a newer commit, but {} cannot be written; using the cached copy", name_,
+                 root_.string());
+    offline_ = true;
+    return;
+  }
+  commit_ = commit;
 }
 
 bool HubModel::fetch(const std::string& file) {
@@ -180,56 +203,81 @@ bool HubModel::fetch(const std::string& file) {
   if (response.status == 404) {
     // Only the hub itself knows that the file is absent; a mirror may merely lack it.
     if (response.headers["x-error-code"] != "EntryNotFound") return false;
-    create_folder(absence.parent_path());
-    const File mark(absence, File::Mode::Overwrite);
+    if_possible([&] {
+      create_folder(absence.parent_path());
+      const File mark(absence, File::Mode::Overwrite);
+    });
     return false;
   }
   check_status(response, label);
   remote.etag = header(response, "x-linked-etag", "etag");
   if (remote.etag.starts_with("W/")) remote.etag.erase(0, 2);
   std::erase(remote.etag, '"');
-  remote.size = parse_integer(header(response, "x-linked-size", "content-length")).value_or(-1);
-  if (!is_plain_name(remote.etag) || remote.size < 0) {
+  remote.size = parse_integer(header(response, "x-linked-size", "content-length"));
+  if (!is_plain_name(remote.etag) || remote.size.value_or(0) < 0) {
     throw InputError(label + ": the hub gives no usable ETag and size");
   }
 
-  const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
-  for (const fs::path& each : {locks, root_ / "blobs", link.parent_path()}) create_folder(each);
-  File lock(locks / (remote.etag + ".lock"), File::Mode::Append);
-  lock.lock();
+  for (const fs::path& each : {root_ / "blobs", link.parent_path()}) create_folder(each);
+  // The lock only saves a second download.
+  std::optional<File> lock;
+  if_possible([&] {
+    const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
+    create_folder(locks);
+    lock.emplace(locks / (remote.etag + ".lock"), File::Mode::Append).lock();
+  });
   if (!fs::exists(root_ / "blobs" / remote.etag)) download(remote, label);
   if (fs::exists(link)) return true;
-  fs::remove(link);
   std::error_code no_links;
   fs::create_symlink((root_ / "blobs" / remote.etag).lexically_relative(link.parent_path()), link,
                      no_links);
-  if (no_links) move_path(root_ / "blobs" / remote.etag, link);
+  // Another process may have made the link meanwhile.
+  if (no_links && !fs::exists(link)) move_path(root_ / "blobs" / remote.etag, link);
   return true;
 }
 
-// What has arrived stays under another name, for the next attempt to go on from.
 void HubModel::download(const RemoteFile& remote, const std::string& label) const {
-  const fs::path blob = root_ / "blobs" / remote.etag;
-  File partial(blob.string() + ".incomplete", File::Mode::Append);
-  if (partial.size() > remote.size) partial.truncate(0);
-  log::info("Downloading {} ({:.1f} MB)", label, static_cast<double>(remote.size) / 1e6);
-  ProgressBar bar(label, remote.size);
+  PartialDownload partial(root_ / "blobs" / remote.etag);
+  // A large file's ETag is its SHA-256.
+  const bool has_hash = remote.etag.size() == 64 &&
+                        remote.etag.find_first_not_of("0123456789abcdef") == std::string::npos;
+  for (int attempt = 1;; ++attempt) {
+    receive(remote, label, partial.file());
+    if (!has_hash || partial.sha256() == remote.etag) break;
+    partial.file().truncate(0);
+    if (attempt == 2) {
+      fs::remove(partial.file().path());
+      throw InputError(label + ": twice, what arrived did not have the SHA-256 that the hub gives");
+    }
+    log::warning("{} arrived damaged; downloading it again", label);
+  }
+  partial.finish();
+}
 
-  for (int attempt = 1; partial.size() < remote.size; ++attempt) {
+// It goes on from what the file has already.
+void HubModel::receive(const RemoteFile& remote, const std::string& label, File& partial) const {
+  const std::int64_t limit = remote.size.value_or(std::numeric_limits<std::int64_t>::max());
+  // Without a size, nothing tells whether an earlier process had got to the end.
+  if (partial.size() > remote.size.value_or(0)) partial.truncate(0);
+  log::info("Downloading {}{}", label,
+            remote.size ? std::format(" ({:.1f} MB)", static_cast<double>(limit) / 1e6) : "");
+  ProgressBar bar(label, limit);
+
+  for (int attempt = 1; partial.size() < limit; ++attempt) {
     const std::int64_t before = partial.size();
     bool has_begun = false;
-    const auto receive = [&](std::int64_t status, std::string_view bytes) {
+    const auto append = [&](std::int64_t status, std::string_view bytes) {
       // A server that ignores the range sends it all.
       if (!std::exchange(has_begun, true) && status != 206) partial.truncate(0);
-      if (partial.size() + std::ssize(bytes) > remote.size) {
+      if (partial.size() + std::ssize(bytes) > limit) {
         fs::remove(partial.path());
         throw InputError(label + ": the hub sent more than the file's size");
       }
       partial.write(bytes);
-      bar.update(partial.size());
+      if (remote.size) bar.update(partial.size());
     };
-    HttpResponse response = follow({.url = remote.url, .from = before, .receive = receive});
-    if (partial.size() == remote.size) break;
+    HttpResponse response = follow({.url = remote.url, .from = before, .receive = append});
+    if (remote.size ? partial.size() == limit : response.status / 100 == 2) return;
     // A slow line may break often, and still get there.
     if (partial.size() > before + (1 << 20)) attempt = 1;
     if (response.status / 100 == 2) response = {.failure = "the file is shorter than announced"};
@@ -237,8 +285,6 @@ void HubModel::download(const RemoteFile& remote, const std::string& label) cons
     if (attempt == kAttempts) throw InputError(label + ": the hub does not send it");
     pause_after(attempt, response);
   }
-  partial.sync();
-  move_path(partial.path(), blob);
 }
 
 }  // namespace tactus::detail

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "tactus/core/files.h"
 #include "tactus/pretrained/http.h"
 
 namespace tactus::detail {
@@ -29,13 +30,14 @@ class HubModel {
   struct RemoteFile {
     std::string url;
     std::string etag;
-    std::int64_t size;
+    std::optional<std::int64_t> size;
   };
 
   std::string url_of(const std::string& revision, const std::string& file) const;
   HttpResponse follow(HttpRequest request) const;
   HttpResponse ask(const std::string& url, int attempts) const;
   void download(const RemoteFile& remote, const std::string& label) const;
+  void receive(const RemoteFile& remote, const std::string& label, File& partial) const;
   void check_status(const HttpResponse& response, const std::string& subject) const;
 
   std::string name_;

@@ -27,6 +27,7 @@ struct Hub : Workspace {
       response.status = 206;
       response.body.erase(0, std::stoul(request.headers.at("range").substr(6)));
     }
+    if (flips-- > 0) response.body.back() ^= 1;
     if (breaks-- > 0) response.cut_after = 500;
     return response;
   }
@@ -41,9 +42,11 @@ struct Hub : Workspace {
       response.headers["X-Error-Code"] = "EntryNotFound";
     } else if (name.ends_with(".safetensors")) {
       response.status = 302;
-      response.headers.insert({{"Location", storage.url() + "/" + name},
-                               {"X-Linked-ETag", '"' + etag_prefix + name + '"'},
-                               {"X-Linked-Size", std::to_string(fs::file_size(files / name))}});
+      response.headers.insert(
+          {{"Location", storage.url() + "/" + name},
+           {"X-Linked-ETag", '"' + (sha256.empty() ? etag_prefix + name : sha256) + '"'}});
+      if (gives_size)
+        response.headers["X-Linked-Size"] = std::to_string(fs::file_size(files / name));
     } else {
       response.headers["ETag"] = "W/\"blob-" + name + '"';
       response.body = contents_of(files / name);
@@ -63,6 +66,9 @@ struct Hub : Workspace {
   std::string etag_prefix = "blob-";
   std::atomic<int> outages = 0;
   std::atomic<int> breaks = 0;
+  std::atomic<int> flips = 0;
+  std::string sha256;
+  bool gives_size = true;
   bool honours_ranges = true;
   HttpServer storage{std::bind_front(&Hub::from_storage, this)};
   HttpServer hub{std::bind_front(&Hub::from_hub, this)};
@@ -124,6 +130,41 @@ TEST_CASE_METHOD(Hub, "wrong names and answers are refused, and paths never reac
   CHECK_THAT(predict("owner/typo").err, ContainsSubstring("has no such model (HTTP 401)"));
   etag_prefix = "../";
   CHECK_THAT(predict().err, ContainsSubstring("no usable ETag"));
+}
+
+TEST_CASE_METHOD(Hub, "a download is checked against its SHA-256, with or without a size") {
+  sha256 = Program({files / "model.safetensors"}, "/usr/bin/sha256sum").finish().out.substr(0, 64);
+  gives_size = GENERATE(true, false);
+  flips = 2;
+  CHECK_THAT(predict().err, ContainsSubstring("did not have the SHA-256"));
+  CHECK_FALSE(fs::exists(cached / "blobs" / sha256));
+  flips = 1;
+  CHECK(gives_local_answer());
+}
+
+TEST_CASE_METHOD(Hub,
+                 "a download goes on from an ended process, and never touches another host's") {
+  const fs::path blob = cached / "blobs/blob-model.safetensors";
+  const Strings others = {blob.string() + ".incomplete",
+                          blob.string() + ".elsewhere.99999999.0.incomplete"};
+  for (const std::string& file : others) write(file, "theirs");
+  // No lock can be taken.
+  write(cached.parent_path() / ".locks", "");
+  breaks = 5;
+  REQUIRE(predict().status == 2);
+  CHECK(gives_local_answer());
+  CHECK(storage.requests().back().headers["range"] == "bytes=2500-");
+  for (const std::string& file : others) CHECK(contents_of(file) == "theirs");
+}
+
+// Root can write to any folder, so a file stands in the way.
+TEST_CASE_METHOD(Hub, "a cache that cannot be written to still serves what it has") {
+  REQUIRE(gives_local_answer());
+  for (const char* const folder : {".no_exist", "refs"}) {
+    fs::remove_all(cached / folder);
+    write(cached / folder, "");
+  }
+  CHECK(gives_local_answer());
 }
 
 }  // namespace tactus::test
