@@ -48,8 +48,8 @@ std::string trimmed_contents(const fs::path& file) {
   return fs::is_regular_file(file, unreadable) ? std::string(trim(read_file(file))) : "";
 }
 
-bool is_set(const char* variable) {
-  const std::string value = to_lower(variable_or(variable));
+bool is_true(std::string_view setting) {
+  const std::string value = to_lower(setting);
   return value == "1" || value == "true" || value == "on" || value == "yes";
 }
 
@@ -73,10 +73,20 @@ std::string cause_of(const HttpResponse& response) {
   return response.status == 0 ? response.failure : std::format("HTTP {}", response.status);
 }
 
+// A RateLimit header such as "resolvers";r=0;t=55 gives the seconds until the limit is reset.
+std::optional<std::int64_t> seconds_asked(HttpResponse& response) {
+  for (const std::string& part :
+       split(response.status == 429 ? response.headers["ratelimit"] : "", ';')) {
+    if (trim(part).starts_with("t=")) return parse_integer(trim(part).substr(2));
+  }
+  return parse_integer(response.headers["retry-after"]);
+}
+
 void pause_after(int attempt, HttpResponse& response) {
   const std::chrono::seconds asked(
-      std::clamp<std::int64_t>(parse_integer(response.headers["retry-after"]).value_or(0), 0, 60));
-  log::info("The hub failed ({}); trying again", cause_of(response));
+      std::clamp<std::int64_t>(seconds_asked(response).value_or(0), 0, 600));
+  log::info("The hub failed ({}); trying again{}", cause_of(response),
+            asked.count() > 0 ? std::format(" in {} s", asked.count()) : "");
   std::this_thread::sleep_for(asked + std::chrono::milliseconds(125 << attempt));
 }
 
@@ -93,7 +103,7 @@ bool HubModel::is_name(std::string_view text) {
   if (halves.empty() || halves.size() > 2) return false;
   const std::vector<std::string> parts = split(halves[0], '/');
   return parts.size() <= 2 && std::ranges::all_of(parts, is_plain_name) &&
-         (halves.size() == 1 || is_plain_name(halves[1]));
+         (halves.size() == 1 || is_plain_path(halves[1]));
 }
 
 HubModel::HubModel(const std::string& name)
@@ -102,11 +112,14 @@ HubModel::HubModel(const std::string& name)
       revision_(name == repository_ ? "main" : name.substr(repository_.size() + 1)),
       endpoint_(variable_or("HF_ENDPOINT", "https://huggingface.co")),
       token_(trim(variable_or(
-          "HF_TOKEN", trimmed_contents(variable_or("HF_TOKEN_PATH", hub_home() / "token"))))),
-      root_(expand_path(variable_or("HF_HUB_CACHE", escape_path(hub_home() / "hub"))) /
+          "HF_TOKEN",
+          variable_or("HUGGING_FACE_HUB_TOKEN",
+                      trimmed_contents(variable_or("HF_TOKEN_PATH", hub_home() / "token")))))),
+      root_(expand_path(variable_or("HF_HUB_CACHE", variable_or("HUGGINGFACE_HUB_CACHE",
+                                                                escape_path(hub_home() / "hub")))) /
             ("models--" + join(split(repository_, '/'), "--"))),
       commit_(trimmed_contents(root_ / "refs" / revision_)),
-      offline_(is_set("HF_HUB_OFFLINE")) {
+      offline_(is_true(variable_or("HF_HUB_OFFLINE", variable_or("TRANSFORMERS_OFFLINE")))) {
   while (endpoint_.ends_with('/')) endpoint_.pop_back();
   if (!is_plain_name(commit_)) commit_ = revision_;
 }
@@ -116,7 +129,8 @@ bool HubModel::is_cached() const {
 }
 
 std::string HubModel::url_of(const std::string& revision, const std::string& file) const {
-  return std::format("{}/{}/resolve/{}/{}", endpoint_, repository_, revision, file);
+  return std::format("{}/{}/resolve/{}/{}", endpoint_, repository_,
+                     join(split(revision, '/'), "%2F"), file);
 }
 
 HttpResponse HubModel::follow(HttpRequest request) const {

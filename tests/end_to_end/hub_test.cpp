@@ -34,6 +34,7 @@ struct Hub : Workspace {
 
   HttpServer::Response from_hub(const HttpServer::Request& request) {
     if (outages-- > 0) return {503};
+    if (rate_limits-- > 0) return {429, {{"RateLimit", R"("resolvers";r=0;t=1)"}}};
     if (!request.path.starts_with("/owner/model/resolve/")) return {401};
     const std::string name = fs::path(request.path).filename();
     HttpServer::Response response{.headers = {{"X-Repo-Commit", kCommit}}};
@@ -45,8 +46,9 @@ struct Hub : Workspace {
       response.headers.insert(
           {{"Location", storage.url() + "/" + name},
            {"X-Linked-ETag", '"' + (sha256.empty() ? etag_prefix + name : sha256) + '"'}});
-      if (gives_size)
+      if (gives_size) {
         response.headers["X-Linked-Size"] = std::to_string(fs::file_size(files / name));
+      }
     } else {
       response.headers["ETag"] = "W/\"blob-" + name + '"';
       response.body = contents_of(files / name);
@@ -66,6 +68,7 @@ struct Hub : Workspace {
   std::string etag_prefix = "blob-";
   std::atomic<int> outages = 0;
   std::atomic<int> breaks = 0;
+  std::atomic<int> rate_limits = 0;
   std::atomic<int> flips = 0;
   std::string sha256;
   bool gives_size = true;
@@ -165,6 +168,28 @@ TEST_CASE_METHOD(Hub, "a cache that cannot be written to still serves what it ha
     write(cached / folder, "");
   }
   CHECK(gives_local_answer());
+}
+
+TEST_CASE_METHOD(Hub, "a rate limit is waited out, and a revision may have slashes") {
+  rate_limits = 1;
+  const Outcome outcome = predict("owner/model@refs/pr/3");
+  CHECK(outcome.out == predict(files).out);
+  CHECK_THAT(outcome.err, ContainsSubstring("(HTTP 429); trying again in 1 s"));
+  CHECK(hub.requests().front().path == "/owner/model/resolve/refs%2Fpr%2F3/config.json");
+  CHECK(contents_of(cached / "refs/refs/pr/3") == kCommit);
+}
+
+TEST_CASE_METHOD(Hub, "the older names of the variables count") {
+  const auto predict_with = [](const char* variable) {
+    return Program({"-u", "HF_TOKEN", "-u", "HF_HUB_OFFLINE", "HUGGINGFACE_HUB_CACHE=older",
+                    variable, binary_folder() / "tactus", "predict", "owner/model", "[MASK]"},
+                   "/usr/bin/env")
+        .finish();
+  };
+  CHECK_THAT(predict_with("TRANSFORMERS_OFFLINE=1").err, ContainsSubstring("OFFLINE is set"));
+  CHECK(predict_with("HUGGING_FACE_HUB_TOKEN=old").status == 0);
+  CHECK(hub.requests().back().headers["authorization"] == "Bearer old");
+  CHECK(fs::exists("older/models--owner--model/refs/main"));
 }
 
 }  // namespace tactus::test
