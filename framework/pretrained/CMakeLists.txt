@@ -1,5 +1,5 @@
 tactus_layer(pretrained TORCH
-  SOURCES adam_state.cpp deepspeed_source.cpp folder_writing.cpp model_files.cpp
+  SOURCES adam_state.cpp deepspeed_source.cpp folder_writing.cpp master_weights.cpp model_files.cpp
           safetensors_source.cpp sentence_transformers.cpp source.cpp tensorflow_source.cpp
           torch_source.cpp weight_names.cpp zero_shards.cpp
   ALONE http.cpp hub.cpp model_source.cpp partial_download.cpp

@@ -10,6 +10,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/formats.h"
+#include "tactus/pretrained/master_weights.h"
 #include "tactus/pretrained/torch_state.h"
 #include "tactus/pretrained/zero_shards.h"
 #include "tactus/weights/tensor_reading.h"
@@ -75,6 +76,7 @@ class DeepSpeedSource final : public Source {
     if (!zero_) {
       TensorMap all = read_state_dict(model_, root()["module"]);
       if (all.empty()) model_.fail("it has no weights under \"module\"");
+      use_master_weights(model_, root()["optimizer"], all);
       return all;
     }
     TensorMap all = zero_->weights();

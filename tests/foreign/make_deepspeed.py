@@ -15,6 +15,7 @@ os.environ |= {"DS_ACCELERATOR": "cpu", "PATH": f"{Path(sys.executable).parent}:
 
 import deepspeed
 import torch
+from deepspeed.ops.adam import FusedAdam
 from deepspeed.utils import safe_get_full_optimizer_state
 from deepspeed.utils.zero_to_fp32 import get_fp32_state_dict_from_zero_checkpoint
 from reference import FIXTURES, decay_groups, make_batch, make_model
@@ -23,7 +24,7 @@ from safetensors.torch import save_file
 PROCESSES = 2
 
 
-def train(stage, skips=False):
+def train(stage, skips=False, fused=False):
     model = make_model()
     model.bert.embeddings.position_embeddings.weight.requires_grad = False
     config = {
@@ -40,6 +41,8 @@ def train(stage, skips=False):
         accelerator.supported_dtypes = lambda: [torch.float, torch.half]
         config |= {"fp16": {"enabled": True, "initial_scale_power": 4}, "bf16": {"enabled": False}}
     optimizer = torch.optim.AdamW(decay_groups(model))
+    # DeepSpeed flattens the groups only for its own Adam, which needs a GPU.
+    deepspeed.runtime.engine.FusedAdam = torch.optim.AdamW if fused else FusedAdam
     engine, *_ = deepspeed.initialize(model=model, optimizer=optimizer, config=config)
     for step in range(4 if skips else 3):
         overflow = 1e30 if skips and step == 1 else 1
@@ -74,12 +77,38 @@ def write(stage, rank):
     save_file(expected, folder / "expected.safetensors")
 
 
+def write_fp16(rank, fused):
+    """Without ZeRO, the module is saved in fp16 and the true weights are the optimizer's."""
+    engine = train(0, skips=True, fused=fused)
+    folder = FIXTURES / f"deepspeed-fp16-{'fused' if fused else 'unfused'}"
+    engine.save_checkpoint(str(folder))
+    if rank > 0:
+        return
+    optimizer = engine.optimizer
+    masters = {}
+    for index, group in enumerate(optimizer.fp16_groups):
+        sizes = [parameter.numel() for parameter in group]
+        own = (
+            optimizer.fp32_groups_flat[index].split(sizes)
+            if fused
+            else optimizer.fp32_groups[index]
+        )
+        masters |= zip(group, own, strict=True)
+    expected = {
+        name: masters.get(parameter, parameter).detach().float().view(parameter.shape).clone()
+        for name, parameter in engine.module.named_parameters()
+    }
+    save_file(expected, folder / "expected.safetensors")
+
+
 def main(rank):
     os.environ |= {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(PROCESSES)}
     os.environ |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29517", "GLOO_SOCKET_IFNAME": "lo"}
     deepspeed.init_distributed("gloo")
     for stage in range(4):
         write(stage, rank)
+    for fused in (True, False):
+        write_fp16(rank, fused)
     train(2, skips=True).save_checkpoint(str(FIXTURES / "deepspeed-skipping"))
     if rank == 0:
         (FIXTURES / "deepspeed-skipping/zero_to_fp32.py").unlink()

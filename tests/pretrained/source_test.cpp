@@ -144,4 +144,13 @@ TEST_CASE_METHOD(Workspace, "files of other kinds say what they are") {
   CHECK_THAT(error_reading("."), ContainsSubstring("git lfs pull"));
 }
 
+TEST_CASE_METHOD(Workspace, "DeepSpeed's fp16 without ZeRO gives the optimizer's fp32 weights") {
+  needs_zip();
+  const fs::path folder = foreign(GENERATE("deepspeed-fp16-fused", "deepspeed-fp16-unfused"));
+  const TensorMap expected = detail::renamed(read_safetensors(folder / "expected.safetensors"),
+                                             folder, bert::standard_name);
+  CHECK_FALSE(identical(expected, cast(cast(expected, at::kHalf), at::kFloat)));
+  CHECK(identical(weights_of(folder), expected));
+}
+
 }  // namespace tactus::test
