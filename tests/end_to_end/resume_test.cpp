@@ -70,7 +70,8 @@ TEST_CASE_METHOD(Project, "a run that was stopped early goes on once its stopper
   const std::string stopper = "callbacks.threshold_stopper.threshold=99";
   train({stopper});
   CHECK_THAT(train({stopper, "callbacks.checkpoint_saver.keep=9"}).err,
-             ContainsSubstring(R"(at batch 4. "threshold_stopper" stopped it)"));
+             ContainsSubstring("already finished, at batch 4") &&
+                 ContainsSubstring(R"("threshold_stopper" stopped it)"));
   train(GENERATE(Strings{}, Strings{"callbacks.threshold_stopper.threshold=0"}));
   train({"run.dir=whole"});
   CHECK(metrics_of("run") == metrics_of("whole"));
