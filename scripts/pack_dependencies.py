@@ -13,10 +13,16 @@ from pathlib import Path
 # The C++ runtime is among them because the others are built against a recent one.
 PACKAGES = [
     *("catch2", "cli11", "fmt", "libhwy", "libstdcxx", "libutf8proc"),
-    *("nlohmann_json", "spdlog", "tomlplusplus", "xxhash"),
+    *("nlohmann_json", "pcre2", "spdlog", "tomlplusplus", "xxhash"),
     *("libcrc32c", "libzlib", "zlib", "zstd"),
 ]
-BOOST_HEADERS = ["boost/signals2.hpp"]
+BOOST_HEADERS = [
+    "boost/algorithm/string/replace.hpp",
+    "boost/archive/iterators/binary_from_base64.hpp",
+    "boost/archive/iterators/transform_width.hpp",
+    "boost/signals2.hpp",
+    "boost/unordered/unordered_flat_map.hpp",
+]
 MOST_BYTES = 50_000_000
 
 
