@@ -184,4 +184,10 @@ std::string readable_start(std::string_view bytes) {
   return text;
 }
 
+void check_utf8(std::string_view text) {
+  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
+    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
+  }
+}
+
 }  // namespace tactus::detail

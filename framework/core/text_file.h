@@ -34,5 +34,7 @@ std::string readable_start(std::string_view bytes);
 
 /// The offset of the first byte that is not valid UTF-8, or npos.
 std::size_t find_invalid_utf8(std::string_view text);
+/// Throws an InputError that gives that byte.
+void check_utf8(std::string_view text);
 
 }  // namespace tactus::detail
