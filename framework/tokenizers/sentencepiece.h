@@ -33,6 +33,9 @@ class SentencePiece final : public Tokenizer {
 
   std::vector<TokenId> encode(std::string_view text) const override;
   std::string decode(std::span<const TokenId> ids) const override;
+  std::string token(TokenId id) const override {
+    return tokens_[id >= 0 && id < size() ? id : special_.unknown];
+  }
   std::int64_t size() const override { return std::ssize(tokens_); }
   SpecialTokens special() const override { return special_; }
   FileMap files() const override;

@@ -1,17 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "tactus/core/maps.h"
 
 namespace tactus {
 
 using TokenId = std::int32_t;
+
+/// The id of a special token that a tokenizer does not have.
+inline constexpr TokenId kNoToken = -1;
 
 struct SpecialTokens {
   TokenId pad;
@@ -25,12 +29,35 @@ struct SpecialTokens {
   }
 };
 
+/// The special tokens that a tokenizer puts around a text, or around and between a pair of texts.
+struct Frame {
+  struct Ends {
+    std::vector<TokenId> before, after;
+  };
+
+  Ends single, pair;
+  std::vector<TokenId> between;
+  /// The place in `between` from which a pair's tokens are of type 1. Without it all are of type 0.
+  std::optional<std::size_t> second_type_from;
+
+  /// "[CLS] A [SEP]" and "[CLS] A [SEP] B [SEP]".
+  static Frame of_bert(TokenId start, TokenId separator) {
+    return {{{start}, {separator}}, {{start}, {separator}}, {separator}, 1};
+  }
+  /// How many tokens it adds to one text, or to two.
+  std::int64_t size(std::size_t texts = 1) const {
+    const Ends& ends = texts == 1 ? single : pair;
+    return std::ssize(ends.before) + (texts == 1 ? 0 : std::ssize(between)) +
+           std::ssize(ends.after);
+  }
+};
+
 /// Turns text into token ids and back. It is used from several threads at once.
 class Tokenizer {
  public:
   virtual ~Tokenizer() = default;
 
-  /// The ids of UTF-8 text, with no start or separator token added.
+  /// The ids of UTF-8 text, without the frame.
   virtual std::vector<TokenId> encode(std::string_view text) const = 0;
   virtual std::string decode(std::span<const TokenId> ids) const = 0;
   virtual std::int64_t size() const = 0;
@@ -38,6 +65,14 @@ class Tokenizer {
   /// The files that describe it in a Hugging Face folder.
   virtual FileMap files() const = 0;
 
+  /// By default BERT's, of the start token and the separator.
+  virtual Frame frame() const { return Frame::of_bert(special().start, special().separator); }
+  /// Whether a token is not ordinary text, and so is never masked.
+  virtual bool is_special(TokenId id) const { return special().contains(id); }
+  /// One token as the vocabulary spells it.
+  virtual std::string token(TokenId id) const { return decode({&id, 1}); }
+  /// The ids of a word as it stands in running text, after a space.
+  virtual std::vector<TokenId> encode_word(std::string_view word) const { return encode(word); }
   /// Whether a token belongs to the same word as the one before it.
   virtual bool continues_word(TokenId /*id*/) const { return false; }
   /// The parts of a text that a tagger has a label for. By default, those between spaces.
