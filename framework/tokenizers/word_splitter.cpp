@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <format>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {
@@ -92,12 +91,6 @@ std::vector<CodePoint> cleaned(std::string_view text, bool decompose) {
   return codes;
 }
 
-void append_utf8(CodePoint code, std::string& text) {
-  std::array<utf8proc_uint8_t, 4> encoded{};
-  const auto size = utf8proc_encode_char(code, encoded.data());
-  text.append(encoded.begin(), encoded.begin() + size);
-}
-
 using WordVisitor = std::function<void(std::string_view)>;
 
 // Visits each character that normalization leaves, with its kind.
@@ -123,16 +116,10 @@ void split_any_text(std::string_view text, Normalization rules, const WordVisito
   for_each_normalized(text, rules, [&](CodePoint code, Kind kind) {
     const bool joins = kind == Kind::Letter || kind == Kind::FixedLetter || kind == Kind::Accent;
     if (!joins) end_word();
-    if (kind != Kind::Space) append_utf8(code, word);
+    if (kind != Kind::Space) append_character(code, word);
     if (!joins) end_word();
   });
   end_word();
-}
-
-void check_utf8(std::string_view text) {
-  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
-    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
-  }
 }
 
 // Most text is of this kind, and needs no tables.
@@ -175,7 +162,7 @@ std::string normalized(std::string_view text, Normalization rules) {
   std::string result;
   for_each_normalized(text, rules, [&](CodePoint code, Kind kind) {
     if (kind == Kind::Ideograph) result += ' ';
-    append_utf8(kind == Kind::Space ? ' ' : code, result);
+    append_character(kind == Kind::Space ? ' ' : code, result);
     if (kind == Kind::Ideograph) result += ' ';
   });
   return result;
@@ -193,7 +180,7 @@ std::vector<std::string> split_at_punctuation(std::string_view word, bool splits
     const bool is_apart =
         kind == Kind::Punctuation || (kind == Kind::Ideograph && splits_ideographs);
     if (kind != Kind::Space && (is_apart || !joins)) parts.emplace_back();
-    if (kind != Kind::Space) append_utf8(code, parts.back());
+    if (kind != Kind::Space) append_character(code, parts.back());
     joins = !is_apart && kind != Kind::Space;
   }
   return parts;

@@ -7,6 +7,8 @@
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/core/text_file.h"
+#include "tactus/tokenizers/pipeline/wordpiece_model.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/word_splitter.h"
 
@@ -31,6 +33,9 @@ void WordPieceOptions::declare(OptionSet& options) {
 struct WordPiece::Rules {
   detail::Normalization normalization;
   std::vector<detail::AddedToken> added;
+  std::vector<std::string> pieces;
+  TokenId unknown;
+  detail::WordPieceModel model{pieces, unknown, detail::kContinuation, detail::kLongestWord};
   detail::AddedTokenFinder in_raw_text = finder(/*normalized=*/false);
   detail::AddedTokenFinder in_normalized_text = finder(/*normalized=*/true);
 
@@ -72,15 +77,12 @@ WordPiece::WordPiece(detail::Vocabulary vocabulary)
   }
   special_ = {special[0], special[1], special[2], special[3], special[4]};
 
-  for (TokenId id = 0; id < pieces_; ++id) {
-    const std::string& token = vocabulary_[id];
-    ids_[token] = id;
-    if (continues_word(id)) continuations_[token.substr(detail::kContinuation.size())] = id;
-  }
   rules_ = std::make_shared<Rules>(
-      Rules{{vocabulary.is_uncased, vocabulary.strips_accents.value_or(vocabulary.is_uncased),
-             vocabulary.splits_ideographs},
-            std::move(added)});
+      detail::Normalization{vocabulary.is_uncased,
+                            vocabulary.strips_accents.value_or(vocabulary.is_uncased),
+                            vocabulary.splits_ideographs},
+      std::move(added), std::vector(vocabulary_.begin(), vocabulary_.begin() + pieces_),
+      special_.unknown);
 }
 
 WordPiece WordPiece::load(const std::filesystem::path& file, std::optional<bool> lowercase) {
@@ -98,38 +100,17 @@ bool WordPiece::continues_word(TokenId id) const {
   return vocabulary_.at(id).starts_with(detail::kContinuation);
 }
 
-// Takes the longest known piece each time; if some part has none, the whole word is unknown.
-void WordPiece::append_word(std::string_view word, std::vector<TokenId>& ids) const {
-  const std::size_t before = ids.size();
-  bool known = std::ssize(word) <= detail::kLongestWord ||
-               std::ranges::count_if(word, detail::starts_character) <= detail::kLongestWord;
-  while (known && !word.empty()) {
-    const Ids& pieces = ids.size() == before ? ids_ : continuations_;
-    std::string_view piece = word;
-    auto found = pieces.find(piece);
-    while (found == pieces.end() && piece.size() > 1) {
-      piece.remove_suffix(1);
-      found = pieces.find(piece);
-    }
-    known = found != pieces.end();
-    if (known) ids.push_back(found->second);
-    word.remove_prefix(piece.size());
-  }
-  if (known) return;
-  ids.resize(before);
-  ids.push_back(special_.unknown);
-}
-
 std::vector<TokenId> WordPiece::encode(std::string_view text) const {
   const detail::PlainEncoder in_pieces = [this](std::string_view plain, std::vector<TokenId>& ids) {
     detail::split_words(plain, rules_->normalization,
-                        [&](std::string_view word) { append_word(word, ids); });
+                        [&](std::string_view word) { rules_->model.encode(word, ids); });
   };
   const detail::PlainEncoder when_normalized = [&](std::string_view plain,
                                                    std::vector<TokenId>& ids) {
     rules_->in_normalized_text.encode(detail::normalized(plain, rules_->normalization), ids,
                                       in_pieces);
   };
+  detail::check_utf8(text);
   std::vector<TokenId> ids;
   ids.reserve(text.size() / 4);
   rules_->in_raw_text.encode(text, ids,

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 
 #include "tactus/config/options.h"
 #include "tactus/tokenizers/tokenizer.h"
@@ -48,21 +47,11 @@ class WordPiece final : public Tokenizer {
   bool continues_word(TokenId id) const override;
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  using Ids = std::unordered_map<std::string, TokenId, Hash, std::equal_to<>>;
-
   struct Rules;
-
-  void append_word(std::string_view word, std::vector<TokenId>& ids) const;
 
   /// The pieces, then the tokens that were added to them.
   std::vector<std::string> vocabulary_;
   std::int64_t pieces_;
-  Ids ids_;
-  /// Without their ##.
-  Ids continuations_;
   SpecialTokens special_{};
   std::shared_ptr<const Rules> rules_;
 };
