@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
@@ -22,7 +23,7 @@ class AddedTokenReader {
     for (TokenId id = 0; id < std::ssize(tokens); ++id) ids_[tokens[id]] = id;
   }
 
-  std::vector<AddedToken> read(const ModelDescription& model) {
+  std::vector<AddedToken> read(const ModelDescription& model, const json& in_tokenizer_json) {
     const json config = model.json("tokenizer_config.json");
     const json map = model.json("special_tokens_map.json");
     std::vector<json> special;
@@ -44,7 +45,7 @@ class AddedTokenReader {
     for (const auto& [id, entry] : decoder.items()) {
       note(parse_integer(id).value_or(-1), entry, "tokenizer_config.json");
     }
-    for (const json& entry : member(model.json("tokenizer.json"), "added_tokens")) {
+    for (const json& entry : in_tokenizer_json) {
       note(member(entry, "id"), entry, "tokenizer.json");
     }
     const json legacy = model.json("added_tokens.json");
@@ -78,11 +79,12 @@ class AddedTokenReader {
     const bool is_special = member(entry, "special") == true;
     added_.push_back({content, static_cast<TokenId>(known->second), is_special,
                       entry.contains("normalized") ? entry["normalized"] == true : !is_special,
-                      member(entry, "single_word") == true});
+                      member(entry, "single_word") == true, member(entry, "lstrip") == true,
+                      member(entry, "rstrip") == true});
     return known->second;
   }
 
-  std::map<std::string, std::int64_t> ids_;
+  std::unordered_map<std::string, std::int64_t> ids_;
   std::int64_t next_id_;
   std::set<std::string> listed_;
   std::vector<AddedToken> added_;
@@ -91,8 +93,9 @@ class AddedTokenReader {
 }  // namespace
 
 std::vector<AddedToken> read_added_tokens(const ModelDescription& model,
+                                          const json& in_tokenizer_json,
                                           const std::vector<std::string>& tokens) {
-  return AddedTokenReader(tokens).read(model);
+  return AddedTokenReader(tokens).read(model, in_tokenizer_json);
 }
 
 }  // namespace tactus::detail

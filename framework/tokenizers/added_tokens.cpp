@@ -1,33 +1,23 @@
 #include "tactus/tokenizers/added_tokens.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <span>
 
-#include "tactus/core/strings.h"
+#include "tactus/tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {
 
 // As \w of a regular expression does.
-bool starts_with_word_character(std::string_view text) {
-  utf8proc_int32_t code = 0;
-  if (utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                       &code) <= 0) {
-    return false;
-  }
-  const utf8proc_category_t category = utf8proc_category(code);
+bool is_word_character(Character character) {
+  const utf8proc_category_t category = utf8proc_category(character.code);
   return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) ||
          category == UTF8PROC_CATEGORY_PC;
 }
 
 bool stands_alone(std::string_view text, std::size_t begin, std::size_t end) {
-  std::size_t before = begin;
-  while (before > 0 && !starts_character(text[--before])) {
-  }
-  return !starts_with_word_character(text.substr(before, begin - before)) &&
-         !starts_with_word_character(text.substr(end));
+  return (begin == 0 || !is_word_character(last_character(text.substr(0, begin)))) &&
+         (end == text.size() || !is_word_character(first_character(text.substr(end))));
 }
 
 }  // namespace
@@ -63,9 +53,11 @@ void AddedTokenFinder::encode(std::string_view text, std::vector<TokenId>& ids,
     if (token == nullptr) continue;
     const std::size_t end = at + token->content.size();
     if (!token->single_word || stands_alone(text, at, end)) {
-      encode_plain(text.substr(plain_from, at - plain_from), ids);
+      const std::string_view plain = text.substr(plain_from, at - std::min(plain_from, at));
+      encode_plain(token->lstrip ? without_trailing_space(plain) : plain, ids);
       ids.push_back(token->id);
-      plain_from = end;
+      plain_from =
+          token->rstrip ? text.size() - without_leading_space(text.substr(end)).size() : end;
     }
     at = end - 1;
   }

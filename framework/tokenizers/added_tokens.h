@@ -17,9 +17,12 @@ struct AddedToken {
   bool normalized = false;
   /// It is not found as part of a longer word.
   bool single_word = false;
+  /// It swallows the white space on that side.
+  bool lstrip = false;
+  bool rstrip = false;
 };
 
-/// Finds added tokens in text: the leftmost first, and of those the longest.
+/// Finds added tokens in valid UTF-8: the leftmost first, and of those the longest.
 class AddedTokenFinder {
  public:
   explicit AddedTokenFinder(std::vector<AddedToken> tokens);
