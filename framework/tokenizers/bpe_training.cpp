@@ -1,0 +1,91 @@
+#include "tactus/tokenizers/bpe_training.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+#include "tactus/core/text_file.h"
+#include "tactus/tokenizers/merge_learner.h"
+#include "tactus/tokenizers/pipeline/byte_level.h"
+#include "tactus/tokenizers/pipeline/components.h"
+
+namespace tactus::detail {
+namespace {
+
+using nlohmann::json;
+
+// In RoBERTa's order, since its positions begin after the id of the padding.
+constexpr std::array kBpeSpecialTokens = {"<s>", "<pad>", "</s>", "<unk>", "<mask>"};
+
+void add_byte_level_words(const std::vector<std::string>& texts, const PreTokenizer& split,
+                          MergeLearner& learner) {
+  // Longer words are hardly language, and each merge in them is slow.
+  constexpr std::size_t kLongestLearntWord = 200;
+  std::unordered_map<std::string, std::int64_t> counts;
+  for (const std::string& text : texts) {
+    check_utf8(text);
+    split({text}, [&](TextSpan word) { ++counts[std::string(word.text)]; });
+  }
+  for (const auto& [word, count] : std::map(counts.begin(), counts.end())) {
+    std::vector<std::string> characters;
+    for (const char byte : word) {
+      (starts_character(byte) ? characters.emplace_back() : characters.back()) += byte;
+    }
+    if (characters.size() <= kLongestLearntWord) learner.add_word(characters, count);
+  }
+}
+
+}  // namespace
+
+std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size) {
+  if (size < kSmallestBpeVocabulary) {
+    throw InputError(std::format("byte-level BPE needs at least {} tokens, got {}",
+                                 kSmallestBpeVocabulary, size));
+  }
+  const json byte_level = {{"type", "ByteLevel"},
+                           {"add_prefix_space", false},
+                           {"trim_offsets", true},
+                           {"use_regex", true}};
+  json stored = {{"version", "1.0"}, {"pre_tokenizer", byte_level}, {"decoder", byte_level}};
+  MergeLearner learner(/*continuation_size=*/0);
+  for (const std::string_view name : kBpeSpecialTokens) {
+    // The mask stands for a word together with the space before it.
+    stored["added_tokens"].push_back({{"id", learner.add_token(std::string(name))},
+                                      {"content", name},
+                                      {"special", true},
+                                      {"single_word", false},
+                                      {"lstrip", name == "<mask>"},
+                                      {"rstrip", false},
+                                      {"normalized", false}});
+  }
+  stored["post_processor"] = {{"type", "RobertaProcessing"},
+                              {"cls", json::array({"<s>", learner.add_token("<s>")})},
+                              {"sep", json::array({"</s>", learner.add_token("</s>")})},
+                              {"trim_offsets", true},
+                              {"add_prefix_space", false}};
+  for (int byte = 0; byte < 256; ++byte) {
+    std::string spelling;
+    append_byte_level(std::string(1, static_cast<char>(byte)), spelling);
+    learner.add_token(spelling);
+  }
+  add_byte_level_words(texts, make_pre_tokenizer(byte_level), learner);
+
+  json& model = stored["model"] = {{"type", "BPE"}, {"merges", json::array()}};
+  const std::vector<std::string>& tokens = learner.tokens();
+  for (const auto& [left, right] : learner.merge_until(size)) {
+    model["merges"].push_back(tokens[left] + " " + tokens[right]);
+  }
+  for (std::size_t id = 0; id < tokens.size(); ++id) model["vocab"][tokens[id]] = id;
+  return json_line(stored);
+}
+
+ModelDescription describe_learnt_bpe(std::string tokenizer_json) {
+  const json config = {{"bos_token", "<s>"}, {"eos_token", "</s>"}};
+  ModelDescription model;
+  model.add("tokenizer.json", {"the learnt tokenizer", std::move(tokenizer_json)});
+  model.add("tokenizer_config.json", {"the learnt tokenizer", config.dump()});
+  return model;
+}
+
+}  // namespace tactus::detail
