@@ -10,6 +10,8 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/supported_settings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/tokenizers/hugging_face_files.h"
+#include "tactus/tokenizers/pipeline/components.h"
 
 namespace tactus::detail {
 namespace {
@@ -111,8 +113,18 @@ ModelDescription describe_vocabulary(const std::filesystem::path& file) {
   return description;
 }
 
-bool has_vocabulary(const ModelDescription& model) {
-  return model.has("tokenizer.json") || model.has("vocab.txt");
+std::optional<std::string> tokenizer_type_of(const ModelDescription& model) {
+  const json stated = model.json("tokenizer_config.json")[kTokenizerTypeKey];
+  if (stated.is_string()) return stated.get<std::string>();
+  if (!model.has("tokenizer.json")) {
+    return model.has("vocab.txt") ? std::optional("wordpiece") : std::nullopt;
+  }
+  json stored = model.json("tokenizer.json");
+  const std::string type = subword_model_type(stored["model"]);
+  if (type == "BPE") return "bpe";
+  const bool is_berts =
+      type == "WordPiece" && member(stored["post_processor"], "type") != "RobertaProcessing";
+  return is_berts ? "wordpiece" : "huggingface";
 }
 
 Vocabulary read_vocabulary(const ModelDescription& model) {
@@ -133,7 +145,7 @@ Vocabulary read_vocabulary(const ModelDescription& model) {
       .is_uncased = stated("do_lower_case", "lowercase").value_or(has_no_capitals(tokens)),
       .strips_accents = stated("strip_accents", "strip_accents"),
       .splits_ideographs = stated("tokenize_chinese_chars", "handle_chinese_chars").value_or(true),
-      .added = read_added_tokens(model, tokens)};
+      .added = read_added_tokens(model, member(stored, "added_tokens"), tokens)};
 }
 
 }  // namespace tactus::detail

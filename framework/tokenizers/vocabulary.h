@@ -36,7 +36,8 @@ struct Vocabulary {
 /// A vocab.txt or a tokenizer.json, with the files beside it that belong to it.
 ModelDescription describe_vocabulary(const std::filesystem::path& file);
 
-bool has_vocabulary(const ModelDescription& model);
+/// The type in a recipe of the tokenizer that a model's files describe, if they have one.
+std::optional<std::string> tokenizer_type_of(const ModelDescription& model);
 
 /// From tokenizer.json, or else vocab.txt. The casing is as stated, or else whether no token has a
 /// capital. A setting that WordPiece does not have is an InputError.
@@ -44,6 +45,7 @@ Vocabulary read_vocabulary(const ModelDescription& model);
 
 /// The added tokens that a model's files list. An id that leaves a gap is an InputError.
 std::vector<AddedToken> read_added_tokens(const ModelDescription& model,
+                                          const nlohmann::json& in_tokenizer_json,
                                           const std::vector<std::string>& tokens);
 
 /// Learns a vocabulary of at most `size` tokens: the characters of the texts, then the pair of
