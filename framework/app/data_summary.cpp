@@ -63,8 +63,7 @@ std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   const std::vector<std::int64_t> tags = whole_numbers_in(batch.per_token, "labels");
   std::vector<std::string> shown;
   for (std::size_t i = 0; i < std::min(ids.size(), kMostTokens); ++i) {
-    const auto id = static_cast<TokenId>(ids[i]);
-    shown.push_back(tokenizer.decode({&id, 1}));
+    shown.push_back(tokenizer.token(static_cast<TokenId>(ids[i])));
     if (i < tags.size() && tags[i] != kNoLabel) shown.back() += "/" + name_of(tags[i]);
   }
   if (ids.size() > kMostTokens) shown.push_back(std::format("… ({} tokens)", ids.size()));

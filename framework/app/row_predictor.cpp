@@ -18,11 +18,12 @@ void RowPredictor::split_at_tab(Row& row) const {
 }
 
 bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
-  const SpecialTokens special = trainer_.state().model().tokenizer()->special();
+  const Tokenizer& tokenizer = *trainer_.state().model().tokenizer();
   std::int64_t lead = 0;
   for (const Sample& sample : input.samples) {
-    lead += std::ranges::count(sample.ids, special.unknown);
-    lead -= std::ranges::count_if(sample.ids, [&](TokenId id) { return !special.contains(id); });
+    lead += std::ranges::count(sample.ids, tokenizer.special().unknown);
+    lead -=
+        std::ranges::count_if(sample.ids, [&](TokenId id) { return !tokenizer.is_special(id); });
   }
   return lead > 0;
 }
@@ -30,7 +31,8 @@ bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
 void RowPredictor::add(Row row) {
   constexpr std::size_t kRowsAtOnce = 256;
   if (row.is_plain_text) split_at_tab(row);
-  if (row.texts.size() == 2 && !trained_.has_token_types) {
+  if (row.texts.size() == 2 && !trained_.has_token_types &&
+      trainer_.state().model().tokenizer()->frame().second_type_from) {
     row.fail(
         "the tokenizer's model_input_names lacks token_type_ids, which is not supported for a "
         "pair");

@@ -26,21 +26,34 @@ std::vector<TokenId> checked_ids(const json& list, const Tokenizer& tokenizer) {
   return ids;
 }
 
-// Ids that were made for BERT have their frame and their padding already.
-void remove_frame(std::vector<TokenId>& ids, const SpecialTokens& special) {
-  if (ids.empty() || ids.front() != special.start) return;
-  auto end = ids.end();
-  while (end - ids.begin() > 1 && end[-1] == special.pad && special.pad != special.separator) --end;
-  if (end - ids.begin() > 1 && end[-1] == special.separator) ids = {ids.begin() + 1, end - 1};
+// Ids that were made for a model have their frame and their padding already. Returns whether so.
+bool remove_frame(std::vector<TokenId>& ids, const Tokenizer& tokenizer) {
+  const SpecialTokens special = tokenizer.special();
+  if (ids.empty() || ids.front() != special.start) return false;
+  const auto [before, after] = tokenizer.frame().single;
+  std::span<const TokenId> rest = ids;
+  while (rest.size() > 1 && rest.back() == special.pad && special.pad != special.separator) {
+    rest = rest.first(rest.size() - 1);
+  }
+  if (rest.size() < before.size() + after.size() ||
+      !std::ranges::equal(rest.first(before.size()), before) ||
+      !std::ranges::equal(rest.last(after.size()), after)) {
+    return false;
+  }
+  ids = std::vector(rest.begin() + std::ssize(before), rest.end() - std::ssize(after));
+  return true;
 }
 
-// Such ids have a pair in one list, with a separator between.
-void split_pair(RowTokens& tokens, const SpecialTokens& special) {
+// Such ids have a pair in one list.
+void split_pair(RowTokens& tokens, const Frame& frame) {
   std::vector<TokenId>& ids = tokens.texts[0];
-  const auto gap = std::ranges::find(ids, special.separator);
-  if (std::ranges::count(ids, special.separator) != 1 || gap + 1 == ids.end()) return;
-  std::vector<TokenId> second(gap + 1, ids.end());
-  ids.erase(gap, ids.end());
+  const auto gap = std::ranges::search(ids, frame.between);
+  if (gap.empty() || gap.end() == ids.end() ||
+      !std::ranges::search(std::span(gap.end(), ids.end()), frame.between).empty()) {
+    return;
+  }
+  std::vector<TokenId> second(gap.end(), ids.end());
+  ids.erase(gap.begin(), ids.end());
   tokens.texts.push_back(std::move(second));
 }
 
@@ -52,7 +65,8 @@ std::vector<TokenId> ids_of(const json& text, const Tokenizer& tokenizer) {
     ids = checked_ids(text, tokenizer);
   } else {
     for (const json& word : text) {
-      std::ranges::copy(ids_of(word, tokenizer), std::back_inserter(ids));
+      std::ranges::copy(tokenizer.encode_word(word.get_ref<const std::string&>()),
+                        std::back_inserter(ids));
     }
   }
   return ids;
@@ -77,9 +91,11 @@ RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_t
   std::vector<TokenId>& ids = tokens.texts.emplace_back();
   for (const json& unit : units) {
     tokens.starts.push_back(ids.size());
-    std::ranges::copy(ids_of(unit, tokenizer), std::back_inserter(ids));
-    if (needs_a_token && tokens.starts.back() == ids.size()) {
-      ids.push_back(tokenizer.special().unknown);
+    std::ranges::copy(tokenizer.encode_word(unit.get_ref<const std::string&>()),
+                      std::back_inserter(ids));
+    if (!needs_a_token || tokens.starts.back() < ids.size()) continue;
+    if (ids.emplace_back(tokenizer.special().unknown) == kNoToken) {
+      throw InputError(std::format("word {} makes no token", tokens.starts.size()));
     }
   }
   return tokens;
@@ -95,10 +111,11 @@ RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, T
   if (targets == Targets::Tags) {
     if (!holds_ids(first)) return in_units(words_of(first, tokenizer), tokenizer, true);
     RowTokens tokens{{checked_ids(first, tokenizer)}};
-    remove_frame(tokens.texts[0], tokenizer.special());
+    const std::size_t skipped =
+        remove_frame(tokens.texts[0], tokenizer) ? tokenizer.frame().single.before.size() : 0;
     const std::size_t kept = tokens.texts[0].size();
     tokens.starts.assign(first.size(), RowTokens::kLeftOut);
-    for (std::size_t i = 0; i < kept; ++i) tokens.starts[kept < first.size() ? i + 1 : i] = i;
+    for (std::size_t i = 0; i < kept; ++i) tokens.starts[skipped + i] = i;
     return tokens;
   }
   if (targets == Targets::NextSentence && !holds_ids(first)) {
@@ -108,11 +125,11 @@ RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, T
   }
   RowTokens tokens{.starts = {0}};
   for (const json& text : texts) {
-    remove_frame(tokens.texts.emplace_back(ids_of(text, tokenizer)), tokenizer.special());
+    remove_frame(tokens.texts.emplace_back(ids_of(text, tokenizer)), tokenizer);
   }
   if (texts.size() == 1 && holds_ids(first) && targets != Targets::NextSentence &&
       first[0] == tokenizer.special().start) {
-    split_pair(tokens, tokenizer.special());
+    split_pair(tokens, tokenizer.frame());
   }
   return tokens;
 }
@@ -128,18 +145,18 @@ std::vector<std::string> words_of(const json& text, const Tokenizer& tokenizer) 
 
 std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer) {
   const auto is_one_token = [&](std::string_view word) {
-    const std::vector<TokenId> ids = tokenizer.encode(word);
+    const std::vector<TokenId> ids = tokenizer.encode_word(word);
     return ids.size() == 1 && ids[0] != tokenizer.special().unknown;
   };
   std::vector<std::string> words;
   for (const std::string& word : tokenizer.words(text)) {
-    if (is_one_token(word) || word == "[UNK]") {
+    if (is_one_token(word) || word == tokenizer.token(tokenizer.special().unknown)) {
       words.push_back(word);
       continue;
     }
     std::vector<std::string> parts = split_at_punctuation(word, /*splits_ideographs=*/true);
     // Not every tokenizer takes ideographs one by one.
-    if (ids_of(parts, tokenizer) != tokenizer.encode(word)) {
+    if (ids_of(parts, tokenizer) != tokenizer.encode_word(word)) {
       parts = split_at_punctuation(word, /*splits_ideographs=*/false);
     }
     std::ranges::move(parts, std::back_inserter(words));
@@ -147,9 +164,16 @@ std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& 
   return words;
 }
 
+std::size_t Cutting::room(std::size_t texts) const {
+  if (max_length > frame.size(texts)) return max_length - frame.size(texts);
+  throw InputError(
+      std::format("a max_length of {} leaves no room beside the tokenizer's {} special tokens",
+                  max_length, frame.size(texts)));
+}
+
 bool Cutting::fits(const RowTokens& tokens) const {
-  std::int64_t length = 1;
-  for (const std::vector<TokenId>& text : tokens.texts) length += std::ssize(text) + 1;
+  std::int64_t length = frame.size(tokens.texts.size());
+  for (const std::vector<TokenId>& text : tokens.texts) length += std::ssize(text);
   return length <= max_length;
 }
 
@@ -159,13 +183,13 @@ std::vector<Sample> Cutting::samples(const RowTokens& tokens,
   const std::span first(tokens.texts.at(0));
   if (tokens.texts.size() == 2) {
     const std::span second(tokens.texts[1]);
-    const std::size_t room = max_length - 3;
+    const std::size_t both = room(2);
     const bool first_is_longer = first.size() > second.size();
-    const std::size_t shorter = std::min({first.size(), second.size(), room / 2});
+    const std::size_t shorter = std::min({first.size(), second.size(), both / 2});
     const auto kept = [&](std::span<const TokenId> text, bool is_longer) {
-      return text.first(std::min(text.size(), is_longer ? room - shorter : shorter));
+      return text.first(std::min(text.size(), is_longer ? both - shorter : shorter));
     };
-    return {Sample::of(special, kept(first, first_is_longer), kept(second, !first_is_longer))};
+    return {Sample::framed(frame, kept(first, first_is_longer), kept(second, !first_is_longer))};
   }
 
   std::vector<std::int32_t> tags(word_tags.empty() ? 0 : first.size(), kNoLabel);
@@ -174,15 +198,15 @@ std::vector<Sample> Cutting::samples(const RowTokens& tokens,
       tags.at(tokens.starts[word]) = word_tags[word];
     }
   }
-  const std::size_t room = max_length - 2;
   std::vector<Sample> pieces;
   std::size_t begin = 0;
   do {
-    const std::size_t count = std::min(room, first.size() - begin);
-    Sample& piece = pieces.emplace_back(Sample::of(special, first.subspan(begin, count)));
+    const std::size_t count = std::min(room(1), first.size() - begin);
+    Sample& piece = pieces.emplace_back(Sample::framed(frame, first.subspan(begin, count)));
     if (!tags.empty()) {
       piece.tags.assign(piece.ids.size(), kNoLabel);
-      std::ranges::copy(std::span(tags).subspan(begin, count), piece.tags.begin() + 1);
+      std::ranges::copy(std::span(tags).subspan(begin, count),
+                        piece.tags.begin() + std::ssize(frame.single.before));
     }
     begin += count;
   } while (too_long == TooLong::Split && begin < first.size());

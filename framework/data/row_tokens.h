@@ -7,7 +7,7 @@
 namespace tactus::detail {
 
 struct RowTokens {
-  /// The start of a word that was a given start token, separator or padding.
+  /// The start of a word that was given as part of the frame or the padding.
   static constexpr std::size_t kLeftOut = SIZE_MAX;
   /// One or two, without special tokens around them.
   std::vector<std::vector<TokenId>> texts;
@@ -28,8 +28,10 @@ RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& to
 struct Cutting {
   std::int64_t max_length;
   TooLong too_long;
-  SpecialTokens special;
+  Frame frame;
 
+  /// The tokens that the frame leaves for one text, or for two. Too few is an InputError.
+  std::size_t room(std::size_t texts) const;
   bool fits(const RowTokens& tokens) const;
   /// `word_tags` has a class for each word, or is empty. A pair is never split; truncating it takes
   /// tokens from the longer text, as Hugging Face does.

@@ -21,13 +21,13 @@ enum class Targets : std::uint8_t {
 /// The label of a token that is not to be predicted.
 inline constexpr std::int32_t kNoLabel = -100;
 
-/// The tokens of one text or of a pair, with the start token and the separators.
+/// The tokens of one text or of a pair, with the tokenizer's frame.
 template <class Numbers>
 struct BasicSample {
   Numbers ids;
   /// One for each token, or none.
   Numbers tags;
-  /// Where the second text begins, or 0. Batches then have "token_type_ids".
+  /// Where the tokens of type 1 begin, or 0. Batches then have "token_type_ids".
   std::int32_t second = 0;
   double label = 0;
 };
@@ -35,31 +35,22 @@ struct BasicSample {
 using SampleView = BasicSample<std::span<const std::int32_t>>;
 
 struct Sample : BasicSample<std::vector<std::int32_t>> {
-  /// The start token, `first`, a separator, and for a pair `second` and another.
-  static Sample of(const SpecialTokens& special, std::span<const TokenId> first);
+  /// One text or a pair, in a tokenizer's frame.
+  static Sample framed(const Frame& frame, std::span<const TokenId> text);
+  static Sample framed(const Frame& frame, std::span<const TokenId> first,
+                       std::span<const TokenId> second);
+
+  /// The same in BERT's frame.
+  static Sample of(const SpecialTokens& special, std::span<const TokenId> first) {
+    return framed(Frame::of_bert(special.start, special.separator), first);
+  }
   static Sample of(const SpecialTokens& special, std::span<const TokenId> first,
-                   std::span<const TokenId> second);
+                   std::span<const TokenId> second) {
+    return framed(Frame::of_bert(special.start, special.separator), first, second);
+  }
 
   operator SampleView() const { return {ids, tags, second, label}; }
 };
-
-inline Sample Sample::of(const SpecialTokens& special, std::span<const TokenId> first) {
-  Sample sample;
-  sample.ids.reserve(first.size() + 2);
-  sample.ids.push_back(special.start);
-  sample.ids.insert(sample.ids.end(), first.begin(), first.end());
-  sample.ids.push_back(special.separator);
-  return sample;
-}
-
-inline Sample Sample::of(const SpecialTokens& special, std::span<const TokenId> first,
-                         std::span<const TokenId> second) {
-  Sample sample = of(special, first);
-  sample.second = static_cast<std::int32_t>(sample.ids.size());
-  sample.ids.insert(sample.ids.end(), second.begin(), second.end());
-  sample.ids.push_back(special.separator);
-  return sample;
-}
 
 /// How the classes of a dataset get their names, and with them their numbers.
 struct LabelNames {

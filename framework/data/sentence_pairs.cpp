@@ -53,9 +53,9 @@ class Documents {
 }  // namespace
 
 std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_length,
-                                  const SpecialTokens& special, TokenStoreWriter& out) {
+                                  const Frame& frame, TokenStoreWriter& out) {
   const Documents documents(sentences);
-  const std::size_t room = max_length - 3;
+  const std::size_t room = max_length - frame.size(2);
   std::vector<TokenId> first;
   std::vector<TokenId> second;
   std::int64_t true_pairs = 0;
@@ -76,7 +76,7 @@ std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_
     const std::int64_t after = documents.take(
         follows ? next : documents.stranger_to(next - 1, key[2]), room - first.size(), second);
     if (follows) next = after;
-    Sample sample = Sample::of(special, first, second);
+    Sample sample = Sample::framed(frame, first, second);
     sample.label = follows ? 0 : 1;
     true_pairs += follows ? 1 : 0;
     out.add(sample);

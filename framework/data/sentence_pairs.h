@@ -8,6 +8,6 @@ namespace tactus::detail {
 /// without special tokens, of at most half a sample's length, and with its document's number as its
 /// label. The same sentences always give the same pairs. Returns how many of them are true.
 std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_length,
-                                  const SpecialTokens& special, TokenStoreWriter& out);
+                                  const Frame& frame, TokenStoreWriter& out);
 
 }  // namespace tactus::detail

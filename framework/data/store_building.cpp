@@ -100,9 +100,10 @@ class TokenizingQueue {
 // Turns tokenized rows into samples, or for Targets::NextSentence into sentences.
 class SampleMaker {
  public:
-  SampleMaker(const TextDatasetOptions& options, const SpecialTokens& special, Targets targets,
+  SampleMaker(const TextDatasetOptions& options, const Tokenizer& tokenizer, Targets targets,
               TokenStoreWriter& out)
-      : cutting_{options.max_length, options.too_long, special},
+      : cutting_{options.max_length, options.too_long, tokenizer.frame()},
+        unknown_token_(tokenizer.special().unknown),
         targets_(targets),
         is_running_text_(options.is_running_text(targets)),
         out_(out) {}
@@ -111,7 +112,7 @@ class SampleMaker {
     std::int64_t count = 0;
     for (const std::vector<TokenId>& text : tokens.texts) {
       count += std::ssize(text);
-      unknown_ += std::ranges::count(text, cutting_.special.unknown);
+      unknown_ += std::ranges::count(text, unknown_token_);
     }
     ++rows_;
     tokens_ += count;
@@ -141,7 +142,7 @@ class SampleMaker {
     if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
       warnings_.push_back(std::format("{} more warnings about these rows are not shown", more));
     }
-    if (!window_.empty()) out_.add(Sample::of(cutting_.special, window_));
+    if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_));
     return {{"rows", rows_},         {"tokens", tokens_}, {"unknown", unknown_},
             {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()},
             {"warnings", warnings_}};
@@ -149,20 +150,20 @@ class SampleMaker {
 
  private:
   void add_to_windows(std::span<const TokenId> ids) {
-    const std::size_t room = cutting_.max_length - 2;
+    const std::size_t room = cutting_.room(1);
     while (!ids.empty()) {
       const std::size_t count = std::min(ids.size(), room - window_.size());
       std::ranges::copy(ids.first(count), std::back_inserter(window_));
       ids = ids.subspan(count);
       if (window_.size() < room) break;
-      out_.add(Sample::of(cutting_.special, window_));
+      out_.add(Sample::framed(cutting_.frame, window_));
       window_.clear();
     }
   }
 
   void add_sentences(const Row& row, const RowTokens& tokens) {
     if (row.starts_document) ++documents_;
-    const std::size_t longest = (cutting_.max_length - 3) / 2;
+    const std::size_t longest = cutting_.room(2) / 2;
     const std::span ids(tokens.texts[0]);
     for (std::size_t i = 0; i < tokens.starts.size(); ++i) {
       const std::size_t end = i + 1 < tokens.starts.size() ? tokens.starts[i + 1] : ids.size();
@@ -188,6 +189,7 @@ class SampleMaker {
   }
 
   Cutting cutting_;
+  TokenId unknown_token_;
   Targets targets_;
   bool is_running_text_;
   TokenStoreWriter& out_;
@@ -224,7 +226,7 @@ struct StoreJob {
     std::int64_t bytes = 0;
     for (const fs::path& file : files) bytes += static_cast<std::int64_t>(fs::file_size(file));
     ProgressBar bar("tokenizing " + options.files[0].filename().string(), bytes);
-    SampleMaker maker(options, tokenizer.special(), targets, out);
+    SampleMaker maker(options, tokenizer, targets, out);
     TokenizingQueue queue(tokenizer, targets, std::bind_front(&SampleMaker::add, &maker));
     RowSpec spec = options.row_spec(targets);
     spec.on_warning = std::bind_front(&SampleMaker::warn, &maker);
@@ -249,7 +251,7 @@ struct StoreJob {
     nlohmann::json notes = sentences.notes();
     try {
       notes["true_pairs"] =
-          write_sentence_pairs(sentences, options.max_length, tokenizer.special(), pairs);
+          write_sentence_pairs(sentences, options.max_length, tokenizer.frame(), pairs);
     } catch (const InputError& error) {
       throw InputError(std::format("{}: {}", files[0].string(), error.what()));
     }
@@ -257,15 +259,16 @@ struct StoreJob {
   }
 };
 
-void check_suitable(const TextDatasetOptions& options, Targets targets) {
+void check_suitable(const TextDatasetOptions& options, const Frame& frame, Targets targets) {
   const std::string name = options.files.at(0).string();
   const bool is_pair = options.text.size() == 2;
   if (options.row_spec(targets).label &&
       (options.format == FileFormat::Text || options.format == FileFormat::Fasta)) {
     throw InputError(name + R"(: the model needs labels; give the data type = "table" or "jsonl")");
   }
-  if ((is_pair || targets == Targets::NextSentence) && options.max_length < 5) {
-    throw InputError(name + ": a pair of texts needs a max_length of at least 5");
+  if ((is_pair || targets == Targets::NextSentence) && options.max_length < frame.size(2) + 2) {
+    throw InputError(std::format("{}: a pair of texts needs a max_length of at least {}", name,
+                                 frame.size(2) + 2));
   }
   if (is_pair && options.too_long == TooLong::Split) {
     throw InputError(name + R"(: a pair cannot be split; set too_long to "truncate" or "skip")");
@@ -276,7 +279,7 @@ void check_suitable(const TextDatasetOptions& options, Targets targets) {
 
 std::shared_ptr<const TokenStore> tokenized(const TextDatasetOptions& options,
                                             const Tokenizer& tokenizer, Targets targets) {
-  check_suitable(options, targets);
+  check_suitable(options, tokenizer.frame(), targets);
   const StoreJob job{options, tokenizer, targets};
   const fs::path file = cache_folder(options.cache) / job.store_name();
   std::shared_ptr<const TokenStore> store;

@@ -56,7 +56,9 @@ void TextDatasetOptions::declare_source(OptionSet& options,
 }
 
 void TextDatasetOptions::declare_cutting(OptionSet& options) {
-  options.add("max_length", max_length, "The most tokens in a sample, [CLS] and [SEP] included.")
+  options
+      .add("max_length", max_length,
+           "The most tokens in a sample, with the tokenizer's special tokens.")
       .at_least(3)
       .at_most(1e6);
   options.add_choice("too_long", too_long, {"truncate", "split", "skip"},

@@ -67,7 +67,7 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   if (member(stored, "header").is_boolean()) input.header = stored["header"].get<bool>();
   const nlohmann::json inputs = member(config, "model_input_names");
   input.has_token_types =
-      !inputs.is_array() || std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
+      !model.json("config.json").contains("type_vocab_size") || !inputs.is_array() || std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
   return input;
 }
 
