@@ -4,7 +4,6 @@
 
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
-#include "tactus/app/data_components.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"

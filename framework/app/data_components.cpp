@@ -1,12 +1,14 @@
 #include "tactus/app/data_components.h"
 
+#include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/corpus.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
-#include "tactus/tokenizers/hugging_face_files.h"
+#include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/iupac.h"
+#include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/tokenizers/sentencepiece.h"
 #include "tactus/tokenizers/token_ids.h"
 #include "tactus/tokenizers/vocabulary.h"
@@ -68,6 +70,47 @@ std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& optio
   return std::make_shared<SentencePiece>(model, "the learnt model");
 }
 
+std::shared_ptr<Tokenizer> build_json_tokenizer(const JsonTokenizerOptions& options,
+                                                const BuildContext& context) {
+  if (!options.vocab.empty()) {
+    return std::make_shared<JsonTokenizer>(JsonTokenizer::load(options.vocab));
+  }
+  if (context.pretrained.has("tokenizer.json")) {
+    return std::make_shared<JsonTokenizer>(context.pretrained);
+  }
+  throw InputError("the tokenizer needs a tokenizer.json; name one in tokenizer.vocab");
+}
+
+struct Bpe : Tokenizer {
+  struct Options {
+    JsonTokenizerOptions given;
+    std::int64_t vocab_size = 8192;
+
+    void declare(OptionSet& options) {
+      given.declare(options);
+      options
+          .add("vocab_size", vocab_size,
+               "The most tokens to learn from `data.train`, if there is no `vocab`.")
+          .at_least(kSmallestBpeVocabulary)
+          .at_most(1e6)
+          .fixed();
+    }
+  };
+};
+
+std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildContext& context) {
+  if (!options.given.vocab.empty() || tokenizer_type_of(context.pretrained) == "bpe") {
+    return build_json_tokenizer(options.given, context);
+  }
+  std::string learnt =
+      learnt_from(context.corpus, context.targets, std::format("bpe {}", options.vocab_size),
+                  [&](const std::vector<std::string>& texts) {
+                    log::info("Learning a byte-level BPE vocabulary from the training text");
+                    return train_bpe(texts, options.vocab_size);
+                  });
+  return std::make_shared<JsonTokenizer>(describe_learnt_bpe(std::move(learnt)));
+}
+
 // A catalog finds a type's keys by its class.
 template <FileFormat Format>
 struct DatasetOf : TextDataset {
@@ -84,12 +127,6 @@ std::shared_ptr<Dataset> build_dataset(const typename Data::Options& options,
 
 }  // namespace
 
-std::optional<std::string> tokenizer_type_of(const ModelDescription& model) {
-  const nlohmann::json stated = model.json("tokenizer_config.json")[kTokenizerTypeKey];
-  if (stated.is_string()) return stated.get<std::string>();
-  return has_vocabulary(model) ? std::optional<std::string>("wordpiece") : std::nullopt;
-}
-
 void add_tokenizers(Catalog<Tokenizer>& tokenizers) {
   tokenizers.add<WordPiece>("wordpiece", "BERT's tokenizer, with the same ids as Hugging Face's.",
                             build_wordpiece);
@@ -101,6 +138,12 @@ void add_tokenizers(Catalog<Tokenizer>& tokenizers) {
                              options.complete_from(context.pretrained);
                              return std::make_shared<TokenIds>(options);
                            });
+  tokenizers.add<Bpe>("bpe",
+                      "Byte-level BPE, as in GPT-2 and RoBERTa: from a tokenizer.json, or learnt.",
+                      build_bpe);
+  tokenizers.add<JsonTokenizer>("huggingface", "Whatever a tokenizer.json describes.",
+                                build_json_tokenizer);
+  tokenizers.allow_replacing({"bpe", "huggingface"});
   tokenizers.set_default("wordpiece");
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <format>
 
-#include "tactus/app/data_components.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/source.h"
+#include "tactus/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

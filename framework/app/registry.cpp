@@ -28,7 +28,12 @@ std::vector<std::string> UntypedCatalog::types() const {
   return names;
 }
 
+void UntypedCatalog::allow_replacing(const std::vector<std::string>& types) {
+  for (CatalogEntry& entry : entries_) entry.is_replaceable |= std::ranges::count(types, entry.type) > 0;
+}
+
 void UntypedCatalog::insert(CatalogEntry entry) {
+  std::erase_if(entries_, [&](const CatalogEntry& old) { return old.is_replaceable && old.type == entry.type; });
   if (find(entry.type) != nullptr) {
     throw Error(std::format("the type \"{}\" is registered twice", entry.type));
   }

@@ -83,6 +83,7 @@ struct CatalogEntry {
   bool is_saver = false;
   bool changes_model = false;
   Targets targets = Targets::None;
+  bool is_replaceable = false;
 };
 
 class UntypedCatalog {
@@ -95,6 +96,9 @@ class UntypedCatalog {
   /// Null if the type is not registered.
   const CatalogEntry* find(const std::string& type) const;
   std::vector<std::string> types() const;
+  /// For bundled types that are newer than the first release, whose names programs may already use
+  /// for their own.
+  void allow_replacing(const std::vector<std::string>& types);
 
  protected:
   void insert(CatalogEntry entry);
