@@ -7,13 +7,13 @@
 #include <format>
 
 #include "tactus/app/best_checkpoint.h"
-#include "tactus/app/data_components.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
 #include "tactus/pretrained/source.h"
+#include "tactus/tokenizers/vocabulary.h"
 #include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
 #include "tactus/train/resume.h"
@@ -228,6 +228,10 @@ TrainerSetup assemble_data(const Recipe& recipe) {
   Assembler parts(recipe, checkpoint_to_load(recipe));
   parts.add_data();
   return std::move(parts.setup);
+}
+
+std::shared_ptr<const Tokenizer> assemble_tokenizer(const Recipe& recipe) {
+  return Assembler(recipe, checkpoint_to_load(recipe)).context.tokenizer();
 }
 
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {

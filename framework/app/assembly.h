@@ -16,6 +16,7 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
 
 /// Only its training data and evaluators.
 TrainerSetup assemble_data(const Recipe& recipe);
+std::shared_ptr<const Tokenizer> assemble_tokenizer(const Recipe& recipe);
 
 /// Everything for scoring the weights of a checkpoint, or without one those of `model.from`. It has
 /// no run folder and no optimizer.

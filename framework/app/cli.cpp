@@ -20,6 +20,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/version.h"
 #include "tactus/distributed/world.h"
+#include "tactus/ops/memory_budget.h"
 #include "tactus/report/report.h"
 
 namespace tactus {
@@ -44,6 +45,8 @@ void prepare_process(const Registry& registry) {
   // cost a page fault for every 4 KB.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+  // It also fragments the heap less than LibTorch's.
+  ops::install_counting_allocator();
   // A file size limit should fail the write, with a message, and not kill.
   std::signal(SIGXFSZ, SIG_IGN);
 }
@@ -62,6 +65,7 @@ class CommandLine {
     });
     add_eval();
     add_predict();
+    add_tokenize();
     add_convert();
     add_checkpoint();
     add_report();
@@ -144,7 +148,7 @@ class CommandLine {
     // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
     command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
     add_checkpoint_option(command, predict_.checkpoint);
-    add_input_options(command);
+    add_input_options(command, predict_);
     command
         ->add_option("-o,--output", predict_.output,
                      "Write to a .jsonl, .csv or .tsv file, or embeddings to .safetensors")
@@ -165,27 +169,40 @@ class CommandLine {
     });
   }
 
-  void add_input_options(CLI::App* command) {
+  void add_tokenize() {
+    CLI::App* const command = add_recipe_command(
+        "tokenize", "Show the tokens that a model makes of texts", "MODEL",
+        "A recipe, a run folder, a checkpoint, a hub name, a tokenizer.json or a vocab.txt");
+    command->allow_extras()->usage("Usage: tactus tokenize [OPTIONS] MODEL [TEXT...]");
+    add_input_options(command, tokenize_);
+    command->add_flag("--json", tokenize_.json, "Print a line of JSON for each text");
+    command->callback([this, command] {
+      tokenize_.texts = texts_among(command->remaining());
+      tokenize_command(source_, tokenize_, registry_);
+    });
+  }
+
+  static void add_input_options(CLI::App* command, InputRequest& request) {
     using enum FileFormat;
     const std::map<std::string, FileFormat> formats = {
         {"text", Text}, {"jsonl", JsonLines}, {"tar", Tar}, {"table", Table}, {"fasta", Fasta}};
     CLI::Option* const input =
-        command->add_option("--input", predict_.input, "A file of rows; - is standard input")
+        command->add_option("--input", request.input, "A file of rows; - is standard input")
             ->type_name("FILE");
     command
         ->add_option_function<std::string>(
             "--format",
-            [this, formats](const std::string& name) { predict_.format = formats.at(name); },
+            [&request, formats](const std::string& name) { request.format = formats.at(name); },
             "Its type; by default what its name says")
         ->check(CLI::IsMember(formats))
         ->needs(input);
     command
-        ->add_option("--column", predict_.columns,
+        ->add_option("--column", request.columns,
                      "The column or field of the text, twice for a pair; by default as in training")
         ->type_name("NAME")
         ->allow_extra_args(false)
         ->needs(input);
-    command->add_flag("--header,!--no-header", predict_.header, "Whether a table has a header")
+    command->add_flag("--header,!--no-header", request.header, "Whether a table has a header")
         ->needs(input);
   }
 
@@ -257,6 +274,7 @@ class CommandLine {
   RecipeSource source_;
   EvalRequest eval_;
   PredictRequest predict_;
+  TokenizeRequest tokenize_;
   ConvertRequest convert_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> runs_;

@@ -28,14 +28,27 @@ struct EvalRequest {
 };
 void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry);
 
-struct PredictRequest {
-  std::filesystem::path checkpoint;
+/// The texts that a command is given: as arguments, or in a file.
+struct InputRequest {
   std::vector<std::string> texts;
   std::filesystem::path input;
   /// How to read `input`. What is left out is as its name and the model's recipe suggest.
   std::optional<FileFormat> format;
   std::vector<std::string> columns;
   std::optional<bool> header;
+
+  std::filesystem::path input_file() const { return input == "-" ? "/dev/stdin" : input; }
+};
+
+struct TokenizeRequest : InputRequest {
+  bool json = false;
+};
+/// `source.path` may also be a checkpoint, a Hugging Face folder or a tokenizer's file.
+void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,
+                      const Registry& registry);
+
+struct PredictRequest : InputRequest {
+  std::filesystem::path checkpoint;
   std::int64_t top = 5;
   bool json = false;
   std::filesystem::path output;

@@ -3,6 +3,7 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/input_rows.h"
 #include "tactus/app/output_guard.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/results.h"
@@ -11,11 +12,8 @@
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
 #include "tactus/pretrained/model_family.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/readers/rows.h"
 #include "tactus/train/trained_input.h"
 
 namespace tactus::detail {
@@ -112,41 +110,6 @@ ModelDescription description_of(const ChosenModel& chosen) {
   return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
 }
 
-// For input whose name shows no type.
-FileFormat implied_format(const PredictRequest& request, const TrainedInput& trained) {
-  if (request.header) return FileFormat::Table;
-  if (!request.columns.empty()) {
-    return trained.type == "jsonl" || trained.type == "tar" ? FileFormat::JsonLines
-                                                            : FileFormat::Table;
-  }
-  return trained.type == "fasta" ? FileFormat::Fasta : FileFormat::Text;
-}
-
-RowSpec row_spec_for(const PredictRequest& request, const TrainedInput& trained) {
-  // Excel saves a table with tabs as .txt, so that name counts for less than the flags.
-  FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
-  if (named == FileFormat::Text &&
-      (request.header || !request.columns.empty() || !format_by_name(request.input))) {
-    named = implied_format(request, trained);
-  }
-  RowSpec spec{.format = request.format.value_or(named),
-               .header = request.header,
-               .may_show_format = !request.format,
-               .usual_label = trained.label.empty() ? "label" : trained.label};
-  for (const std::string& name : request.columns) {
-    const std::int64_t number = parse_integer(name).value_or(-1);
-    spec.texts.push_back(number >= 0 ? Column(number) : Column(name));
-  }
-  if (spec.texts.size() > 2) throw InputError("--column can be given once, or twice for a pair");
-  if (spec.texts.empty()) {
-    spec.texts = trained.columns;
-    spec.delimiter = trained.delimiter;
-    if (!spec.header) spec.header = trained.header;
-  }
-  if (spec.texts.empty()) spec.texts = {"text"};
-  return spec;
-}
-
 }  // namespace
 
 void predict_command(const RecipeSource& source, const PredictRequest& request,
@@ -159,9 +122,8 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
   ChosenModel chosen = choose_model(source, request, registry);
   const ModelDescription description = description_of(chosen);
   const TrainedInput trained = trained_input(chosen.recipe, description, request);
-  const fs::path input = request.input == "-" ? "/dev/stdin" : request.input;
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
-  inputs.push_back(input);
+  inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);
   chosen.recipe.erase("data");
   chosen.recipe.erase("load");
@@ -174,17 +136,7 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
   if (model == nullptr) throw InputError(source.path.string() + ": the model takes no text");
 
   RowPredictor predictor(trainer, *model, request, trained);
-  for (std::size_t i = 0; i < request.texts.size(); ++i) {
-    Row row{.file = std::make_shared<std::string>(std::format("text {}", i + 1)),
-            .is_plain_text = true};
-    if (find_invalid_utf8(request.texts[i]) != std::string::npos) row.fail("it is not valid UTF-8");
-    row.texts.emplace_back(request.texts[i]);
-    predictor.add(std::move(row));
-  }
-  if (!request.input.empty()) {
-    const RowSpec spec = row_spec_for(request, trained);
-    read_rows({input}, spec, std::bind_front(&RowPredictor::add, &predictor));
-  }
+  read_input(request, trained, std::bind_front(&RowPredictor::add, &predictor));
   predictor.finish();
   trainer.close();
 }

@@ -1,0 +1,62 @@
+#include "tactus/app/input_rows.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+#include "tactus/core/text_file.h"
+
+namespace tactus::detail {
+namespace {
+
+// For input whose name shows no type.
+FileFormat implied_format(const InputRequest& request, const TrainedInput& trained) {
+  if (request.header) return FileFormat::Table;
+  if (!request.columns.empty()) {
+    return trained.type == "jsonl" || trained.type == "tar" ? FileFormat::JsonLines
+                                                            : FileFormat::Table;
+  }
+  return trained.type == "fasta" ? FileFormat::Fasta : FileFormat::Text;
+}
+
+RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
+  // Excel saves a table with tabs as .txt, so that name counts for less than the flags.
+  FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
+  if (named == FileFormat::Text &&
+      (request.header || !request.columns.empty() || !format_by_name(request.input))) {
+    named = implied_format(request, trained);
+  }
+  RowSpec spec{.format = request.format.value_or(named),
+               .header = request.header,
+               .may_show_format = !request.format,
+               .usual_label = trained.label.empty() ? "label" : trained.label};
+  for (const std::string& name : request.columns) {
+    const std::int64_t number = parse_integer(name).value_or(-1);
+    spec.texts.push_back(number >= 0 ? Column(number) : Column(name));
+  }
+  if (spec.texts.size() > 2) throw InputError("--column can be given once, or twice for a pair");
+  if (spec.texts.empty()) {
+    spec.texts = trained.columns;
+    spec.delimiter = trained.delimiter;
+    if (!spec.header) spec.header = trained.header;
+  }
+  if (spec.texts.empty()) spec.texts = {"text"};
+  return spec;
+}
+
+}  // namespace
+
+void read_input(const InputRequest& request, const TrainedInput& trained, const RowVisitor& visit) {
+  for (std::size_t i = 0; i < request.texts.size(); ++i) {
+    Row row{.file = std::make_shared<std::string>(std::format("text {}", i + 1)),
+            .is_plain_text = true};
+    if (find_invalid_utf8(request.texts[i]) != std::string::npos) row.fail("it is not valid UTF-8");
+    row.texts.emplace_back(request.texts[i]);
+    visit(std::move(row));
+  }
+  if (!request.input.empty()) {
+    read_rows({request.input_file()}, row_spec_for(request, trained), visit);
+  }
+}
+
+}  // namespace tactus::detail

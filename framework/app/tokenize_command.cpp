@@ -1,0 +1,85 @@
+#include <iostream>
+
+#include "tactus/app/assembly.h"
+#include "tactus/app/input_rows.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/pretrained/source.h"
+#include "tactus/tokenizers/json_tokenizer.h"
+#include "tactus/tokenizers/vocabulary.h"
+
+namespace tactus::detail {
+namespace {
+
+struct ChosenTokenizer {
+  std::shared_ptr<const Tokenizer> tokenizer;
+  TrainedInput trained;
+};
+
+ChosenTokenizer tokenizer_of_files(const ModelDescription& model, const std::string& name,
+                                   const Registry& registry) {
+  const CatalogEntry* const type = registry.tokenizers.find(tokenizer_type_of(model).value_or(""));
+  if (type == nullptr) throw InputError(name + ": it has no tokenizer that this program knows");
+  return {std::static_pointer_cast<Tokenizer>(type->blueprint().build({.pretrained = model})),
+          TrainedInput::of_model(model)};
+}
+
+ChosenTokenizer choose_tokenizer(const RecipeSource& source, const Registry& registry) {
+  const std::filesystem::path& path = source.path;
+  if (path.extension() == ".toml") {
+    const Recipe recipe(source, registry);
+    return {assemble_tokenizer(recipe), TrainedInput::of_recipe(recipe.resolved())};
+  }
+  if (!source.assignments.empty()) throw InputError("--set needs a recipe file");
+  if (path.extension() == ".json") {
+    return {std::make_shared<JsonTokenizer>(JsonTokenizer::load(path))};
+  }
+  return tokenizer_of_files(path.extension() == ".txt" ? describe_vocabulary(path)
+                                                       : describe_source(ModelSource::parse(path)),
+                            path, registry);
+}
+
+std::vector<TokenId> framed_ids(const Row& row, const Tokenizer& tokenizer) {
+  const auto ids_of = [&](const nlohmann::json& text) {
+    return text.is_string() ? tokenizer.encode(text.get_ref<const std::string&>())
+                            : tokenize({text}, tokenizer, Targets::None).texts.at(0);
+  };
+  try {
+    if (row.texts.size() == 1) return Sample::framed(tokenizer.frame(), ids_of(row.texts[0])).ids;
+    return Sample::framed(tokenizer.frame(), ids_of(row.texts[0]), ids_of(row.texts[1])).ids;
+  } catch (const InputError& error) {
+    row.fail(error.what());
+  }
+}
+
+void print_tokens(const Row& row, const Tokenizer& tokenizer, const TokenizeRequest& request) {
+  const std::vector<TokenId> ids = framed_ids(row, tokenizer);
+  std::vector<std::string> tokens;
+  tokens.reserve(ids.size());
+  for (const TokenId id : ids) {
+    tokens.push_back(request.json ? tokenizer.token(id)
+                                  : std::format("{}/{}", tokenizer.token(id), id));
+  }
+  if (!request.json) {
+    std::cout << join(tokens, " ") << '\n';
+    return;
+  }
+  nlohmann::json line = {{"ids", ids}, {"tokens", tokens}, {"decoded", tokenizer.decode(ids)}};
+  if (!request.input.empty()) line["line"] = row.line;
+  std::cout << json_line(line) << '\n';
+}
+
+}  // namespace
+
+void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,
+                      const Registry& registry) {
+  if (request.texts.empty() == request.input.empty()) {
+    throw InputError("give either some texts to tokenize, or --input FILE");
+  }
+  const ChosenTokenizer chosen = choose_tokenizer(source, registry);
+  read_input(request, chosen.trained,
+             [&](const Row& row) { print_tokens(row, *chosen.tokenizer, request); });
+}
+
+}  // namespace tactus::detail
