@@ -23,7 +23,8 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
-                     const Dropout& dropout, const std::vector<double>& slopes) {
+                     const Dropout& dropout, const std::vector<double>& slopes,
+                     std::optional<std::int64_t> window) {
   const std::int64_t width = qkv.size(1) / 3 / heads;
   const std::vector<std::int64_t>& offsets = sequences.offsets();
   std::vector<at::Tensor> results;
@@ -33,6 +34,9 @@ at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, std::int
     const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
     at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(width);
     if (!slopes.empty()) scores = scores + alibi_bias(slopes, length, qkv.options());
+    if (window) {
+      scores = scores.masked_fill(outside_window(*window, length, qkv.device()), -INFINITY);
+    }
     at::Tensor weights = scores.softmax(-1);
     if (dropout.active()) {
       const at::Tensor kept = dropout.factors(qkv, offsets[results.size()], length, heads * length);
@@ -50,15 +54,18 @@ Operation operation_with(const std::vector<double>& slopes) {
 struct FusedAttention : torch::autograd::Function<FusedAttention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
                             const std::vector<std::int64_t>& offsets, std::int64_t heads,
-                            const Dropout& dropout, const std::vector<double>& slopes) {
+                            const Dropout& dropout, const std::vector<double>& slopes,
+                            std::int64_t window) {
     const at::Tensor log_sum_exp = qkv.new_empty({heads, qkv.size(0)});
     at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / 3});
-    cpu::attention({matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp), slopes},
-                   matrix(out));
+    cpu::attention(
+        {matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp), slopes, window},
+        matrix(out));
     context->save_for_backward({qkv, log_sum_exp, dropout.keys});
     context->saved_data["offsets"] = offsets;
     context->saved_data["rate"] = dropout.rate;
     context->saved_data["slopes"] = slopes;
+    context->saved_data["window"] = window;
     return out;
   }
 
@@ -69,18 +76,20 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
     const Dropout dropout{context->saved_data["rate"].toDouble(), saved[2]};
     const std::vector<std::int64_t> offsets = context->saved_data["offsets"].toIntVector();
     const std::vector<double> slopes = context->saved_data["slopes"].toDoubleVector();
+    const std::int64_t window = context->saved_data["window"].toInt();
     const at::Tensor grad_qkv = at::empty_like(qkv);
-    cpu::attention_backward(
-        {matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(), floats(log_sum_exp), slopes},
-        matrix(grads[0].contiguous()), matrix(grad_qkv));
-    return {grad_qkv, {}, {}, {}, {}};
+    cpu::attention_backward({matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(),
+                             floats(log_sum_exp), slopes, window},
+                            matrix(grads[0].contiguous()), matrix(grad_qkv));
+    return {grad_qkv, {}, {}, {}, {}, {}};
   }
 };
 
 }  // namespace
 
 at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
-                     const Dropout& dropout, const std::vector<double>& slopes) {
+                     const Dropout& dropout, const std::vector<double>& slopes,
+                     std::optional<std::int64_t> window) {
   expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
   dropout.expect_rows("attention", qkv.size(0));
   if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
@@ -88,8 +97,14 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
         std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
                     heads, qkv.size(1)));
   }
+  if (window && *window < 0) {
+    throw Error(std::format("attention: expected a window of at least 0, got {}", *window));
+  }
+  if (window && *window + 1 >= sequences.longest()) window.reset();
   const NoAutocast own_types;
-  if (sequences.is_only_on_device()) return cuda::attention(qkv, sequences, heads, dropout, slopes);
+  if (sequences.is_only_on_device()) {
+    return cuda::attention(qkv, sequences, heads, dropout, slopes, window);
+  }
 
   const std::vector<std::int64_t>& offsets = sequences.offsets();
   if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != qkv.size(0) ||
@@ -99,20 +114,27 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
   if (!slopes.empty() && std::ssize(slopes) != heads) {
     throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
   }
-  const Route route = attention_route(qkv, slopes);
+  const Route route = route_for(operation_with(slopes), {qkv});
   if (route == Route::Gpu && qkv.size(0) > 0) {
-    const auto on_gpu = [&] { return cuda::attention(qkv, sequences, heads, dropout, slopes); };
+    const auto on_gpu = [&] {
+      return cuda::attention(qkv, sequences, heads, dropout, slopes, window);
+    };
     if (const auto out = try_gpu_route(operation_with(slopes), on_gpu)) return *out;
   }
   const at::Tensor wide = widened(qkv);
-  return (route == Route::Cpu
-              ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes)
-              : reference(wide, sequences, heads, dropout, slopes))
+  return (route == Route::Cpu ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout,
+                                                      slopes, window.value_or(sequences.longest()))
+                              : reference(wide, sequences, heads, dropout, slopes, window))
       .to(qkv.scalar_type());
 }
 
-Route attention_route(const at::Tensor& qkv, const std::vector<double>& slopes) {
-  return route_for(operation_with(slopes), {qkv});
+bool attention_keeps_weights(const at::Tensor& qkv, const std::vector<double>& slopes) {
+  return route_for(operation_with(slopes), {qkv}) == Route::Twin;
+}
+
+at::Tensor outside_window(std::int64_t window, std::int64_t length, c10::Device device) {
+  const at::Tensor positions = at::arange(length, device);
+  return (positions - positions.unsqueeze(1)).abs() > window;
 }
 
 at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,

@@ -24,6 +24,17 @@ class Arguments {
   at::Tensor tensor(const char* name) const { return (*this)[name].toTensor(); }
   double dropout() const { return (*this)["dropout_p"].toDouble(); }
 
+  /// Flash attention's, which is the same to both sides here.
+  std::optional<std::int64_t> window() const {
+    if (!schema_.argumentIndexWithName("window_size_left") ||
+        (*this)["window_size_left"].isNone()) {
+      return {};
+    }
+    TORCH_CHECK((*this)["window_size_right"] == (*this)["window_size_left"],
+                "the stand-in's window is symmetric");
+    return (*this)["window_size_left"].toInt();
+  }
+
   /// The queries, the keys and the values.
   std::vector<at::Tensor> inputs() const {
     std::vector<at::Tensor> all = {tensor("query"), tensor("key"), tensor("value")};
@@ -43,11 +54,17 @@ class Arguments {
 
 // Each tensor is [..., length, width]. Given the output's gradient as a fourth, it returns the
 // gradients of the first three; otherwise the output.
-std::vector<at::Tensor> attend(std::vector<at::Tensor> in, double dropout,
+std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& arguments,
                                const at::Generator& generator) {
   for (at::Tensor& each : in) each = each.to(at::kFloat);
   const double scale = 1 / std::sqrt(in[0].size(-1));
-  const at::Tensor weights = (in[0].matmul(in[1].mT()) * scale).softmax(-1);
+  at::Tensor scores = in[0].matmul(in[1].mT()) * scale;
+  if (const std::optional<std::int64_t> window = arguments.window()) {
+    const at::Tensor seen = at::ones_like(scores, at::kBool).tril(*window).triu(-*window);
+    scores = scores.masked_fill(~seen, -INFINITY);
+  }
+  const at::Tensor weights = scores.softmax(-1);
+  const double dropout = arguments.dropout();
   const at::Tensor kept = at::rand(weights.sizes(), generator).ge(dropout) / (1 - dropout);
   if (in.size() == 3) return {(weights * kept).matmul(in[2])};
 
@@ -77,7 +94,7 @@ std::vector<at::Tensor> attend_ragged(const std::vector<at::Tensor>& in, const A
     };
     std::vector<at::Tensor> sequence(in.size());
     std::ranges::transform(in, sequence.begin(), own);
-    const std::vector<at::Tensor> results = attend(sequence, arguments.dropout(), generator);
+    const std::vector<at::Tensor> results = attend(sequence, arguments, generator);
     for (std::size_t j = 0; j < out.size(); ++j) own(out[j]).copy_(results[j]);
   }
   return out;
@@ -119,8 +136,7 @@ void cudnn_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const std::vector<at::Tensor> in = arguments.inputs();
   const at::Tensor seed = draw_seed(arguments.dropout());
   // Its output is laid out as the queries are.
-  const at::Tensor out =
-      at::empty_like(in[0]).copy_(attend(in, arguments.dropout(), generator_of(seed))[0]);
+  const at::Tensor out = at::empty_like(in[0]).copy_(attend(in, arguments, generator_of(seed))[0]);
   const std::int64_t length = in[0].size(2);
   torch::jit::push(*stack, with_fault("cudnn", out), at::empty({0}), at::Tensor(), at::Tensor(),
                    length, length, seed, at::empty({0}), at::Tensor());
@@ -131,7 +147,7 @@ void cudnn_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   std::vector<at::Tensor> in = arguments.inputs();
   in.push_back(arguments.tensor("grad_out"));
   for (const at::Tensor& gradient :
-       attend(in, arguments.dropout(), generator_of(arguments.tensor("philox_seed")))) {
+       attend(in, arguments, generator_of(arguments.tensor("philox_seed")))) {
     stack->emplace_back(gradient.to(in[0].scalar_type()));
   }
 }

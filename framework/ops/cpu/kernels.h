@@ -57,6 +57,7 @@ struct AttentionProblem {
   DropoutMask mask;
   float* log_sum_exp;              ///< [heads, tokens]: written forward, read backward
   std::span<const double> slopes;  ///< empty without ALiBi
+  std::int64_t window;  ///< how far a token sees to each side
 };
 void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
