@@ -29,6 +29,8 @@ std::string_view name_of(Operation operation) {
       return "GELU";
     case Operation::LayerNorm:
       return "LayerNorm";
+    case Operation::Rotary:
+      return "rotary positions";
     case Operation::Attention:
       return "padded attention";
     case Operation::AlibiAttention:

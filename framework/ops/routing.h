@@ -17,6 +17,7 @@ enum class Operation : std::uint8_t {
   Dropout,
   Gelu,
   LayerNorm,
+  Rotary,
   Attention,
   AlibiAttention,
   FlashAttention,

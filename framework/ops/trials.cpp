@@ -13,6 +13,7 @@
 #include "tactus/ops/graphs.h"
 #include "tactus/ops/layer_norm.h"
 #include "tactus/ops/linear.h"
+#include "tactus/ops/rotary.h"
 
 namespace tactus::ops {
 namespace {
@@ -96,6 +97,13 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
          const Forked both =
              forked_layer_norm(in[0], in[1], in[2], 1e-5, {in[3], trial_dropout(in[0]), in[4]});
          return both.stream + (both.for_products / 2);
+       }},
+      {Operation::Rotary,
+       "rotary positions",
+       {matrix},
+       [](const Tensors& in) {
+         const at::Tensor positions = at::arange(kTrialRows, in[0].options().dtype(at::kLong));
+         return rotate_queries_and_keys(in[0], rotary_table(positions, kTrialHeadWidth, 100));
        }},
       // Flash attention declines heads that are 12 wide.
       {Operation::Attention,

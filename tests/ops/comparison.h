@@ -39,6 +39,8 @@ inline std::set<std::string> routes_to(const at::Tensor& out) {
                                 "FusedDropout",
                                 "FusedBiasGelu",
                                 "FusedLayerNorm",
+                                "FusedRotary",
+                                "FusedGpuRotary",
                                 "FusedAttention",
                                 "FusedCrossEntropy",
                                 "FusedGpuLinear",

@@ -57,11 +57,14 @@ struct AttentionProblem {
   DropoutMask mask;
   float* log_sum_exp;              ///< [heads, tokens]: written forward, read backward
   std::span<const double> slopes;  ///< empty without ALiBi
-  std::int64_t window;  ///< how far a token sees to each side
+  std::int64_t window;             ///< how far a token sees to each side
 };
 void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
                         const Matrix& grad_qkv);
+
+/// Rotary positions. With a `direction` of -1 it turns back, which is its backward pass.
+void rotate(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out);
 
 /// Rows whose logits, x × weightᵀ + bias, are to be scored against their targets.
 struct CrossEntropyRows {

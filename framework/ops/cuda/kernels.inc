@@ -8,7 +8,8 @@
   TACTUS_KERNEL(GeluForward<T, false>)   \
   TACTUS_KERNEL(GeluForward<T, true>)    \
   TACTUS_KERNEL(LayerNormBackward<T, T>) \
-  TACTUS_KERNEL(LayerNormForward<T, T>)
+  TACTUS_KERNEL(LayerNormForward<T, T>)  \
+  TACTUS_KERNEL(RotaryKernel<T>)
 
 TACTUS_KERNELS_OF(float)
 TACTUS_KERNELS_OF(Bf16)

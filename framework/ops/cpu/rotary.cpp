@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/parallel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tactus/ops/cpu/rotary.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tactus/ops/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tactus::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+void rotate_rows(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out,
+                 Range rows) {
+  const std::int64_t half = table.columns / 2;
+  const std::int64_t values = qkv.columns / 3 * 2;
+  for (std::int64_t i = rows.begin; i < rows.end; ++i) {
+    const float* const cosines = table.row(i);
+    for (std::int64_t head = 0; head < values; head += 2 * half) {
+      const float* const x = qkv.row(i) + head;
+      float* const y = out.row(i) + head;
+      for_columns(half, [=](auto at) {
+        const Floats cosine = at.load(cosines);
+        const Floats sine = at.load(cosines + half) * floats(direction);
+        const Floats low = at.load(x);
+        const Floats high = at.load(x + half);
+        at.store((low * cosine) - (high * sine), y);
+        at.store((high * cosine) + (low * sine), y + half);
+      });
+    }
+    std::copy(qkv.row(i) + values, qkv.row(i) + qkv.columns, out.row(i) + values);
+  }
+}
+
+}  // namespace
+}  // namespace tactus::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tactus::ops::cpu {
+
+HWY_EXPORT(rotate_rows);
+
+void rotate(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out) {
+  parallel_for(qkv.rows, kRowGrain, [&](Range rows) {
+    HWY_DYNAMIC_DISPATCH(rotate_rows)(qkv, table, direction, out, rows);
+  });
+}
+
+}  // namespace tactus::ops::cpu
+#endif
