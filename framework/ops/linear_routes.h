@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tactus/ops/routing.h"
+
+// For operations that begin with a matrix product.
+namespace tactus::ops {
+
+/// stacked_linear(), followed by columns of zeros if its width would slow the tensor cores.
+/// Undefined where the GPU's route does not apply.
+at::Tensor padded_linear_on_gpu(const at::Tensor& x, at::TensorList weights, at::TensorList biases);
+
+/// Whether such a product is one for the CPU's own kernels, which multiply in fp32 only.
+bool multiplies_on_cpu(Operation operation, const at::Tensor& x, const at::Tensor& weight,
+                       const at::Tensor& bias);
+
+}  // namespace tactus::ops
