@@ -37,7 +37,8 @@ struct FusedBiasGelu : torch::autograd::Function<FusedBiasGelu<kGated>> {
 };
 
 template <bool kGated>
-at::Tensor routed_gelu(const at::Tensor& x, const at::Tensor& bias) {
+at::Tensor routed_gelu(const at::Tensor& x, const at::Tensor& given_bias) {
+  const at::Tensor bias = given_bias.defined() ? given_bias : x.new_zeros({x.size(1)}, at::kFloat);
   const std::int64_t width = kGated ? x.size(1) / 2 : x.size(1);
   const Route route = route_for(Operation::Gelu, {x, bias});
   if (route == Route::Gpu && cuda::takes_width(width)) {
@@ -57,7 +58,7 @@ at::Tensor routed_gelu(const at::Tensor& x, const at::Tensor& bias) {
 
 at::Tensor bias_gelu(const at::Tensor& x, const at::Tensor& bias) {
   expect_shape("bias_gelu", "x", x, {kAnySize, kAnySize});
-  expect_shape("bias_gelu", "bias", bias, {x.size(1)});
+  if (bias.defined()) expect_shape("bias_gelu", "bias", bias, {x.size(1)});
   return routed_gelu<false>(x, bias);
 }
 
@@ -65,7 +66,7 @@ at::Tensor bias_geglu(const at::Tensor& x, const at::Tensor& bias) {
   expect_shape("bias_geglu", "x", x, {kAnySize, kAnySize});
   const std::int64_t half = x.size(1) / 2;
   expect_shape("bias_geglu", "x", x, {kAnySize, 2 * half});
-  expect_shape("bias_geglu", "bias", bias, {x.size(1)});
+  if (bias.defined()) expect_shape("bias_geglu", "bias", bias, {x.size(1)});
   return routed_gelu<true>(x, bias);
 }
 
