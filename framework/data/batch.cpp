@@ -7,6 +7,14 @@
 
 namespace tactus {
 
+std::int64_t Batch::samples() const {
+  if (!keys.empty()) return std::ssize(keys);
+  if (!offsets.empty()) return std::ssize(offsets) - 1;
+  return per_sample.empty() || per_sample.begin()->second.dim() == 0
+             ? 0
+             : per_sample.begin()->second.size(0);
+}
+
 const at::Tensor& Batch::at(std::string_view name) const {
   for (const TensorMap* tensors : {&per_token, &per_sample}) {
     if (const auto found = tensors->find(name); found != tensors->end()) return found->second;
@@ -24,8 +32,8 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
     throw Error(
         std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
   }
-  Batch part{.keys = {keys.begin() + begin, keys.begin() + end},
-             .mask_probability = mask_probability};
+  Batch part{.mask_probability = mask_probability};
+  for (std::int64_t i = begin; i < end; ++i) part.keys.push_back(key(i));
   for (const auto& [name, tensor] : per_sample) part.per_sample[name] = tensor.slice(0, begin, end);
   if (offsets.empty()) return part;
 
@@ -39,8 +47,8 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
 std::vector<RandomKey> Batch::token_keys(std::uint64_t stream) const {
   std::vector<RandomKey> result;
   result.reserve(tokens());
-  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
-    const RandomKey sample = keys.at(i)[stream];
+  for (std::int64_t i = 0; i + 1 < std::ssize(offsets); ++i) {
+    const RandomKey sample = key(i)[stream];
     for (std::int64_t position = 0; position < offsets[i + 1] - offsets[i]; ++position) {
       result.push_back(sample[position]);
     }

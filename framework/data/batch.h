@@ -29,7 +29,8 @@ struct Batch {
   /// Set if the tensors have been moved to a GPU.
   std::shared_ptr<const Batch> host_copy;
 
-  std::int64_t samples() const { return std::ssize(keys); }
+  /// By its keys, or in a batch that was built by hand by its offsets or its tensors.
+  std::int64_t samples() const;
   std::int64_t tokens() const { return offsets.empty() ? 0 : offsets.back(); }
 
   /// The same batch in the host's memory. Reading this does not make the host wait for a GPU.
@@ -38,6 +39,10 @@ struct Batch {
   const at::Tensor& at(std::string_view name) const;
   /// Samples `begin` to `end`, sharing this batch's memory.
   Batch slice(std::int64_t begin, std::int64_t end) const;
+  /// A sample's key. In a batch that has none, it depends only on the sample's place.
+  RandomKey key(std::int64_t sample) const {
+    return keys.empty() ? RandomKey(0)[sample] : keys.at(sample);
+  }
   /// A key for each token, from its sample's key and its position. Give each use its own `stream`.
   std::vector<RandomKey> token_keys(std::uint64_t stream) const;
 };
