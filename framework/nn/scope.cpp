@@ -1,0 +1,64 @@
+#include "tactus/nn/scope.h"
+
+#include <ATen/ops/zeros.h>
+
+#include "tactus/core/strings.h"
+
+namespace tactus::nn {
+namespace {
+
+std::string last_step_of(const std::string& path) { return path.substr(path.rfind('.') + 1); }
+
+template <class T, class... Args>
+std::shared_ptr<T> add_module(const Scope& scope, const std::string& path, const Args&... args) {
+  return scope.parent_of(path).module().register_module(
+      last_step_of(path), std::make_shared<T>(args..., scope.initializer()));
+}
+
+}  // namespace
+
+Scope Scope::operator/(const std::string& path) const {
+  Scope scope = *this;
+  for (const std::string& step : detail::split(path, '.')) {
+    if (!scope.module_->named_children().contains(step)) {
+      scope.module_->register_module(step, std::make_shared<torch::nn::Module>());
+    }
+    scope.module_ = scope.module_->named_children()[step].get();
+    scope.name_ += (scope.name_.empty() ? "" : ".") + step;
+  }
+  return scope;
+}
+
+Scope Scope::parent_of(const std::string& path) const {
+  const std::size_t dot = path.rfind('.');
+  return dot == std::string::npos ? *this : *this / path.substr(0, dot);
+}
+
+Scope Scope::with_deviation(double deviation) const {
+  Scope scope = *this;
+  scope.initializer_.deviation = deviation;
+  return scope;
+}
+
+std::shared_ptr<Linear> Scope::linear(const std::string& path, std::int64_t in, std::int64_t out,
+                                      bool has_bias) const {
+  return add_module<Linear>(*this, path, in, out, has_bias);
+}
+
+std::shared_ptr<LayerNorm> Scope::layer_norm(const std::string& path, std::int64_t width,
+                                             const NormOptions& options) const {
+  return path.empty() ? nullptr : add_module<LayerNorm>(*this, path, width, options);
+}
+
+std::shared_ptr<Embedding> Scope::embedding(const std::string& path, std::int64_t rows,
+                                            std::int64_t width,
+                                            std::optional<std::int64_t> padding) const {
+  return add_module<Embedding>(*this, path, rows, width, padding);
+}
+
+at::Tensor Scope::bias(const std::string& path, std::int64_t size) const {
+  return parent_of(path).module().register_parameter(last_step_of(path),
+                                                     at::zeros({size}, initializer_.device));
+}
+
+}  // namespace tactus::nn
