@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tactus/nn/pass.h"
+#include "tactus/nn/scope.h"
+
+namespace tactus::nn {
+
+struct AttentionOptions {
+  std::int64_t heads = 1;
+  /// The paths of the Linears that make the queries, the keys and the values, or of one for all.
+  std::vector<std::string> projections = {"attention.qkv"};
+  std::string output = "attention.output";
+  bool has_bias = true;
+  /// On the attention weights.
+  double dropout = 0;
+  /// How far a token sees to each side. By default it sees its whole sequence.
+  std::optional<std::int64_t> window;
+  /// With it, the queries and the keys get rotary positions.
+  std::optional<double> rotary_theta;
+  /// Of the output's new weights, if it is not the scope's.
+  std::optional<double> output_deviation;
+};
+
+/// Multi-head self-attention, in two steps so that a block can drop tokens between them.
+class Attention {
+ public:
+  Attention(const Scope& scope, std::int64_t width, const AttentionOptions& options);
+
+  /// [tokens, width]: what the heads have gathered, side by side.
+  at::Tensor attend(const at::Tensor& x, Pass& pass) const;
+  const Linear& output() const { return *output_; }
+
+  void use_alibi();
+  std::int64_t head_width() const { return output_->in_features() / options_.heads; }
+  /// Whether it needs nothing but flash attention, which a CUDA graph can replay.
+  bool is_capturable() const { return slopes_.empty() && !options_.rotary_theta; }
+  /// The multiplications of a forward pass over one sequence.
+  double products(std::int64_t length) const;
+
+ private:
+  AttentionOptions options_;
+  /// Its mode decides the dropout.
+  Scope scope_;
+  std::vector<std::shared_ptr<Linear>> projections_;
+  std::shared_ptr<Linear> output_;
+  std::vector<double> slopes_;
+};
+
+}  // namespace tactus::nn

@@ -1,0 +1,54 @@
+#include "tactus/nn/pass.h"
+
+#include <ATen/ATen.h>
+
+#include <numeric>
+#include <span>
+
+#include "tactus/ops/gpu.h"
+#include "tactus/ops/rotary.h"
+
+namespace tactus::nn {
+
+Pass::Pass(const Batch& batch, Observer observer)
+    : device_(batch.at("input_ids").device()),
+      tokens_(std::make_shared<Tokens>(
+          Tokens{batch.offsets, {batch.token_keys(kDropoutStream), device_}})),
+      observer_(std::move(observer)) {}
+
+Pass::Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device)
+    : device_(device), tokens_(std::make_shared<Tokens>(Tokens{sequences, dropouts})) {}
+
+at::Tensor Pass::positions() const {
+  const std::vector<std::int64_t>& offsets = sequences().offsets();
+  at::Tensor positions = at::empty({offsets.back()}, at::kLong);
+  auto* const first = positions.data_ptr<std::int64_t>();
+  for (std::size_t i = 1; i < offsets.size(); ++i) {
+    std::iota(first + offsets[i - 1], first + offsets[i], 0);
+  }
+  return positions;
+}
+
+const at::Tensor& Pass::rotary_table(std::int64_t head_width, double theta) const {
+  at::Tensor& table = tokens_->rotary_tables[{head_width, theta}];
+  if (!table.defined()) {
+    table = ops::rotary_table(ops::upload(positions(), device_), head_width, theta);
+  }
+  return table;
+}
+
+void Pass::keep_only(const at::Tensor& positions_on_host) {
+  std::vector<RandomKey> kept;
+  for (const std::int64_t position :
+       std::span(positions_on_host.const_data_ptr<std::int64_t>(), positions_on_host.numel())) {
+    kept.push_back(tokens_->dropouts.rows()[position]);
+  }
+  tokens_ = std::make_shared<Tokens>(Tokens{{0}, {std::move(kept), device_}});
+}
+
+at::Tensor Pass::show(const std::string& name, at::Tensor activation) const {
+  if (observer_) observer_(name, activation.detach().clone());
+  return activation;
+}
+
+}  // namespace tactus::nn

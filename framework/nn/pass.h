@@ -1,0 +1,67 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "tactus/data/batch.h"
+#include "tactus/ops/dropout.h"
+#include "tactus/ops/sequences.h"
+
+namespace tactus::nn {
+
+/// The uses of a sample's randomness, for Batch::token_keys().
+inline constexpr std::uint64_t kMaskingStream = 0;
+inline constexpr std::uint64_t kDropoutStream = 1;
+inline constexpr std::uint64_t kHeadStream = 2;
+inline constexpr std::uint64_t kGraphStream = 3;
+
+/// Is shown the activations of a pass, by name. It may be empty.
+using Observer = std::function<void(const std::string& name, const at::Tensor& activation)>;
+
+/// What the layers of one forward pass share: where its sequences lie, and the randomness of its
+/// tokens. A copy draws the same dropout again, and may outlive the batch.
+class Pass {
+ public:
+  explicit Pass(const Batch& batch, Observer observer = {});
+  /// For a CUDA graph.
+  Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device);
+
+  const ops::Sequences& sequences() const { return tokens_->sequences; }
+  const ops::DropoutSites& dropouts() const { return tokens_->dropouts; }
+  /// int64 [tokens], on the host: each token's place in its sequence.
+  at::Tensor positions() const;
+  /// It is made once for all the layers that ask for the same.
+  const at::Tensor& rotary_table(std::int64_t head_width, double theta) const;
+
+  /// It drops nothing while `module` is in eval mode. Each call is a new site even so, and thus one
+  /// module's mode changes no other's dropout.
+  ops::Dropout next_dropout(const torch::nn::Module& module, double rate) {
+    return tokens_->dropouts.at(module.is_training() ? rate : 0, site_++);
+  }
+  void skip_dropouts(std::uint64_t count) { site_ += count; }
+  /// From here on there are only the tokens at these positions, which no longer form sequences.
+  void keep_only(const at::Tensor& positions_on_host);
+
+  /// Returns the activation. The observer gets a copy, since that memory may be freed early.
+  at::Tensor show(const std::string& name, at::Tensor activation) const;
+  bool is_observed() const { return observer_ != nullptr; }
+  void stop_showing() { observer_ = nullptr; }
+
+ private:
+  struct Tokens {
+    ops::Sequences sequences;
+    ops::DropoutSites dropouts;
+    mutable std::map<std::pair<std::int64_t, double>, at::Tensor> rotary_tables;
+  };
+
+  c10::Device device_;
+  std::shared_ptr<const Tokens> tokens_;
+  Observer observer_;
+  std::uint64_t site_ = 0;
+};
+
+}  // namespace tactus::nn
