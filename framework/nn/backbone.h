@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tactus/core/errors.h"
+#include "tactus/nn/layers.h"
+#include "tactus/nn/pass.h"
+
+namespace tactus::nn {
+
+/// The part of a model that is the same for every task: it turns a batch into a vector for each
+/// token. Its parameters are registered in the model.
+class Backbone {
+ public:
+  virtual ~Backbone() = default;
+
+  /// [tokens, width]. If `wanted` is defined it holds positions, on the host, and the result has
+  /// only those rows.
+  virtual at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
+                             Observer observer) const = 0;
+  /// A language model's decoder is tied to these. They also give the width.
+  virtual const Embedding& word_embeddings() const = 0;
+
+  /// Whether it tells the two texts of a pair apart by their "token_type_ids".
+  virtual bool has_token_types() const { return false; }
+  /// The multiplications in the matrix products of a forward pass, or 0 if it does not count them.
+  virtual double products(const Batch& /*batch*/) const { return 0; }
+
+  /// For the algorithms of these names.
+  virtual void use_alibi() { throw InputError("the model's backbone cannot use ALiBi"); }
+  /// With `begin_open`, trained blocks go on computing what they did. Returns whether any block
+  /// lacked a gate.
+  virtual bool add_gates(bool /*begin_open*/) {
+    throw InputError("the model's backbone cannot be gated");
+  }
+};
+
+}  // namespace tactus::nn

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tactus/nn/pass.h"
+#include "tactus/nn/scope.h"
+
+namespace tactus::nn {
+
+/// What a model needs to know of its tokenizer.
+struct Vocabulary {
+  std::int64_t size = 0;
+  std::optional<std::int64_t> padding;
+};
+
+struct EmbeddingOptions {
+  /// The rows of the learnt positions, and of the token types. With 0 there are none.
+  std::int64_t positions = 0;
+  std::int64_t token_types = 0;
+  /// Positions are counted from the id of the padding plus one, and skip any padding.
+  bool counts_from_padding = false;
+  NormOptions norm;
+  double dropout = 0;
+  std::string words_path = "word_embeddings";
+  std::string positions_path = "position_embeddings";
+  std::string token_types_path = "token_type_embeddings";
+  std::string norm_path = "norm";
+};
+
+/// The normalized sum of the vectors of each token's word, position and type.
+class Embeddings {
+ public:
+  Embeddings(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
+             const EmbeddingOptions& options);
+
+  /// [tokens, width], from the batch's "input_ids" and any "token_type_ids". It shows the result
+  /// under its scope's name.
+  at::Tensor forward(const Batch& batch, Pass& pass) const;
+
+  const Embedding& words() const { return *words_; }
+  bool has_token_types() const { return token_types_ && token_types_->rows() > 1; }
+  void drop_positions();
+
+ private:
+  at::Tensor position_rows(const Batch& batch, const Pass& pass) const;
+
+  Scope scope_;
+  EmbeddingOptions options_;
+  /// The row of the positions that stands for padding, if one does.
+  std::optional<std::int64_t> padding_position_;
+  std::shared_ptr<Embedding> words_, positions_, token_types_;
+  std::shared_ptr<LayerNorm> norm_;
+};
+
+}  // namespace tactus::nn

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "tactus/nn/backbone.h"
+#include "tactus/nn/block.h"
+#include "tactus/nn/embeddings.h"
+
+namespace tactus::ops {
+class GraphCache;
+}
+
+namespace tactus::nn {
+
+/// A Backbone of embeddings, blocks and perhaps a last norm, on batches without padding. Its last
+/// block computes only the wanted rows, and `run.cuda_graphs` replays its blocks.
+class Encoder final : public Backbone {
+ public:
+  Encoder(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
+          const EmbeddingOptions& options);
+
+  void add_block(const Scope& scope, const BlockOptions& options);
+  void add_final_norm(const Scope& scope, const std::string& path, const NormOptions& options = {});
+
+  at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
+                     Observer observer) const override;
+  const Embedding& word_embeddings() const override { return embeddings_.words(); }
+  bool has_token_types() const override { return embeddings_.has_token_types(); }
+  double products(const Batch& batch) const override;
+  void use_alibi() override;
+  bool add_gates(bool begin_open) override;
+
+ private:
+  at::Tensor run_blocks(const at::Tensor& x, Pass& pass, const at::Tensor& wanted) const;
+  /// Undefined where CUDA graphs do not apply.
+  at::Tensor replay_blocks(const at::Tensor& x, const Batch& batch, const Pass& pass) const;
+  void note_for_graphs(Block& block);
+
+  Embeddings embeddings_;
+  std::deque<Block> blocks_;
+  std::shared_ptr<LayerNorm> final_norm_;
+
+  std::shared_ptr<ops::GraphCache> graphs_;
+  bool is_capturable_ = true;
+  std::int64_t head_width_ = 0;
+  /// Of all blocks. Walking the modules for them would slow each small step.
+  std::vector<at::Tensor> block_parameters_;
+  std::vector<std::shared_ptr<torch::nn::Module>> block_modules_;
+};
+
+}  // namespace tactus::nn
