@@ -3,5 +3,6 @@ tactus_layer(pretrained TORCH
           safetensors_source.cpp sentence_transformers.cpp source.cpp tensorflow_source.cpp
           torch_source.cpp weight_names.cpp zero_shards.cpp
   ALONE http.cpp hub.cpp model_source.cpp partial_download.cpp
+  PUBLISHES model_source.h sentence_transformers.h
   USES tactus_checkpoint tactus_config tactus_weights
   HIDES tactus::curl)

@@ -1,0 +1,120 @@
+#include "tactus/tasks/config_file.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+
+namespace tactus::tasks {
+namespace {
+
+using nlohmann::json;
+
+json architecture(const Config& config) {
+  const std::string type = config.family->naming().model_type;
+  json settings = config.family->fixed_settings();
+  settings["model_type"] = config.is_plain() ? type : variant_type(type);
+  if (config.gated) settings["hidden_act"] = "geglu";
+  if (config.alibi) settings["position_embedding_type"] = "alibi";
+  return settings;
+}
+
+void check_settings(const json& stored, const json& supported) {
+  for (const auto& [key, value] : supported.items()) {
+    if (!stored.contains(key) || stored[key] == value) continue;
+    throw InputError(
+        std::format("{} is {}, and only {} is supported", key, stored[key].dump(), value.dump()));
+  }
+}
+
+detail::Value recipe_value(const json& stored, const std::string& file) {
+  detail::Value value{.content = stored.is_string() ? stored.get<std::string>() : stored.dump(),
+                      .where = {file}};
+  if (stored.is_number()) value.content = stored.get<double>();
+  if (stored.is_boolean()) value.content = stored.get<bool>();
+  return value;
+}
+
+json json_value(const detail::Value& value) {
+  if (const auto* const integer = value.as<std::int64_t>()) return *integer;
+  if (const auto* const real = value.as<double>()) return *real;
+  if (const auto* const flag = value.as<bool>()) return *flag;
+  if (const auto* const text = value.as<std::string>()) return *text;
+  throw Error(
+      std::format("the key \"{}\" of a family must be a number, a boolean or a string", value.key));
+}
+
+}  // namespace
+
+void declare_sizes(Config& config, OptionSet& options) {
+  options.add("vocab_size", config.vocab_size, "Rows of the word embeddings.")
+      .at_least(1)
+      .at_most(1e7)
+      .fixed()
+      .by_default("the tokenizer's");
+  if (config.family) config.family->declare(options);
+}
+
+void read_variant(Config& config, const detail::ModelDescription& description) {
+  json stored = description.json("config.json");
+  if (stored["model_type"] != variant_type(config.family->naming().model_type)) return;
+  config.alibi = stored["position_embedding_type"] == "alibi";
+  config.gated = stored["hidden_act"] == "geglu";
+}
+
+json supported_config(Config config, const detail::ModelDescription& description) {
+  json stored = description.json("config.json");
+  read_variant(config, description);
+  try {
+    const json supported = architecture(config);
+    // Another type explains every other difference, so it is named first.
+    check_settings(stored, {{"model_type", supported["model_type"]}});
+    check_settings(stored, supported);
+    check_settings(stored, {{"is_decoder", false},
+                            {"add_cross_attention", false},
+                            {"pruned_heads", json::object()},
+                            {"quantization_config", nullptr}});
+    config.family->normalize_config(stored);
+  } catch (const InputError& error) {
+    throw InputError(std::format("{}: {}", description.at("config.json").origin, error.what()));
+  }
+  return stored;
+}
+
+void read_config_file(Config& config, const detail::ModelDescription& description,
+                      const std::function<bool(const std::string&)>& wanted) {
+  const json stored = supported_config(config, description);
+  read_variant(config, description);
+
+  OptionSet options;
+  declare_sizes(config, options);
+  detail::Value table;
+  for (const std::string& key : options.keys()) {
+    if (!stored.contains(key) || !wanted(key)) continue;
+    table.set(key, recipe_value(stored[key], description.at("config.json").origin));
+  }
+  detail::Problems problems;
+  options.read(table, "config.json", problems);
+  problems.throw_if_any();
+}
+
+Config described_by(std::shared_ptr<Family> family, const detail::ModelDescription& description) {
+  Config config{std::move(family)};
+  read_config_file(config, description, [](const std::string&) { return true; });
+  if (config.family->hidden_size % config.family->num_attention_heads == 0) return config;
+  const Naming names = config.family->naming();
+  throw InputError(std::format("{}: {} does not divide {}", description.at("config.json").origin,
+                               names.heads_key, names.width_key));
+}
+
+json config_json(Config config) {
+  OptionSet options;
+  declare_sizes(config, options);
+  json written = architecture(config);
+  written["tie_word_embeddings"] = true;
+  const detail::Value values = options.write();
+  for (const detail::Value& value : values.items) written[value.key] = json_value(value);
+  config.family->complete_config(written);
+  return written;
+}
+
+}  // namespace tactus::tasks
