@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "tactus/nn/backbone.h"
+#include "tactus/nn/projection.h"
+
+// What the tasks put on a backbone. A family describes its heads, and the tasks build them.
+namespace tactus::tasks {
+
+struct LanguageHeadOptions {
+  nn::ProjectionOptions transform = {.dense = "lm_head.dense", .norm_path = "lm_head.norm"};
+  /// What checkpoints call the decoder, whose weight is the word embeddings.
+  std::string decoder = "decoder";
+  /// An empty path leaves the decoder's bias out.
+  std::string bias = "decoder.bias";
+};
+
+enum class Pooling : std::uint8_t { First, Mean };
+
+struct ClassifierHeadOptions {
+  /// How a sample's tokens become one vector. A head for tokens does not use it.
+  Pooling pooling = Pooling::Mean;
+  nn::ProjectionOptions projection;
+  /// Before the last layer, and with `drops_input` before the projection too.
+  double dropout = 0;
+  bool drops_input = false;
+  /// The key of config.json that sets another dropout, if there is one.
+  std::string dropout_key = "classifier_dropout";
+  std::string output = "classifier";
+  /// Of the last layer's new weights, if it is not the family's.
+  std::optional<double> deviation;
+};
+
+struct Heads {
+  LanguageHeadOptions language;
+  ClassifierHeadOptions sequence;
+  ClassifierHeadOptions token;
+  ClassifierHeadOptions answer_span = {.output = "qa_outputs"};
+  std::optional<ClassifierHeadOptions> next_sentence;
+};
+
+/// What a language model has between its backbone and its tied decoder.
+struct LanguageHead {
+  LanguageHead(const nn::Scope& model, const nn::Embedding& words,
+               const LanguageHeadOptions& options);
+
+  nn::Projection transform;
+  at::Tensor bias;
+};
+
+/// A projection, dropout, and a Linear with one output for each class.
+class ClassifierHead {
+ public:
+  ClassifierHead(const nn::Scope& model, std::int64_t width, std::int64_t outputs,
+                 const ClassifierHeadOptions& options);
+
+  /// The logits, in fp32. Each row has a key for its dropout.
+  at::Tensor forward(const at::Tensor& rows, std::span<const RandomKey> keys) const;
+  const ClassifierHeadOptions& options() const { return options_; }
+
+ private:
+  ClassifierHeadOptions options_;
+  nn::Projection projection_;
+  std::shared_ptr<nn::Linear> output_;
+};
+
+/// Where each sample begins, on the host.
+at::Tensor first_positions(const Batch& batch);
+/// One for each sample.
+std::vector<RandomKey> head_keys(const Batch& batch);
+
+}  // namespace tactus::tasks

@@ -1,0 +1,100 @@
+#include "tactus/tasks/task_model.h"
+
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/json.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/ops/gpu.h"
+#include "tactus/tasks/config_file.h"
+#include "tactus/tasks/pretrained.h"
+
+namespace tactus::tasks {
+
+TaskModel::TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer)
+    : config_(std::move(config)), tokenizer_(std::move(tokenizer)) {
+  const std::int64_t rows = config_.vocab_size.value_or(tokenizer_->size());
+  if (rows < tokenizer_->size()) {
+    throw InputError(std::format("model.vocab_size is {}, but the tokenizer has {} tokens", rows,
+                                 tokenizer_->size()));
+  }
+  config_.vocab_size = rows;
+  if (!config_.family) throw Error("a model's Config needs a family");
+  backbone_ = config_.backbone(scope(), vocabulary());
+}
+
+nn::Vocabulary TaskModel::vocabulary() const {
+  nn::Vocabulary vocabulary{config_.vocab_size.value_or(0), family().padding()};
+  if (const TokenId pad = tokenizer_->special().pad; !vocabulary.padding && pad != kNoToken) {
+    vocabulary.padding = pad;
+  }
+  return vocabulary;
+}
+
+nn::Scope TaskModel::scope() {
+  return nn::Scope(*this, family().initializer(), config_.recomputation);
+}
+
+void TaskModel::load_pretrained_weights(const HeadWeights& head) const {
+  if (config_.is_pretrained()) load_pretrained(weights(), config_, head);
+}
+
+at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
+  if (taps().empty()) return backbone_->forward(batch, wanted, nullptr);
+  return backbone_->forward(batch, wanted,
+                            [this](const std::string& name, const at::Tensor& activation) {
+                              taps().show(name, activation);
+                            });
+}
+
+std::optional<double> TaskModel::training_flops(const Batch& batch) const {
+  const double products = backbone_->products(batch);
+  return products > 0 ? std::optional(kFlopsPerProduct * products) : std::nullopt;
+}
+
+FileMap TaskModel::files() const {
+  const Naming names = family().naming();
+  nlohmann::json json = config_json(config_);
+  json.update(describe_task());
+  if (config_.is_plain()) json["architectures"] = {names.class_prefix + class_suffix()};
+  const std::optional<std::int64_t> padding = vocabulary().padding;
+  json["pad_token_id"] = padding ? nlohmann::json(*padding) : nullptr;
+  for (const auto& [key, token] : names.token_keys) {
+    const TokenId id = tokenizer_->special().*token;
+    json[key] = id != kNoToken ? nlohmann::json(id) : nullptr;
+  }
+  return {{"config.json", detail::json_text(json)}};
+}
+
+void TaskModel::use_alibi() {
+  if (!config_.alibi) backbone_->use_alibi();
+  config_.alibi = true;
+}
+
+void TaskModel::use_gated_linear_units() {
+  config_.gated |= backbone_->add_gates(config_.is_pretrained());
+}
+
+void TaskModel::use_low_precision_layernorm() {
+  for (const auto& module : modules(/*include_self=*/false)) {
+    if (auto* const norm = module->as<nn::LayerNorm>()) norm->follow_autocast();
+  }
+}
+
+at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {
+  return ops::upload(on_host, word_embeddings().device());
+}
+
+std::int64_t TaskModel::longest_sample(std::optional<std::int64_t> max_length) const {
+  const std::int64_t most = family().longest_sample();
+  return std::max(tokenizer_->frame().size() + 1, std::min(max_length.value_or(most), most));
+}
+
+TextPredictor::Input TaskModel::encode_input(const Texts& texts,
+                                             std::optional<std::int64_t> max_length) const {
+  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_, Targets::None);
+  const detail::Cutting cutting{longest_sample(max_length), TooLong::Truncate, tokenizer_->frame()};
+  return {texts, cutting.samples(tokens), !cutting.fits(tokens)};
+}
+
+}  // namespace tactus::tasks

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+
+#include "tactus/tasks/config.h"
+
+#include "tactus/train/model.h"
+#include "tactus/train/model_features.h"
+#include "tactus/train/text_predictor.h"
+
+namespace tactus::tasks {
+
+/// What loading a pretrained model must know of the head.
+struct HeadWeights {
+  /// Whether it scores words with the word embeddings.
+  bool has_decoder = false;
+  /// The path of a last layer that has a row for each of the labels.
+  std::string classifier;
+  std::vector<std::string> labels;
+};
+
+/// What every task has: a family's backbone, its config and its tokenizer.
+class TaskModel : public Model,
+                  public TextPredictor,
+                  public SupportsAlibi,
+                  public SupportsGatedLinearUnits,
+                  public SupportsLowPrecisionLayerNorm {
+ public:
+  std::optional<double> training_flops(const Batch& batch) const override;
+  std::string layer_of(const std::string& parameter) const override {
+    return family().layer_of(parameter);
+  }
+  std::string own_name(const std::string& stored) const override {
+    return family().own_name(stored);
+  }
+  FileMap files() const override;
+  const Tokenizer* tokenizer() const override { return tokenizer_.get(); }
+
+  void use_alibi() override;
+  void use_gated_linear_units() override;
+  void use_low_precision_layernorm() override;
+
+  /// One sample, truncated.
+  Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
+
+ protected:
+  /// A multiplication and an addition, once forward and twice backward.
+  static constexpr double kFlopsPerProduct = 6;
+
+  TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer);
+
+  /// How the name of its class in transformers ends, as in "ForMaskedLM".
+  virtual std::string class_suffix() const = 0;
+  /// What else config.json says of the task.
+  virtual nlohmann::json describe_task() const { return nlohmann::json::object(); }
+
+  /// Where a head registers its parameters.
+  nn::Scope scope();
+  /// For a constructor, once it has added the head.
+  void load_pretrained_weights(const HeadWeights& head = {}) const;
+  /// The backbone's vectors, for all tokens or for those at `wanted`, which is on the host.
+  at::Tensor encode(const Batch& batch, const at::Tensor& wanted = {});
+  /// For what decides a shape, such as the masked positions: that is found on the host, since a GPU
+  /// could not find it without the host waiting.
+  at::Tensor on_device(const at::Tensor& on_host) const;
+
+  const Config& config() const { return config_; }
+  const Family& family() const { return *config_.family; }
+  const nn::Embedding& word_embeddings() const { return backbone_->word_embeddings(); }
+  std::int64_t longest_sample(std::optional<std::int64_t> max_length) const;
+
+ private:
+  nn::Vocabulary vocabulary() const;
+
+  Config config_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  std::unique_ptr<nn::Backbone> backbone_;
+};
+
+}  // namespace tactus::tasks
