@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/bert/bert_model.h"
-#include "tactus/bert/masking.h"
+#include "tactus/tasks/masking.h"
+#include "tactus/tasks/task_model.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 
 enum class LossAverage : std::uint8_t { Token, Sequence };
 
@@ -16,9 +16,9 @@ struct MaskedLMOptions {
   void declare(OptionSet& options);
 };
 
-/// Hugging Face's BertForMaskedLM, with its head run only where there is something to predict:
-/// at the tokens that have a label, or in a batch without labels at each [MASK].
-class MaskedLM : public BertModel, public MasksTokens, public SmoothsLabels {
+/// A masked language model, whose head runs only where there is something to predict:
+/// at the tokens that have a label, or in a batch without labels at each mask.
+class MaskedLM : public TaskModel, public MasksTokens, public SmoothsLabels {
  public:
   using Options = MaskedLMOptions;
 
@@ -43,11 +43,13 @@ class MaskedLM : public BertModel, public MasksTokens, public SmoothsLabels {
   std::vector<Example> examples(const Dataset& held_out) const override;
 
  protected:
-  /// It loads no weights.
-  MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
-           const Dataset* train_data, Pooler pooler);
+  struct WithoutWeights {};
 
-  nlohmann::json describe_task() const override { return {{"architectures", {"BertForMaskedLM"}}}; }
+  /// For a subclass, which loads them once it has added its own head.
+  MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+           const Dataset* train_data, WithoutWeights tag);
+
+  std::string class_suffix() const override { return "ForMaskedLM"; }
   /// On the host.
   at::Tensor masked_positions(const Batch& batch) const;
   TensorMap head(const at::Tensor& positions, const at::Tensor& hidden) const;
@@ -55,15 +57,13 @@ class MaskedLM : public BertModel, public MasksTokens, public SmoothsLabels {
  private:
   Masking masking_;
   LossAverage loss_average_;
-  std::shared_ptr<Dense> transform_;
-  std::shared_ptr<LayerNorm> norm_;
-  at::Tensor decoder_bias_;
+  LanguageHead head_;
   at::Tensor frequency_losses_;
   double label_smoothing_ = 0;
 };
 
-/// Hugging Face's BertForPreTraining. Its loss has a second term, for telling whether a pair's
-/// second text follows its first.
+/// The same with a second term in its loss, for telling whether a pair's second text follows its
+/// first. The family must have a head for that.
 class Pretraining final : public MaskedLM {
  public:
   static constexpr Targets kTargets = Targets::NextSentence;
@@ -79,11 +79,9 @@ class Pretraining final : public MaskedLM {
   Metrics metrics() const override;
 
  private:
-  nlohmann::json describe_task() const override {
-    return {{"architectures", {"BertForPreTraining"}}};
-  }
+  std::string class_suffix() const override { return "ForPreTraining"; }
 
-  std::shared_ptr<Dense> relationship_;
+  ClassifierHead next_sentence_;
 };
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <utility>
-
 #include "tactus/data/dataset.h"
-#include "tactus/train/model.h"
+#include "tactus/tokenizers/tokenizer.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 
 /// The loss for each token id of a model that knows only how often it occurs in the data: the
-/// baseline that BERT must beat. Counts start at 1, and come from at most 100,000 samples.
+/// baseline that a language model must beat. Counts start at 1, and come from at most 100,000
+/// samples.
 at::Tensor word_frequency_losses(const Dataset& data, const Tokenizer& tokenizer);
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

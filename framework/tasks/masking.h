@@ -4,7 +4,7 @@
 #include "tactus/data/sample.h"
 #include "tactus/tokenizers/tokenizer.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 
 struct Masking {
   double probability;
@@ -13,7 +13,7 @@ struct Masking {
 };
 
 /// Chooses each ordinary token with the probability and puts it in the batch's "labels". In
-/// "input_ids", 80% of the chosen become [MASK], 10% another ordinary token, and 10% stay.
+/// "input_ids", 80% of the chosen become the mask, 10% another ordinary token, and 10% stay.
 void mask_tokens(Batch& batch, const Tokenizer& tokenizer, Masking masking);
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

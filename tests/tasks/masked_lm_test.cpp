@@ -1,9 +1,9 @@
-#include "tactus/bert/masked_lm.h"
+#include "tactus/tasks/masked_lm.h"
 
 #include "support/small_bert.h"
-#include "tactus/bert/masking.h"
-#include "tactus/bert/metrics.h"
 #include "tactus/data/token_dataset.h"
+#include "tactus/tasks/masking.h"
+#include "tactus/tasks/word_frequencies.h"
 
 namespace tactus::test {
 namespace {
@@ -15,7 +15,7 @@ double share_of(const at::Tensor& flags) { return flags.to(at::kDouble).mean().i
 TEST_CASE_METHOD(SmallBert, "masking is 80/10/10 of 15%, and fresh in each epoch") {
   Batch batch = whole_epoch(0);
   const at::Tensor original = batch.at("input_ids");
-  bert::mask_tokens(batch, *tokenizer, {0.15});
+  tasks::mask_tokens(batch, *tokenizer, {0.15});
   const at::Tensor chosen = batch.at("labels").ne(kNoLabel);
   const at::Tensor now = batch.at("input_ids").masked_select(chosen);
   const at::Tensor was = original.masked_select(chosen);
@@ -27,7 +27,7 @@ TEST_CASE_METHOD(SmallBert, "masking is 80/10/10 of 15%, and fresh in each epoch
   CHECK_THAT(share_of(now.eq(was)), WithinAbs(0.1, 0.02));
 
   Batch next = whole_epoch(1);
-  bert::mask_tokens(next, *tokenizer, {0.15});
+  tasks::mask_tokens(next, *tokenizer, {0.15});
   CHECK_THAT(share_of(next.at("labels").masked_select(chosen).ne(kNoLabel)), WithinAbs(0.15, 0.03));
 }
 
@@ -35,7 +35,7 @@ TEST_CASE_METHOD(SmallBert,
                  "masking neither chooses a special token nor puts one in, [MASK] aside") {
   Batch batch = whole_epoch(0);
   const at::Tensor special = batch.at("input_ids").lt(5);
-  bert::mask_tokens(batch, *tokenizer, {1});
+  tasks::mask_tokens(batch, *tokenizer, {1});
   CHECK(batch.at("labels").eq(kNoLabel).equal(special));
   CHECK(batch.at("input_ids").masked_select(~special).min().item<int>() ==
         tokenizer->special().mask);
@@ -121,7 +121,7 @@ TEST_CASE("the word-frequency baseline counts ordinary tokens, from one") {
   const WordPiece tokenizer({"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b"}, true);
   TokenDataset data;
   data.add(Sample::of(tokenizer.special(), tokenizer.encode("a a a b")));
-  check_close(bert::word_frequency_losses(data, tokenizer).slice(0, 5),
+  check_close(tasks::word_frequency_losses(data, tokenizer).slice(0, 5),
               -at::tensor({4 / 11.0, 2 / 11.0}).log(), 1e-6);
 }
 
@@ -134,7 +134,7 @@ TEST_CASE("whole-word masking chooses all of a word's pieces or none") {
   const bool whole_words = GENERATE(false, true);
   Batch batch = data.load(std::array<std::int64_t, 1>{0});
   batch.keys = {RandomKey(1)};
-  bert::mask_tokens(batch, tokenizer, {0.3, whole_words});
+  tasks::mask_tokens(batch, tokenizer, {0.3, whole_words});
   const at::Tensor chosen = batch.at("labels").slice(0, 1, -1).ne(kNoLabel).view({1000, 3});
   CHECK(chosen.any(1).equal(chosen.all(1)) == whole_words);
   CHECK_THAT(share_of(chosen), WithinAbs(0.3, 0.04));

@@ -1,10 +1,10 @@
-#include "tactus/bert/masking.h"
+#include "tactus/tasks/masking.h"
 
 #include <ATen/ATen.h>
 
-#include "tactus/bert/blocks.h"
+#include "tactus/nn/pass.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 namespace {
 
 constexpr double kShareMasked = 0.8;
@@ -14,7 +14,7 @@ constexpr double kShareReplaced = 0.1;
 TokenId random_ordinary_token(RandomKey key, const Tokenizer& tokenizer) {
   for (std::uint64_t attempt = 0;; ++attempt) {
     const auto id = static_cast<TokenId>(key[attempt].below(tokenizer.size()));
-    if (!tokenizer.special().contains(id)) return id;
+    if (!tokenizer.is_special(id)) return id;
   }
 }
 
@@ -28,24 +28,25 @@ void mask_tokens(Batch& batch, const Tokenizer& tokenizer, Masking masking) {
   auto input = inputs.accessor<std::int64_t, 1>();
   auto label = labels.accessor<std::int64_t, 1>();
 
-  const SpecialTokens special = tokenizer.special();
-  const std::vector<RandomKey> keys = batch.token_keys(kMaskingStream);
+  const TokenId mask = tokenizer.special().mask;
+  const std::vector<RandomKey> keys = batch.token_keys(nn::kMaskingStream);
   // A sample begins with a special token, so no word goes on from the sample before.
   std::int64_t word_start = 0;
   for (std::int64_t i = 0; i < batch.tokens(); ++i) {
     const auto id = static_cast<TokenId>(original[i]);
     if (!masking.whole_words || !tokenizer.continues_word(id)) word_start = i;
-    const bool chosen = keys[word_start].uniform() < masking.probability && !special.contains(id);
+    const bool chosen =
+        keys[word_start].uniform() < masking.probability && !tokenizer.is_special(id);
     label[i] = chosen ? original[i] : kNoLabel;
     input[i] = original[i];
     if (!chosen) continue;
     const double fate = keys[i][0].uniform();
     if (fate < kShareMasked) {
-      input[i] = special.mask;
+      input[i] = mask;
     } else if (fate < kShareMasked + kShareReplaced) {
       input[i] = random_ordinary_token(keys[i][1], tokenizer);
     }
   }
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

@@ -4,23 +4,39 @@
 #include <algorithm>
 #include <cctype>
 #include <format>
-
 #include <limits>
-#include "tactus/bert/masked_lm.h"
-#include "tactus/core/errors.h"
 
-namespace tactus::bert {
+#include "tactus/core/errors.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/tasks/masked_lm.h"
+
+namespace tactus::tasks {
 namespace {
 
+constexpr std::string_view kMask = "[MASK]";
 constexpr std::size_t kExampleCount = 4;
 constexpr std::int64_t kSamplesSearched = 200;
 // Tokens shown on each side of an example's mask.
 constexpr std::ptrdiff_t kContext = 7;
 
-// Without the start token and the separator.
-std::vector<TokenId> inner_tokens(const Batch& one_sample) {
-  const at::Tensor ids = one_sample.at("input_ids").slice(0, 1, -1).to(at::kInt);
-  return {ids.const_data_ptr<TokenId>(), ids.const_data_ptr<TokenId>() + ids.numel()};
+std::vector<TokenId> without_frame(std::span<const TokenId> ids, const Frame& frame) {
+  if (std::ssize(ids) < frame.size()) return {};
+  return {ids.begin() + std::ssize(frame.single.before),
+          ids.end() - std::ssize(frame.single.after)};
+}
+
+// "[MASK]" stands for the mask of every tokenizer, so that one text suits every model.
+TextPredictor::Texts with_own_mask(TextPredictor::Texts texts, const Tokenizer& tokenizer) {
+  const std::string own = tokenizer.token(tokenizer.special().mask);
+  for (nlohmann::json& text : texts) {
+    if (!text.is_string()) continue;
+    std::string& words = text.get_ref<std::string&>();
+    for (std::size_t at = words.find(kMask); at != std::string::npos;
+         at = words.find(kMask, at + own.size())) {
+      words.replace(at, kMask.size(), own);
+    }
+  }
+  return texts;
 }
 
 // How much of a stretch is plain words, which make better examples than markup does.
@@ -35,14 +51,18 @@ std::ptrdiff_t words_among(std::span<const TokenId> ids, const Tokenizer& tokeni
 
 TextPredictor::Input MaskedLM::encode_input(const Texts& texts,
                                             std::optional<std::int64_t> /*max_length*/) const {
-  Input input = BertModel::encode_input(texts, std::numeric_limits<std::int32_t>::max());
+  const detail::RowTokens tokens =
+      detail::tokenize(with_own_mask(texts, *tokenizer()), *tokenizer(), Targets::None);
+  const detail::Cutting whole{std::numeric_limits<std::int32_t>::max(), TooLong::Truncate,
+                              tokenizer()->frame()};
+  Input input{texts, whole.samples(tokens)};
   const std::vector<TokenId>& ids = input.samples.at(0).ids;
   if (std::ranges::count(ids, tokenizer()->special().mask) == 0) {
     throw InputError("it has no [MASK] to fill in");
   }
-  if (std::ssize(ids) > config().max_position_embeddings) {
+  if (std::ssize(ids) > family().longest_sample()) {
     throw InputError(std::format("it makes {} tokens, and the model takes at most {}", ids.size(),
-                                 config().max_position_embeddings));
+                                 family().longest_sample()));
   }
   return input;
 }
@@ -51,7 +71,7 @@ Prediction MaskedLM::interpret(const Input& input, const at::Tensor& rows, std::
   const auto [probabilities, ids] = rows.softmax(1).topk(std::min(top, rows.size(1)), 1);
   const at::Tensor logits = rows.gather(1, ids);
   const std::span tokens(input.samples.at(0).ids);
-  Prediction result{.text = tokenizer()->decode(tokens.subspan(1, tokens.size() - 2))};
+  Prediction result{.text = tokenizer()->decode(without_frame(tokens, tokenizer()->frame()))};
   result.json["text"] = result.text;
   for (std::int64_t row = 0; row < ids.size(0); ++row) {
     nlohmann::json answers;
@@ -72,19 +92,21 @@ Prediction MaskedLM::interpret(const Input& input, const at::Tensor& rows, std::
 }
 
 std::vector<TextPredictor::Example> MaskedLM::examples(const Dataset& held_out) const {
-  const SpecialTokens special = tokenizer()->special();
+  const Frame frame = tokenizer()->frame();
   std::vector<std::pair<std::ptrdiff_t, Example>> candidates;
   for (std::int64_t index = 0; index < std::min(held_out.size(), kSamplesSearched); ++index) {
-    const std::vector<TokenId> tokens = inner_tokens(held_out.load({&index, 1}));
+    const at::Tensor ids = held_out.load({&index, 1}).at("input_ids").to(at::kInt).contiguous();
+    const std::vector<TokenId> tokens = without_frame(
+        {ids.const_data_ptr<TokenId>(), static_cast<std::size_t>(ids.numel())}, frame);
     const std::ptrdiff_t middle = std::ssize(tokens) / 2;
     const std::ptrdiff_t first = std::max<std::ptrdiff_t>(0, middle - kContext);
     std::vector<TokenId> shown(
         tokens.begin() + first,
         tokens.begin() + std::min(std::ssize(tokens), middle + kContext + 1));
-    if (shown.empty() || special.contains(shown[middle - first])) continue;
+    if (shown.empty() || tokenizer()->is_special(shown[middle - first])) continue;
     const std::ptrdiff_t words = words_among(shown, *tokenizer());
-    const TokenId hidden = std::exchange(shown[middle - first], special.mask);
-    candidates.emplace_back(words, Example{{.samples = {Sample::of(special, shown)}},
+    const TokenId hidden = std::exchange(shown[middle - first], tokenizer()->special().mask);
+    candidates.emplace_back(words, Example{{.samples = {Sample::framed(frame, shown)}},
                                            tokenizer()->decode({&hidden, 1})});
   }
   std::ranges::stable_sort(candidates, std::greater(),
@@ -97,4 +119,4 @@ std::vector<TextPredictor::Example> MaskedLM::examples(const Dataset& held_out) 
   return chosen;
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

@@ -1,15 +1,12 @@
-#include "tactus/bert/masked_lm.h"
+#include "tactus/tasks/masked_lm.h"
 
 #include <ATen/ATen.h>
 
-#include "tactus/bert/layers.h"
-#include "tactus/bert/metrics.h"
-#include "tactus/ops/cross_entropy.h"
-#include "tactus/ops/gelu.h"
-#include "tactus/ops/linear.h"
+#include "tactus/core/errors.h"
+#include "tactus/tasks/word_frequencies.h"
 #include "tactus/train/task_metrics.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 namespace {
 
 // How many tokens of each sample have a label.
@@ -21,6 +18,11 @@ at::Tensor labels_by_sample(const Batch& host) {
 std::shared_ptr<Metric> mean_of_output(const char* name) {
   return std::make_shared<MeanMetric>(
       [name](const TensorMap& outputs) { return outputs.at(name); });
+}
+
+ClassifierHeadOptions next_sentence_head(const Family& family) {
+  if (const auto head = family.heads().next_sentence) return *head;
+  throw InputError(family.naming().model_type + " has no head for next-sentence prediction");
 }
 
 }  // namespace
@@ -38,22 +40,21 @@ void MaskedLMOptions::declare(OptionSet& options) {
 
 MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                    const Dataset* train_data)
-    : MaskedLM(options, std::move(tokenizer), train_data, Pooler::Without) {
-  load_pretrained_weights();
+    : MaskedLM(options, std::move(tokenizer), train_data, WithoutWeights{}) {
+  load_pretrained_weights({.has_decoder = true});
 }
 
 MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
-                   const Dataset* train_data, Pooler pooler)
-    : BertModel(validated(options).config, std::move(tokenizer), pooler),
+                   const Dataset* train_data, WithoutWeights /*tag*/)
+    : TaskModel(validated(options).config, std::move(tokenizer)),
       masking_{options.mask_probability, options.whole_word_masking},
-      loss_average_(options.loss_average) {
-  const std::int64_t width = config().hidden_size;
-  const auto predictions = add_module<torch::nn::Module>(*this, "cls.predictions");
-  transform_ = add_module<Dense>(*predictions, "transform.dense", width, width, config());
-  norm_ = add_module<LayerNorm>(*predictions, "transform.LayerNorm", config());
-  decoder_bias_ = predictions->register_parameter("bias", at::zeros({vocab_size()}));
+      loss_average_(options.loss_average),
+      head_(scope(), word_embeddings(), family().heads().language) {
+  if (TaskModel::tokenizer()->special().mask == kNoToken) {
+    throw InputError("a masked language model needs a tokenizer that has a mask token");
+  }
   if (train_data != nullptr) {
-    frequency_losses_ = word_frequency_losses(*train_data, *BertModel::tokenizer());
+    frequency_losses_ = word_frequency_losses(*train_data, *TaskModel::tokenizer());
   }
 }
 
@@ -79,14 +80,12 @@ at::Tensor MaskedLM::masked_positions(const Batch& batch) const {
 }
 
 TensorMap MaskedLM::head(const at::Tensor& positions, const at::Tensor& hidden) const {
-  const at::Tensor product = transform_->multiply(hidden);
-  return {{"positions", on_device(positions)},
-          {"features", norm_->forward(ops::bias_gelu(product, transform_->bias))}};
+  return {{"positions", on_device(positions)}, {"features", head_.transform.forward(hidden)}};
 }
 
 TensorMap MaskedLM::forward(const Batch& batch) {
   const at::Tensor masked = masked_positions(batch);
-  return head(masked, encoder().forward(batch, taps(), masked));
+  return head(masked, encode(batch, masked));
 }
 
 std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
@@ -98,16 +97,15 @@ std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
     row_weights = on_device(counts.repeat_interleave(counts).reciprocal());
   }
   const auto [sum, correct] =
-      ops::linear_cross_entropy(outputs.at("features"), encoder().word_embeddings(), decoder_bias_,
-                                targets, is_training() ? label_smoothing_ : 0, row_weights);
+      word_embeddings().cross_entropy(outputs.at("features"), head_.bias, targets,
+                                      is_training() ? label_smoothing_ : 0, row_weights);
   outputs["correct"] = correct;
   return {sum};
 }
 
 TensorMap MaskedLM::predictions(const Batch& /*batch*/, const TensorMap& outputs) {
-  return {
-      {"positions", outputs.at("positions")},
-      {"logits", ops::linear(outputs.at("features"), encoder().word_embeddings(), decoder_bias_)}};
+  return {{"positions", outputs.at("positions")},
+          {"logits", word_embeddings().logits(outputs.at("features"), head_.bias)}};
 }
 
 Metrics MaskedLM::metrics() const {
@@ -121,18 +119,19 @@ Metrics MaskedLM::metrics() const {
 }
 
 std::optional<double> MaskedLM::training_flops(const Batch& batch) const {
-  const std::int64_t hidden = config().hidden_size;
+  const std::optional<double> backbone = TaskModel::training_flops(batch);
+  if (!backbone) return {};
+  const std::int64_t width = word_embeddings().width();
   const auto masked = batch.on_host().at("labels").ne(kNoLabel).sum().item<double>();
-  return encoder_flops(config(), batch) +
-         (kFlopsPerProduct * masked * static_cast<double>(hidden * (hidden + vocab_size())));
+  return *backbone + (kFlopsPerProduct * masked *
+                      static_cast<double>(width * (width + word_embeddings().rows())));
 }
 
 Pretraining::Pretraining(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                          const Dataset* train_data)
-    : MaskedLM(options, std::move(tokenizer), train_data, Pooler::With),
-      relationship_(
-          add_module<Dense>(*this, "cls.seq_relationship", config().hidden_size, 2, config())) {
-  load_pretrained_weights();
+    : MaskedLM(options, std::move(tokenizer), train_data, WithoutWeights{}),
+      next_sentence_(scope(), word_embeddings().width(), 2, next_sentence_head(family())) {
+  load_pretrained_weights({.has_decoder = true});
 }
 
 std::vector<double> Pretraining::loss_weights(const Batch& batch) const {
@@ -141,12 +140,10 @@ std::vector<double> Pretraining::loss_weights(const Batch& batch) const {
 
 TensorMap Pretraining::forward(const Batch& batch) {
   const at::Tensor masked = masked_positions(batch);
-  const std::vector<at::Tensor> hidden =
-      encoder()
-          .forward(batch, taps(), at::cat({masked, first_positions(batch)}))
-          .split_with_sizes({masked.numel(), batch.samples()});
+  const std::vector<at::Tensor> hidden = encode(batch, at::cat({masked, first_positions(batch)}))
+                                             .split_with_sizes({masked.numel(), batch.samples()});
   TensorMap outputs = head(masked, hidden[0]);
-  outputs["nsp_logits"] = relationship_->forward(encoder().pool(hidden[1])).to(at::kFloat);
+  outputs["nsp_logits"] = next_sentence_.forward(hidden[1], head_keys(batch));
   return outputs;
 }
 
@@ -164,4 +161,4 @@ Metrics Pretraining::metrics() const {
   return all;
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

@@ -7,7 +7,7 @@
 
 #include "tactus/core/strings.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 
 inline std::vector<float> floats_in(const at::Tensor& tensor) {
   const at::Tensor dense = tensor.contiguous();
@@ -19,4 +19,4 @@ inline double shortest(float value) {
   return detail::parse_real(std::format("{}", value)).value_or(value);
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks
