@@ -1,13 +1,13 @@
-#include "tactus/bert/embedder.h"
+#include "tactus/tasks/embedder.h"
 
 #include <ATen/ATen.h>
 
-#include "tactus/bert/printed_numbers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/pretrained/source.h"
+#include "tactus/tasks/printed_numbers.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 namespace {
 
 detail::EmbeddingSteps steps_for(const EmbedderOptions& options) {
@@ -55,13 +55,12 @@ void EmbedderOptions::declare(OptionSet& options) {
 }
 
 Embedder::Embedder(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-    : BertModel(validated(options).config, std::move(tokenizer), Pooler::Without),
-      steps_(steps_for(options)) {
+    : TaskModel(validated(options).config, std::move(tokenizer)), steps_(steps_for(options)) {
   load_pretrained_weights();
 }
 
 TensorMap Embedder::forward(const Batch& batch) {
-  const at::Tensor hidden = encoder().forward(batch, taps()).to(at::kFloat);
+  const at::Tensor hidden = encode(batch).to(at::kFloat);
   std::vector<at::Tensor> parts;
   for (std::int64_t i = 0; i < batch.samples(); ++i) {
     const at::Tensor own = hidden.slice(0, batch.offsets[i], batch.offsets[i + 1]);
@@ -73,7 +72,7 @@ TensorMap Embedder::forward(const Batch& batch) {
 }
 
 std::vector<at::Tensor> Embedder::loss(const Batch& /*batch*/, TensorMap& /*outputs*/) {
-  throw InputError("bert_encoder has no loss; it is for `predict --embeddings`");
+  throw InputError("an encoder has no loss; it is for `predict --embeddings`");
 }
 
 Prediction Embedder::interpret(const Input& /*input*/, const at::Tensor& rows,
@@ -83,4 +82,4 @@ Prediction Embedder::interpret(const Input& /*input*/, const at::Tensor& rows,
   return {nlohmann::json(values).dump(), {{"embedding", values}}};
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

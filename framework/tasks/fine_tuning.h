@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/bert/bert_model.h"
+#include "tactus/tasks/task_model.h"
 
-// The tasks that put one linear layer on the encoder.
-namespace tactus::bert {
+// The tasks that put a ClassifierHead on the backbone.
+namespace tactus::tasks {
 
 struct RegressorOptions {
   Config config;
@@ -21,32 +21,33 @@ struct ClassifierOptions : RegressorOptions {
   void declare(OptionSet& options);
 };
 
-/// The layer "classifier" and its dropout.
-class LinearHead : public BertModel {
+/// What the tasks below share.
+class HeadedModel : public TaskModel {
  protected:
-  LinearHead(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
-             Pooler pooler, const std::vector<std::string>& outputs);
+  /// `kind` picks one of the family's heads, which gets an output for each of the labels.
+  HeadedModel(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
+              ClassifierHeadOptions Heads::* kind, const std::vector<std::string>& labels);
 
-  /// In fp32. Each row of `features` has a key.
-  at::Tensor logits_of(const at::Tensor& features, std::span<const RandomKey> keys) const;
+  nlohmann::json describe_task() const override;
   /// One row for each sample.
   at::Tensor pooled_logits(const Batch& batch);
-  nlohmann::json describe_head(const char* architecture,
-                               const std::vector<std::string>& labels) const;
+  const ClassifierHead& head() const { return head_; }
+  const std::vector<std::string>& labels() const { return labels_; }
 
  private:
-  std::shared_ptr<Dense> classifier_;
-  double dropout_;
+  double usual_dropout_;
+  ClassifierHead head_;
+  std::vector<std::string> labels_;
 };
 
-/// Hugging Face's BertForSequenceClassification with one output, trained on the squared error.
-class Regressor final : public LinearHead {
+/// One number for each text or pair, trained on the squared error.
+class Regressor final : public HeadedModel {
  public:
   using Options = RegressorOptions;
   static constexpr Targets kTargets = Targets::Number;
 
   Regressor(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-      : LinearHead(validated(options), std::move(tokenizer), Pooler::With, {"value"}),
+      : HeadedModel(validated(options), std::move(tokenizer), &Heads::sequence, {"value"}),
         predicts_sigmoid_(options.predicts_sigmoid) {}
 
   TensorMap forward(const Batch& batch) override { return {{"logits", pooled_logits(batch)}}; }
@@ -55,6 +56,7 @@ class Regressor final : public LinearHead {
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
  private:
+  std::string class_suffix() const override { return "ForSequenceClassification"; }
   nlohmann::json describe_task() const override;
 
   bool predicts_sigmoid_;
@@ -62,7 +64,7 @@ class Regressor final : public LinearHead {
 
 /// What the classifier and the tagger share. Its outputs have "logits", and "positions" if those
 /// are of tokens.
-class ClassHead : public LinearHead, public SmoothsLabels {
+class ClassModel : public HeadedModel, public SmoothsLabels {
  public:
   using Options = ClassifierOptions;
 
@@ -71,39 +73,35 @@ class ClassHead : public LinearHead, public SmoothsLabels {
   void set_label_smoothing(double share) override { label_smoothing_ = share; }
 
  protected:
-  ClassHead(const Options& options, std::shared_ptr<const Tokenizer> tokenizer, Pooler pooler);
-
-  const std::vector<std::string>& labels() const { return labels_; }
+  ClassModel(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+             ClassifierHeadOptions Heads::* kind);
 
  private:
-  std::vector<std::string> labels_;
   double label_smoothing_ = 0;
 };
 
-/// Hugging Face's BertForSequenceClassification.
-class Classifier final : public ClassHead {
+/// A class for each text or pair.
+class Classifier final : public ClassModel {
  public:
   static constexpr Targets kTargets = Targets::Class;
 
   Classifier(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-      : ClassHead(options, std::move(tokenizer), Pooler::With) {}
+      : ClassModel(options, std::move(tokenizer), &Heads::sequence) {}
 
   TensorMap forward(const Batch& batch) override { return {{"logits", pooled_logits(batch)}}; }
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
  private:
-  nlohmann::json describe_task() const override {
-    return describe_head("BertForSequenceClassification", labels());
-  }
+  std::string class_suffix() const override { return "ForSequenceClassification"; }
 };
 
-/// Hugging Face's BertForTokenClassification, on the first token of each word.
-class Tagger final : public ClassHead {
+/// A class for each word, from its first token.
+class Tagger final : public ClassModel {
  public:
   static constexpr Targets kTargets = Targets::Tags;
 
   Tagger(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
-      : ClassHead(options, std::move(tokenizer), Pooler::Without) {}
+      : ClassModel(options, std::move(tokenizer), &Heads::token) {}
 
   std::vector<double> loss_weights(const Batch& batch) const override;
   TensorMap forward(const Batch& batch) override;
@@ -112,9 +110,7 @@ class Tagger final : public ClassHead {
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
  private:
-  nlohmann::json describe_task() const override {
-    return describe_head("BertForTokenClassification", labels());
-  }
+  std::string class_suffix() const override { return "ForTokenClassification"; }
 };
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/bert/bert_model.h"
 #include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/tasks/task_model.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 
 struct EmbedderOptions {
   enum class Pooling : std::uint8_t { Declared, Mean, Start };
@@ -15,7 +15,7 @@ struct EmbedderOptions {
 };
 
 /// The encoder alone, with "embeddings" as its output. It has no loss.
-class Embedder final : public BertModel {
+class Embedder final : public TaskModel {
  public:
   using Options = EmbedderOptions;
 
@@ -26,9 +26,9 @@ class Embedder final : public BertModel {
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
  private:
-  nlohmann::json describe_task() const override { return {{"architectures", {"BertModel"}}}; }
+  std::string class_suffix() const override { return "Model"; }
 
   detail::EmbeddingSteps steps_;
 };
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks

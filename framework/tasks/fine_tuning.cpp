@@ -1,19 +1,18 @@
-#include "tactus/bert/fine_tuning.h"
+#include "tactus/tasks/fine_tuning.h"
 
 #include <ATen/ATen.h>
 
 #include <format>
 #include <set>
 
-#include "tactus/bert/blocks.h"
-#include "tactus/bert/printed_numbers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/row_tokens.h"
+#include "tactus/tasks/printed_numbers.h"
 #include "tactus/train/task_metrics.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 namespace {
 
 // The answer is followed by what was asked, on one line.
@@ -26,6 +25,11 @@ Prediction answer_to(const TextPredictor::Input& input, std::string answer, nloh
   return {std::move(answer), std::move(json)};
 }
 
+ClassifierHeadOptions with_dropout(ClassifierHeadOptions head, std::optional<double> dropout) {
+  head.dropout = dropout.value_or(head.dropout);
+  return head;
+}
+
 }  // namespace
 
 void RegressorOptions::declare(OptionSet& options) {
@@ -33,7 +37,7 @@ void RegressorOptions::declare(OptionSet& options) {
   options.add("classifier_dropout", classifier_dropout, "Dropout before the last layer.")
       .at_least(0)
       .below(1)
-      .by_default("that of `from`, or else `hidden_dropout_prob`");
+      .by_default("that of `from`, or else the family's");
 }
 
 void ClassifierOptions::declare(OptionSet& options) {
@@ -47,36 +51,38 @@ void ClassifierOptions::declare(OptionSet& options) {
       });
 }
 
-LinearHead::LinearHead(const RegressorOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
-                       Pooler pooler, const std::vector<std::string>& outputs)
-    : BertModel(options.config, std::move(tokenizer), pooler),
-      classifier_(add_module<Dense>(*this, "classifier", config().hidden_size, std::ssize(outputs),
-                                    config())),
-      dropout_(options.classifier_dropout.value_or(config().hidden_dropout_prob)) {
-  load_pretrained_weights(outputs);
+HeadedModel::HeadedModel(const RegressorOptions& options,
+                         std::shared_ptr<const Tokenizer> tokenizer,
+                         ClassifierHeadOptions Heads::* kind,
+                         const std::vector<std::string>& labels)
+    : TaskModel(options.config, std::move(tokenizer)),
+      usual_dropout_((family().heads().*kind).dropout),
+      head_(scope(), word_embeddings().width(), std::ssize(labels),
+            with_dropout(family().heads().*kind, options.classifier_dropout)),
+      labels_(labels) {
+  load_pretrained_weights({.classifier = head_.options().output, .labels = labels});
 }
 
-at::Tensor LinearHead::logits_of(const at::Tensor& features,
-                                 std::span<const RandomKey> keys) const {
-  const auto dropout =
-      ops::Dropout::at_site(classifier_->is_training() ? dropout_ : 0, keys, 0, features.device());
-  return classifier_->forward(ops::dropout(features, dropout)).to(at::kFloat);
+at::Tensor HeadedModel::pooled_logits(const Batch& batch) {
+  if (head_.options().pooling == Pooling::First) {
+    return head_.forward(encode(batch, first_positions(batch)), head_keys(batch));
+  }
+  // Checking the lengths would make the host wait for a GPU.
+  const at::Tensor means =
+      at::segment_reduce(encode(batch).to(at::kFloat), "mean",
+                         on_device(at::tensor(batch.offsets).diff()), {}, {}, 0, /*unsafe=*/true);
+  return head_.forward(means, head_keys(batch));
 }
 
-at::Tensor LinearHead::pooled_logits(const Batch& batch) {
-  std::vector<RandomKey> keys;
-  keys.reserve(batch.keys.size());
-  for (const RandomKey key : batch.keys) keys.push_back(key[kHeadStream]);
-  return logits_of(encoder().pool(encoder().forward(batch, taps(), first_positions(batch))), keys);
-}
-
-nlohmann::json LinearHead::describe_head(const char* architecture,
-                                         const std::vector<std::string>& labels) const {
-  nlohmann::json task = {{"architectures", {architecture}}};
-  if (dropout_ != config().hidden_dropout_prob) task["classifier_dropout"] = dropout_;
-  for (std::size_t id = 0; id < labels.size(); ++id) {
-    task["id2label"][std::to_string(id)] = labels[id];
-    task["label2id"][labels[id]] = id;
+nlohmann::json HeadedModel::describe_task() const {
+  nlohmann::json task = nlohmann::json::object();
+  const ClassifierHeadOptions& options = head_.options();
+  if (options.dropout != usual_dropout_ && !options.dropout_key.empty()) {
+    task[options.dropout_key] = options.dropout;
+  }
+  for (std::size_t id = 0; id < labels_.size(); ++id) {
+    task["id2label"][std::to_string(id)] = labels_[id];
+    task["label2id"][labels_[id]] = id;
   }
   return task;
 }
@@ -98,21 +104,20 @@ Prediction Regressor::interpret(const Input& input, const at::Tensor& rows,
 }
 
 nlohmann::json Regressor::describe_task() const {
-  nlohmann::json task = describe_head("BertForSequenceClassification", {"value"});
+  nlohmann::json task = HeadedModel::describe_task();
   task["problem_type"] = "regression";
   return task;
 }
 
-ClassHead::ClassHead(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
-                     Pooler pooler)
-    : LinearHead(validated(options), std::move(tokenizer), pooler, options.labels),
-      labels_(options.labels) {
-  if (labels_.empty()) {
+ClassModel::ClassModel(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
+                       ClassifierHeadOptions Heads::* kind)
+    : HeadedModel(validated(options), std::move(tokenizer), kind, options.labels) {
+  if (labels().empty()) {
     throw InputError("the data does not name its classes; list them in model.labels");
   }
 }
 
-std::vector<at::Tensor> ClassHead::loss(const Batch& batch, TensorMap& outputs) {
+std::vector<at::Tensor> ClassModel::loss(const Batch& batch, TensorMap& outputs) {
   at::Tensor targets = batch.at("labels");
   if (outputs.contains("positions")) targets = targets.index_select(0, outputs.at("positions"));
   outputs["targets"] = targets;
@@ -120,9 +125,9 @@ std::vector<at::Tensor> ClassHead::loss(const Batch& batch, TensorMap& outputs) 
                                  is_training() ? label_smoothing_ : 0)};
 }
 
-Metrics ClassHead::metrics() const {
+Metrics ClassModel::metrics() const {
   const auto metric = [this](ClassMetric::Kind kind) {
-    return std::make_shared<ClassMetric>(kind, std::ssize(labels_));
+    return std::make_shared<ClassMetric>(kind, std::ssize(labels()));
   };
   return {{"accuracy", metric(ClassMetric::Kind::Accuracy)},
           {"f1", metric(ClassMetric::Kind::F1)},
@@ -155,8 +160,7 @@ TensorMap Tagger::forward(const Batch& batch) {
   const at::Tensor positions = on_device(host.per_token.contains("labels")
                                              ? host.at("labels").ne(kNoLabel).nonzero().squeeze(1)
                                              : at::arange(batch.tokens()));
-  const at::Tensor logits =
-      logits_of(encoder().forward(batch, taps()), batch.token_keys(kHeadStream));
+  const at::Tensor logits = head().forward(encode(batch), batch.token_keys(nn::kHeadStream));
   return {{"positions", positions}, {"logits", logits.index_select(0, positions)}};
 }
 
@@ -167,7 +171,7 @@ TextPredictor::Input Tagger::encode_input(const Texts& texts,
     words[0] = detail::words_of_prose(texts[0].get<std::string>(), *tokenizer());
   }
   const detail::RowTokens tokens = detail::tokenize(words, *tokenizer(), kTargets);
-  const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->special()};
+  const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->frame()};
   Input input{words, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};
   if (std::ranges::count(tokens.starts, detail::RowTokens::kLeftOut) > 0) {
     input.texts[0] = tokens.texts[0];
@@ -193,4 +197,4 @@ Prediction Tagger::interpret(const Input& input, const at::Tensor& rows,
           {{"words", words}, {"labels", names}, {"probabilities", probabilities}}};
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks
