@@ -9,9 +9,9 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
-#include "tactus/pretrained/model_family.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/pretrained/weight_names.h"
+#include "tactus/tasks/conversion.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tactus/train/trained_input.h"
@@ -139,19 +139,21 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
   const ModelSource named = source_named_in(request);
   const ModelDescription description = description_for(request, named);
   // A config that is refused should be so before the weights are downloaded.
-  if (registry.model_family && named.is_on_hub()) registry.model_family->model_type(description);
+  if (!registry.families.entries().empty() && named.is_on_hub()) {
+    tasks::task_of(description, registry.families);
+  }
   const std::unique_ptr<Source> source = open_source(named.locate(ModelSource::Need::Weights));
   const TensorMap weights = source->weights();
   if (weights.empty()) throw InputError(request.source + ": it holds no weights");
 
-  std::optional<ModelFolder> model;
-  if (registry.model_family) {
-    model = registry.model_family->convert(
-        {request.source, source->format(), weights, description, request.encoder_only});
-  }
+  std::optional<ModelFolder> model =
+      tasks::convert({request.source, source->format(), weights, description}, registry.families,
+                     request.encoder_only);
   if (!model) {
-    if (request.encoder_only) throw InputError(request.source + ": --encoder-only needs a BERT");
-    log::info("{} is no BERT, so its weights are written as they are", request.source);
+    if (request.encoder_only) {
+      throw InputError(request.source + ": --encoder-only needs a model of a known family");
+    }
+    log::info("{} is of no known family, so its weights are written as they are", request.source);
     model = {renamed(weights, request.source, std::identity())};
   } else if (!tokenizer_type_of(description)) {
     log::warning("{} has no tokenizer; --vocab adds one", request.source);

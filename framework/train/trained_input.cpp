@@ -66,8 +66,9 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   if (!text_at("delimiter").empty()) input.delimiter = text_at("delimiter")[0];
   if (member(stored, "header").is_boolean()) input.header = stored["header"].get<bool>();
   const nlohmann::json inputs = member(config, "model_input_names");
-  input.has_token_types =
-      !model.json("config.json").contains("type_vocab_size") || !inputs.is_array() || std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
+  input.has_token_types = !model.json("config.json").contains("type_vocab_size") ||
+                          !inputs.is_array() ||
+                          std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
   return input;
 }
 
@@ -80,6 +81,11 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
                                    : nlohmann::json();
   if (const auto length = within_positions(input.max_length, model)) {
     config["model_max_length"] = *length;
+  }
+  // A pipeline gives the model all that the tokenizer lists, and some models take no token types.
+  if (model.contains("model_type") && !model.contains("type_vocab_size") &&
+      config.contains("model_input_names")) {
+    config["model_input_names"] = {"input_ids", "attention_mask"};
   }
   if (!input.type.empty()) {
     nlohmann::json& stored = config[kInputKey] = {{"type", input.type}};

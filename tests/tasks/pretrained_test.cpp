@@ -91,7 +91,7 @@ TEST_CASE_METHOD(PretrainedProject, "weights = false takes only the config and t
 
 TEST_CASE_METHOD(PretrainedProject, "what Tactus cannot honour is refused by name") {
   const auto [file, key, value] = GENERATE(table<std::string, std::string, nlohmann::json>({
-      {"config.json", "model_type", "roberta"},
+      {"config.json", "model_type", "deberta-v2"},
       {"config.json", "hidden_act", "gelu_new"},
       {"config.json", "position_embedding_type", "relative_key"},
       {"config.json", "is_decoder", true},

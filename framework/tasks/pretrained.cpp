@@ -1,4 +1,4 @@
-#include "tactus/bert/pretrained.h"
+#include "tactus/tasks/pretrained.h"
 
 #include <ATen/ATen.h>
 
@@ -6,27 +6,29 @@
 #include <format>
 #include <set>
 
-#include "tactus/bert/encoder.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/weights/weight_matching.h"
 
-namespace tactus::bert {
+namespace tactus::tasks {
 namespace {
 
 // The pooler is left out of models that do not use it.
-bool is_of_encoder(const std::string& name) {
-  return name.starts_with("bert.") && !name.starts_with("bert.pooler.");
+bool is_of_backbone(const std::string& name, const Naming& names) {
+  return name.starts_with(names.backbone + ".") && !name.starts_with(names.backbone + ".pooler.");
 }
 
 // Nothing but a file name ties a TensorFlow checkpoint to its config.
-void check_layer_count(const TensorMap& weights, const StoredModel& stored) {
-  const nlohmann::json stated = stored.description.json("config.json")["num_hidden_layers"];
+void check_layer_count(const TensorMap& weights, const StoredModel& stored, const Family& family) {
+  const Naming names = family.naming();
+  const nlohmann::json stated = stored.description.json("config.json")[names.layers_key];
   std::set<std::string> layers;
   for (const auto& [name, weight] : weights) {
-    if (name.starts_with("bert.encoder.layer.")) layers.insert(layer_of(name));
+    if (name.starts_with(std::format("{}.{}.", names.backbone, names.layers))) {
+      layers.insert(family.layer_of(name));
+    }
   }
   if (stated.is_null() || stated == layers.size()) return;
   throw InputError(std::format("{} has {} layers, and {} says {}", stored.name, layers.size(),
@@ -36,7 +38,8 @@ void check_layer_count(const TensorMap& weights, const StoredModel& stored) {
 // The rows of a stored head follow their classes' names, if those are the same in another order.
 // False if they are taken for classes of other names.
 bool match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
-                   const std::vector<std::string>& ours) {
+                   const HeadWeights& head) {
+  const std::vector<std::string>& ours = head.labels;
   if (ours.size() < 2 || theirs.size() != ours.size() || theirs == ours) return true;
   std::map<std::string, std::int64_t> row_of;
   for (std::int64_t row = 0; row < std::ssize(theirs); ++row) row_of[theirs[row]] = row;
@@ -45,7 +48,7 @@ bool match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
     if (row_of.contains(name)) rows.push_back(row_of[name]);
   }
   for (auto& [name, weight] : stored) {
-    if (!name.starts_with("classifier.") || weight.dim() == 0 ||
+    if (!name.starts_with(head.classifier + ".") || weight.dim() == 0 ||
         weight.size(0) != std::ssize(ours)) {
       continue;
     }
@@ -68,70 +71,54 @@ void check_problem_type(const detail::ModelDescription& description, const Confi
 
 }  // namespace
 
-std::string standard_name(const std::string& plain) {
-  static const std::map<std::string, std::string> aliases = {
-      {"cls.predictions.decoder.weight", "bert.embeddings.word_embeddings.weight"},
-      {"cls.predictions.decoder.bias", "cls.predictions.bias"},
-      // Those of Google's TensorFlow code.
-      {"cls.predictions.output_bias", "cls.predictions.bias"},
-      {"cls.seq_relationship.output_weights", "cls.seq_relationship.weight"},
-      {"cls.seq_relationship.output_bias", "cls.seq_relationship.bias"},
-      {"cls.squad.output_weights", "qa_outputs.weight"},
-      {"cls.squad.output_bias", "qa_outputs.bias"},
-      {"output_weights", "classifier.weight"},
-      {"output_bias", "classifier.bias"}};
-
-  std::string name = plain;
-  // Composer and Lightning hold the model in one of their own.
-  while (name.starts_with("model.")) name.erase(0, name.find('.') + 1);
-  if (detail::matches_any({"embeddings.*", "encoder.layer.*", "pooler.*"}, name)) {
-    name.insert(0, "bert.");
-  }
-  if (detail::matches_any({"bert.embeddings.position_ids", "bert.embeddings.token_type_ids"},
-                          name)) {
-    return {};
-  }
-  if (detail::matches("bert.embeddings.*_embeddings", name)) return name + ".weight";
-  return aliases.contains(name) ? aliases.at(name) : name;
-}
-
-TensorMap standard_weights(const StoredModel& stored, bool uses_decoder) {
+TensorMap standard_weights(const StoredModel& stored, const Family& family, bool uses_decoder) {
   if (uses_decoder && stored.description.json("config.json")["tie_word_embeddings"] == false) {
     throw InputError(stored.description.at("config.json").origin +
                      ": tie_word_embeddings is false, and only true is supported");
   }
   TensorMap all = stored.weights;
-  const auto has = [](const char* part) {
-    return [part](const auto& entry) { return entry.first.find(part) != std::string::npos; };
+  const Naming names = family.naming();
+  const std::string decoder = family.heads().language.decoder;
+  const auto is_word_embeddings = [&](const auto& entry) {
+    return entry.first.find(names.word_embeddings) != std::string::npos;
   };
-  if (!uses_decoder && std::ranges::any_of(all, has("word_embeddings"))) {
-    std::erase_if(all, has("cls.predictions.decoder."));
+  if (!uses_decoder && std::ranges::any_of(all, is_word_embeddings)) {
+    std::erase_if(all, [&](const auto& entry) {
+      return entry.first.find(decoder + ".") != std::string::npos;
+    });
   }
 
-  TensorMap weights = detail::renamed(all, stored.name, standard_name);
+  TensorMap weights = detail::renamed(
+      all, stored.name, [&](const std::string& name) { return family.own_name(name); });
   for (const auto& [name, weight] : weights) {
-    if (!is_of_encoder(name) || !name.ends_with(".weight") || weight.is_floating_point()) continue;
+    if (!is_of_backbone(name, names) || !name.ends_with(".weight") || weight.is_floating_point()) {
+      continue;
+    }
     throw InputError(std::format("{}: {} is quantized, which is not supported", stored.name, name));
   }
-  if (stored.format == detail::Source::Format::TensorFlow) check_layer_count(weights, stored);
+  if (stored.format == detail::Source::Format::TensorFlow) {
+    check_layer_count(weights, stored, family);
+  }
   return weights;
 }
 
-void load_pretrained(const TensorMap& weights, const Config& config,
-                     const std::vector<std::string>& labels) {
+void load_pretrained(const TensorMap& weights, const Config& config, const HeadWeights& head) {
+  const std::vector<std::string>& labels = head.labels;
   const std::string name = config.from.to_string();
   const auto source = detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
   const detail::ModelDescription description = detail::describe_source(config.from);
   TensorMap stored = standard_weights({name, source->format(), source->weights(), description},
-                                      weights.contains("cls.predictions.bias"));
+                                      *config.family, head.has_decoder);
   const std::vector<std::string> stored_labels = description.labels();
-  const bool has_other_classes = !match_classes(stored, stored_labels, labels);
+  const bool has_other_classes = !match_classes(stored, stored_labels, head);
 
   const WeightMismatch mismatch = detail::compare_weights(weights, stored);
   std::vector<std::string> fresh = mismatch.missing;
   fresh.insert(fresh.end(), mismatch.misshapen.begin(), mismatch.misshapen.end());
-  if (fresh.size() == weights.size() ||
-      (config.strict && std::ranges::any_of(fresh, is_of_encoder))) {
+  const auto is_needed = [names = config.family->naming()](const std::string& weight) {
+    return is_of_backbone(weight, names);
+  };
+  if (fresh.size() == weights.size() || (config.strict && std::ranges::any_of(fresh, is_needed))) {
     throw InputError(std::format("{} does not fit the model: {}", name, mismatch.describe()));
   }
   if (config.is_for_prediction && !fresh.empty()) {
@@ -140,9 +127,9 @@ void load_pretrained(const TensorMap& weights, const Config& config,
   }
   detail::copy_weights(weights, stored);
   if (config.is_loaded_over) return;
-  const auto head = stored.find("classifier.weight");
-  if (labels.size() > 1 && head != stored.end() && head->second.dim() == 2 &&
-      head->second.size(0) == std::ssize(labels)) {
+  const auto last = stored.find(head.classifier + ".weight");
+  if (labels.size() > 1 && last != stored.end() && last->second.dim() == 2 &&
+      last->second.size(0) == std::ssize(labels)) {
     check_problem_type(description, config);
   }
   if (has_other_classes) {
@@ -155,4 +142,4 @@ void load_pretrained(const TensorMap& weights, const Config& config,
   }
 }
 
-}  // namespace tactus::bert
+}  // namespace tactus::tasks
