@@ -1,10 +1,13 @@
-add_subdirectory(bert)
+foreach(family bert roberta distilbert modernbert)
+  add_subdirectory(${family})
+endforeach()
 
 # The one place that knows every bundled component.
 tactus_layer(recipes TORCH
-  SOURCES standard_registry.cpp
+  SOURCES standard_models.cpp standard_registry.cpp
   PUBLISHES standard_registry.h
-  USES tactus_algorithms tactus_app tactus_bert tactus_callbacks)
+  USES tactus_algorithms tactus_app tactus_callbacks
+       tactus_bert tactus_roberta tactus_distilbert tactus_modernbert)
 set_source_files_properties(standard_registry.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 set_target_properties(tactus_recipes PROPERTIES EXPORT_NAME tactus)

@@ -11,10 +11,6 @@
 #include "tactus/algorithms/mask_rate_schedule.h"
 #include "tactus/algorithms/seq_length_warmup.h"
 #include "tactus/algorithms/swa.h"
-#include "tactus/bert/embedder.h"
-#include "tactus/bert/family.h"
-#include "tactus/bert/fine_tuning.h"
-#include "tactus/bert/masked_lm.h"
 #include "tactus/callbacks/activation_monitor.h"
 #include "tactus/callbacks/checkpoint_saver.h"
 #include "tactus/callbacks/csv_logger.h"
@@ -29,65 +25,10 @@
 #include "tactus/callbacks/speed_monitor.h"
 #include "tactus/callbacks/tensorboard_logger.h"
 #include "tactus/callbacks/threshold_stopper.h"
+#include "tactus/recipes/standard_models.h"
 
 namespace tactus {
 namespace {
-
-bert::Config completed(bert::Config config, const BuildContext& context) {
-  if (!context.checkpoint.empty()) config.take_variant_of(context.pretrained);
-  config.is_loaded_over = !context.checkpoint.empty();
-  config.is_for_prediction = !context.train_data;
-  return config;
-}
-
-template <class Task>
-std::shared_ptr<Model> build_bert(typename Task::Options options, const BuildContext& context) {
-  options.config = completed(options.config, context);
-  if (std::same_as<Task, bert::Embedder> && context.train_data) {
-    throw InputError("model.type: bert_encoder has no loss; it is for `predict --embeddings`");
-  }
-  if constexpr (std::derived_from<Task, bert::LinearHead>) {
-    const nlohmann::json stored = context.pretrained.json("config.json")["classifier_dropout"];
-    if (!options.classifier_dropout && stored.is_number()) {
-      options.classifier_dropout = stored.get<double>();
-    }
-  }
-  if constexpr (std::same_as<Task, bert::Regressor>) {
-    options.predicts_sigmoid = !context.train_data && detail::declares_sigmoid(context.pretrained);
-  }
-  if constexpr (std::derived_from<Task, bert::ClassHead>) {
-    options.labels =
-        context.labels.given.empty() ? context.labels.pretrained : context.labels.given;
-    // A config.json leaves these out.
-    if (options.labels.empty() && !context.train_data) options.labels = {"LABEL_0", "LABEL_1"};
-  }
-  if constexpr (std::derived_from<Task, bert::MaskedLM>) {
-    return std::make_shared<Task>(options, context.tokenizer(), context.train_data.get());
-  } else {
-    return std::make_shared<Task>(options, context.tokenizer());
-  }
-}
-
-void add_models(Catalog<Model>& all) {
-  using namespace bert;
-  all.add<MaskedLM>("bert_mlm",
-                    "BERT trained to fill in masked tokens: Hugging Face's BertForMaskedLM.",
-                    build_bert<MaskedLM>);
-  all.add<Pretraining>("bert_pretraining",
-                       "The same with next-sentence prediction: BertForPreTraining.",
-                       build_bert<Pretraining>);
-  all.add<Classifier>("bert_classifier",
-                      "A class for each text or pair: BertForSequenceClassification.",
-                      build_bert<Classifier>);
-  all.add<Regressor>("bert_regressor", "A number for each text or pair, by the squared error.",
-                     build_bert<Regressor>);
-  all.add<Tagger>("bert_tagger", "A class for each word or residue: BertForTokenClassification.",
-                  build_bert<Tagger>);
-  all.add<Embedder>("bert_encoder",
-                    "The encoder alone, which `predict --embeddings` uses. It cannot be trained.",
-                    build_bert<Embedder>);
-  all.set_default("bert_mlm");
-}
 
 void add_algorithms(Catalog<Algorithm>& all) {
   all.add<GradientClipping>("gradient_clipping",
@@ -136,10 +77,9 @@ std::filesystem::path cmake_manual() {
 
 Registry standard_registry() {
   Registry registry;
-  add_models(registry.models);
+  detail::add_standard_models(registry);
   add_algorithms(registry.algorithms);
   add_callbacks(registry.callbacks);
-  registry.model_family = std::make_shared<bert::Family>();
   registry.default_saver = "checkpoint_saver";
   registry.default_saver_options = "{keep = 2}";
   registry.default_loggers = [](const BuildContext& context) {

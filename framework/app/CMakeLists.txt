@@ -7,6 +7,6 @@ tactus_layer(app TORCH
           row_predictor.cpp tokenize_command.cpp train_command.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
-  USES tactus_train
+  USES tactus_tasks
   HIDES tactus_report $<BUILD_INTERFACE:CLI11::CLI11>)
 set_target_properties(tactus_app PROPERTIES UNITY_BUILD_BATCH_SIZE 10)

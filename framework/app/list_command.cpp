@@ -5,11 +5,22 @@
 #include "tactus/config/reference.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/tasks/family.h"
 
 namespace tactus::detail {
 namespace {
 
-std::vector<ReferenceSection> all_sections(const Registry& registry) {
+std::vector<OptionSummary> keys_of(const CatalogEntry& entry, const Slot& slot) {
+  const Blueprint blueprint = entry.blueprint();
+  Part part(slot);
+  const auto common = std::ssize(part.options.summaries());
+  if (blueprint.set_family) part.declare_family();
+  blueprint.declare(part.options);
+  const std::vector<OptionSummary> all = part.options.summaries();
+  return {all.begin() + common, all.end()};
+}
+
+std::vector<ReferenceSection> all_sections(const Registry& registry, bool spells_out_shorthands) {
   std::vector<ReferenceSection> sections;
   Settings settings;
   for (const auto& [key, summary, options] : settings.tables()) {
@@ -19,10 +30,16 @@ std::vector<ReferenceSection> all_sections(const Registry& registry) {
     sections.push_back({slot.title(), "", slot.summary, Part(slot).options.summaries()});
     if (slot.kind == Slot::Kind::Evaluator) continue;
     for (const CatalogEntry& entry : slot.catalog.entries()) {
-      OptionSet options;
-      const Blueprint blueprint = entry.blueprint();
-      blueprint.declare(options);
-      sections.push_back({slot.title(), entry.type, entry.summary, options.summaries()});
+      sections.push_back({slot.title(), entry.type, entry.summary,
+                          entry.task.empty() || spells_out_shorthands
+                              ? keys_of(entry, slot)
+                              : std::vector<OptionSummary>()});
+    }
+    if (slot.families == nullptr) continue;
+    for (const tasks::Families::Entry& entry : slot.families->entries()) {
+      const std::shared_ptr<tasks::Family> family = entry.make();
+      sections.push_back({slot.title(), entry.model_type, entry.summary,
+                          OptionSet::of(*family).summaries(), "family"});
     }
   }
   return sections;
@@ -39,7 +56,7 @@ std::string bare_table(const ReferenceSection& section) {
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown) {
   std::vector<ReferenceSection> shown;
   std::vector<std::string> names;
-  for (ReferenceSection& section : all_sections(registry)) {
+  for (ReferenceSection& section : all_sections(registry, !only.empty())) {
     names.push_back(section.type.empty() ? bare_table(section) : section.type);
     if (only.empty() || only == section.type || only == bare_table(section)) {
       shown.push_back(std::move(section));

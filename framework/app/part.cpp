@@ -2,14 +2,28 @@
 
 #include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/source.h"
 
 namespace tactus::detail {
+
+namespace {
+
+ModelDescription description_of_source(const Value* from) {
+  try {
+    if (from != nullptr) return describe_source(OptionType<ModelSource>::read(*from));
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the key `from` reports it
+  }
+  return {};
+}
+
+}  // namespace
 
 std::vector<Slot> slots_of(const Registry& registry) {
   using Kind = Slot::Kind;
   return {
-      {"model", Kind::Single, registry.models, "The model and its task."},
+      {"model", Kind::Single, registry.models, "The model and its task.", &registry.families},
       {"tokenizer", Kind::Single, registry.tokenizers, "How text becomes tokens."},
       {"data.train", Kind::TrainingData, registry.datasets, "The data to train on."},
       {"evaluators", Kind::Evaluator, registry.datasets,
@@ -51,6 +65,36 @@ Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
   }
 }
 
+void Part::declare_family() {
+  options
+      .add("family", family,
+           "The architecture, by its `model_type`. Its keys go in this table too.")
+      .fixed()
+      .by_default("that of `from`, or else the first family");
+}
+
+bool Part::choose_family(const Value& table, Problems& problems) {
+  declare_family();
+  const Value* const given = table.find("family");
+  const Value* const from = table.find("from");
+  try {
+    family = given != nullptr ? OptionType<std::string>::read(*given)
+                              : slot.families->of(description_of_source(from)).model_type;
+    const tasks::Families::Entry* const entry = slot.families->find(family);
+    if (entry == nullptr) {
+      throw InputError(std::format("unknown value \"{}\"{}", family,
+                                   suggestion(family, slot.families->model_types())));
+    }
+    blueprint_.set_family(entry->make());
+    return true;
+  } catch (const InputError& error) {
+    const Value* const cause = given != nullptr ? given : from;
+    problems.add((cause != nullptr ? *cause : table).where,
+                 std::format("{}: {}", cause != nullptr ? cause->key : "family", error.what()));
+    return false;
+  }
+}
+
 void Part::read(const Value& table, Problems& problems) {
   // `--set callbacks.NAME.key=...` makes an entry that has only a name.
   const bool named_by_type = slot.kind == Slot::Kind::Entry && table.find("type") == nullptr;
@@ -62,6 +106,7 @@ void Part::read(const Value& table, Problems& problems) {
     is_saver = entry->is_saver;
     targets = entry->targets;
     blueprint_ = entry->blueprint();
+    if (blueprint_.set_family && !choose_family(table, problems)) return;
     blueprint_.declare(options);
   } else if (table.is_table()) {
     const std::string cause = naming != nullptr

@@ -18,6 +18,7 @@ struct Slot {
   Kind kind;
   const UntypedCatalog& catalog;
   std::string summary;
+  const tasks::Families* families = nullptr;
 
   bool is_list() const { return kind == Kind::Entry || kind == Kind::Evaluator; }
   std::string title() const { return is_list() ? "[[" + path + "]]" : "[" + path + "]"; }
@@ -34,6 +35,8 @@ class Part {
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
 
+  /// Declares the key `family`, of a task that suits any.
+  void declare_family();
   /// Declares the keys of the table's type and reads them all.
   void read(const Value& table, Problems& problems);
 
@@ -52,6 +55,7 @@ class Part {
   OptionSet options;
   std::string type;
   std::string name;
+  std::string family;
   bool enabled = true;
   bool is_saver = false;
   Targets targets = Targets::None;
@@ -60,6 +64,9 @@ class Part {
   double held_out = 0;
 
  private:
+  /// False, with a problem, if there is no such family.
+  bool choose_family(const Value& table, Problems& problems);
+
   Blueprint blueprint_;
 };
 

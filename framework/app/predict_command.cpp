@@ -12,8 +12,8 @@
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/model_family.h"
 #include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/tasks/conversion.h"
 #include "tactus/train/trained_input.h"
 
 namespace tactus::detail {
@@ -29,18 +29,30 @@ struct ChosenModel {
   RunOptions run;
 };
 
+// A shorthand is preferred, since a program may have a type of its own under the task's name.
+std::string model_type(const Registry& registry, const ModelDescription& description,
+                       bool for_embeddings) {
+  const std::string family = registry.families.of(description).model_type;
+  std::string task = for_embeddings ? "encoder" : tasks::task_of(description, registry.families);
+  for (const CatalogEntry& entry : registry.models.entries()) {
+    if (entry.task == task && entry.family == family) return entry.type;
+  }
+  return task;
+}
+
 Value recipe_with_model(const Registry& registry, const ModelSource& source,
                         const PredictRequest& request) {
   const Location where{.source = source.to_string()};
-  if (!registry.model_family) throw InputError(where.source + ": this program needs its recipe");
+  if (registry.families.entries().empty()) {
+    throw InputError(where.source + ": this program needs its recipe");
+  }
   Value tree{.where = where};
   Value& model = tree.set("model", {.where = where});
   const auto set = [&](const char* key, const std::string& text) {
     model.set(key, {.content = text, .where = where});
   };
   set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(where.source)));
-  set("type", request.embeddings ? registry.model_family->embedding_type()
-                                 : registry.model_family->model_type(describe_source(source)));
+  set("type", model_type(registry, describe_source(source), request.embeddings));
   if (request.embeddings) set("pooling", request.pooling);
   return tree;
 }

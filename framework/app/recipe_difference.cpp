@@ -33,6 +33,15 @@ void warn_of_stretching(const Value& saved, const Comparison& keys) {
   }
 }
 
+// So that "bert_mlm" equals "masked_lm" with the family "bert".
+Value without_shorthand(Value recipe, const UntypedCatalog& models) {
+  const CatalogEntry* const entry = models.find(recipe.text_at("model.type"));
+  if (entry == nullptr || entry->task.empty()) return recipe;
+  recipe.find("model")->set("type", {entry->task});
+  recipe.find("model")->set("family", {entry->family});
+  return recipe;
+}
+
 RecipeChanges compare(const Recipe& recipe, const Value& saved,
                       const std::vector<std::string>& prefixes) {
   Comparison keys;
@@ -43,8 +52,13 @@ RecipeChanges compare(const Recipe& recipe, const Value& saved,
       keys[std::format("{}.{}", table, key)].saved = std::move(text);
     }
   }
-  for (auto& [key, text] : flattened(saved)) keys[key].saved = std::move(text);
-  for (auto& [key, text] : flattened(recipe.resolved())) keys[key].now = std::move(text);
+  const UntypedCatalog& models = recipe.part("model").slot.catalog;
+  for (auto& [key, text] : flattened(without_shorthand(saved, models))) {
+    keys[key].saved = std::move(text);
+  }
+  for (auto& [key, text] : flattened(without_shorthand(recipe.resolved(), models))) {
+    keys[key].now = std::move(text);
+  }
   // These say how to find and treat the checkpoint, not how to train.
   for (const char* key : {"run.dir", "run.resume", "run.allow_changes"}) keys.erase(key);
 

@@ -29,11 +29,36 @@ std::vector<std::string> UntypedCatalog::types() const {
 }
 
 void UntypedCatalog::allow_replacing(const std::vector<std::string>& types) {
-  for (CatalogEntry& entry : entries_) entry.is_replaceable |= std::ranges::count(types, entry.type) > 0;
+  for (CatalogEntry& entry : entries_) {
+    entry.is_replaceable |= std::ranges::count(types, entry.type) > 0;
+  }
+}
+
+void UntypedCatalog::fix_family(const std::string& type, const tasks::Families::Entry& family) {
+  CatalogEntry& entry = *std::ranges::find(entries_, type, &CatalogEntry::type);
+  entry.blueprint = [for_any = entry.blueprint, make = family.make] {
+    Blueprint made = for_any();
+    std::exchange(made.set_family, nullptr)(make());
+    return made;
+  };
+  entry.family = family.model_type;
+}
+
+void UntypedCatalog::add_shorthand(const std::string& type, const std::string& task,
+                                   const tasks::Families::Entry& family) {
+  CatalogEntry entry = *find(task);
+  entry.type = type;
+  entry.task = task;
+  entry.summary = std::format("Short for `{}` with `family = \"{}\"`.", task, family.model_type);
+  entry.is_replaceable = false;
+  insert(std::move(entry));
+  fix_family(type, family);
 }
 
 void UntypedCatalog::insert(CatalogEntry entry) {
-  std::erase_if(entries_, [&](const CatalogEntry& old) { return old.is_replaceable && old.type == entry.type; });
+  std::erase_if(entries_, [&](const CatalogEntry& old) {
+    return old.is_replaceable && old.type == entry.type;
+  });
   if (find(entry.type) != nullptr) {
     throw Error(std::format("the type \"{}\" is registered twice", entry.type));
   }

@@ -13,6 +13,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/model_description.h"
 #include "tactus/data/text_options.h"
+#include "tactus/tasks/families.h"
 #include "tactus/train/algorithm.h"
 #include "tactus/train/saver.h"
 
@@ -74,6 +75,8 @@ struct Blueprint {
   std::function<void(OptionSet&)> declare;
   std::function<std::shared_ptr<void>(const BuildContext&)> build;
   std::function<std::vector<TextDatasetOptions>()> corpus;
+  /// Of a task that suits any family. It is called before `declare`.
+  std::function<void(std::shared_ptr<tasks::Family>)> set_family;
 };
 
 struct CatalogEntry {
@@ -84,6 +87,9 @@ struct CatalogEntry {
   bool changes_model = false;
   Targets targets = Targets::None;
   bool is_replaceable = false;
+  /// Of a shorthand: the type and the family that it stands for.
+  std::string task;
+  std::string family;
 };
 
 class UntypedCatalog {
@@ -99,6 +105,12 @@ class UntypedCatalog {
   /// For bundled types that are newer than the first release, whose names programs may already use
   /// for their own.
   void allow_replacing(const std::vector<std::string>& types);
+
+  /// Makes a task's type one of a single family, with no `family` key.
+  void fix_family(const std::string& type, const tasks::Families::Entry& family);
+  /// Adds a type that means `task` with that family.
+  void add_shorthand(const std::string& type, const std::string& task,
+                     const tasks::Families::Entry& family);
 
  protected:
   void insert(CatalogEntry entry);
@@ -131,6 +143,13 @@ class Catalog : public detail::UntypedCatalog {
           [options, factory](const BuildContext& context) { return factory(*options, context); }};
       if constexpr (requires { options->corpus(); }) {
         made.corpus = [options] { return options->corpus(); };
+      }
+      if constexpr (requires {
+                      { options->config.family } -> std::same_as<std::shared_ptr<tasks::Family>&>;
+                    }) {
+        made.set_family = [options](std::shared_ptr<tasks::Family> family) {
+          options->config.family = std::move(family);
+        };
       }
       return made;
     };
@@ -173,10 +192,13 @@ struct Registry {
   std::string default_saver_options;
   /// Makes the loggers that every training run has.
   std::function<std::vector<std::shared_ptr<Callback>>(const BuildContext&)> default_loggers;
-  /// Knows the models that `predict` and `convert` find in other programs' files.
+  /// It has no effect, and is here for programs that name it. `families` has its job.
   std::shared_ptr<const detail::ModelFamily> model_family;
   /// Variables for the paths in recipes, where the program's environment does not set them.
   std::map<std::string, std::string> default_environment;
+  /// The architectures for `model.family`, which `predict` and `convert` also know in other
+  /// programs' files.
+  tasks::Families families;
 };
 
 }  // namespace tactus

@@ -7,7 +7,7 @@ namespace {
 
 std::string heading(const ReferenceSection& section) {
   if (section.type.empty()) return section.table;
-  return std::format("{} type = \"{}\"", section.table, section.type);
+  return std::format("{} {} = \"{}\"", section.table, section.type_key, section.type);
 }
 
 }  // namespace

@@ -13,6 +13,8 @@ struct ReferenceSection {
   std::string type;
   std::string summary;
   std::vector<OptionSummary> options;
+  /// The key that has `type` as its value.
+  std::string type_key = "type";
 };
 
 /// The page docs/options.md.

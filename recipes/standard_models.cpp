@@ -1,0 +1,100 @@
+#include "tactus/recipes/standard_models.h"
+
+#include "tactus/bert/bert.h"
+#include "tactus/distilbert/distilbert.h"
+#include "tactus/modernbert/modernbert.h"
+#include "tactus/roberta/roberta.h"
+#include "tactus/tasks/config_file.h"
+#include "tactus/tasks/embedder.h"
+#include "tactus/tasks/fine_tuning.h"
+#include "tactus/tasks/masked_lm.h"
+
+namespace tactus::detail {
+namespace {
+
+using namespace tasks;
+
+Config completed(Config config, const BuildContext& context) {
+  // A model that is loaded from elsewhere first must keep the form of those weights.
+  if (!context.checkpoint.empty() && config.from.empty()) read_variant(config, context.pretrained);
+  config.is_loaded_over = !context.checkpoint.empty();
+  config.is_for_prediction = !context.train_data;
+  return config;
+}
+
+std::optional<double> stored_dropout(const ClassifierHeadOptions& head,
+                                     const BuildContext& context) {
+  const nlohmann::json stored = context.pretrained.json("config.json")[head.dropout_key];
+  return stored.is_number() ? std::optional(stored.get<double>()) : std::nullopt;
+}
+
+template <class Task>
+std::shared_ptr<Model> build(typename Task::Options options, const BuildContext& context) {
+  options.config = completed(options.config, context);
+  if (std::same_as<Task, Embedder> && context.train_data) {
+    throw InputError("model.type: an encoder has no loss; it is for `predict --embeddings`");
+  }
+  if constexpr (std::derived_from<Task, HeadedModel>) {
+    const Heads heads = options.config.family->heads();
+    if (!options.classifier_dropout) {
+      options.classifier_dropout =
+          stored_dropout(std::same_as<Task, Tagger> ? heads.token : heads.sequence, context);
+    }
+  }
+  if constexpr (std::same_as<Task, Regressor>) {
+    options.predicts_sigmoid = !context.train_data && declares_sigmoid(context.pretrained);
+  }
+  if constexpr (std::derived_from<Task, ClassModel>) {
+    options.labels =
+        context.labels.given.empty() ? context.labels.pretrained : context.labels.given;
+    // A config.json leaves these out.
+    if (options.labels.empty() && !context.train_data) options.labels = {"LABEL_0", "LABEL_1"};
+  }
+  if constexpr (std::derived_from<Task, MaskedLM>) {
+    return std::make_shared<Task>(options, context.tokenizer(), context.train_data.get());
+  } else {
+    return std::make_shared<Task>(options, context.tokenizer());
+  }
+}
+
+void add_families(Families& all) {
+  all.add<bert::Bert>("BERT, MiniLM and others with its architecture.");
+  all.add<roberta::Roberta>("RoBERTa.");
+  all.add<roberta::XlmRoberta>("XLM-R, which has RoBERTa's architecture.");
+  all.add<distilbert::DistilBert>("DistilBERT.");
+  all.add<modernbert::ModernBert>(
+      "ModernBERT: rotary positions, pre-norm, GeGLU and sliding windows.");
+}
+
+void add_tasks(Catalog<Model>& all) {
+  all.add<MaskedLM>("masked_lm", "Fills in masked tokens.", build<MaskedLM>);
+  all.add<Classifier>("classifier", "A class for each text or pair.", build<Classifier>);
+  all.add<Regressor>("regressor", "A number for each text or pair, by the squared error.",
+                     build<Regressor>);
+  all.add<Tagger>("tagger", "A class for each word or residue.", build<Tagger>);
+  all.add<Embedder>("encoder",
+                    "The backbone alone, which `predict --embeddings` uses. It cannot be trained.",
+                    build<Embedder>);
+  all.allow_replacing({"masked_lm", "classifier", "regressor", "tagger", "encoder"});
+  all.set_default("masked_lm");
+}
+
+void add_bert_types(Catalog<Model>& all, const Families::Entry& bert) {
+  all.add<Pretraining>("bert_pretraining", "BERT's `masked_lm` with next-sentence prediction.",
+                       build<Pretraining>);
+  all.fix_family("bert_pretraining", bert);
+  all.add_shorthand("bert_mlm", "masked_lm", bert);
+  for (const std::string task : {"classifier", "regressor", "tagger", "encoder"}) {
+    all.add_shorthand("bert_" + task, task, bert);
+  }
+}
+
+}  // namespace
+
+void add_standard_models(Registry& registry) {
+  add_families(registry.families);
+  add_tasks(registry.models);
+  add_bert_types(registry.models, *registry.families.find("bert"));
+}
+
+}  // namespace tactus::detail
