@@ -1,4 +1,1 @@
-tactus_layer(bert TORCH
-  SOURCES bert_model.cpp blocks.cpp config.cpp embedder.cpp encoder.cpp family.cpp fine_tuning.cpp
-          layers.cpp mask_filling.cpp masked_lm.cpp masking.cpp metrics.cpp pretrained.cpp
-  USES tactus_train)
+tactus_layer(bert TORCH SOURCES bert.cpp PUBLISHES bert.h USES tactus_tasks)

@@ -1,5 +1,5 @@
 #include "support/recipes.h"
-#include "tactus/bert/masking.h"
+#include "tactus/tasks/masking.h"
 
 namespace tactus::test {
 namespace {

@@ -61,9 +61,8 @@ TEST_CASE_METHOD(Workspace, "the ZeRO merge equals DeepSpeed's own") {
   needs_zip();
   const fs::path folder = foreign(std::format("deepspeed-{}", GENERATE(0, 1, 2, 3)));
   CAPTURE(folder);
-  TensorMap expected =
-      detail::renamed(without_moments(read_safetensors(folder / "expected.safetensors")), folder,
-                      bert::standard_name);
+  TensorMap expected = detail::renamed(
+      without_moments(read_safetensors(folder / "expected.safetensors")), folder, bert_name);
   // In stage 1 DeepSpeed's script leaves frozen weights out.
   constexpr const char* kFrozen = "bert.embeddings.position_embeddings.weight";
   expected.emplace(kFrozen, reference_weights().at(kFrozen).to(at::kBFloat16).to(at::kFloat));
@@ -147,8 +146,8 @@ TEST_CASE_METHOD(Workspace, "files of other kinds say what they are") {
 TEST_CASE_METHOD(Workspace, "DeepSpeed's fp16 without ZeRO gives the optimizer's fp32 weights") {
   needs_zip();
   const fs::path folder = foreign(GENERATE("deepspeed-fp16-fused", "deepspeed-fp16-unfused"));
-  const TensorMap expected = detail::renamed(read_safetensors(folder / "expected.safetensors"),
-                                             folder, bert::standard_name);
+  const TensorMap expected =
+      detail::renamed(read_safetensors(folder / "expected.safetensors"), folder, bert_name);
   CHECK_FALSE(identical(expected, cast(cast(expected, at::kHalf), at::kFloat)));
   CHECK(identical(weights_of(folder), expected));
 }

@@ -3,12 +3,15 @@
 #include "support/toys.h"
 // After that, for its order of LibTorch and Catch2.
 #include "support/program.h"
-#include "tactus/bert/pretrained.h"
+#include "tactus/bert/bert.h"
+#include "tactus/pretrained/source.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/weights/safetensors.h"
 
 // The files in tests/fixtures/foreign, which the scripts in tests/foreign had other programs write.
 namespace tactus::test {
+
+inline std::string bert_name(const std::string& stored) { return bert::Bert().own_name(stored); }
 
 inline fs::path foreign(const fs::path& name) {
   return source_folder() / "tests/fixtures/foreign" / name;
@@ -20,7 +23,7 @@ inline TensorMap reference_weights() {
 
 /// Under BERT's standard names.
 inline TensorMap weights_of(const fs::path& source) {
-  return detail::renamed(detail::open_source(source)->weights(), source, bert::standard_name);
+  return detail::renamed(detail::open_source(source)->weights(), source, bert_name);
 }
 
 inline TensorMap cast(TensorMap tensors, at::ScalarType type) {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "support/toys.h"
-#include "tactus/bert/masked_lm.h"
+#include "tactus/bert/bert.h"
 #include "tactus/data/sampler.h"
 #include "tactus/data/text_dataset.h"
+#include "tactus/tasks/masked_lm.h"
 #include "tactus/tokenizers/wordpiece.h"
 
 namespace tactus::test {
@@ -12,16 +13,20 @@ namespace tactus::test {
 template <class Folder>
 struct SmallBertIn : Folder {
   SmallBertIn() {
+    family->num_hidden_layers = 2;
+    family->hidden_size = 32;
+    family->num_attention_heads = 2;
+    family->intermediate_size = 64;
     write("a.txt", small_corpus(2000) + "[UNK] [MASK] [SEP] [PAD]\n");
     tokenizer = std::make_shared<WordPiece>(WordPiece::learn({contents_of("a.txt")}, 200));
     data = std::make_shared<TextDataset>(TextDatasetOptions{{"a.txt"}, 32, TextLayout::Lines},
                                          *tokenizer);
   }
 
-  std::shared_ptr<bert::MaskedLM> model(double mask_probability = 0.15) const {
+  std::shared_ptr<tasks::MaskedLM> model(double mask_probability = 0.15) const {
     at::manual_seed(0);
-    return std::make_shared<bert::MaskedLM>(bert::MaskedLMOptions{config, mask_probability},
-                                            tokenizer, data.get());
+    return std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{config, mask_probability},
+                                             tokenizer, data.get());
   }
 
   TrainerSetup setup(Time length = "1ba") const {
@@ -36,8 +41,8 @@ struct SmallBertIn : Folder {
     return sampler.load(sampler.plan({.epoch = epoch}));
   }
 
-  bert::Config config{
-      .num_hidden_layers = 2, .hidden_size = 32, .num_attention_heads = 2, .intermediate_size = 64};
+  std::shared_ptr<bert::Bert> family = std::make_shared<bert::Bert>();
+  tasks::Config config{family};
   std::shared_ptr<WordPiece> tokenizer;
   std::shared_ptr<Dataset> data;
 };

@@ -32,7 +32,7 @@ struct GraphedBert : SmallBertIn<OnEachGpu> {
 TEST_CASE_METHOD(GraphedBert, "CUDA graphs and their padding change only the rounding") {
   const std::int64_t microbatch = GENERATE(3, 8);
   // Attention's dropout is seeded once for a graph, and otherwise for each layer.
-  config.attention_probs_dropout_prob = 0;
+  family->attention_probs_dropout_prob = 0;
   const auto gradients = [&](bool by_graphs) {
     TrainerSetup made = in_bf16(by_graphs);
     made.train.microbatch_size = microbatch;
@@ -44,8 +44,8 @@ TEST_CASE_METHOD(GraphedBert, "CUDA graphs and their padding change only the rou
 
 TEST_CASE_METHOD(GraphedBert,
                  "CUDA graphs follow the weights, and modules that are put in eval mode") {
-  config.attention_probs_dropout_prob = 0;
-  config.hidden_dropout_prob = 0.5;
+  family->attention_probs_dropout_prob = 0;
+  family->hidden_dropout_prob = 0.5;
   const auto gradients = [&](bool by_graphs) {
     TrainerSetup made = in_bf16(by_graphs, "3ba");
     made.algorithms = {std::make_shared<Meddler>(Event::BATCH_END, [](State& state) {
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(GraphedBert, "CUDA graphs stay off for what they cannot replay"
   const std::string cause = GENERATE("fp32", "ALiBi", "recomputation", "a tap");
   CAPTURE(cause);
   config.alibi = cause == "ALiBi";
-  config.recompute_gelu = cause == "recomputation";
+  config.recomputation.activation = cause == "recomputation";
   TrainerSetup made = in_bf16(true);
   if (cause == "fp32") made.run.precision = Precision::Fp32;
   if (cause == "a tap") {

@@ -17,7 +17,7 @@ TEST_CASE_METHOD(SmallBert,
       {"capture", "CUDA graphs"},
   }));
   CAPTURE(broken);
-  config.attention_probs_dropout_prob = 0;
+  family->attention_probs_dropout_prob = 0;
   const auto gradients_in_bf16 = [&] {
     TrainerSetup made = setup();
     made.train.batch_size = 4;

@@ -42,7 +42,7 @@ TEST_CASE_METHOD(CountedBert, "a step's uploads, waits and launches are as few a
   CHECK(two_layers.all_library_calls() == 110);
   CHECK(two_layers.library_calls.at("_foreach_norm") == 1);
 
-  config.num_hidden_layers = 3;
+  family->num_hidden_layers = 3;
   const GpuTraffic three_layers = traffic_of(counted_setup());
   CHECK(three_layers.uploads == two_layers.uploads);
   CHECK(three_layers.kernels - two_layers.kernels == 14);
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(CountedBert, "a step's uploads, waits and launches are as few a
 
 TEST_CASE_METHOD(CountedBert,
                  "with CUDA graphs, the layers are two launches however many they are") {
-  config.num_hidden_layers = GENERATE(1, 3);
+  family->num_hidden_layers = GENERATE(1, 3);
   TrainerSetup made = counted_setup();
   made.run.cuda_graphs = true;
   const GpuTraffic traffic = traffic_of(made);
@@ -68,7 +68,7 @@ TEST_CASE_METHOD(CountedBert, "no precision's layers upload anything each, with 
   const Precision precision = GENERATE(Precision::Fp32, Precision::Fp16);
   config.alibi = GENERATE(false, true);
   const auto traffic_with = [&](std::int64_t layers) {
-    config.num_hidden_layers = layers;
+    family->num_hidden_layers = layers;
     TrainerSetup made = counted_setup();
     made.run.precision = precision;
     return traffic_of(made);

@@ -8,14 +8,14 @@ namespace tactus::test {
 
 TEST_CASE_METHOD(SmallBertOnEachDevice,
                  "recomputation gives the very same gradients from less memory") {
-  const auto [flag, kernels] = GENERATE(table<bool bert::Config::*, Kernels>({
-      {&bert::Config::recompute_attention, Kernels::Reference},
-      {&bert::Config::recompute_gelu, Kernels::Fused},
-      {&bert::Config::recompute_layers, Kernels::Fused},
+  const auto [flag, kernels] = GENERATE(table<bool nn::Recomputation::*, Kernels>({
+      {&nn::Recomputation::attention, Kernels::Reference},
+      {&nn::Recomputation::activation, Kernels::Fused},
+      {&nn::Recomputation::blocks, Kernels::Fused},
   }));
   const Precision precision = GENERATE(Precision::Fp32, Precision::Bf16);
   const bool gated = GENERATE(false, true);
-  config.num_hidden_layers = 4;
+  family->num_hidden_layers = 4;
   const auto gradients_and_peak = [&] {
     TrainerSetup made = setup();
     made.run.kernels = kernels;
@@ -27,7 +27,7 @@ TEST_CASE_METHOD(SmallBertOnEachDevice,
     return std::pair(gradients, ops::MemoryBudget::peak());
   };
   const auto [kept, peak] = gradients_and_peak();
-  config.*flag = true;
+  config.recomputation.*flag = true;
   const auto [recomputed, lower_peak] = gradients_and_peak();
   CHECK(identical(recomputed, kept));
   if (test_device().is_cpu() && precision == Precision::Fp32) CHECK(lower_peak < peak);
@@ -47,7 +47,7 @@ TEST_CASE("tensors are aligned, and one too large is called out of memory") {
 }
 
 TEST_CASE_METHOD(SmallBert, "a recomputed layer shows its activations once") {
-  config.recompute_layers = config.recompute_gelu = true;
+  config.recomputation.blocks = config.recomputation.activation = true;
   std::vector<at::Tensor> shown;
   fit(with(setup(), at_event(Event::BATCH_START, 0, [&](const State&, Control& control) {
              control.tap("*.0.intermediate",

@@ -27,7 +27,7 @@ TEST_CASE_METHOD(SmallBertOnEachDevice,
       {{Precision::Bf16, at::kBFloat16, 1e-3}, {Precision::Fp16, at::kHalf, 2e-4}}));
   const bool low_norm = GENERATE(false, true);
   // A GPU's flash attention, which fp32 cannot use, draws other dropout.
-  config.attention_probs_dropout_prob = 0;
+  family->attention_probs_dropout_prob = 0;
   const at::Tensor expected = at::tensor(losses_of(setup("20ba")));
 
   TrainerSetup mixed = setup("20ba");
