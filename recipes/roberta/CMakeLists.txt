@@ -1,0 +1,1 @@
+tactus_layer(roberta TORCH SOURCES roberta.cpp PUBLISHES roberta.h USES tactus_bert)
