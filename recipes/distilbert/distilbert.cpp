@@ -1,0 +1,72 @@
+#include "tactus/distilbert/distilbert.h"
+
+#include "tactus/nn/encoder.h"
+
+namespace tactus::distilbert {
+namespace {
+
+// No key of its config sets this.
+constexpr nn::NormOptions kNorm{.epsilon = 1e-12};
+
+}  // namespace
+
+tasks::Naming DistilBert::naming() const {
+  return {.model_type = "distilbert",
+          .class_prefix = "DistilBert",
+          .backbone = "distilbert",
+          .layers = "transformer.layer",
+          .layers_key = "n_layers",
+          .width_key = "dim",
+          .heads_key = "n_heads",
+          .inner_width_key = "hidden_dim"};
+}
+
+std::unique_ptr<nn::Backbone> DistilBert::backbone(const nn::Scope& scope,
+                                                   const nn::Vocabulary& vocabulary) const {
+  const nn::EmbeddingOptions embeddings{.positions = max_position_embeddings,
+                                        .norm = kNorm,
+                                        .dropout = dropout,
+                                        .norm_path = "LayerNorm"};
+  const nn::BlockOptions block{
+      .attention = {.heads = num_attention_heads,
+                    .projections = {"attention.q_lin", "attention.k_lin", "attention.v_lin"},
+                    .output = "attention.out_lin",
+                    .dropout = attention_dropout},
+      .mlp = {.inner_width = intermediate_size, .input = "ffn.lin1", .output = "ffn.lin2"},
+      .norm = kNorm,
+      .attention_norm = "sa_layer_norm",
+      .mlp_norm = "output_layer_norm",
+      .mlp_output_dropout = dropout};
+  auto encoder =
+      std::make_unique<nn::Encoder>(scope / "embeddings", vocabulary, hidden_size, embeddings);
+  for (std::int64_t i = 0; i < num_hidden_layers; ++i) {
+    encoder->add_block(scope / "transformer.layer" / i, block);
+  }
+  return encoder;
+}
+
+tasks::Heads DistilBert::heads() const {
+  return {
+      .language = {.transform = {.dense = "vocab_transform",
+                                 .norm_path = "vocab_layer_norm",
+                                 .norm = kNorm},
+                   .decoder = "vocab_projector",
+                   .bias = "vocab_projector.bias"},
+      .sequence = {.pooling = tasks::Pooling::First,
+                   .projection = {.dense = "pre_classifier", .activation = nn::Activation::Relu},
+                   .dropout = 0.2,
+                   .dropout_key = "seq_classif_dropout"},
+      .token = {.dropout = dropout, .dropout_key = ""}};
+}
+
+void DistilBert::declare(OptionSet& options) {
+  Family::declare(options);
+  options.add("dropout", dropout, "Dropout after the embeddings and each feed-forward block.")
+      .at_least(0)
+      .below(1);
+  options.add("attention_dropout", attention_dropout, "Dropout on the attention weights.")
+      .at_least(0)
+      .below(1);
+}
+
+}  // namespace tactus::distilbert
