@@ -1,0 +1,1 @@
+tactus_layer(modernbert TORCH SOURCES modernbert.cpp PUBLISHES modernbert.h USES tactus_tasks)
