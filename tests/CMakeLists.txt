@@ -54,7 +54,7 @@ add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
   algorithms/weight_average_test.cpp
   app/precision_choice_test.cpp app/recipe_test.cpp app/registry_walk_test.cpp
-  bert/masked_lm_test.cpp bert/pretrained_test.cpp
+  tasks/families_test.cpp tasks/masked_lm_test.cpp tasks/pretrained_test.cpp
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
@@ -62,7 +62,7 @@ add_executable(tactus_tests
   distributed/sharing_test.cpp
   ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
-  parity/bert_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
+  parity/family_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
   train/batch_editing_test.cpp train/control_test.cpp train/cuda_graphs_test.cpp

@@ -1,4 +1,4 @@
-"""Records what transformers computes for a small BERT, for bert_parity_test.cpp.
+"""Records what transformers computes for a small BERT, for family_parity_test.cpp.
 
 Usage: ./run peer tests/parity/make_bert_golden.py
 """
@@ -27,7 +27,10 @@ def make_model():
         attention_probs_dropout_prob=0,
         attn_implementation="eager",
     )
-    model = BertForMaskedLM(config)
+    return perturbed(BertForMaskedLM(config))
+
+
+def perturbed(model):
     # Fresh biases are 0 and fresh attention is uniform, which would hide mistakes in either.
     with torch.no_grad():
         for parameter in model.parameters():
@@ -50,19 +53,17 @@ def make_batch():
 def make_optimizer(model):
     groups = {0.0: [], 0.1: []}
     for name, parameter in model.named_parameters():
-        groups[0.0 if "bias" in name or "LayerNorm" in name else 0.1].append(parameter)
+        groups[0.0 if "bias" in name or "norm" in name.lower() else 0.1].append(parameter)
     settings = [{"params": each, "weight_decay": decay} for decay, each in groups.items()]
     # The key bias's gradient is only rounding, about 1e-9, which Adam multiplies by lr / eps. With
     # a smaller eps, transformers' own key bias would wander by more than the tolerance.
     return torch.optim.AdamW(settings, lr=1e-2, eps=1e-4)
 
 
-def main():
-    torch.manual_seed(0)
-    model = make_model()
-    model.save_pretrained(FOLDER)
+def record_training(model, folder):
+    model.save_pretrained(folder)
     words = [f"w{index}" for index in range(len(SPECIAL), VOCAB_SIZE)]
-    (FOLDER / "vocab.txt").write_text("\n".join(SPECIAL + words) + "\n")
+    (folder / "vocab.txt").write_text("\n".join(SPECIAL + words) + "\n")
 
     batches = [make_batch() for _ in range(STEPS)]
     real = torch.cat([batch["attention_mask"] for batch in batches])
@@ -89,7 +90,12 @@ def main():
 
     golden |= {f"final/{name}": p.detach() for name, p in model.named_parameters()}
     golden |= {"losses": torch.tensor(losses), "grad_norms": torch.tensor(norms)}
-    save_file(golden, FOLDER / "expected.safetensors")
+    return golden
+
+
+def main():
+    torch.manual_seed(0)
+    save_file(record_training(make_model(), FOLDER), FOLDER / "expected.safetensors")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-// The golden values come from make_bert_golden.py.
+// The golden values come from make_bert_golden.py and make_family_golden.py.
 #include "support/toys.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/label_smoothing.h"
-#include "tactus/bert/masked_lm.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/recipes/standard_registry.h"
+#include "tactus/tasks/fine_tuning.h"
+#include "tactus/tasks/masked_lm.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tactus/weights/safetensors.h"
 
@@ -20,8 +22,9 @@ constexpr double kFloor = 1e-7;
 class GoldenBatches : public Dataset {
  public:
   explicit GoldenBatches(const TensorMap& golden)
-      : all_{.per_token = {{"input_ids", golden.at("input_ids")}, {"labels", golden.at("labels")}},
-             .offsets = {0}} {
+      : all_{.per_token = {{"input_ids", golden.at("input_ids")}}, .offsets = {0}} {
+    const bool is_per_token = golden.at("labels").numel() == golden.at("input_ids").numel();
+    (is_per_token ? all_.per_token : all_.per_sample)["labels"] = golden.at("labels");
     for (const at::Tensor& length : golden.at("lengths").unbind()) {
       all_.offsets.push_back(all_.tokens() + length.item<std::int64_t>());
       all_.keys.emplace_back(0);
@@ -37,13 +40,27 @@ class GoldenBatches : public Dataset {
   Batch all_;
 };
 
+fs::path golden_folder(const std::string& family) {
+  return source_folder() / "tests/parity/golden" / family;
+}
+
+tasks::Config golden_config(const std::string& family) {
+  return tasks::Config::of_pretrained(standard_registry().families.find(family)->make(),
+                                      golden_folder(family));
+}
+
+std::shared_ptr<Tokenizer> golden_tokenizer() {
+  return std::make_shared<WordPiece>(WordPiece::load(golden_folder("bert") / "vocab.txt"));
+}
+
 }  // namespace
 
 TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match transformers") {
+  const std::string family = GENERATE("bert", "roberta", "xlm-roberta", "distilbert", "modernbert");
   const Kernels kernels = GENERATE(Kernels::Fused, Kernels::Reference);
   const MicrobatchSize microbatch = GENERATE(MicrobatchSize(), MicrobatchSize(3));
-  const fs::path folder = source_folder() / "tests/parity/golden/bert";
-  const TensorMap golden = read_safetensors(folder / "expected.safetensors");
+  CAPTURE(family, kernels);
+  const TensorMap golden = read_safetensors(golden_folder(family) / "expected.safetensors");
   const auto batches = std::make_shared<GoldenBatches>(golden);
 
   TensorMap first_gradients;
@@ -56,9 +73,8 @@ TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match 
   };
   // The algorithms run in reverse at AFTER_TRAIN_BATCH.
   Trainer trainer({
-      .model = std::make_shared<bert::MaskedLM>(
-          bert::MaskedLMOptions{bert::Config::of_pretrained(folder)},
-          std::make_shared<WordPiece>(WordPiece::load(folder / "vocab.txt"))),
+      .model = std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{golden_config(family)},
+                                                 golden_tokenizer()),
       .train_data = batches,
       .optimizer =
           std::make_shared<AdamW>(AdamWOptions{.lr = 1e-2, .eps = 1e-4, .weight_decay = 0.1}),
@@ -77,22 +93,51 @@ TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match 
   check_close(logits.slice(0, 0, golden.at("logits").size(0)), golden.at("logits"), kTolerance);
 
   trainer.fit();
-  check_all_close(first_gradients, under(golden, "grad/"), kTolerance, kFloor);
+  // XLM-R lists its tied weight under the decoder's name.
+  const auto expected = [&](const std::string& prefix) {
+    TensorMap renamed;
+    for (const auto& [name, tensor] : under(golden, prefix)) {
+      renamed[trainer.state().model().own_name(name)] = tensor;
+    }
+    return renamed;
+  };
+  check_all_close(first_gradients, expected("grad/"), kTolerance, kFloor);
   check_close(at::tensor(losses), golden.at("losses"), kTolerance);
   check_close(at::tensor(norms), golden.at("grad_norms"), kTolerance);
-  check_all_close(trainer.state().model().weights(), under(golden, "final/"), kTolerance, kFloor);
+  check_all_close(trainer.state().model().weights(), expected("final/"), kTolerance, kFloor);
+}
+
+TEST_CASE_METHOD(OnEachDevice, "each family's classifier and tagger match transformers") {
+  const std::string family = GENERATE("roberta", "distilbert", "modernbert");
+  const std::string task = GENERATE("classifier", "tagger");
+  CAPTURE(family, task);
+  const TensorMap golden =
+      under(read_safetensors(golden_folder(family) / "expected.safetensors"), task + "/");
+  const tasks::ClassifierOptions options{{golden_config(family), 0.0}, {"a", "b", "c"}};
+  std::shared_ptr<Model> model = std::make_shared<tasks::Classifier>(options, golden_tokenizer());
+  if (task == "tagger") model = std::make_shared<tasks::Tagger>(options, golden_tokenizer());
+  Trainer trainer({
+      .model = model,
+      .train_data = std::make_shared<GoldenBatches>(golden),
+      .run = test_run(GENERATE(Kernels::Fused, Kernels::Reference)),
+      .train = {.max_duration = "1ba", .batch_size = 4, .microbatch_size = 3, .shuffle = false},
+  });
+  const TensorMap parameters = trainer.state().model().unique_parameters();
+  detail::copy_weights(parameters, under(golden, "head/"));
+  trainer.fit();
+  CHECK_THAT(trainer.state().loss(), WithinRel(golden.at("loss").item<double>(), kTolerance));
+  check_all_close(gradients_of(parameters), under(golden, "grad/"), kTolerance, kFloor);
 }
 
 // The golden values come from make_variant_golden.py.
 TEST_CASE_METHOD(
     OnEachDevice,
     "with ALiBi, gates and label smoothing, the loss and every gradient match Composer's") {
-  const fs::path folder = source_folder() / "tests/parity/golden/bert";
+  const fs::path folder = golden_folder("bert");
   const TensorMap golden = read_safetensors(folder / "../composer/variant.safetensors");
   Trainer trainer({
-      .model = std::make_shared<bert::MaskedLM>(
-          bert::MaskedLMOptions{bert::Config::of_pretrained(folder)},
-          std::make_shared<WordPiece>(WordPiece::load(folder / "vocab.txt"))),
+      .model = std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{golden_config("bert")},
+                                                 golden_tokenizer()),
       .train_data =
           std::make_shared<GoldenBatches>(read_safetensors(folder / "expected.safetensors")),
       .algorithms = {std::make_shared<Alibi>(), std::make_shared<GatedLinearUnits>(),
