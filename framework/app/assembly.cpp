@@ -193,7 +193,7 @@ fs::path checkpoint_to_load(const Recipe& recipe) {
 }  // namespace
 
 std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry) {
-  leave_a_witness();
+  fork_supervisor();
   std::unique_ptr<const Recipe> recipe;
   try {
     recipe = std::make_unique<Recipe>(source, registry);

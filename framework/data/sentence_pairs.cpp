@@ -35,7 +35,7 @@ class Documents {
   }
 
   /// A sentence of any other document.
-  std::int64_t stranger_to(std::int64_t sentence, RandomKey key) const {
+  std::int64_t random_sentence_outside(std::int64_t sentence, RandomKey key) const {
     const auto own = std::ranges::equal_range(
         std::views::iota(std::int64_t{0}, sentences_.size()), document_of(sentence), {},
         [this](std::int64_t each) { return document_of(each); });
@@ -71,10 +71,11 @@ std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_
     }
     first.resize(length);
 
-    // Sentences that a stranger displaces begin the next sample.
+    // Sentences that a random text displaces begin the next sample.
     const bool follows = fitting > 1 && key[1].uniform() < 0.5;
-    const std::int64_t after = documents.take(
-        follows ? next : documents.stranger_to(next - 1, key[2]), room - first.size(), second);
+    const std::int64_t after =
+        documents.take(follows ? next : documents.random_sentence_outside(next - 1, key[2]),
+                       room - first.size(), second);
     if (follows) next = after;
     Sample sample = Sample::framed(frame, first, second);
     sample.label = follows ? 0 : 1;

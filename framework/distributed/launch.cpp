@@ -205,7 +205,7 @@ int launch_locally(int count, std::vector<std::string> arguments, bool through_m
   return supervisor.watch();
 }
 
-void leave_a_witness() {
+void fork_supervisor() {
   const std::optional<int> rank = mpi_rank_in_environment();
   if (!rank) return;
   Supervisor supervisor;

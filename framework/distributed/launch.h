@@ -12,6 +12,6 @@ int launch_locally(int count, std::vector<std::string> arguments, bool through_m
 
 /// Under mpiexec or srun, it forks. The child returns to do the work, and the parent stays to name
 /// its rank if it is killed, which the launcher would not. Call it before any thread is started.
-void leave_a_witness();
+void fork_supervisor();
 
 }  // namespace tactus::detail

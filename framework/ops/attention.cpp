@@ -129,7 +129,7 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
 }
 
 bool attention_keeps_weights(const at::Tensor& qkv, const std::vector<double>& slopes) {
-  return route_for(operation_with(slopes), {qkv}) == Route::Twin;
+  return route_for(operation_with(slopes), {qkv}) == Route::Reference;
 }
 
 at::Tensor outside_window(std::int64_t window, std::int64_t length, c10::Device device) {

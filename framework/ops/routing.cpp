@@ -66,10 +66,10 @@ Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors) 
     return is_fusable(each) && (!each.defined() || each.device() == device);
   };
   if (KernelScope::current() != Kernels::Fused || !std::ranges::all_of(tensors, fits)) {
-    return Route::Twin;
+    return Route::Reference;
   }
-  if (is_gpu(device)) return is_gpu_route_enabled(operation) ? Route::Gpu : Route::Twin;
-  return device.is_cpu() ? Route::Cpu : Route::Twin;
+  if (is_gpu(device)) return is_gpu_route_enabled(operation) ? Route::Gpu : Route::Reference;
+  return device.is_cpu() ? Route::Cpu : Route::Reference;
 }
 
 bool takes_gpu_route(Operation operation, c10::Device device) {

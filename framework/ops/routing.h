@@ -27,9 +27,9 @@ enum class Operation : std::uint8_t {
   Graphs,
   Norms,
 };
-enum class Route : std::uint8_t { Twin, Cpu, Gpu };
+enum class Route : std::uint8_t { Reference, Cpu, Gpu };
 
-/// The twin, unless the fused kernels are chosen and can take all of these tensors that are
+/// The reference, unless the fused kernels are chosen and can take all of these tensors that are
 /// defined.
 Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors);
 /// Whether the device is a GPU, the fused kernels are chosen, and this route has not failed.

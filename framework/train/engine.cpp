@@ -22,7 +22,7 @@ Stage stage_of(const Callback& callback) {
   return dynamic_cast<const Logger*>(&callback) != nullptr ? Stage::Loggers : Stage::Callbacks;
 }
 
-std::string blame_text(const Component& component, std::string_view occasion) {
+std::string failure_text(const Component& component, std::string_view occasion) {
   const bool is_algorithm = dynamic_cast<const Algorithm*>(&component) != nullptr;
   return std::format("{} \"{}\" failed at {}: {}", is_algorithm ? "algorithm" : "callback",
                      component.name(), occasion, message_of());
@@ -30,14 +30,14 @@ std::string blame_text(const Component& component, std::string_view occasion) {
 
 }  // namespace
 
-void blame(const Component& component, std::string_view occasion,
-           const std::function<void()>& call) {
+void with_error_context(const Component& component, std::string_view occasion,
+                        const std::function<void()>& call) {
   try {
     call();
   } catch (const InputError&) {
-    std::throw_with_nested(InputError(blame_text(component, occasion)));
+    std::throw_with_nested(InputError(failure_text(component, occasion)));
   } catch (...) {
-    std::throw_with_nested(Error(blame_text(component, occasion)));
+    std::throw_with_nested(Error(failure_text(component, occasion)));
   }
 }
 
@@ -107,7 +107,7 @@ void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
 void Engine::call_component(const Component& component, Event event,
                             const std::function<void()>& call) {
   const bool was_stopping = data_.stop_requested;
-  blame(component, to_string(event), call);
+  with_error_context(component, to_string(event), call);
   if (data_.stop_requested && !was_stopping) data_.stopped_by = component.name();
 }
 
@@ -140,8 +140,8 @@ Subscription Engine::subscribe(Event event, Subscriber subscriber) {
 void Engine::publish(const Record& record, Event event) {
   for (const auto& callback : callbacks_) {
     if (auto* const logger = dynamic_cast<Logger*>(callback.get())) {
-      blame(*logger, to_string(event),
-            [&] { trace(event, logger, [&] { logger->record(record, state_); }); });
+      with_error_context(*logger, to_string(event),
+                         [&] { trace(event, logger, [&] { logger->record(record, state_); }); });
     }
   }
 }
@@ -151,7 +151,7 @@ void Engine::close() {
   std::exception_ptr first_error;
   for (Component* const component : components_) {
     try {
-      blame(*component, "close", [&] { component->close(); });
+      with_error_context(*component, "close", [&] { component->close(); });
     } catch (const Error& error) {
       if (first_error) log::write(log::Level::Error, error.what());
       if (!first_error) first_error = std::current_exception();

@@ -62,7 +62,7 @@ class Engine {
 
 /// Runs a component's code. An error is thrown on with the component's name and `occasion` in its
 /// message, and the original nested in it.
-void blame(const Component& component, std::string_view occasion,
-           const std::function<void()>& call);
+void with_error_context(const Component& component, std::string_view occasion,
+                        const std::function<void()>& call);
 
 }  // namespace tactus::detail

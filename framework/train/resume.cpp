@@ -147,7 +147,7 @@ void resume_named(Run& run, const RunFolder& folder, const std::string& name) {
 }
 
 // Training would write over these, or mix its checkpoints with theirs.
-void refuse_strangers(const RunFolder& folder) {
+void check_no_foreign_files(const RunFolder& folder) {
   if (const auto others = checkpoints_under(folder.path()); !others.empty()) {
     throw InputError(std::format(
         "{} has checkpoints but no run.json; continue from one with run.resume = \"{}\", or use "
@@ -177,7 +177,7 @@ void start_or_resume(Run& run) {
   }
   const bool named = resume != "auto" && resume != "never";
   if (run.folder && !folder.holds_run() && (!named || checkpoints_under(folder.path()).empty())) {
-    refuse_strangers(folder);
+    check_no_foreign_files(folder);
   }
   if (named) {
     resume_named(run, folder, resume);

@@ -134,7 +134,7 @@ Sampler training_sampler(const TrainerSetup& setup) {
 
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape) {
   for (const auto& algorithm : setup.algorithms) {
-    blame(*algorithm, "shape", [&] {
+    with_error_context(*algorithm, "shape", [&] {
       algorithm->shape(progress, shape);
       if (shape.size.count < 1 || shape.max_length.value_or(1) < 1) {
         throw Error("a batch's size and length must be at least 1");

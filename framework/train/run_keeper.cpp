@@ -46,7 +46,7 @@ void RunKeeper::open_savers(const RunFolder& folder) {
                              run_.fingerprints.value("evaluators", nlohmann::json::object())};
   for (Saver* const saver : run_.savers) {
     folder.claim(saver->folder());
-    blame(*saver, "FIT_START", [&] { saver->open(run_.state, context); });
+    with_error_context(*saver, "FIT_START", [&] { saver->open(run_.state, context); });
   }
 }
 
@@ -69,12 +69,12 @@ void RunKeeper::offer(SavePoint point) {
     return capture(run_, collect_shares(run_));
   };
   for (Saver* const saver : run_.savers) {
-    blame(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
+    with_error_context(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
   }
   group.from_first({});
 }
 
-void RunKeeper::agree() {
+void RunKeeper::synchronize_requests() {
   StateData& data = run_.data;
   const bool wants_save = signals_.take_save_request() || data.save_requested;
   for (const std::vector<double>& each :
@@ -87,12 +87,12 @@ void RunKeeper::agree() {
 }
 
 bool RunKeeper::asked_to_end() {
-  agree();
+  synchronize_requests();
   return agreed_signal_ != 0;
 }
 
 void RunKeeper::offer_save() {
-  agree();
+  synchronize_requests();
   const Event position = run_.data.position;
   // At FIT_END nothing is left to interrupt.
   const int signal = position == Event::FIT_END ? 0 : agreed_signal_;
@@ -108,7 +108,7 @@ void RunKeeper::offer_save() {
 
 void RunKeeper::wait_for_saves() {
   for (Saver* const saver : run_.savers) {
-    blame(*saver, to_string(run_.data.position), [&] { saver->wait(); });
+    with_error_context(*saver, to_string(run_.data.position), [&] { saver->wait(); });
   }
 }
 

@@ -18,7 +18,7 @@ class RunKeeper {
   void offer_save();
   void wait_for_saves();
   /// Makes a signal, or a request to stop or to save, that any process has had known to all.
-  void agree();
+  void synchronize_requests();
   bool asked_to_end();
 
   /// Finds the checkpoint that roll_back() would load.

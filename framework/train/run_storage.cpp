@@ -102,7 +102,7 @@ json describe(const Run& run) {
 void capture_components(const Run& run, json& values, TensorMap& tensors) {
   for (const Component* const component : run.engine.components()) {
     SavedState saved;
-    blame(*component, "save_state", [&] { component->save_state(saved); });
+    with_error_context(*component, "save_state", [&] { component->save_state(saved); });
     if (saved.values.empty() && saved.tensors.empty()) continue;
     values[component->name()] = std::move(saved.values);
     for (const auto& [name, tensor] : saved.tensors) {
@@ -117,7 +117,7 @@ void restore_components(Run& run, json values, const TensorMap& tensors) {
     const SavedState saved{values[component->name()],
                            tensors_under(tensors, tensor_prefix(*component))};
     values.erase(component->name());
-    blame(*component, "load_state", [&] { component->load_state(saved); });
+    with_error_context(*component, "load_state", [&] { component->load_state(saved); });
   }
   // The other processes have no loggers or savers.
   if (!run.data.group->is_first()) return;

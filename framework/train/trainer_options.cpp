@@ -30,7 +30,7 @@ void RunOptions::declare(OptionSet& options) {
                      "The type of matrix products. Weights and the optimizer stay in fp32. `auto` "
                      "is bf16 on a GPU that has it, and otherwise fp32.");
   options.add_choice("kernels", kernels, {"fused", "reference"},
-                     "Tactus's own kernels, or their slower twins in plain ATen.");
+                     "Tactus's own kernels, or their slower references in plain ATen.");
   options.add("tf32", tf32, "Let a GPU round the inputs of fp32 products to 10 bits.");
   options.add("deterministic", deterministic,
               "Use only GPU kernels that repeat bit for bit, at some cost. The CPU's always do.");

@@ -37,7 +37,7 @@ class TrainingLoop {
   void fit() {
     run_.emit(Event::FIT_START);
     run_.buffers = data_.model->unique_buffers();
-    keeper_.agree();
+    keeper_.synchronize_requests();
     last_tick_ = run_.setup.clock();
     close_spans();  // those that the checkpoint was taken in the middle of
     while (!data_.is_over()) {
@@ -121,7 +121,7 @@ class TrainingLoop {
   }
 
   void note_ending(Event next) {
-    keeper_.agree();
+    keeper_.synchronize_requests();
     if (!progress_.ending_since && data_.is_over()) progress_.ending_since = next;
   }
 
