@@ -14,9 +14,9 @@
 #include "tactus/distributed/world.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/tokenizers/vocabulary.h"
-#include "tactus/train/algorithm_checks.h"
 #include "tactus/train/model.h"
-#include "tactus/train/resume.h"
+#include "tactus/train/saving/resume.h"
+#include "tactus/train/setup/algorithm_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,17 +4,19 @@
 
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
+#include "tactus/app/registry.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
+#include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tasks/conversion.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
 
 namespace tactus::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include "tactus/distributed/engines.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/memory_budget.h"
-#include "tactus/train/hardware.h"
-#include "tactus/train/route_checks.h"
+#include "tactus/train/setup/hardware.h"
+#include "tactus/train/setup/route_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "tactus/app/commands.h"
 #include "tactus/readers/rows.h"
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
 
 namespace tactus::detail {
 

@@ -14,7 +14,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/tasks/conversion.h"
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "tactus/app/prediction_output.h"
 #include "tactus/readers/rows.h"
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

@@ -18,8 +18,8 @@
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
 #include "tactus/ops/gpu.h"
-#include "tactus/train/hardware.h"
 #include "tactus/train/model.h"
+#include "tactus/train/setup/hardware.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
-#include "tactus/train/device_batch.h"
-#include "tactus/train/inference_scope.h"
+#include "tactus/train/evaluation/inference_scope.h"
 #include "tactus/train/logger.h"
+#include "tactus/train/step/device_batch.h"
 
 namespace tactus {
 

@@ -8,9 +8,9 @@
 #include "tactus/distributed/world.h"
 #include "tactus/ops/memory_budget.h"
 #include "tactus/optim/adam.h"
-#include "tactus/train/algorithm_checks.h"
-#include "tactus/train/device_batch.h"
-#include "tactus/train/hardware.h"
+#include "tactus/train/setup/algorithm_checks.h"
+#include "tactus/train/setup/hardware.h"
+#include "tactus/train/step/device_batch.h"
 
 namespace tactus::detail {
 namespace {

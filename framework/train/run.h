@@ -8,11 +8,11 @@
 #include "tactus/data/sampler.h"
 #include "tactus/distributed/replicas.h"
 #include "tactus/optim/loss_scaler.h"
-#include "tactus/train/engine.h"
-#include "tactus/train/records.h"
-#include "tactus/train/recovery.h"
+#include "tactus/train/engine/engine.h"
+#include "tactus/train/engine/records.h"
+#include "tactus/train/engine/state_data.h"
 #include "tactus/train/saver.h"
-#include "tactus/train/state_data.h"
+#include "tactus/train/step/recovery.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

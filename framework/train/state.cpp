@@ -1,6 +1,6 @@
 #include "tactus/train/state.h"
 
-#include "tactus/train/state_data.h"
+#include "tactus/train/engine/state_data.h"
 
 namespace tactus {
 

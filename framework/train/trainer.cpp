@@ -6,11 +6,11 @@
 
 #include "tactus/distributed/world.h"
 #include "tactus/ops/routing.h"
-#include "tactus/train/evaluation.h"
+#include "tactus/train/evaluation/evaluation.h"
+#include "tactus/train/loop/training_loop.h"
 #include "tactus/train/replication.h"
-#include "tactus/train/resume.h"
 #include "tactus/train/run.h"
-#include "tactus/train/training_loop.h"
+#include "tactus/train/saving/resume.h"
 
 namespace tactus {
 namespace {

@@ -1,7 +1,7 @@
 #include "tactus/train/trainer_options.h"
 
 #include "tactus/core/errors.h"
-#include "tactus/train/hardware.h"
+#include "tactus/train/setup/hardware.h"
 
 namespace tactus {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tactus/ops/generator.h"
+#include "tactus/train/engine/state_data.h"
 #include "tactus/train/eval_mode_guard.h"
-#include "tactus/train/state_data.h"
 
 namespace tactus::detail {
 

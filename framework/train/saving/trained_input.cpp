@@ -1,4 +1,4 @@
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
 
 #include <algorithm>
 

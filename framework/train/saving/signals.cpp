@@ -1,4 +1,4 @@
-#include "tactus/train/signals.h"
+#include "tactus/train/saving/signals.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "tactus/train/resume.h"
+#include "tactus/train/saving/resume.h"
 
 #include <ATen/Parallel.h>
 
@@ -9,8 +9,8 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/source.h"
-#include "tactus/train/foreign_loading.h"
-#include "tactus/train/run_storage.h"
+#include "tactus/train/saving/foreign_loading.h"
+#include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {

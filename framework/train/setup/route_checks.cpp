@@ -1,4 +1,4 @@
-#include "tactus/train/route_checks.h"
+#include "tactus/train/setup/route_checks.h"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>

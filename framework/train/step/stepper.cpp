@@ -1,12 +1,12 @@
-#include "tactus/train/step.h"
+#include "tactus/train/step/stepper.h"
 
 #include <ATen/ATen.h>
 
 #include <limits>
 
 #include "tactus/core/log.h"
-#include "tactus/train/gradient_pass.h"
 #include "tactus/train/replication.h"
+#include "tactus/train/step/gradient_pass.h"
 
 namespace tactus::detail {
 namespace {

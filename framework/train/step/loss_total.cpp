@@ -1,4 +1,4 @@
-#include "tactus/train/loss_total.h"
+#include "tactus/train/step/loss_total.h"
 
 #include <ATen/ATen.h>
 

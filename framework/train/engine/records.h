@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "tactus/train/engine.h"
-#include "tactus/train/state_data.h"
+#include "tactus/train/engine/engine.h"
+#include "tactus/train/engine/state_data.h"
 
 namespace tactus::detail {
 

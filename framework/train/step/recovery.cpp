@@ -1,4 +1,4 @@
-#include "tactus/train/recovery.h"
+#include "tactus/train/step/recovery.h"
 
 #include <algorithm>
 #include <cmath>

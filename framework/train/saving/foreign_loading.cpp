@@ -1,4 +1,4 @@
-#include "tactus/train/foreign_loading.h"
+#include "tactus/train/saving/foreign_loading.h"
 
 #include <ATen/ops/scalar_tensor.h>
 
@@ -8,7 +8,7 @@
 #include "tactus/pretrained/source.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/train/replication.h"
-#include "tactus/train/run_storage.h"
+#include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/train/run_storage.h"
+#include "tactus/train/saving/snapshots.h"
 
 #include <ATen/Parallel.h>
 
@@ -10,10 +10,10 @@
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
-#include "tactus/train/algorithm_checks.h"
 #include "tactus/train/replication.h"
 #include "tactus/train/saved_state.h"
-#include "tactus/train/trained_input.h"
+#include "tactus/train/saving/trained_input.h"
+#include "tactus/train/setup/algorithm_checks.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/train/loss_total.h"
 #include "tactus/train/run.h"
+#include "tactus/train/step/loss_total.h"
 
 namespace tactus::detail {
 

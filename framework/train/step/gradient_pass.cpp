@@ -1,4 +1,4 @@
-#include "tactus/train/gradient_pass.h"
+#include "tactus/train/step/gradient_pass.h"
 
 #include <algorithm>
 #include <format>
@@ -8,7 +8,7 @@
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/generator.h"
 #include "tactus/ops/memory_budget.h"
-#include "tactus/train/device_batch.h"
+#include "tactus/train/step/device_batch.h"
 
 namespace tactus::detail {
 namespace {

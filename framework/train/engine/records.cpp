@@ -1,4 +1,4 @@
-#include "tactus/train/records.h"
+#include "tactus/train/engine/records.h"
 
 #include <utility>
 

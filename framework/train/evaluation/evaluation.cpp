@@ -1,13 +1,13 @@
-#include "tactus/train/evaluation.h"
+#include "tactus/train/evaluation/evaluation.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "tactus/data/loader.h"
 #include "tactus/ops/autocast.h"
-#include "tactus/train/device_batch.h"
-#include "tactus/train/inference_scope.h"
-#include "tactus/train/loss_total.h"
+#include "tactus/train/evaluation/inference_scope.h"
+#include "tactus/train/step/device_batch.h"
+#include "tactus/train/step/loss_total.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,16 +3,16 @@
 #include <optional>
 
 #include "tactus/train/run.h"
-#include "tactus/train/signals.h"
+#include "tactus/train/saving/signals.h"
 
 namespace tactus::detail {
 
 /// The training loop's dealings with the disk and with signals. Every process must make the
 /// same calls, though only rank 0 writes.
-class RunKeeper {
+class Checkpointer {
  public:
   /// Claims the run folder for training from the run's present state.
-  explicit RunKeeper(Run& run);
+  explicit Checkpointer(Run& run);
 
   /// Offers the savers the present state. After a signal to end, it saves and throws Interrupted.
   void offer_save();

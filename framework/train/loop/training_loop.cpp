@@ -1,14 +1,14 @@
-#include "tactus/train/training_loop.h"
+#include "tactus/train/loop/training_loop.h"
 
 #include <array>
 #include <utility>
 
 #include "tactus/core/log.h"
 #include "tactus/data/loader.h"
-#include "tactus/train/device_batch.h"
-#include "tactus/train/evaluation.h"
-#include "tactus/train/run_keeper.h"
-#include "tactus/train/step.h"
+#include "tactus/train/evaluation/evaluation.h"
+#include "tactus/train/saving/checkpointer.h"
+#include "tactus/train/step/device_batch.h"
+#include "tactus/train/step/stepper.h"
 
 namespace tactus::detail {
 namespace {
@@ -20,11 +20,11 @@ constexpr std::array<std::pair<Event, Event>, 3> kClosingEvents = {
 
 class TrainingLoop {
  public:
-  TrainingLoop(Run& run, RunKeeper& keeper)
+  TrainingLoop(Run& run, Checkpointer& checkpointer)
       : run_(run),
         data_(run.data),
         progress_(run.data.progress),
-        keeper_(keeper),
+        checkpointer_(checkpointer),
         loader_(
             training_sampler(run.setup),
             [&run](Batch& batch) {
@@ -37,7 +37,7 @@ class TrainingLoop {
   void fit() {
     run_.emit(Event::FIT_START);
     run_.buffers = data_.model->unique_buffers();
-    keeper_.synchronize_requests();
+    checkpointer_.synchronize_requests();
     last_tick_ = run_.setup.clock();
     close_spans();  // those that the checkpoint was taken in the middle of
     while (!data_.is_over()) {
@@ -49,8 +49,8 @@ class TrainingLoop {
     note_ending(Event::FIT_END);
     evaluate_if_due(Event::FIT_END);
     data_.position = Event::FIT_END;
-    keeper_.offer_save();
-    keeper_.wait_for_saves();
+    checkpointer_.offer_save();
+    checkpointer_.wait_for_saves();
     run_.emit(Event::FIT_END);
   }
 
@@ -74,10 +74,11 @@ class TrainingLoop {
     const double lr_factor = run_.lr_factor();
     data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
     run_.emit(Event::BATCH_START);
-    const Verdict verdict = take_step(run_, lr_factor, [this] { return keeper_.can_roll_back(); });
+    const Verdict verdict =
+        take_step(run_, lr_factor, [this] { return checkpointer_.can_roll_back(); });
     data_.model->taps() = {};
     if (verdict == Verdict::RollBack) {
-      keeper_.roll_back();
+      checkpointer_.roll_back();
       return;
     }
     if (verdict == Verdict::Skip) ++data_.skipped_steps;
@@ -115,13 +116,13 @@ class TrainingLoop {
       if (data_.position < checkpoint) {
         evaluate_if_due(end);
         emit_closing(checkpoint);
-        keeper_.offer_save();
+        checkpointer_.offer_save();
       }
     }
   }
 
   void note_ending(Event next) {
-    keeper_.synchronize_requests();
+    checkpointer_.synchronize_requests();
     if (!progress_.ending_since && data_.is_over()) progress_.ending_since = next;
   }
 
@@ -146,14 +147,16 @@ class TrainingLoop {
     // First, so that the step's own time does not pass for the evaluation's.
     run_.settle();
     const std::chrono::nanoseconds start = run_.setup.clock();
-    if (!evaluate(run_, due, [this] { return keeper_.asked_to_end(); })) keeper_.offer_save();
+    if (!evaluate(run_, due, [this] { return checkpointer_.asked_to_end(); })) {
+      checkpointer_.offer_save();
+    }
     last_tick_ += run_.setup.clock() - start;
   }
 
   Run& run_;
   StateData& data_;
   Progress& progress_;
-  RunKeeper& keeper_;
+  Checkpointer& checkpointer_;
   Loader loader_;
   std::chrono::nanoseconds last_tick_{};
 };
@@ -179,14 +182,14 @@ void warn_of_finished_run(const Run& run) {
 }  // namespace
 
 void train(Run& run) {
-  RunKeeper keeper(run);
+  Checkpointer checkpointer(run);
   if (run.data.is_finished()) {
-    keeper.wait_for_saves();
+    checkpointer.wait_for_saves();
     warn_of_finished_run(run);
     return;
   }
   if (!run.data.model->is_training()) run.data.model->train();
-  TrainingLoop(run, keeper).fit();
+  TrainingLoop(run, checkpointer).fit();
 }
 
 }  // namespace tactus::detail

@@ -1,15 +1,15 @@
-#include "tactus/train/run_keeper.h"
+#include "tactus/train/saving/checkpointer.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "tactus/checkpoint/history.h"
 #include "tactus/core/log.h"
-#include "tactus/train/run_storage.h"
+#include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
 
-RunKeeper::RunKeeper(Run& run)
+Checkpointer::Checkpointer(Run& run)
     : run_(run), signals_(run.setup.handle_signals, run.data.group->size() > 1) {
   if (!run.folder) {
     if (!run.savers.empty()) throw InputError("saving checkpoints needs run.dir");
@@ -19,7 +19,7 @@ RunKeeper::RunKeeper(Run& run)
   if (run.resumed) offer({.event = run.data.position, .resumed = true});
 }
 
-void RunKeeper::claim(RunFolder& folder) {
+void Checkpointer::claim(RunFolder& folder) {
   // Before the origin is recorded, or a kill in between would resume the abandoned history.
   set_aside_later_checkpoints(folder);
   folder.record(run_.origin);
@@ -33,7 +33,7 @@ void RunKeeper::claim(RunFolder& folder) {
   }
 }
 
-void RunKeeper::set_aside_later_checkpoints(const RunFolder& folder) const {
+void Checkpointer::set_aside_later_checkpoints(const RunFolder& folder) const {
   for (const StoredCheckpoint& checkpoint : folder.checkpoints()) {
     if (checkpoint.batch <= run_.data.progress.now.batch) continue;
     if (checkpoint.weights_only() && run_.repeats_history) continue;
@@ -41,7 +41,7 @@ void RunKeeper::set_aside_later_checkpoints(const RunFolder& folder) const {
   }
 }
 
-void RunKeeper::open_savers(const RunFolder& folder) {
+void Checkpointer::open_savers(const RunFolder& folder) {
   const SaverContext context{folder.id(), run_.pinned,
                              run_.fingerprints.value("evaluators", nlohmann::json::object())};
   for (Saver* const saver : run_.savers) {
@@ -50,7 +50,7 @@ void RunKeeper::open_savers(const RunFolder& folder) {
   }
 }
 
-void RunKeeper::offer(SavePoint point) {
+void Checkpointer::offer(SavePoint point) {
   // Only rank 0 has savers, so it tells the others whenever it needs their part.
   constexpr const char* kNeedsAll = "capture";
   ProcessGroup& group = *run_.data.group;
@@ -74,7 +74,7 @@ void RunKeeper::offer(SavePoint point) {
   group.from_first({});
 }
 
-void RunKeeper::synchronize_requests() {
+void Checkpointer::synchronize_requests() {
   StateData& data = run_.data;
   const bool wants_save = signals_.take_save_request() || data.save_requested;
   for (const std::vector<double>& each :
@@ -86,12 +86,12 @@ void RunKeeper::synchronize_requests() {
   }
 }
 
-bool RunKeeper::asked_to_end() {
+bool Checkpointer::asked_to_end() {
   synchronize_requests();
   return agreed_signal_ != 0;
 }
 
-void RunKeeper::offer_save() {
+void Checkpointer::offer_save() {
   synchronize_requests();
   const Event position = run_.data.position;
   // At FIT_END nothing is left to interrupt.
@@ -106,19 +106,19 @@ void RunKeeper::offer_save() {
   throw Interrupted(signal);
 }
 
-void RunKeeper::wait_for_saves() {
+void Checkpointer::wait_for_saves() {
   for (Saver* const saver : run_.savers) {
     with_error_context(*saver, to_string(run_.data.position), [&] { saver->wait(); });
   }
 }
 
-bool RunKeeper::can_roll_back() {
+bool Checkpointer::can_roll_back() {
   ProcessGroup& group = *run_.data.group;
   last_good_ = group.from_first(group.is_first() ? find_last_good().string() : "");
   return !last_good_.empty();
 }
 
-std::filesystem::path RunKeeper::find_last_good() {
+std::filesystem::path Checkpointer::find_last_good() {
   if (!run_.folder) return {};
   wait_for_saves();
   // From any checkpoint before the batches to skip, the result is the same. Failing that, the
@@ -133,7 +133,7 @@ std::filesystem::path RunKeeper::find_last_good() {
   return newest_sound(candidates).value_or(StoredCheckpoint{}).path;
 }
 
-void RunKeeper::roll_back() {
+void Checkpointer::roll_back() {
   if (!run_.folder) return;
   const RunFolder& folder = *run_.folder;
   auto rollbacks = run_.recovery.rollbacks;

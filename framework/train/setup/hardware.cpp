@@ -1,4 +1,4 @@
-#include "tactus/train/hardware.h"
+#include "tactus/train/setup/hardware.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
@@ -10,7 +10,7 @@
 #include <format>
 
 #include "tactus/ops/gpu.h"
-#include "tactus/train/route_checks.h"
+#include "tactus/train/setup/route_checks.h"
 
 namespace tactus::detail {
 namespace {

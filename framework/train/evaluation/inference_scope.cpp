@@ -1,4 +1,4 @@
-#include "tactus/train/inference_scope.h"
+#include "tactus/train/evaluation/inference_scope.h"
 
 #include "tactus/ops/autocast.h"
 
