@@ -27,6 +27,15 @@ const at::Tensor& Batch::at(std::string_view name) const {
       std::format("the batch has no tensor \"{}\"{}", name, detail::suggestion(name, present)));
 }
 
+std::vector<std::int32_t> Batch::ids_of(std::int64_t sample) const {
+  const at::Tensor ids = on_host()
+                             .at("input_ids")
+                             .slice(0, offsets.at(sample), offsets.at(sample + 1))
+                             .to(at::kInt)
+                             .contiguous();
+  return {ids.const_data_ptr<std::int32_t>(), ids.const_data_ptr<std::int32_t>() + ids.numel()};
+}
+
 Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
   if (begin < 0 || begin > end || end > samples()) {
     throw Error(
@@ -34,6 +43,9 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
   }
   Batch part{.mask_probability = mask_probability};
   for (std::int64_t i = begin; i < end; ++i) part.keys.push_back(key(i));
+  if (std::ssize(origins) == samples()) {
+    part.origins.assign(origins.begin() + begin, origins.begin() + end);
+  }
   for (const auto& [name, tensor] : per_sample) part.per_sample[name] = tensor.slice(0, begin, end);
   if (offsets.empty()) return part;
 

@@ -10,6 +10,7 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/core/random.h"
+#include "tactus/data/sample_origin.h"
 
 namespace tactus {
 
@@ -28,6 +29,8 @@ struct Batch {
   std::optional<double> mask_probability;
   /// Set if the tensors have been moved to a GPU.
   std::shared_ptr<const Batch> host_copy;
+  /// One for each sample, or none if the dataset does not read files.
+  std::vector<SampleOrigin> origins;
 
   /// By its keys, or in a batch that was built by hand by its offsets or its tensors.
   std::int64_t samples() const;
@@ -37,6 +40,8 @@ struct Batch {
   const Batch& on_host() const { return host_copy ? *host_copy : *this; }
   /// A tensor of either kind. A missing one is an Error that lists those present.
   const at::Tensor& at(std::string_view name) const;
+  /// A sample's "input_ids", for Tokenizer::decode().
+  std::vector<std::int32_t> ids_of(std::int64_t sample) const;
   /// Samples `begin` to `end`, sharing this batch's memory.
   Batch slice(std::int64_t begin, std::int64_t end) const;
   /// A sample's key. In a batch that has none, it depends only on the sample's place.

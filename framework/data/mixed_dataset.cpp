@@ -129,6 +129,7 @@ Batch MixedDataset::load(std::span<const std::int64_t> indices) const {
   for (const std::int64_t index : indices) {
     const auto [data, own] = find(index);
     const Batch& sample = samples.emplace_back(data->load({&own, 1}));
+    batch.origins.push_back(sample.origins.empty() ? SampleOrigin() : sample.origins[0]);
     if (sample.offsets.empty()) continue;
     if (batch.offsets.empty()) batch.offsets = {0};
     batch.offsets.push_back(batch.tokens() + sample.tokens());

@@ -61,6 +61,7 @@ std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_
   std::int64_t true_pairs = 0;
   for (std::int64_t next = 0; next < sentences.size();) {
     const RandomKey key = RandomKey(0)[next];
+    const SampleOrigin origin = sentences.origin(next);
     first.clear();
     second.clear();
     const std::int64_t fitting = documents.take(next, room, first) - next;
@@ -80,7 +81,7 @@ std::int64_t write_sentence_pairs(const TokenStore& sentences, std::int64_t max_
     Sample sample = Sample::framed(frame, first, second);
     sample.label = follows ? 0 : 1;
     true_pairs += follows ? 1 : 0;
-    out.add(sample);
+    out.add(sample, origin);
   }
   return true_pairs;
 }

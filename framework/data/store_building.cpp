@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Part of every store's name. Raise it when the same files would give other samples.
-constexpr int kStoreVersion = 2;
+constexpr int kStoreVersion = 3;
 
 // Tokenizes rows in groups on other threads, and hands them back in order.
 class TokenizingQueue {
@@ -118,7 +118,7 @@ class SampleMaker {
     tokens_ += count;
     if (count == 0) ++empty_;
     if (is_running_text_) {
-      for (const std::vector<TokenId>& text : tokens.texts) add_to_windows(text);
+      for (const std::vector<TokenId>& text : tokens.texts) add_to_windows(row, text);
     } else if (targets_ == Targets::NextSentence) {
       add_sentences(row, tokens);
     } else {
@@ -142,21 +142,22 @@ class SampleMaker {
     if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
       warnings_.push_back(std::format("{} more warnings about these rows are not shown", more));
     }
-    if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_));
+    if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_), window_origin_);
     return {{"rows", rows_},         {"tokens", tokens_}, {"unknown", unknown_},
             {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()},
             {"warnings", warnings_}};
   }
 
  private:
-  void add_to_windows(std::span<const TokenId> ids) {
+  void add_to_windows(const Row& row, std::span<const TokenId> ids) {
     const std::size_t room = cutting_.room(1);
     while (!ids.empty()) {
+      if (window_.empty()) window_origin_ = {row.file, row.line};
       const std::size_t count = std::min(ids.size(), room - window_.size());
       std::ranges::copy(ids.first(count), std::back_inserter(window_));
       ids = ids.subspan(count);
       if (window_.size() < room) break;
-      out_.add(Sample::framed(cutting_.frame, window_));
+      out_.add(Sample::framed(cutting_.frame, window_), window_origin_);
       window_.clear();
     }
   }
@@ -168,7 +169,8 @@ class SampleMaker {
     for (std::size_t i = 0; i < tokens.starts.size(); ++i) {
       const std::size_t end = i + 1 < tokens.starts.size() ? tokens.starts[i + 1] : ids.size();
       for (std::size_t at = tokens.starts[i]; at < end; at += longest) {
-        out_.add({.ids = ids.subspan(at, std::min(longest, end - at)), .label = documents_});
+        out_.add({.ids = ids.subspan(at, std::min(longest, end - at)), .label = documents_},
+                 {row.file, row.line});
       }
     }
   }
@@ -184,7 +186,7 @@ class SampleMaker {
     if (!cutting_.fits(tokens)) ++too_long_;
     for (Sample& sample : cutting_.samples(tokens, tags)) {
       sample.label = label;
-      out_.add(sample);
+      out_.add(sample, {row.file, row.line});
     }
   }
 
@@ -195,6 +197,7 @@ class SampleMaker {
   TokenStoreWriter& out_;
   LabelCollector labels_;
   std::vector<TokenId> window_;
+  SampleOrigin window_origin_;
   std::vector<std::string> warnings_;
   std::int64_t warning_count_ = 0;
   std::int64_t single_words_ = 0;

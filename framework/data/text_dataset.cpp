@@ -80,6 +80,7 @@ Batch TextDataset::load(std::span<const std::int64_t> indices) const {
     samples.push_back(store_->at(index));
   }
   Batch batch = detail::batch_of(samples, targets_);
+  for (const std::int64_t index : indices) batch.origins.push_back(store_->origin(index));
   store_->check_whole();
   for (const std::int64_t id : numbers_in(batch.at("input_ids"))) {
     if (id < 0 || id >= vocab_size_) store_->fail_damaged();

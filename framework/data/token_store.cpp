@@ -36,6 +36,10 @@ TokenStore::TokenStore(std::filesystem::path path) : path_(std::move(path)), fil
   const std::string_view entries = take_last(notes_["samples"].get<std::size_t>() * sizeof(Entry));
   entries_ = {reinterpret_cast<const Entry*>(entries.data()), entries.size() / sizeof(Entry)};
   numbers_ = {reinterpret_cast<const std::int32_t*>(bytes.data()), bytes.size() / 4};
+  for (const nlohmann::json& file : notes_["files"]) {
+    if (!file.is_string()) fail_damaged();
+    files_.push_back(std::make_shared<std::string>(file.get<std::string>()));
+  }
 }
 
 void TokenStore::fail_damaged() const {
@@ -55,6 +59,12 @@ SampleView TokenStore::at(std::int64_t index) const {
           std::max(entry.second, 0), entry.label};
 }
 
+SampleOrigin TokenStore::origin(std::int64_t index) const {
+  const Entry& entry = entries_[index];
+  if (entry.file < 0 || entry.file >= std::ssize(files_)) fail_damaged();
+  return {files_[entry.file], entry.line};
+}
+
 TokenStoreWriter::TokenStoreWriter(const std::filesystem::path& path)
     : file_(path, File::Mode::Overwrite),
       entry_file_(path.string() + "-entries", File::Mode::Overwrite) {}
@@ -64,9 +74,14 @@ TokenStoreWriter::~TokenStoreWriter() {
   std::filesystem::remove(entry_file_.path(), ignored);
 }
 
-void TokenStoreWriter::add(const SampleView& sample) {
-  const TokenStore::Entry entry{numbers_, static_cast<std::int32_t>(sample.ids.size()),
-                                sample.tags.empty() ? sample.second : -1, sample.label};
+void TokenStoreWriter::add(const SampleView& sample, const SampleOrigin& origin) {
+  if (files_.empty() || files_.back() != *origin.file) files_.push_back(*origin.file);
+  const TokenStore::Entry entry{numbers_,
+                                static_cast<std::int32_t>(sample.ids.size()),
+                                sample.tags.empty() ? sample.second : -1,
+                                sample.label,
+                                std::ssize(files_) - 1,
+                                origin.line};
   waiting_entries_ += raw_bytes(std::span(&entry, 1));
   waiting_numbers_.append(raw_bytes(sample.ids)).append(raw_bytes(sample.tags));
   numbers_ += std::ssize(sample.ids) + std::ssize(sample.tags);
@@ -93,6 +108,7 @@ void TokenStoreWriter::finish(nlohmann::json notes) {
     file_.write({buffer.data(), count});
   }
   notes.update({{"samples", samples_},
+                {"files", files_},
                 {"bytes", file_.size()},
                 {"checksum", checksum_.hex()},
                 {"fingerprint", fingerprint_.hex()}});

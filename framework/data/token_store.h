@@ -7,6 +7,7 @@
 #include "tactus/core/files.h"
 #include "tactus/core/mapped_file.h"
 #include "tactus/data/sample.h"
+#include "tactus/data/sample_origin.h"
 
 namespace tactus::detail {
 
@@ -20,6 +21,7 @@ class TokenStore {
   std::int64_t size() const { return std::ssize(entries_); }
   std::int64_t tokens_in(std::int64_t index) const { return entries_[index].length; }
   SampleView at(std::int64_t index) const;
+  SampleOrigin origin(std::int64_t index) const;
   /// What its writer finished with, and "fingerprint".
   const nlohmann::json& notes() const { return notes_; }
   void check_whole() const { file_.check_whole(); }
@@ -32,6 +34,9 @@ class TokenStore {
     /// Negative for a sample with tags.
     std::int32_t second;
     double label;
+    /// Its place among the notes' "files".
+    std::int64_t file;
+    std::int64_t line;
   };
 
  private:
@@ -40,6 +45,7 @@ class TokenStore {
   nlohmann::json notes_;
   std::span<const std::int32_t> numbers_;
   std::span<const Entry> entries_;
+  std::vector<std::shared_ptr<const std::string>> files_;
 };
 
 /// Holds next to nothing in memory.
@@ -50,7 +56,7 @@ class TokenStoreWriter {
   TokenStoreWriter& operator=(const TokenStoreWriter&) = delete;
   ~TokenStoreWriter();
 
-  void add(const SampleView& sample);
+  void add(const SampleView& sample, const SampleOrigin& origin);
   std::int64_t size() const { return samples_; }
   void finish(nlohmann::json notes);
 
@@ -61,6 +67,7 @@ class TokenStoreWriter {
   File entry_file_;
   std::string waiting_numbers_;
   std::string waiting_entries_;
+  std::vector<std::string> files_;
   std::int64_t numbers_ = 0;
   std::int64_t samples_ = 0;
   Checksum fingerprint_;
