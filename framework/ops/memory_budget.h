@@ -4,6 +4,10 @@
 
 namespace tactus::ops {
 
+/// Replaces LibTorch's CPU allocator, for the rest of the process, by one that can count. Without
+/// it a MemoryBudget sees nothing. Calling it again does nothing.
+void install_counting_allocator();
+
 /// Gives the CPU the limit that a GPU has by nature. Tensors that this thread makes within such a
 /// scope count until they are freed, and one that would pass the limit is a c10::OutOfMemoryError.
 /// The count depends on nothing but the computation, so neither does what is decided by it.
