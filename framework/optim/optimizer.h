@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tactus/core/maps.h"
+#include "tactus/optim/optimizer_group.h"
 
 namespace tactus {
 
@@ -20,6 +21,9 @@ class Optimizer {
   /// The optimizer's live tensors. Saving copies from them, and loading copies into them.
   /// Name those of a parameter "PARAMETER.KIND", so that they follow it between processes.
   virtual TensorMap state() const = 0;
+
+  /// With the rates that the schedule multiplies. By default all parameters are one group.
+  virtual std::vector<OptimizerGroup> describe_groups() const { return {}; }
 
   /// Whether it has step_on_device(). Without it, the host waits for a GPU in each step.
   virtual bool can_step_on_device() const { return false; }

@@ -70,6 +70,18 @@ void GroupedOptimizer::attach(const TensorMap& parameters) {
   }
 }
 
+std::vector<OptimizerGroup> GroupedOptimizer::describe_groups() const {
+  std::vector<OptimizerGroup> groups;
+  for (const Slot& slot : slots_) {
+    auto group = std::ranges::find_if(groups, [&](const OptimizerGroup& each) {
+      return each.learning_rate == slot.lr && each.weight_decay == slot.weight_decay;
+    });
+    if (group == groups.end()) group = groups.insert(group, {{}, slot.lr, slot.weight_decay});
+    group->parameters.push_back(slot.name);
+  }
+  return groups;
+}
+
 void GroupedOptimizer::step(double lr_factor, double gradient_scale) {
   const at::NoGradGuard no_gradients;
   for (const Slot& slot : slots_) {

@@ -46,6 +46,7 @@ class GroupedOptimizer : public Optimizer {
   void step(double lr_factor, double gradient_scale) final;
   double learning_rate() const final { return lr_; }
   TensorMap state() const final;
+  std::vector<OptimizerGroup> describe_groups() const final;
 
  protected:
   template <class Options>
