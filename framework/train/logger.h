@@ -22,11 +22,14 @@ struct Record {
   /// The samples that an evaluation scored.
   std::int64_t count = 0;
   std::map<std::string, double> values;
+  std::map<std::string, Attachment> attachments;
 };
 
 /// A callback that runs after the others and receives what they logged.
 class Logger : public Callback {
  public:
+  /// On a GPU a step's record comes during the next step. The state's clock, loss and learning rate
+  /// are those of the record.
   virtual void record(const Record& record, const State& state) = 0;
 };
 

@@ -10,13 +10,18 @@ bool Records::is_due(Event event) const {
   const bool record_follows = event < Event::FIT_START ||
                               (event >= Event::ITERATION_START && event < Event::BATCH_END) ||
                               (event >= Event::EVAL_BEFORE_ALL && event < Event::EVAL_END);
-  return !record_follows && !data_.logged.empty();
+  return !record_follows && !(data_.logged.empty() && data_.attachments.empty());
 }
 
 void Records::hold(Event event) {
-  const Record empty{.kind = Record::Kind::Event, .timestamp = data_.progress.after};
-  Held& held = held_.emplace(Held{event, empty, std::exchange(data_.logged, {}), data_.progress,
-                                  data_.loss, data_.learning_rate});
+  Record record{.kind = Record::Kind::Event,
+                .timestamp = data_.progress.after,
+                .attachments = std::exchange(data_.attachments, {})};
+  Held& held =
+      held_.emplace(Held{event,
+                         std::move(record),
+                         std::exchange(data_.logged, {}),
+                         {data_.progress, data_.loss, data_.learning_rate, data_.lr_factor}});
   if (event == Event::BATCH_END) {
     held.record.kind = Record::Kind::Train;
     held.values.insert({{"loss", data_.loss}, {"lr", data_.learning_rate}});
@@ -31,19 +36,19 @@ void Records::hold(Event event) {
   }
 }
 
-void Records::swap_with_state(Held& held) {
-  std::swap(held.progress, data_.progress);
-  std::swap(held.loss, data_.loss);
-  std::swap(held.learning_rate, data_.learning_rate);
+void Records::on_event(Event event) {
+  if (!is_due(event)) return;
+  if (event != Event::BATCH_END) flush();
+  hold(event);
+  if (event != Event::BATCH_END || !read_step_) flush();
 }
 
-void Records::publish() {
+void Records::flush() {
+  if (read_step_) read_step_();
   std::optional<Held> held = std::exchange(held_, {});
   if (!held) return;
   for (const auto& [key, reading] : held->values) held->record.values[key] = reading.value();
-  swap_with_state(*held);
-  engine_.publish(held->record, held->event);
-  swap_with_state(*held);
+  publish_(held->record, State(data_, &held->step), held->event);
 }
 
 }  // namespace tactus::detail

@@ -1,38 +1,42 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "tactus/train/engine/engine.h"
 #include "tactus/train/engine/state_data.h"
+#include "tactus/train/logger.h"
 
 namespace tactus::detail {
 
-/// Makes the loggers' records of what callbacks have logged.
+/// Makes the loggers' records of what callbacks have logged. A step's record can be held back
+/// until the next step is under way, so that the host never waits for a GPU to read its values.
 class Records {
  public:
-  Records(StateData& data, Engine& engine) : data_(data), engine_(engine) {}
+  using Publisher = std::function<void(const Record&, const State&, Event)>;
 
-  /// Whether this event ends a record.
-  bool is_due(Event event) const;
-  /// Takes the event's record from the state, without reading its values from the device.
-  void hold(Event event);
-  /// Publishes the record that is held, if any. Loggers see the clock and the loss as they were.
-  void publish();
+  Records(StateData& data, Publisher publish) : data_(data), publish_(std::move(publish)) {}
+
+  /// From now on a step's record waits for flush(), which first calls `read_step`.
+  void defer_steps(std::function<void()> read_step) { read_step_ = std::move(read_step); }
+  /// Makes the record that this event ends, if it ends one.
+  void on_event(Event event);
+  /// Publishes the record that is held back, if any.
+  void flush();
 
  private:
   struct Held {
     Event event;
     Record record;
     std::map<std::string, ops::Reading> values;
-    Progress progress;
-    ops::Reading loss;
-    double learning_rate;
+    StepFigures step;
   };
 
-  void swap_with_state(Held& held);
+  bool is_due(Event event) const;
+  void hold(Event event);
 
   StateData& data_;
-  Engine& engine_;
+  Publisher publish_;
+  std::function<void()> read_step_;
   std::optional<Held> held_;
 };
 
