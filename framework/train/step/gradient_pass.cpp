@@ -1,10 +1,10 @@
 #include "tactus/train/step/gradient_pass.h"
 
 #include <algorithm>
-#include <format>
+
 #include <utility>
 
-#include "tactus/core/log.h"
+#include "tactus/core/errors.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/generator.h"
 #include "tactus/ops/memory_budget.h"
@@ -12,15 +12,6 @@
 
 namespace tactus::detail {
 namespace {
-
-std::vector<Batch> microbatches_of(const Batch& batch, std::optional<std::int64_t> size) {
-  const std::int64_t each = std::min(size.value_or(batch.samples()), batch.samples());
-  std::vector<Batch> parts;
-  for (std::int64_t first = 0; first < batch.samples(); first += each) {
-    parts.push_back(batch.slice(first, std::min(first + each, batch.samples())));
-  }
-  return parts;
-}
 
 // The most, over all processes.
 std::int64_t greatest(ProcessGroup& group, std::int64_t own) {
@@ -31,11 +22,12 @@ std::int64_t greatest(ProcessGroup& group, std::int64_t own) {
 // One try at a batch's gradient, with one microbatch size.
 class Attempt {
  public:
-  Attempt(Run& run, const Batch& whole)
-      : run_(run),
-        data_(run.data),
-        parts_(microbatches_of(whole, run.microbatch_size)),
-        total_(run.data.device) {}
+  Attempt(const StepParts& step, const Batch& whole)
+      : step_(step),
+        run_(step.run),
+        data_(run_.data),
+        parts_(step.microbatching.split(whole)),
+        total_(data_.device) {}
 
   /// 0 if it worked on every process, and otherwise the size that was too much for one.
   std::int64_t run() {
@@ -61,7 +53,7 @@ class Attempt {
       if (data_.device.is_cuda()) ops::release_unused_gpu_memory();
     }
     // Also after running out of memory, since the others are waiting for these buckets.
-    if (run_.replicas) run_.replicas->finish_step(rounds);
+    if (step_.replicas != nullptr) step_.replicas->finish_step(rounds);
     return greatest(group, fits ? 0 : size);
   }
 
@@ -71,7 +63,7 @@ class Attempt {
   // The model's own work. Callbacks run outside it, so they have no say in the microbatch size.
   template <class Work>
   void compute(Precision precision, const Work& work) const {
-    const ops::MemoryBudget budget(run_.memory_budget);
+    const ops::MemoryBudget budget(step_.microbatching.memory_budget());
     const ops::AutocastScope autocast(data_.device.type(), precision);
     work();
   }
@@ -104,18 +96,18 @@ class Attempt {
 
     run_.emit(Event::BEFORE_BACKWARD);
     total_.add_sums(data_.loss_sums);
-    compute(Precision::Fp32, [&] { backward(ends_round && run_.replicas); });
+    compute(Precision::Fp32, [&] { backward(ends_round && step_.replicas != nullptr); });
     run_.emit(Event::AFTER_BACKWARD);
     forget_outputs();
   }
 
   void backward(bool sends) const {
-    if (sends) run_.replicas->begin_round();
+    if (sends) step_.replicas->begin_round();
     const at::Tensor share = total_.share_of(data_.loss_sums);
     if (share.defined() && share.requires_grad()) {
-      (run_.scaler ? share * run_.scaler->scale() : share).backward();
+      (step_.scaler != nullptr ? share * step_.scaler->scale() : share).backward();
     }
-    if (sends) run_.replicas->end_round();
+    if (sends) step_.replicas->end_round();
   }
 
   void forget_outputs() const {
@@ -123,44 +115,29 @@ class Attempt {
     data_.loss_sums.clear();
   }
 
-  Run& run_;
+  const StepParts& step_;
+  RunContext& run_;
   StateData& data_;
   std::vector<Batch> parts_;
   std::vector<std::vector<double>> weights_;
   LossTotal total_;
 };
 
-void halve_microbatch(Run& run, std::int64_t too_many) {
-  if (run.setup.train.microbatch_size.samples) {
-    throw Error(std::format(
-        "out of memory with {} samples at once; lower train.microbatch_size, or set it to \"auto\"",
-        too_many));
-  }
-  if (too_many == 1) {
-    throw Error(
-        std::format("out of memory with one sample at once; try shorter samples or recomputation{}",
-                    run.data.device.is_cpu() ? ", or raise train.memory_budget_gib" : ""));
-  }
-  run.microbatch_size = (too_many + 1) / 2;
-  log::info("{} samples at once need too much memory; going on with {}", too_many,
-            (too_many + 1) / 2);
-}
-
 }  // namespace
 
-LossTotal accumulate_gradients(Run& run, const std::function<void()>& undo_forward) {
-  StateData& data = run.data;
+LossTotal accumulate_gradients(const StepParts& step, const std::function<void()>& undo_forward) {
+  StateData& data = step.run.data;
   Batch whole = std::move(data.batch);
   const at::Tensor generator = ops::generator_state(data.device);
   while (true) {
-    Attempt attempt(run, whole);
+    Attempt attempt(step, whole);
     const std::int64_t too_many = attempt.run();
     if (too_many == 0) {
       data.batch = std::move(whole);
       attempt.total().combine_sums(*data.group);
       return attempt.total();
     }
-    halve_microbatch(run, too_many);
+    step.microbatching.halve(too_many);
     data.gradients.clear();
     undo_forward();
     ops::set_generator_state(data.device, generator);

@@ -1,13 +1,24 @@
 #pragma once
 
-#include "tactus/train/run.h"
+#include "tactus/distributed/replicas.h"
+#include "tactus/optim/loss_scaler.h"
+#include "tactus/train/engine/run_context.h"
 #include "tactus/train/step/loss_total.h"
+#include "tactus/train/step/microbatching.h"
 
 namespace tactus::detail {
+
+/// What a Stepper lends to the passes of one step. The pointers may be null.
+struct StepParts {
+  RunContext& run;
+  Microbatching& microbatching;
+  Replicas* replicas;
+  const LossScaler* scaler;
+};
 
 /// Runs the forward and backward pass over each microbatch of the state's batch, with their
 /// events, and leaves the gradient of the whole batch's mean loss in the parameters. If a process
 /// runs out of memory, all call `undo_forward` and begin again with smaller microbatches.
-LossTotal accumulate_gradients(Run& run, const std::function<void()>& undo_forward);
+LossTotal accumulate_gradients(const StepParts& step, const std::function<void()>& undo_forward);
 
 }  // namespace tactus::detail

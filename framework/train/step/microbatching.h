@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tactus/data/batch.h"
+#include "tactus/train/trainer_options.h"
+
+namespace tactus::detail {
+
+/// How many samples go through the model at once: as many as the recipe says, or as fit in memory.
+class Microbatching {
+ public:
+  Microbatching(const TrainOptions& options, c10::Device device);
+
+  /// Empty for the whole batch.
+  std::optional<std::int64_t> size() const { return given_ ? given_ : found_; }
+  std::vector<Batch> split(const Batch& batch) const;
+  /// For an ops::MemoryBudget.
+  std::int64_t memory_budget() const { return memory_budget_; }
+  /// After so many samples have run out of memory. It throws if it may not, or cannot.
+  void halve(std::int64_t too_many);
+
+  /// The size that memory has forced, which checkpoints carry.
+  std::optional<std::int64_t> found_size() const { return given_ ? std::nullopt : found_; }
+  void set_found_size(std::optional<std::int64_t> size) { found_ = size; }
+
+ private:
+  std::optional<std::int64_t> given_, found_;
+  std::int64_t memory_budget_;
+  bool is_on_cpu_;
+};
+
+}  // namespace tactus::detail
