@@ -40,12 +40,13 @@ class PassScope {
 class SinglePass {
  public:
   /// With `shared`, each process reads its share of each batch.
-  SinglePass(const Run& run, std::shared_ptr<const Dataset> data, bool shared,
-             const Loader::Prepare& prepare)
+  SinglePass(const RunContext& run, std::optional<std::int64_t> microbatch_size,
+             std::shared_ptr<const Dataset> data, bool shared, const Loader::Prepare& prepare)
       : size_(data->size()),
         device_(run.data.device),
         loader_(
-            sampler(run, std::move(data), shared ? run.data.group->placement() : Placement{}),
+            sampler(run, microbatch_size, std::move(data),
+                    shared ? run.data.group->placement() : Placement{}),
             [prepare, device = device_](Batch& batch) {
               prepare(batch);
               pin(batch, device);
@@ -62,10 +63,10 @@ class SinglePass {
   }
 
  private:
-  static Sampler sampler(const Run& run, std::shared_ptr<const Dataset> data,
-                         const Placement& place) {
+  static Sampler sampler(const RunContext& run, std::optional<std::int64_t> microbatch_size,
+                         std::shared_ptr<const Dataset> data, const Placement& place) {
     BatchSize size = run.setup.train.batch_size;
-    if (const auto each = run.microbatch_size;
+    if (const auto each = microbatch_size;
         each && (size.in_tokens || *each < size.count / place.size)) {
       size = *each * place.size;
     }
@@ -78,7 +79,7 @@ class SinglePass {
   Loader loader_;
 };
 
-void score_batch(Run& run, LossTotal& loss) {
+void score_batch(RunContext& run, LossTotal& loss) {
   StateData& data = run.data;
   Model& model = *data.model;
   const auto compute = [&](const std::function<void()>& work) {
@@ -113,21 +114,23 @@ double value_over_processes(Metric& metric, ProcessGroup& group) {
   return metric.value();
 }
 
-bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<bool()>& abandon) {
-  StateData& data = run.data;
+}  // namespace
+
+bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bool()>& abandon) {
+  StateData& data = run_.data;
   ProcessGroup& group = *data.group;
-  SinglePass pass(run, evaluator.data, /*shared=*/true,
+  SinglePass pass(run_, microbatching_.size(), evaluator.data, /*shared=*/true,
                   [&](Batch& batch) { data.model->prepare(batch); });
-  for (const auto& [name, metric] : run.setup.metrics) (*metric).reset();
+  for (const auto& [name, metric] : run_.setup.metrics) (*metric).reset();
   LossTotal loss(data.device);
   double scored = 0;
 
   data.evaluator = evaluator.name;
-  run.emit(Event::EVAL_START);
+  run_.emit(Event::EVAL_START);
   while (pass.next(data.batch)) {
     if (abandon()) return false;
     scored += static_cast<double>(data.batch.samples());
-    if (data.batch.samples() > 0) score_batch(run, loss);
+    if (data.batch.samples() > 0) score_batch(run_, loss);
   }
 
   loss.combine_weights(group);
@@ -139,45 +142,69 @@ bool run_evaluator(Run& run, const Evaluator& evaluator, const std::function<boo
   for (std::size_t i = 0; i < terms.size(); ++i) {
     result.metrics[terms[i]] = loss.mean_of(i).item<double>();
   }
-  for (const auto& [name, metric] : run.setup.metrics) {
+  for (const auto& [name, metric] : run_.setup.metrics) {
     result.metrics[name] = value_over_processes(*metric, group);
   }
   data.evaluations[evaluator.name] = std::move(result);
-  run.emit(Event::EVAL_END);
+  run_.emit(Event::EVAL_END);
   data.evaluator.clear();
   return true;
 }
 
-}  // namespace
-
-bool evaluate(Run& run, const std::vector<const Evaluator*>& evaluators,
-              const std::function<bool()>& abandon) {
-  const PassScope scope(run.data);
-  run.emit(Event::EVAL_BEFORE_ALL);
-  const bool completed = std::ranges::all_of(evaluators, [&](const Evaluator* evaluator) {
-    return run_evaluator(run, *evaluator, abandon);
-  });
+bool Inference::evaluate(const std::vector<const Evaluator*>& evaluators,
+                         const std::function<bool()>& abandon) {
+  const PassScope scope(run_.data);
+  run_.emit(Event::EVAL_BEFORE_ALL);
+  const bool completed = std::ranges::all_of(
+      evaluators, [&](const Evaluator* evaluator) { return run_evaluator(*evaluator, abandon); });
   // Also when abandoned, so that an algorithm can undo what it did at EVAL_BEFORE_ALL.
-  run.emit(Event::EVAL_AFTER_ALL);
+  run_.emit(Event::EVAL_AFTER_ALL);
   return completed;
 }
 
-void predict(Run& run, std::shared_ptr<const Dataset> data,
-             const Trainer::PredictionHandler& handle) {
-  const PassScope scope(run.data);
-  Batch& batch = run.data.batch;
-  SinglePass pass(run, std::move(data), /*shared=*/false, [](Batch&) {});
-
-  run.emit(Event::PREDICT_START);
-  while (pass.next(batch)) {
-    run.emit(Event::PREDICT_BATCH_START);
-    run.emit(Event::PREDICT_BEFORE_FORWARD);
-    run.data.outputs = scope.inference().predictions(batch);
-    run.emit(Event::PREDICT_AFTER_FORWARD);
-    handle(batch.on_host(), on_cpu(run.data.outputs));
-    run.emit(Event::PREDICT_BATCH_END);
+std::vector<const Evaluator*> Inference::due_at(Event event) const {
+  const StateData& data = run_.data;
+  std::vector<const Evaluator*> due;
+  for (const Evaluator& evaluator : run_.setup.evaluators) {
+    const Interval& interval =
+        evaluator.interval ? *evaluator.interval : run_.setup.train.eval_interval;
+    const auto latest = data.evaluations.find(evaluator.name);
+    const bool done =
+        latest != data.evaluations.end() && latest->second.batch == data.progress.now.batch;
+    if (interval(run_.state, event) && !done) due.push_back(&evaluator);
   }
-  run.emit(Event::PREDICT_END);
+  return due;
+}
+
+std::map<std::string, Evaluation> Inference::evaluate_standalone() {
+  if (run_.setup.evaluators.empty()) throw InputError("there is no data to evaluate on");
+  std::vector<const Evaluator*> all;
+  all.reserve(run_.setup.evaluators.size());
+  for (const Evaluator& evaluator : run_.setup.evaluators) all.push_back(&evaluator);
+  // Training goes by its own evaluations, to know which are still due and which was best.
+  auto of_training = std::exchange(run_.data.evaluations, {});
+  run_.emit(Event::EVAL_STANDALONE_START);
+  evaluate(all, [] { return false; });
+  run_.emit(Event::EVAL_STANDALONE_END);
+  return std::exchange(run_.data.evaluations, std::move(of_training));
+}
+
+void Inference::predict(std::shared_ptr<const Dataset> data,
+                        const Trainer::PredictionHandler& handle) {
+  const PassScope scope(run_.data);
+  Batch& batch = run_.data.batch;
+  SinglePass pass(run_, microbatching_.size(), std::move(data), /*shared=*/false, [](Batch&) {});
+
+  run_.emit(Event::PREDICT_START);
+  while (pass.next(batch)) {
+    run_.emit(Event::PREDICT_BATCH_START);
+    run_.emit(Event::PREDICT_BEFORE_FORWARD);
+    run_.data.outputs = scope.inference().predictions(batch);
+    run_.emit(Event::PREDICT_AFTER_FORWARD);
+    handle(batch.on_host(), on_cpu(run_.data.outputs));
+    run_.emit(Event::PREDICT_BATCH_END);
+  }
+  run_.emit(Event::PREDICT_END);
 }
 
 }  // namespace tactus::detail
