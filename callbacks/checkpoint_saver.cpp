@@ -145,6 +145,7 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
         log::info("Saved {} (training waited {:.3f} s)", path.string(), stall.count());
         detail::add_to_history(run_dir, "save", now);
         tidy(folder, manifest.batch);
+        return WrittenCheckpoint{path, now, manifest.weights_only};
       });
 }
 
@@ -172,7 +173,7 @@ void CheckpointSaver::tidy(const detail::CheckpointFolder& folder, std::int64_t 
 }
 
 void CheckpointSaver::wait() {
-  if (writing_.valid()) writing_.get();
+  if (writing_.valid()) written_ = writing_.get();
 }
 
 }  // namespace tactus

@@ -4,6 +4,7 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "tactus/callbacks/best_score.h"
 #include "tactus/checkpoint/checkpoint_folder.h"
@@ -40,6 +41,7 @@ class CheckpointSaver final : public detail::Saver {
   void open(const State& state, const detail::SaverContext& context) override;
   void offer(const State& state, const detail::SavePoint& point) override;
   void wait() override;
+  std::optional<WrittenCheckpoint> take_written() override { return std::exchange(written_, {}); }
 
   void init(const State& state, Control& control) override;
   void save_state(SavedState& saved) const override;
@@ -62,8 +64,9 @@ class CheckpointSaver final : public detail::Saver {
   bool saved_as_best_ = false;
   /// A save is due, but waits for the run's last evaluation.
   bool owed_ = false;
+  std::optional<WrittenCheckpoint> written_;
   // Last, so that a write ends before what it uses.
-  std::future<void> writing_;
+  std::future<WrittenCheckpoint> writing_;
 };
 
 }  // namespace tactus

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "tactus/train/callback.h"
@@ -41,6 +42,8 @@ class Saver : public Callback {
   virtual void offer(const State& state, const SavePoint& point) = 0;
   /// Returns when all that it has begun to write is safe, or throws if that failed.
   virtual void wait() = 0;
+  /// The checkpoint that offer() or wait() has found complete, once.
+  virtual std::optional<WrittenCheckpoint> take_written() { return {}; }
 };
 
 }  // namespace tactus::detail

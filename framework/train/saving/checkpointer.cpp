@@ -9,42 +9,45 @@
 
 namespace tactus::detail {
 
-Checkpointer::Checkpointer(Run& run)
-    : run_(run), signals_(run.setup.handle_signals, run.data.group->size() > 1) {
-  if (!run.folder) {
-    if (!run.savers.empty()) throw InputError("saving checkpoints needs run.dir");
+Checkpointer::Checkpointer(RunStorage& storage)
+    : storage_(storage),
+      run_(storage.run_),
+      stepper_(storage.stepper_),
+      signals_(run_.setup.handle_signals, run_.data.group->size() > 1) {
+  if (!storage_.folder_) {
+    if (!storage_.savers_.empty()) throw InputError("saving checkpoints needs run.dir");
     return;
   }
-  if (run.data.group->is_first()) claim(*run.folder);
-  if (run.resumed) offer({.event = run.data.position, .resumed = true});
+  if (run_.data.group->is_first()) claim(*storage_.folder_);
+  if (storage_.resumed_) offer({.event = run_.data.position, .resumed = true});
 }
 
 void Checkpointer::claim(RunFolder& folder) {
   // Before the origin is recorded, or a kill in between would resume the abandoned history.
   set_aside_later_checkpoints(folder);
-  folder.record(run_.origin);
-  const bool is_finished = run_.resumed && run_.data.is_finished();
+  folder.record(storage_.origin_);
+  const bool is_finished = storage_.resumed_ && run_.data.is_finished();
   if (!run_.setup.recipe.text.empty() && !is_finished) {
     write_file_atomically(folder.path() / kRecipeFile, run_.setup.recipe.text);
   }
   open_savers(folder);
-  if (run_.data.progress.now.batch == 0 || (run_.resumed && !is_finished)) {
-    add_to_history(folder.path(), run_.resumed ? "resume" : "start", run_.data.progress.now);
+  if (run_.data.progress.now.batch == 0 || (storage_.resumed_ && !is_finished)) {
+    add_to_history(folder.path(), storage_.resumed_ ? "resume" : "start", run_.data.progress.now);
   }
 }
 
 void Checkpointer::set_aside_later_checkpoints(const RunFolder& folder) const {
   for (const StoredCheckpoint& checkpoint : folder.checkpoints()) {
     if (checkpoint.batch <= run_.data.progress.now.batch) continue;
-    if (checkpoint.weights_only() && run_.repeats_history) continue;
+    if (checkpoint.weights_only() && storage_.repeats_history_) continue;
     set_aside(checkpoint.path, "the run continues from an earlier point");
   }
 }
 
 void Checkpointer::open_savers(const RunFolder& folder) {
-  const SaverContext context{folder.id(), run_.pinned,
+  const SaverContext context{folder.id(), storage_.pinned_,
                              run_.fingerprints.value("evaluators", nlohmann::json::object())};
-  for (Saver* const saver : run_.savers) {
+  for (Saver* const saver : storage_.savers_) {
     folder.claim(saver->folder());
     with_error_context(*saver, "FIT_START", [&] { saver->open(run_.state, context); });
   }
@@ -55,23 +58,28 @@ void Checkpointer::offer(SavePoint point) {
   constexpr const char* kNeedsAll = "capture";
   ProcessGroup& group = *run_.data.group;
   if (!group.is_first()) {
-    while (group.from_first({}) == kNeedsAll) collect_shares(run_);
+    while (group.from_first({}) == kNeedsAll) collect_shares(run_, stepper_);
     return;
   }
-  if (run_.lock) run_.lock->follow_folder();
+  if (storage_.lock_) storage_.lock_->follow_folder();
   point.capture = [&, first = true](bool weights_only) mutable {
     // A resume makes up for saves of its own point only, so earlier ones must be safe first. This
     // also keeps a slow disk from filling the memory with copies.
     if (std::exchange(first, false)) wait_for_saves();
-    run_.settle();
-    if (weights_only) return capture(run_, std::nullopt);
+    run_.engine.records().flush();
+    if (weights_only) return capture(run_, stepper_, std::nullopt);
     group.from_first(kNeedsAll);
-    return capture(run_, collect_shares(run_));
+    return capture(run_, stepper_, collect_shares(run_, stepper_));
   };
-  for (Saver* const saver : run_.savers) {
+  for (Saver* const saver : storage_.savers_) {
     with_error_context(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
+    announce_written(*saver);
   }
   group.from_first({});
+}
+
+void Checkpointer::announce_written(Saver& saver) {
+  if (const auto written = saver.take_written()) run_.engine.announce_checkpoint(*written);
 }
 
 void Checkpointer::synchronize_requests() {
@@ -99,7 +107,7 @@ void Checkpointer::offer_save() {
   offer({.event = position,
          .requested = std::exchange(run_.data.save_requested, false) || signal != 0});
   if (signal == 0) return;
-  run_.settle();
+  run_.engine.records().flush();
   wait_for_saves();
   // No process may exit before the checkpoint is safe, or its launcher would end the others.
   run_.data.group->barrier();
@@ -107,8 +115,9 @@ void Checkpointer::offer_save() {
 }
 
 void Checkpointer::wait_for_saves() {
-  for (Saver* const saver : run_.savers) {
+  for (Saver* const saver : storage_.savers_) {
     with_error_context(*saver, to_string(run_.data.position), [&] { saver->wait(); });
+    announce_written(*saver);
   }
 }
 
@@ -119,13 +128,13 @@ bool Checkpointer::can_roll_back() {
 }
 
 std::filesystem::path Checkpointer::find_last_good() {
-  if (!run_.folder) return {};
+  if (!storage_.folder_) return {};
   wait_for_saves();
   // From any checkpoint before the batches to skip, the result is the same. Failing that, the
   // oldest there is skips the most.
   const std::int64_t last_kept =
       run_.data.progress.now.batch + 1 - run_.setup.recovery.skip_batches;
-  std::vector<StoredCheckpoint> candidates = run_.folder->resumable_checkpoints();
+  std::vector<StoredCheckpoint> candidates = storage_.folder_->resumable_checkpoints();
   const auto too_late =
       std::ranges::upper_bound(candidates, last_kept, {}, &StoredCheckpoint::batch);
   std::reverse(too_late, candidates.end());
@@ -134,17 +143,17 @@ std::filesystem::path Checkpointer::find_last_good() {
 }
 
 void Checkpointer::roll_back() {
-  if (!run_.folder) return;
-  const RunFolder& folder = *run_.folder;
-  auto rollbacks = run_.recovery.rollbacks;
+  if (!storage_.folder_) return;
+  const RunFolder& folder = *storage_.folder_;
+  auto rollbacks = stepper_.recovery().rollbacks;
   auto& [first, last] = rollbacks.back();
   first = std::max(first, read_manifest(last_good_).batch + 1);
   log::info("Back at {}; batches {} to {} will be skipped", last_good_.string(), first, last);
 
   run_.emit(Event::BEFORE_LOAD);
-  run_.loaded = restore(run_, last_good_, {.strict = !run_.setup.run.allow_changes});
-  run_.recovery.rollbacks = std::move(rollbacks);
-  run_.repeats_history = false;
+  storage_.loaded_ = restore(run_, stepper_, last_good_, {.strict = !run_.setup.run.allow_changes});
+  stepper_.recovery().rollbacks = std::move(rollbacks);
+  storage_.repeats_history_ = false;
   run_.data.group->barrier();
   if (run_.data.group->is_first()) {
     add_to_history(folder.path(), "rollback", run_.data.progress.now);

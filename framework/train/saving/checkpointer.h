@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tactus/train/run.h"
+#include "tactus/train/saving/run_storage.h"
 #include "tactus/train/saving/signals.h"
 
 namespace tactus::detail {
@@ -12,7 +12,7 @@ namespace tactus::detail {
 class Checkpointer {
  public:
   /// Claims the run folder for training from the run's present state.
-  explicit Checkpointer(Run& run);
+  explicit Checkpointer(RunStorage& storage);
 
   /// Offers the savers the present state. After a signal to end, it saves and throws Interrupted.
   void offer_save();
@@ -30,9 +30,12 @@ class Checkpointer {
   void set_aside_later_checkpoints(const RunFolder& folder) const;
   void open_savers(const RunFolder& folder);
   void offer(SavePoint point);
+  void announce_written(Saver& saver);
   std::filesystem::path find_last_good();
 
-  Run& run_;
+  RunStorage& storage_;
+  RunContext& run_;
+  Stepper& stepper_;
   SignalWatch signals_;
   int agreed_signal_ = 0;
   std::filesystem::path last_good_;

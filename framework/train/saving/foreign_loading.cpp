@@ -7,7 +7,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/pretrained/weight_names.h"
-#include "tactus/train/replication.h"
+
 #include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
@@ -15,8 +15,8 @@ namespace {
 
 class ForeignLoader {
  public:
-  ForeignLoader(Run& run, const LoadOptions& options)
-      : run_(run), options_(options), source_(open_source(options.from)) {}
+  ForeignLoader(RunContext& run, const Stepper& stepper, const LoadOptions& options)
+      : run_(run), stepper_(stepper), options_(options), source_(open_source(options.from)) {}
 
   // Nothing changes until everything has been read and found to fit.
   LoadResult load() {
@@ -79,7 +79,7 @@ class ForeignLoader {
                        ": it holds the state of Adam, which this run's optimizer does not have; "
                        "set load.optimizer = false");
     }
-    const TensorMap state = own_optimizer_state(run_, whole);
+    const TensorMap state = stepper_.own_optimizer_state(whole);
     const WeightMismatch mismatch = compare_weights(state, stored);
     check_fit({.misshapen = mismatch.misshapen}, options_.from, options_.strict);
     if (!mismatch.missing.empty()) {
@@ -124,15 +124,16 @@ class ForeignLoader {
     }
   }
 
-  Run& run_;
+  RunContext& run_;
+  const Stepper& stepper_;
   const LoadOptions& options_;
   std::unique_ptr<Source> source_;
 };
 
 }  // namespace
 
-LoadResult load_foreign(Run& run, const LoadOptions& options) {
-  return ForeignLoader(run, options).load();
+LoadResult load_foreign(RunContext& run, const Stepper& stepper, const LoadOptions& options) {
+  return ForeignLoader(run, stepper, options).load();
 }
 
 }  // namespace tactus::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tactus/train/run.h"
+#include "tactus/train/step/stepper.h"
 
 namespace tactus::detail {
 
 /// Loads another program's checkpoint: its weights, and as `options` say Adam's state and the
 /// clock.
-LoadResult load_foreign(Run& run, const LoadOptions& options);
+LoadResult load_foreign(RunContext& run, const Stepper& stepper, const LoadOptions& options);
 
 }  // namespace tactus::detail

@@ -2,16 +2,15 @@
 
 #include <ATen/Parallel.h>
 
-#include <cmath>
-#include <cstdlib>
 #include <format>
 
 #include "tactus/config/toml.h"
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
-#include "tactus/train/replication.h"
 #include "tactus/train/saved_state.h"
+#include "tactus/train/saving/component_state.h"
+#include "tactus/train/saving/generators.h"
 #include "tactus/train/saving/trained_input.h"
 #include "tactus/train/setup/algorithm_checks.h"
 #include "tactus/weights/safetensors.h"
@@ -22,32 +21,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
 
 namespace detail {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecoveryState, skips_in_a_row, good_steps, average_loss,
-                                   rollbacks)
-
 namespace {
 
 using nlohmann::json;
-
-// JSON has no infinity or NaN, so {"$float": "inf"} stands for one.
-constexpr const char* kFloatKey = "$float";
-
-void encode_floats(json& value) {
-  if (value.is_number_float() && !std::isfinite(value.get<double>())) {
-    value = {{kFloatKey, std::format("{}", value.get<double>())}};
-  } else if (value.is_structured()) {
-    for (json& item : value) encode_floats(item);
-  }
-}
-
-void decode_floats(json& value) {
-  if (value.is_object() && value.size() == 1 && value.begin().key() == kFloatKey &&
-      value.front().is_string()) {
-    value = std::strtod(value.front().get<std::string>().c_str(), nullptr);
-  } else if (value.is_structured()) {
-    for (json& item : value) decode_floats(item);
-  }
-}
 
 Event event_named(const std::string& name) {
   for (std::size_t index = 0; index < kEventCount; ++index) {
@@ -56,27 +32,12 @@ Event event_named(const std::string& name) {
   throw InputError(std::format("the checkpoint names the unknown event \"{}\"", name));
 }
 
-std::string tensor_prefix(const Component& component) {
-  return "components/" + component.name() + "/";
-}
-
-TensorMap tensors_under(const TensorMap& tensors, const std::string& prefix) {
-  TensorMap found;
-  for (const auto& [name, tensor] : tensors) {
-    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
-  }
-  return found;
-}
-
-json describe(const Run& run) {
+json describe(const RunContext& run) {
   const StateData& data = run.data;
   const Progress& progress = data.progress;
   return {
       {"written_by", version()},
       {"processes", data.group->size()},
-      {"microbatch_size", run.microbatch_size && !run.setup.train.microbatch_size.samples
-                              ? json(*run.microbatch_size)
-                              : json()},
       {"threads", at::get_num_threads()},
       {"seed", run.setup.run.seed},
       {"fingerprints", run.fingerprints},
@@ -88,8 +49,6 @@ json describe(const Run& run) {
       {"stopped_by", data.stopped_by},
       {"skipped_steps", data.skipped_steps},
       {"schedule_lag", data.schedule_lag},
-      {"recovery", run.recovery},
-      {"loss_scaler", run.scaler ? run.scaler->to_json() : json()},
       {"loss", data.loss.value()},
       {"learning_rate", data.learning_rate},
       {"next_lr_factor", run.lr_factor()},
@@ -99,48 +58,20 @@ json describe(const Run& run) {
       {"user", data.user_state}};
 }
 
-void capture_components(const Run& run, json& values, TensorMap& tensors) {
-  for (const Component* const component : run.engine.components()) {
-    SavedState saved;
-    with_error_context(*component, "save_state", [&] { component->save_state(saved); });
-    if (saved.values.empty() && saved.tensors.empty()) continue;
-    values[component->name()] = std::move(saved.values);
-    for (const auto& [name, tensor] : saved.tensors) {
-      tensors[tensor_prefix(*component) + name] = tensor;
-    }
-  }
+void restore_clock_only(StateData& data, const json& saved) {
+  saved.at("clock").at("now").get_to(data.progress.now);
+  saved.at("clock").at("before").get_to(data.progress.before);
+  saved.at("clock").at("after").get_to(data.progress.after);
 }
 
-void restore_components(Run& run, json values, const TensorMap& tensors) {
-  for (Component* const component : run.engine.components()) {
-    if (!values.contains(component->name())) continue;
-    const SavedState saved{values[component->name()],
-                           tensors_under(tensors, tensor_prefix(*component))};
-    values.erase(component->name());
-    with_error_context(*component, "load_state", [&] { component->load_state(saved); });
-  }
-  // The other processes have no loggers or savers.
-  if (!run.data.group->is_first()) return;
-  for (const auto& [name, unused] : values.items()) {
-    log::warning("the checkpoint has state for \"{}\", which is not part of this run", name);
-  }
-}
-
-void restore_clock(Run& run, const json& saved) {
+void restore_clock(RunContext& run, const json& saved) {
   StateData& data = run.data;
   Progress& progress = data.progress;
-  saved.at("clock").at("now").get_to(progress.now);
-  saved.at("clock").at("before").get_to(progress.before);
-  saved.at("clock").at("after").get_to(progress.after);
+  restore_clock_only(data, saved);
   saved.at("skipped_steps").get_to(data.skipped_steps);
   data.schedule_lag = saved.value("schedule_lag", std::int64_t{0});
-  saved.at("recovery").get_to(run.recovery);
+
   data.loss = saved.at("loss").get<double>();
-  if (run.scaler && !saved.at("loss_scaler").is_null()) run.scaler->load(saved.at("loss_scaler"));
-  if (const json found = saved.value("microbatch_size", json());
-      !run.setup.train.microbatch_size.samples) {
-    run.microbatch_size = found.is_null() ? std::nullopt : std::optional(found.get<std::int64_t>());
-  }
   saved.at("learning_rate").get_to(data.learning_rate);
   saved.at("evaluations").get_to(data.evaluations);
   std::erase_if(data.evaluations, [&](const auto& entry) {
@@ -149,6 +80,7 @@ void restore_clock(Run& run, const json& saved) {
   });
   data.position = event_named(saved.at("position"));
   data.logged.clear();
+  data.attachments.clear();
 
   // With another length, the run's end is decided afresh.
   const bool same_length = saved.at("max_duration") == progress.max_duration.to_string();
@@ -165,7 +97,7 @@ void restore_clock(Run& run, const json& saved) {
 }
 
 // The model has just been given the stored average, if there is one.
-void restore_trained_weights(Run& run, const json& saved, const TensorMap& trained,
+void restore_trained_weights(RunContext& run, const json& saved, const TensorMap& trained,
                              const LoadOptions& options) {
   const TensorMap parameters = run.data.model->unique_parameters();
   const std::string averager = saved.value("averaged_by", "");
@@ -197,13 +129,15 @@ void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file
   log::warning("{}", message);
 }
 
-Shares collect_shares(const Run& run) {
+Shares collect_shares(const RunContext& run, const Stepper& stepper) {
   ProcessGroup& group = *run.data.group;
-  return {group.collect(own_optimizer_state(run, run.data.optimizer->state()), run.data.device),
-          group.collect(generator_states(run), c10::kCPU)};
+  TensorMap local_state = generator_states(run);
+  local_state.merge(capture_rank_states(run));
+  return {group.collect(stepper.own_optimizer_state(run.data.optimizer->state()), run.data.device),
+          group.collect(local_state, c10::kCPU)};
 }
 
-Snapshot capture(const Run& run, std::optional<Shares> shares) {
+Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Shares> shares) {
   const Model& model = *run.data.model;
   Snapshot snapshot{.files = model.files()};
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
@@ -221,8 +155,9 @@ Snapshot capture(const Run& run, std::optional<Shares> shares) {
   }
 
   json state = describe(run);
+  state.update(stepper.to_json());
   if (shares) {
-    tensors.merge(shares->generators);
+    tensors.merge(shares->local_state);
     capture_components(run, state["components"], tensors);
     snapshot.tensor_files[kStateTensorsFile] = detached_copy(tensors);
     snapshot.tensor_files[kOptimizerFile] = std::move(shares->optimizer);
@@ -238,7 +173,8 @@ json read_saved_state(const std::filesystem::path& checkpoint) {
   return state;
 }
 
-LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const LoadOptions& options) {
+LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::path& checkpoint,
+                   const LoadOptions& options) {
   const bool has_all = !read_manifest(checkpoint).weights_only;
   // A Trainer without training data has no use for an optimizer.
   const bool with_optimizer = options.optimizer && !options.weights_only && run.setup.train_data;
@@ -255,25 +191,30 @@ LoadResult restore(Run& run, const std::filesystem::path& checkpoint, const Load
   check_fit(result.mismatch, checkpoint / kWeightsFile, options.strict);
 
   if (with_optimizer) {
-    const TensorMap state = own_optimizer_state(run, run.data.optimizer->state());
+    const TensorMap state = stepper.own_optimizer_state(run.data.optimizer->state());
     const TensorMap stored =
-        own_optimizer_state(run, read_safetensors(checkpoint / kOptimizerFile));
+        stepper.own_optimizer_state(read_safetensors(checkpoint / kOptimizerFile));
     const std::vector<std::string> ignore = optimizer_ignores(options.ignore, result.mismatch);
     check_fit(compare_weights(state, stored, ignore), checkpoint / kOptimizerFile, options.strict);
     copy_weights(state, stored, ignore);
   }
   copy_weights(weights, stored_weights, options.ignore);
   run.data.averaged_weights.clear();
+  if (run.setup.recipe.scored_run) restore_clock_only(run.data, saved);
   if (options.weights_only) return result;
 
   run.data.user_state = result.user_state;
-  if (options.clock) restore_clock(run, saved);
+  if (options.clock) {
+    restore_clock(run, saved);
+    stepper.load(saved);
+  }
   if (!has_all) return result;
 
   const TensorMap tensors = read_safetensors(checkpoint / kStateTensorsFile);
   restore_trained_weights(run, saved, tensors_under(tensors, kTrainedPrefix), options);
   if (options.clock) {
     restore_components(run, saved.at("components"), tensors);
+    restore_rank_states(run, tensors);
     restore_generators(run, tensors);
   }
   return result;

@@ -1,10 +1,11 @@
-#include "tactus/train/saving/resume.h"
+#include "tactus/train/saving/run_storage.h"
 
 #include <ATen/Parallel.h>
 
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
@@ -17,13 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool differs(const Run& run, const nlohmann::json& saved, const char* fingerprint) {
+bool differs(const RunContext& run, const nlohmann::json& saved, const char* fingerprint) {
   return saved.at("fingerprints").value(fingerprint, nlohmann::json()) !=
          run.fingerprints.value(fingerprint, nlohmann::json());
 }
 
 // Logs what differs from the saved run.
-RecipeChanges changes_since(const Run& run, const fs::path& checkpoint,
+RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
                             const nlohmann::json& saved) {
   RecipeChanges found;
   std::vector<std::string>& changes = found.unsafe;
@@ -52,7 +53,7 @@ RecipeChanges changes_since(const Run& run, const fs::path& checkpoint,
   return found;
 }
 
-void warn_of_rate_jump(const Run& run, const nlohmann::json& saved) {
+void warn_of_rate_jump(const RunContext& run, const nlohmann::json& saved) {
   const double before = saved.at("next_lr_factor");
   const double now = run.lr_factor();
   if (run.data.is_over() || std::abs(now - before) <= 1e-3 * std::max(now, before)) return;
@@ -76,74 +77,11 @@ void reconsider_stop(StateData& data, const std::vector<std::string>& changed_ke
   data.progress.ending_since.reset();
 }
 
-void continue_from(Run& run, const fs::path& checkpoint, bool with_optimizer = true) {
-  const nlohmann::json saved = read_saved_state(checkpoint);
-  const bool allowed = run.setup.run.allow_changes;
-  const auto [changed, keys, changes] = changes_since(run, checkpoint, saved);
-  if (!changes.empty()) {
-    if (allowed) {
-      log::warning("resuming although these have changed: {}", join(changes, ", "));
-    } else {
-      throw InputError(std::format(
-          "cannot resume from {}, because these have changed: {}. Use another run.dir to start "
-          "afresh, or set run.allow_changes = true.",
-          checkpoint.string(), join(changes, ", ")));
-    }
-  }
-  run.loaded = restore(run, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
-  run.resumed = with_optimizer;
-  if (with_optimizer) reconsider_stop(run.data, keys);
-  if (std::ranges::count(keys, "train.memory_budget_gib") > 0) {
-    run.microbatch_size = run.setup.train.microbatch_size.samples;
-  }
-  run.repeats_history = !changed;
-  if (run.data.is_finished() || !with_optimizer) return;
-  log::info("Resuming from {} at batch {}", checkpoint.string(), run.data.progress.now.batch);
-  warn_of_rate_jump(run, saved);
-}
-
-// A run that saved weights only cannot go on, but must not be trained over once it has finished.
-bool load_finished_weights(Run& run, const RunFolder& folder) {
-  const std::optional<StoredCheckpoint> last = newest_sound(folder.checkpoints());
-  if (!last || !is_of_finished_run(last->path)) return false;
-  continue_from(run, last->path, /*with_optimizer=*/false);
-  if (run.data.is_finished()) return true;
-  throw InputError(last->path.string() +
-                   ": the run saved weights only, so it cannot be extended; start another run "
-                   "from them with load.from and load.weights_only = true");
-}
-
-bool resume_newest(Run& run, const RunFolder& folder) {
-  const std::optional<StoredCheckpoint> newest = newest_sound(folder.resumable_checkpoints());
-  if (!newest) return load_finished_weights(run, folder);
-  continue_from(run, newest->path);
-  return true;
-}
-
 // Whether an earlier attempt at this very command has already gone to the named checkpoint, and
 // left one to go on from.
 bool has_gone_to(const RunFolder& folder, const std::string& name) {
   const std::vector<StoredCheckpoint> own = folder.resumable_checkpoints();
   return folder.origin().name == name && !own.empty() && own.back().batch >= folder.origin().batch;
-}
-
-void resume_named(Run& run, const RunFolder& folder, const std::string& name) {
-  if (has_gone_to(folder, name)) {
-    log::info("The run has already gone on from {}, so it takes its newest checkpoint", name);
-    run.origin = folder.origin();
-    resume_newest(run, folder);
-    return;
-  }
-  const fs::path checkpoint = folder.locate(name);
-  const Manifest manifest = verify_checkpoint(checkpoint);
-  if (manifest.run_id != folder.id() && !folder.checkpoints().empty()) {
-    throw InputError(
-        std::format("{} is not of the run in {}; use another run.dir to continue from it",
-                    checkpoint.string(), folder.path().string()));
-  }
-  continue_from(run, checkpoint);
-  run.origin = {name, manifest.batch};
-  run.repeats_history = false;
 }
 
 // Training would write over these, or mix its checkpoints with theirs.
@@ -163,53 +101,139 @@ void check_no_foreign_files(const RunFolder& folder) {
   }
 }
 
+std::vector<Saver*> savers_of(const TrainerSetup& setup) {
+  std::vector<Saver*> savers;
+  std::set<std::string> folders;
+  for (const auto& callback : setup.callbacks) {
+    auto* const saver = dynamic_cast<Saver*>(callback.get());
+    if (saver == nullptr) continue;
+    if (!folders.insert(saver->folder()).second) {
+      throw InputError(
+          std::format("two savers write to \"{}\"; give each its own folder", saver->folder()));
+    }
+    savers.push_back(saver);
+  }
+  return savers;
+}
+
 }  // namespace
+
+RunStorage::RunStorage(RunContext& run, Stepper& stepper)
+    : run_(run), stepper_(stepper), savers_(savers_of(run.setup)) {
+  const fs::path& dir = run.setup.run.dir;
+  if (dir.empty()) return;
+  if (!run.setup.recipe.check_only && run.data.group->is_first()) lock_.emplace(dir);
+  folder_.emplace(dir);
+}
+
+void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) {
+  const nlohmann::json saved = read_saved_state(checkpoint);
+  const bool allowed = run_.setup.run.allow_changes;
+  const auto [changed, keys, changes] = changes_since(run_, checkpoint, saved);
+  if (!changes.empty()) {
+    if (allowed) {
+      log::warning("resuming although these have changed: {}", join(changes, ", "));
+    } else {
+      throw InputError(std::format(
+          "cannot resume from {}, because these have changed: {}. Use another run.dir to start "
+          "afresh, or set run.allow_changes = true.",
+          checkpoint.string(), join(changes, ", ")));
+    }
+  }
+  loaded_ = restore(run_, stepper_, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
+  resumed_ = with_optimizer;
+  if (with_optimizer) reconsider_stop(run_.data, keys);
+  if (std::ranges::count(keys, "train.memory_budget_gib") > 0) {
+    stepper_.microbatching().set_found_size({});
+  }
+  repeats_history_ = !changed;
+  if (run_.data.is_finished() || !with_optimizer) return;
+  log::info("Resuming from {} at batch {}", checkpoint.string(), run_.data.progress.now.batch);
+  warn_of_rate_jump(run_, saved);
+}
+
+// A run that saved weights only cannot go on, but must not be trained over once it has finished.
+bool RunStorage::load_finished_weights(const RunFolder& folder) {
+  const std::optional<StoredCheckpoint> last = newest_sound(folder.checkpoints());
+  if (!last || !is_of_finished_run(last->path)) return false;
+  continue_from(last->path, /*with_optimizer=*/false);
+  if (run_.data.is_finished()) return true;
+  throw InputError(last->path.string() +
+                   ": the run saved weights only, so it cannot be extended; start another run "
+                   "from them with load.from and load.weights_only = true");
+}
+
+bool RunStorage::resume_newest(const RunFolder& folder) {
+  const std::optional<StoredCheckpoint> newest = newest_sound(folder.resumable_checkpoints());
+  if (!newest) return load_finished_weights(folder);
+  continue_from(newest->path);
+  return true;
+}
+
+void RunStorage::resume_named(const RunFolder& folder, const std::string& name) {
+  if (has_gone_to(folder, name)) {
+    log::info("The run has already gone on from {}, so it takes its newest checkpoint", name);
+    origin_ = folder.origin();
+    resume_newest(folder);
+    return;
+  }
+  const fs::path checkpoint = folder.locate(name);
+  const Manifest manifest = verify_checkpoint(checkpoint);
+  if (manifest.run_id != folder.id() && !folder.checkpoints().empty()) {
+    throw InputError(
+        std::format("{} is not of the run in {}; use another run.dir to continue from it",
+                    checkpoint.string(), folder.path().string()));
+  }
+  continue_from(checkpoint);
+  origin_ = {name, manifest.batch};
+  repeats_history_ = false;
+}
 
 bool is_of_finished_run(const fs::path& checkpoint) {
   return read_saved_state(checkpoint).at("position") == to_string(Event::FIT_END);
 }
 
-void start_or_resume(Run& run) {
-  const RunFolder folder = run.folder.value_or(RunFolder({}));
-  const std::string& resume = run.setup.run.resume;
-  for (const Saver* const saver : run.savers) {
-    if (run.folder) folder.check_reachable(saver->folder());
+void RunStorage::start_or_resume() {
+  const RunFolder folder = folder_.value_or(RunFolder({}));
+  const std::string& resume = run_.setup.run.resume;
+  for (const Saver* const saver : savers_) {
+    if (folder_) folder.check_reachable(saver->folder());
   }
   const bool named = resume != "auto" && resume != "never";
-  if (run.folder && !folder.holds_run() && (!named || checkpoints_under(folder.path()).empty())) {
+  if (folder_ && !folder.holds_run() && (!named || checkpoints_under(folder.path()).empty())) {
     check_no_foreign_files(folder);
   }
   if (named) {
-    resume_named(run, folder, resume);
+    resume_named(folder, resume);
     return;
   }
   if (folder.holds_run() && resume == "never") {
     throw InputError(
         std::format("{} already holds a run, and run.resume is \"never\"", folder.path().string()));
   }
-  if (folder.holds_run() && resume_newest(run, folder)) return;
+  if (folder.holds_run() && resume_newest(folder)) return;
 
-  if (run.folder && resume == "auto") {
+  if (folder_ && resume == "auto") {
     log::info("No checkpoint to resume from in {}; starting afresh", folder.path().string());
   }
-  if (!run.setup.load.from.empty()) load_checkpoint(run, run.setup.load);
+  if (!run_.setup.load.from.empty()) load(run_.setup.load);
 }
 
-LoadResult load_checkpoint(Run& run, const LoadOptions& options) {
+LoadResult RunStorage::load(const LoadOptions& options) {
   if (is_foreign(options.from)) {
-    run.resumed = run.repeats_history = false;
-    return run.loaded.emplace(load_foreign(run, options));
+    resumed_ = repeats_history_ = false;
+    return loaded_.emplace(load_foreign(run_, stepper_, options));
   }
-  const fs::path checkpoint = run.folder.value_or(RunFolder({})).locate(options.from);
+  const fs::path checkpoint = folder_.value_or(RunFolder({})).locate(options.from);
   verify_checkpoint(checkpoint);
-  run.loaded = restore(run, checkpoint, options);
-  run.resumed = run.repeats_history = false;
-  if (differs(run, read_saved_state(checkpoint), "vocabulary")) {
+  loaded_ = restore(run_, stepper_, checkpoint, options);
+  resumed_ = repeats_history_ = false;
+  if (differs(run_, read_saved_state(checkpoint), "vocabulary")) {
     log::warning("{} was trained with another vocabulary", checkpoint.string());
   }
-  run.pinned = checkpoint;
+  pinned_ = checkpoint;
   log::info("Loaded {}", checkpoint.string());
-  return *run.loaded;
+  return *loaded_;
 }
 
 }  // namespace tactus::detail

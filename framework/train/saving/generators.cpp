@@ -1,0 +1,38 @@
+#include "tactus/train/saving/generators.h"
+
+#include <format>
+
+#include "tactus/ops/generator.h"
+
+namespace tactus::detail {
+namespace {
+
+std::map<std::string, c10::Device> generators_of(const RunContext& run) {
+  const int rank = run.data.group->rank();
+  const std::string suffix = rank == 0 ? "" : std::format("/rank-{}", rank);
+  std::map<std::string, c10::Device> generators = {{"generator/cpu" + suffix, c10::kCPU}};
+  if (run.data.device.is_cuda()) generators.emplace("generator/cuda" + suffix, run.data.device);
+  return generators;
+}
+
+}  // namespace
+
+TensorMap generator_states(const RunContext& run) {
+  TensorMap states;
+  for (const auto& [name, device] : generators_of(run)) states[name] = ops::generator_state(device);
+  return states;
+}
+
+void restore_generators(const RunContext& run, const TensorMap& saved) {
+  const RandomKey stream =
+      RandomKey(run.setup.run.seed)[2][run.data.progress.now.batch][run.data.group->rank()];
+  for (const auto& [name, device] : generators_of(run)) {
+    if (saved.contains(name)) {
+      ops::set_generator_state(device, saved.at(name));
+    } else {
+      ops::seed_generator(device, stream.bits());
+    }
+  }
+}
+
+}  // namespace tactus::detail
