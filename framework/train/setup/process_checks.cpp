@@ -1,0 +1,50 @@
+#include "tactus/train/setup/process_checks.h"
+
+#include <format>
+
+#include "tactus/checkpoint/manifest.h"
+#include "tactus/config/layering.h"
+#include "tactus/config/toml.h"
+#include "tactus/core/json.h"
+#include "tactus/core/strings.h"
+
+namespace tactus::detail {
+
+void check_processes_match(const RunContext& run) {
+  ProcessGroup& group = *run.data.group;
+  if (group.size() == 1) return;
+  const TrainerSetup& setup = run.setup;
+  nlohmann::json own = {
+      {"data or vocabulary", run.fingerprints},
+      {"seed", setup.run.seed},
+      {"kind of device", run.data.device.is_cuda()},
+      {"precision", run.data.precision},
+      {"train.batch_size", setup.train.batch_size.count},
+      {"train.max_duration", setup.train.max_duration.to_string()},
+      {"[distributed]",
+       {setup.distributed.zero_stage, setup.distributed.reduce, setup.distributed.bucket_mib}},
+      {"checkpoint to start from; all must see the same run.dir", run.data.progress.now.batch}};
+  for (const auto& [name, weight] : run.data.model->weights()) {
+    own["model"][name] = weight.sizes().vec();
+  }
+
+  for (const auto& [key, value] : flattened(parse_toml(setup.recipe.text, kRecipeFile))) {
+    // Paths and hardware may differ between hosts, and the fingerprints cover the data.
+    const bool is_local = matches_any({"run.*", "log.*", "*.files", "*.folder", "*.from", "*.vocab",
+                                       "train.loader_threads", "train.memory_budget_gib"},
+                                      key);
+    if (!is_local) own["recipe's " + key] = value;
+  }
+
+  const std::vector<std::string> all = group.gather(json_line(own));
+  const nlohmann::json first = nlohmann::json::parse(all[0]);
+  for (int rank = 1; rank < group.size(); ++rank) {
+    const nlohmann::json other = nlohmann::json::parse(all[rank]);
+    for (const auto& [what, value] : first.items()) {
+      if (other.contains(what) && other[what] == value) continue;
+      throw InputError(std::format("rank {} differs from rank 0 in its {}", rank, what));
+    }
+  }
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,88 @@
+#include "tactus/train/setup/setup_checks.h"
+
+#include <format>
+#include <set>
+
+#include "tactus/core/checksum.h"
+#include "tactus/distributed/world.h"
+#include "tactus/optim/adam.h"
+#include "tactus/train/logger.h"
+#include "tactus/train/saver.h"
+#include "tactus/train/setup/batching.h"
+#include "tactus/train/tracer.h"
+
+namespace tactus::detail {
+namespace {
+
+void add_model_metrics(Metrics& metrics, const Model& model) {
+  for (auto& [name, metric] : model.metrics()) {
+    if (metrics.emplace(name, std::move(metric)).second) continue;
+    throw InputError(std::format("the model already has a metric named \"{}\"", name));
+  }
+  for (const auto& [name, metric] : metrics) {
+    if (!metric) throw InputError(std::format("the metric \"{}\" is null", name));
+    if (!is_reserved_key(name)) continue;
+    throw InputError(std::format("a metric cannot be named \"{}\": Tactus writes that key", name));
+  }
+}
+
+bool writes_for_the_run(const std::shared_ptr<Callback>& callback) {
+  return std::dynamic_pointer_cast<Logger>(callback) ||
+         std::dynamic_pointer_cast<Saver>(callback) || std::dynamic_pointer_cast<Tracer>(callback);
+}
+
+}  // namespace
+
+TrainerSetup completed(TrainerSetup setup) {
+  if (!setup.model) throw InputError("a Trainer needs a model");
+  if (!setup.optimizer) setup.optimizer = std::make_shared<AdamW>();
+  if (!setup.clock) {
+    setup.clock = [] { return std::chrono::steady_clock::now().time_since_epoch(); };
+  }
+  setup.run = validated(setup.run);
+  setup.train = validated(setup.train);
+  setup.recovery = validated(setup.recovery);
+  setup.load = validated(setup.load);
+  setup.distributed = validated(setup.distributed);
+  setup.loss_scaler = validated(setup.loss_scaler);
+  if (!world()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
+
+  if (setup.train_data && setup.train_data->size() == 0) {
+    throw InputError("the training data is empty");
+  }
+  if (setup.train_data && setup.train.max_duration.unit() == TimeUnit::Token &&
+      setup.train_data->tokens_in(0) == 0) {
+    throw InputError("max_duration is in tokens, but the training data has no tokens");
+  }
+  std::set<std::string> names;
+  for (Evaluator& evaluator : setup.evaluators) {
+    if (evaluator.data) evaluator.data = scored_data(evaluator, setup.train.batch_size);
+    if (!evaluator.data || evaluator.data->size() == 0) {
+      throw InputError(std::format("evaluator \"{}\" has no data", evaluator.name));
+    }
+    if (!names.insert(evaluator.name).second) {
+      throw InputError(std::format("two evaluators are named \"{}\"", evaluator.name));
+    }
+  }
+  add_model_metrics(setup.metrics, *setup.model);
+  return setup;
+}
+
+nlohmann::json fingerprints_of(const TrainerSetup& setup) {
+  nlohmann::json prints = nlohmann::json::object();
+  if (setup.train_data) prints["training data"] = setup.train_data->fingerprint();
+  if (const Tokenizer* const tokenizer = setup.model->tokenizer()) {
+    // Of the tokens and not of the tokenizer's files, whose form may change between versions.
+    Checksum tokens;
+    for (TokenId id = 0; id < tokenizer->size(); ++id) {
+      tokens.add(tokenizer->decode({&id, 1})).add("\n");
+    }
+    prints["vocabulary"] = tokens.hex();
+  }
+  for (const Evaluator& evaluator : setup.evaluators) {
+    prints["evaluators"][evaluator.name] = evaluator.data->fingerprint();
+  }
+  return prints;
+}
+
+}  // namespace tactus::detail
