@@ -6,12 +6,23 @@
 
 namespace tactus {
 
+struct WrittenCheckpoint {
+  std::filesystem::path path;
+  /// The clock that it holds. Training has gone on while it was written.
+  Timestamp timestamp;
+  bool weights_only = false;
+};
+
 /// Watches a run. Override the hooks you need, with `override` so that a misspelt one does not
 /// compile, or on_event() to see every event.
 class Callback : public Component {
  public:
   /// Calls the event's hook.
   virtual void on_event(Event event, const State& state, Control& control);
+
+  /// On rank 0, once a checkpoint is safe on the disk and before the next is begun. It is no event:
+  /// it comes between two batches or before FIT_END, as soon as the background write has ended.
+  virtual void checkpoint_written(const State&, Control&, const WrittenCheckpoint&) {}
 
  protected:
   /// When the Trainer is made, before the optimizer has the parameters.

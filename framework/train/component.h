@@ -21,6 +21,11 @@ class Component {
   /// Called between BEFORE_LOAD and AFTER_LOAD, if save_state() stored anything.
   virtual void load_state(const SavedState& /*saved*/) {}
 
+  /// The same for what differs between processes. save_state() keeps only rank 0's, for all; this
+  /// is stored for each rank, and goes back to the same one.
+  virtual void save_rank_state(SavedState& /*saved*/) const {}
+  virtual void load_rank_state(const SavedState& /*saved*/) {}
+
   /// Called exactly once when the Trainer is done, also after an error.
   virtual void close() {}
 

@@ -4,7 +4,9 @@
 
 namespace tactus {
 
-const Progress& State::progress() const { return data_.progress; }
+const Progress& State::progress() const {
+  return step_ != nullptr ? step_->progress : data_.progress;
+}
 const std::filesystem::path& State::run_dir() const { return data_.run_dir; }
 const c10::Device& State::device() const { return data_.device; }
 Precision State::precision() const { return data_.precision; }
@@ -22,8 +24,10 @@ const TensorMap& State::outputs() const { return data_.outputs; }
 TensorMap& State::outputs() { return data_.outputs; }
 const std::vector<at::Tensor>& State::loss_sums() const { return data_.loss_sums; }
 std::vector<at::Tensor>& State::loss_sums() { return data_.loss_sums; }
-double State::loss() const { return data_.loss.value(); }
-double State::learning_rate() const { return data_.learning_rate; }
+double State::loss() const { return (step_ != nullptr ? step_->loss : data_.loss).value(); }
+double State::learning_rate() const {
+  return step_ != nullptr ? step_->learning_rate : data_.learning_rate;
+}
 std::int64_t State::skipped_steps() const { return data_.skipped_steps; }
 const std::vector<std::string>& State::evaluator_names() const { return data_.evaluator_names; }
 const std::string& State::evaluator() const { return data_.evaluator; }
@@ -34,5 +38,19 @@ const Progress& State::planned_progress() const { return data_.planned_progress;
 const TensorMap& State::averaged_weights() const { return data_.averaged_weights; }
 TensorMap& State::averaged_weights() { return data_.averaged_weights; }
 const std::vector<std::string>& State::metric_names() const { return data_.metric_names; }
+
+std::vector<OptimizerGroup> State::parameter_groups() const {
+  std::vector<OptimizerGroup> groups = data_.optimizer->describe_groups();
+  if (groups.empty()) {
+    groups.push_back({.learning_rate = data_.optimizer->learning_rate()});
+    for (const auto& [name, parameter] : data_.model->unique_parameters()) {
+      groups[0].parameters.push_back(name);
+    }
+  }
+  for (OptimizerGroup& group : groups) {
+    group.learning_rate *= step_ != nullptr ? step_->lr_factor : data_.lr_factor;
+  }
+  return groups;
+}
 
 }  // namespace tactus

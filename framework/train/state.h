@@ -10,7 +10,9 @@
 #include "tactus/core/maps.h"
 #include "tactus/core/progress.h"
 #include "tactus/ops/kernels.h"
+#include "tactus/optim/optimizer_group.h"
 #include "tactus/train/activation_taps.h"
+#include "tactus/train/attachment.h"
 
 namespace c10 {
 struct Device;
@@ -25,7 +27,8 @@ class Optimizer;
 
 namespace detail {
 struct StateData;
-}
+struct StepFigures;
+}  // namespace detail
 
 /// How the work is shared among processes.
 enum class Strategy : std::uint8_t { SingleProcess, DataParallel, ZeroStage1, ZeroStage2 };
@@ -43,7 +46,8 @@ struct Evaluation {
 /// This header needs no LibTorch: include model.h or batch.h to look inside those.
 class State {
  public:
-  explicit State(detail::StateData& data) : data_(data) {}
+  explicit State(detail::StateData& data, const detail::StepFigures* step = nullptr)
+      : data_(data), step_(step) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -51,7 +55,7 @@ class State {
   const Timestamp& timestamp() const { return progress().now; }
   /// From BATCH_START on, the clock as it will be after the current batch, but for wall time.
   const Progress& planned_progress() const;
-  /// Empty for a run that stores nothing.
+  /// Empty for a run that stores nothing. Under `tactus eval` it is the scored run's.
   const std::filesystem::path& run_dir() const;
 
   const c10::Device& device() const;
@@ -68,6 +72,8 @@ class State {
   const TensorMap& averaged_weights() const;
   TensorMap& averaged_weights();
   const Optimizer& optimizer() const;
+  /// The optimizer's groups, from BEFORE_LOAD on, each with its rate in the latest step.
+  std::vector<OptimizerGroup> parameter_groups() const;
   /// Whole from AFTER_TRAIN_BATCH until the next batch.
   const Gradients& gradients() const;
   Gradients& gradients();
@@ -104,6 +110,8 @@ class State {
 
  private:
   detail::StateData& data_;
+  /// Set for a logger, whose record may be of an earlier step than the one under way.
+  const detail::StepFigures* step_;
 };
 
 /// What a callback or an algorithm can ask of the run.
@@ -115,6 +123,10 @@ class Control {
   void log(const std::string& key, double value);
   /// The same for a tensor of one element, without waiting for a GPU.
   void log(const std::string& key, const at::Tensor& value);
+  /// These go to the loggers with the numbers. A file must exist, and is not copied.
+  void log_text(const std::string& key, std::string text);
+  void log_table(const std::string& key, LoggedTable table);
+  void log_file(const std::string& key, const std::filesystem::path& file);
   /// Every process must call it, so not at the events of a microbatch or an evaluation's batch.
   double sum_over_processes(double value);
   /// Ends training after the current batch, with the usual last evaluation and checkpoint.
