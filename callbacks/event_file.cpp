@@ -57,6 +57,24 @@ std::string restart_record(double time, std::int64_t step) {
   return event_record(time, step, field(kSessionLog, field(kStatus, kStart)));
 }
 
+std::string text_record(double time, std::int64_t step, const std::string& tag,
+                        const std::string& text) {
+  constexpr int kSummary = 5;
+  constexpr int kValue = 1;
+  constexpr int kTag = 1;
+  constexpr int kTensor = 8;
+  constexpr int kMetadata = 9;
+  constexpr int kPluginData = 1;
+  constexpr int kPluginName = 1;
+  constexpr int kDtype = 1;
+  constexpr std::int64_t kString = 7;
+  constexpr int kStringValue = 8;
+  const std::string value = field(kTag, tag) +
+                            field(kMetadata, field(kPluginData, field(kPluginName, "text"))) +
+                            field(kTensor, field(kDtype, kString) + field(kStringValue, text));
+  return event_record(time, step, field(kSummary, field(kValue, value)));
+}
+
 std::string scalars_record(double time, std::int64_t step,
                            const std::map<std::string, double>& values_by_tag) {
   constexpr int kSummary = 5;

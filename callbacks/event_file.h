@@ -15,4 +15,8 @@ std::string restart_record(double time, std::int64_t step);
 std::string scalars_record(double time, std::int64_t step,
                            const std::map<std::string, double>& values_by_tag);
 
+/// TensorBoard shows it as Markdown.
+std::string text_record(double time, std::int64_t step, const std::string& tag,
+                        const std::string& text);
+
 }  // namespace tactus::detail

@@ -5,6 +5,20 @@
 
 namespace tactus {
 
+namespace {
+
+nlohmann::ordered_json attachment_json(const Attachment& attachment) {
+  if (const auto* const table = std::get_if<LoggedTable>(&attachment)) {
+    return {{"columns", table->columns}, {"rows", table->rows}};
+  }
+  if (const auto* const file = std::get_if<std::filesystem::path>(&attachment)) {
+    return {{"file", file->string()}};
+  }
+  return {{"text", std::get<std::string>(attachment)}};
+}
+
+}  // namespace
+
 // Without parsing the line, which would slow a resume after a million steps.
 std::int64_t MetricsLog::batch_in(const std::string& line) const {
   constexpr std::string_view kKey = R"("batch":)";
@@ -24,6 +38,7 @@ std::optional<std::string> MetricsLog::line_for(const Record& record, const Stat
     line.update({{"kind", "event"}, {"event", record.source}});
   }
   for (const auto& [key, value] : record.values) line[key] = value;
+  for (const auto& [key, attachment] : record.attachments) line[key] = attachment_json(attachment);
   return line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

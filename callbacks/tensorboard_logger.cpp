@@ -1,10 +1,12 @@
 #include "tactus/callbacks/tensorboard_logger.h"
 
+#include <algorithm>
 #include <chrono>
 #include <format>
 
 #include "tactus/callbacks/event_file.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
 
 namespace tactus {
 namespace {
@@ -19,6 +21,20 @@ std::string tag_of(const Record& record, const std::string& key) {
     return std::format("{}/{}", record.source == "train" ? "eval_train" : record.source, key);
   }
   return key.find('/') != std::string::npos ? key : "train/" + key;
+}
+
+// Indented, so that TensorBoard takes none of it for Markdown or HTML.
+std::string as_code_block(const Attachment& attachment) {
+  std::string text;
+  if (const auto* const table = std::get_if<LoggedTable>(&attachment)) {
+    text = detail::join(table->columns, "\t");
+    for (const std::vector<std::string>& row : table->rows) text += "\n" + detail::join(row, "\t");
+  } else {
+    const auto* const file = std::get_if<std::filesystem::path>(&attachment);
+    text = file != nullptr ? file->string() : std::get<std::string>(attachment);
+  }
+  std::ranges::replace(text, '\r', ' ');
+  return "    " + detail::join(detail::split(text, '\n'), "\n    ");
 }
 
 }  // namespace
@@ -50,8 +66,13 @@ void TensorBoardLogger::after_load(const State& state, Control& /*control*/) {
 }
 
 void TensorBoardLogger::record(const Record& record, const State& state) {
+  if (!file_) return;
+  for (const auto& [key, attachment] : record.attachments) {
+    file_->write(detail::text_record(unix_time(), record.timestamp.batch, tag_of(record, key),
+                                     as_code_block(attachment)));
+  }
   const bool is_step = record.kind == Record::Kind::Train;
-  if (!file_ || (is_step && !options_.interval.includes_step(state, Event::BATCH_END))) return;
+  if (is_step && !options_.interval.includes_step(state, Event::BATCH_END)) return;
   std::map<std::string, double> scalars;
   for (const auto& [key, value] : record.values) scalars[tag_of(record, key)] = value;
   file_->write(detail::scalars_record(unix_time(), record.timestamp.batch, scalars));

@@ -10,16 +10,42 @@
 
 namespace tactus {
 
-void Control::log(const std::string& key, double value) {
+namespace {
+
+const std::string& loggable(const std::string& key) {
   if (detail::is_reserved_key(key)) {
     throw Error(std::format("cannot log \"{}\": Tactus writes that key itself", key));
   }
-  data_.logged[key] = value;
+  return key;
 }
+
+}  // namespace
+
+void Control::log(const std::string& key, double value) { data_.logged[loggable(key)] = value; }
 
 void Control::log(const std::string& key, const at::Tensor& value) {
   log(key, 0);
   data_.logged[key] = ops::Reading(value);
+}
+
+void Control::log_text(const std::string& key, std::string text) {
+  data_.attachments[loggable(key)] = std::move(text);
+}
+
+void Control::log_table(const std::string& key, LoggedTable table) {
+  for (const std::vector<std::string>& row : table.rows) {
+    if (row.size() == table.columns.size()) continue;
+    throw Error(std::format("the table \"{}\" has {} columns, and a row of {} cells", key,
+                            table.columns.size(), row.size()));
+  }
+  data_.attachments[loggable(key)] = std::move(table);
+}
+
+void Control::log_file(const std::string& key, const std::filesystem::path& file) {
+  if (!std::filesystem::is_regular_file(file)) {
+    throw InputError(std::format("cannot log \"{}\": {} is not a file", key, file.string()));
+  }
+  data_.attachments[loggable(key)] = std::filesystem::absolute(file);
 }
 
 double Control::sum_over_processes(double value) { return data_.group->sum_numbers({value}).at(0); }
