@@ -6,11 +6,9 @@
 
 #include "tactus/distributed/world.h"
 #include "tactus/ops/routing.h"
-#include "tactus/train/evaluation/evaluation.h"
 #include "tactus/train/loop/training_loop.h"
-#include "tactus/train/replication.h"
 #include "tactus/train/run.h"
-#include "tactus/train/saving/resume.h"
+#include "tactus/train/setup/process_checks.h"
 
 namespace tactus {
 namespace {
@@ -37,15 +35,15 @@ std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
 
 // The frame of every public call: the run's kernels are in force, and a failure closes all.
 void guarded(detail::Run& run, const std::function<void()>& work) {
-  if (run.engine.is_closed()) throw Error("the Trainer has been closed");
-  const ops::KernelScope kernels(run.setup.run.kernels);
-  const ops::GraphScope graphs(run.setup.run.cuda_graphs);
+  if (run.context.engine.is_closed()) throw Error("the Trainer has been closed");
+  const ops::KernelScope kernels(run.context.setup.run.kernels);
+  const ops::GraphScope graphs(run.context.setup.run.cuda_graphs);
   try {
     work();
   } catch (...) {
     tell_other_processes();
-    run.engine.close_quietly();
-    run.lock.reset();
+    run.context.engine.close_quietly();
+    run.storage.unlock();
     throw;
   }
 }
@@ -55,14 +53,14 @@ void guarded(detail::Run& run, const std::function<void()>& work) {
 Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
   detail::Run& run = *run_;
   guarded(run, [&] {
-    at::manual_seed(run.setup.run.seed);
-    run.emit(Event::INIT);
-    detail::replicate(run);
+    at::manual_seed(run.context.setup.run.seed);
+    run.context.emit(Event::INIT);
+    run.stepper.place_model();
 
-    run.emit(Event::BEFORE_LOAD);
-    detail::start_or_resume(run);
-    detail::check_alike(run);
-    run.emit(Event::AFTER_LOAD);
+    run.context.emit(Event::BEFORE_LOAD);
+    run.storage.start_or_resume();
+    detail::check_processes_match(run.context);
+    run.context.emit(Event::AFTER_LOAD);
   });
 }
 
@@ -70,7 +68,7 @@ Trainer::~Trainer() = default;
 
 void Trainer::fit() {
   guarded(*run_, [this] {
-    if (!run_->setup.train_data) throw InputError("fit() needs train_data");
+    if (!run_->context.setup.train_data) throw InputError("fit() needs train_data");
     const at::AutoGradMode with_gradients(true);
     detail::train(*run_);
   });
@@ -78,24 +76,14 @@ void Trainer::fit() {
 
 std::map<std::string, Evaluation> Trainer::eval() {
   std::map<std::string, Evaluation> results;
-  guarded(*run_, [&] {
-    if (run_->setup.evaluators.empty()) throw InputError("there is no data to evaluate on");
-    std::vector<const Evaluator*> all;
-    for (const Evaluator& evaluator : run_->setup.evaluators) all.push_back(&evaluator);
-    // Training goes by its own evaluations, to know which are still due and which was best.
-    auto of_training = std::exchange(run_->data.evaluations, {});
-    run_->emit(Event::EVAL_STANDALONE_START);
-    detail::evaluate(*run_, all, [] { return false; });
-    run_->emit(Event::EVAL_STANDALONE_END);
-    results = std::exchange(run_->data.evaluations, std::move(of_training));
-  });
+  guarded(*run_, [&] { results = run_->inference.evaluate_standalone(); });
   return results;
 }
 
 void Trainer::predict(std::shared_ptr<const Dataset> data, const PredictionHandler& handle) {
   guarded(*run_, [&] {
     if (!data) throw InputError("predict() needs data");
-    detail::predict(*run_, std::move(data), handle);
+    run_->inference.predict(std::move(data), handle);
   });
 }
 
@@ -109,27 +97,27 @@ std::vector<TensorMap> Trainer::predict(std::shared_ptr<const Dataset> data) {
 LoadResult Trainer::load(const LoadOptions& options) {
   LoadResult result;
   guarded(*run_, [&] {
-    run_->emit(Event::BEFORE_LOAD);
-    result = detail::load_checkpoint(*run_, options);
-    run_->emit(Event::AFTER_LOAD);
+    run_->context.emit(Event::BEFORE_LOAD);
+    result = run_->storage.load(options);
+    run_->context.emit(Event::AFTER_LOAD);
   });
   return result;
 }
 
 Subscription Trainer::on(Event event, Subscriber subscriber) {
-  return run_->engine.subscribe(event, std::move(subscriber));
+  return run_->context.engine.subscribe(event, std::move(subscriber));
 }
 
-const std::optional<LoadResult>& Trainer::loaded() const { return run_->loaded; }
+const std::optional<LoadResult>& Trainer::loaded() const { return run_->storage.loaded(); }
 
-const State& Trainer::state() const { return run_->state; }
+const State& Trainer::state() const { return run_->context.state; }
 
-State& Trainer::state() { return run_->state; }
+State& Trainer::state() { return run_->context.state; }
 
 void Trainer::close() {
-  if (run_->engine.is_closed()) return;
-  guarded(*run_, [this] { run_->engine.close(); });
-  run_->lock.reset();
+  if (run_->context.engine.is_closed()) return;
+  guarded(*run_, [this] { run_->context.engine.close(); });
+  run_->storage.unlock();
 }
 
 }  // namespace tactus

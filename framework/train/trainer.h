@@ -41,6 +41,9 @@ struct RecipeRecord {
   std::function<RecipeChanges(const std::filesystem::path& saved)> compare;
   /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir.
   bool check_only = false;
+  /// The Trainer only scores a checkpoint of the run in this folder, which it does not lock. Its
+  /// callbacks see that folder, and the checkpoint's clock.
+  std::optional<std::filesystem::path> scored_run;
 };
 
 }  // namespace detail

@@ -15,7 +15,7 @@
 namespace tactus::detail {
 namespace {
 
-enum class Stage : std::uint8_t { Algorithms, Callbacks, BeforeLoggers, Loggers, Savers };
+enum class Stage : std::uint8_t { Algorithms, Callbacks, Records, Loggers, Savers };
 
 Stage stage_of(const Callback& callback) {
   if (dynamic_cast<const Saver*>(&callback) != nullptr) return Stage::Savers;
@@ -48,8 +48,7 @@ struct Engine::Signals {
 };
 
 Engine::Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
-               std::vector<std::shared_ptr<Callback>> callbacks,
-               const BeforeLoggers& before_loggers)
+               std::vector<std::shared_ptr<Callback>> callbacks)
     : data_(data),
       algorithms_(std::move(algorithms)),
       callbacks_(std::move(callbacks)),
@@ -61,7 +60,7 @@ Engine::Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorith
     if (auto* const tracer = dynamic_cast<Tracer*>(callback.get())) tracers_.push_back(tracer);
   }
   for (std::size_t event = 0; event < kEventCount; ++event) {
-    connect(static_cast<Event>(event), before_loggers);
+    connect(static_cast<Event>(event));
   }
 }
 
@@ -79,7 +78,7 @@ void Engine::make_names_unique() {
   }
 }
 
-void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
+void Engine::connect(Event event) {
   const auto add = [&](Stage stage, const std::function<void()>& slot, bool first = false) {
     const int group = static_cast<int>(stage);
     (*signals_)[event].connect(event == Event::INIT ? -group : group, slot,
@@ -92,22 +91,22 @@ void Engine::connect(Event event, const BeforeLoggers& before_loggers) {
       trace(event, algorithm.get(), [&] { algorithm->apply(event, state_, control_); });
     };
     add(
-        Stage::Algorithms, [=, this] { call_component(*algorithm, event, apply); },
+        Stage::Algorithms, [=, this] { call_component(*algorithm, name, apply); },
         name.starts_with("AFTER_"));
   }
   for (const auto& callback : callbacks_) {
     const auto call = [this, event, callback] {
       trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
     };
-    add(stage_of(*callback), [=, this] { call_component(*callback, event, call); });
+    add(stage_of(*callback), [=, this] { call_component(*callback, name, call); });
   }
-  add(Stage::BeforeLoggers, [=] { before_loggers(event); });
+  add(Stage::Records, [event, this] { records_.on_event(event); });
 }
 
-void Engine::call_component(const Component& component, Event event,
+void Engine::call_component(const Component& component, std::string_view occasion,
                             const std::function<void()>& call) {
   const bool was_stopping = data_.stop_requested;
-  with_error_context(component, to_string(event), call);
+  with_error_context(component, occasion, call);
   if (data_.stop_requested && !was_stopping) data_.stopped_by = component.name();
 }
 
@@ -132,16 +131,23 @@ Subscription Engine::subscribe(Event event, Subscriber subscriber) {
   lambda.set_name("subscriber");
   const boost::signals2::connection connection = (*signals_)[event].connect(
       static_cast<int>(Stage::Callbacks), [=, this, subscriber = std::move(subscriber)] {
-        call_component(lambda, event, [&] { subscriber(state_, control_); });
+        call_component(lambda, to_string(event), [&] { subscriber(state_, control_); });
       });
   return Subscription([connection] { connection.disconnect(); });
 }
 
-void Engine::publish(const Record& record, Event event) {
+void Engine::announce_checkpoint(const WrittenCheckpoint& checkpoint) {
+  for (const auto& callback : callbacks_) {
+    call_component(*callback, "checkpoint_written",
+                   [&] { callback->checkpoint_written(state_, control_, checkpoint); });
+  }
+}
+
+void Engine::publish(const Record& record, const State& state, Event event) {
   for (const auto& callback : callbacks_) {
     if (auto* const logger = dynamic_cast<Logger*>(callback.get())) {
       with_error_context(*logger, to_string(event),
-                         [&] { trace(event, logger, [&] { logger->record(record, state_); }); });
+                         [&] { trace(event, logger, [&] { logger->record(record, state); }); });
     }
   }
 }

@@ -7,6 +7,7 @@
 
 #include "tactus/train/algorithm.h"
 #include "tactus/train/callback.h"
+#include "tactus/train/engine/records.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/subscription.h"
 #include "tactus/train/tracer.h"
@@ -17,18 +18,17 @@ namespace tactus::detail {
 /// the loggers come first and the algorithms last.
 class Engine {
  public:
-  /// Runs between the callbacks and the loggers, when all that an event logs is known.
-  using BeforeLoggers = std::function<void(Event)>;
-
   Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
-         std::vector<std::shared_ptr<Callback>> callbacks, const BeforeLoggers& before_loggers);
+         std::vector<std::shared_ptr<Callback>> callbacks);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   /// Closes, and logs any failure to.
   ~Engine();
 
   void emit(Event event);
-  void publish(const Record& record, Event event);
+  Records& records() { return records_; }
+  /// Tells every callback.
+  void announce_checkpoint(const WrittenCheckpoint& checkpoint);
   /// It runs after the callbacks.
   Subscription subscribe(Event event, Subscriber subscriber);
 
@@ -44,14 +44,17 @@ class Engine {
  private:
   struct Signals;
 
-  void connect(Event event, const BeforeLoggers& before_loggers);
+  void connect(Event event);
   void make_names_unique();
-  void call_component(const Component& component, Event event, const std::function<void()>& call);
+  void publish(const Record& record, const State& state, Event event);
+  void call_component(const Component& component, std::string_view occasion,
+                      const std::function<void()>& call);
   void trace(Event event, const Component* component, const std::function<void()>& call) const;
 
   StateData& data_;
   State state_{data_};
   Control control_{data_};
+  Records records_{data_, std::bind_front(&Engine::publish, this)};
   std::vector<std::shared_ptr<Algorithm>> algorithms_;
   std::vector<std::shared_ptr<Callback>> callbacks_;
   std::vector<Component*> components_;

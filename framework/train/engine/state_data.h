@@ -15,6 +15,14 @@
 
 namespace tactus::detail {
 
+/// What a State says of one step, kept for a record that is published after the next has begun.
+struct StepFigures {
+  Progress progress;
+  ops::Reading loss;
+  double learning_rate;
+  double lr_factor;
+};
+
 /// The fields behind State and Control, which only the Trainer's parts reach directly.
 struct StateData {
   std::filesystem::path run_dir;
@@ -49,9 +57,12 @@ struct StateData {
   std::vector<at::Tensor> loss_sums;
   ops::Reading loss = std::numeric_limits<double>::quiet_NaN();
   double learning_rate = 0;
+  /// What the schedule multiplied the rates by.
+  double lr_factor = 1;
   std::string evaluator;
   /// What callbacks have logged since the last record.
   std::map<std::string, ops::Reading> logged;
+  std::map<std::string, Attachment> attachments;
 
   /// Whether no further batch is to be trained.
   bool is_over() const { return stop_requested || progress.reached_max_duration(); }

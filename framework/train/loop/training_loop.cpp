@@ -7,8 +7,8 @@
 #include "tactus/data/loader.h"
 #include "tactus/train/evaluation/evaluation.h"
 #include "tactus/train/saving/checkpointer.h"
+#include "tactus/train/setup/batching.h"
 #include "tactus/train/step/device_batch.h"
-#include "tactus/train/step/stepper.h"
 
 namespace tactus::detail {
 namespace {
@@ -20,8 +20,10 @@ constexpr std::array<std::pair<Event, Event>, 3> kClosingEvents = {
 
 class TrainingLoop {
  public:
-  TrainingLoop(Run& run, Checkpointer& checkpointer)
+  TrainingLoop(RunContext& run, Stepper& stepper, Inference& inference, Checkpointer& checkpointer)
       : run_(run),
+        stepper_(stepper),
+        inference_(inference),
         data_(run.data),
         progress_(run.data.progress),
         checkpointer_(checkpointer),
@@ -36,7 +38,7 @@ class TrainingLoop {
 
   void fit() {
     run_.emit(Event::FIT_START);
-    run_.buffers = data_.model->unique_buffers();
+    stepper_.begin_fit();
     checkpointer_.synchronize_requests();
     last_tick_ = run_.setup.clock();
     close_spans();  // those that the checkpoint was taken in the middle of
@@ -45,7 +47,7 @@ class TrainingLoop {
       train_batch();
       close_spans();
     }
-    run_.settle();
+    run_.engine.records().flush();
     note_ending(Event::FIT_END);
     evaluate_if_due(Event::FIT_END);
     data_.position = Event::FIT_END;
@@ -71,11 +73,11 @@ class TrainingLoop {
     plan_step(samples, data_.group->size() == 1 ? data_.batch.tokens() : planned_tokens,
               completes_epoch);
 
-    const double lr_factor = run_.lr_factor();
+    const double lr_factor = data_.lr_factor = run_.lr_factor();
     data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
     run_.emit(Event::BATCH_START);
     const Verdict verdict =
-        take_step(run_, lr_factor, [this] { return checkpointer_.can_roll_back(); });
+        stepper_.step(lr_factor, [this] { return checkpointer_.can_roll_back(); });
     data_.model->taps() = {};
     if (verdict == Verdict::RollBack) {
       checkpointer_.roll_back();
@@ -133,27 +135,21 @@ class TrainingLoop {
   }
 
   void evaluate_if_due(Event event) {
-    std::vector<const Evaluator*> due;
-    for (const Evaluator& evaluator : run_.setup.evaluators) {
-      const Interval& interval =
-          evaluator.interval ? *evaluator.interval : run_.setup.train.eval_interval;
-      const auto latest = data_.evaluations.find(evaluator.name);
-      const bool done =
-          latest != data_.evaluations.end() && latest->second.batch == progress_.now.batch;
-      if (interval(run_.state, event) && !done) due.push_back(&evaluator);
-    }
+    const std::vector<const Evaluator*> due = inference_.due_at(event);
     if (due.empty()) return;
 
     // First, so that the step's own time does not pass for the evaluation's.
-    run_.settle();
+    run_.engine.records().flush();
     const std::chrono::nanoseconds start = run_.setup.clock();
-    if (!evaluate(run_, due, [this] { return checkpointer_.asked_to_end(); })) {
+    if (!inference_.evaluate(due, [this] { return checkpointer_.asked_to_end(); })) {
       checkpointer_.offer_save();
     }
     last_tick_ += run_.setup.clock() - start;
   }
 
-  Run& run_;
+  RunContext& run_;
+  Stepper& stepper_;
+  Inference& inference_;
   StateData& data_;
   Progress& progress_;
   Checkpointer& checkpointer_;
@@ -169,27 +165,26 @@ std::string way_to_go_on(const StateData& data) {
   return std::format("\"{}\" stopped it; change or remove that to go on.", data.stopped_by);
 }
 
-void warn_of_finished_run(const Run& run) {
+void warn_of_finished_run(const StateData& data, const RunStorage& storage) {
   log::warning(
       "nothing was trained: the run has already finished, at batch {}, and any results are those "
-      "of "
-      "that run{}. To start anew, use another run.dir or delete this one. {}",
-      run.data.progress.now.batch,
-      run.resumed && !run.repeats_history ? ", not of the changed recipe" : "",
-      way_to_go_on(run.data));
+      "of that run{}. To start anew, use another run.dir or delete this one. {}",
+      data.progress.now.batch,
+      storage.has_changed_since_saved() ? ", not of the changed recipe" : "", way_to_go_on(data));
 }
 
 }  // namespace
 
 void train(Run& run) {
-  Checkpointer checkpointer(run);
-  if (run.data.is_finished()) {
+  const StateData& data = run.context.data;
+  Checkpointer checkpointer(run.storage);
+  if (data.is_finished()) {
     checkpointer.wait_for_saves();
-    warn_of_finished_run(run);
+    warn_of_finished_run(data, run.storage);
     return;
   }
-  if (!run.data.model->is_training()) run.data.model->train();
-  TrainingLoop(run, checkpointer).fit();
+  if (!data.model->is_training()) data.model->train();
+  TrainingLoop(run.context, run.stepper, run.inference, checkpointer).fit();
 }
 
 }  // namespace tactus::detail

@@ -1,0 +1,66 @@
+#include "tactus/train/engine/run_context.h"
+
+#include <format>
+#include <utility>
+
+#include "tactus/distributed/world.h"
+#include "tactus/train/setup/algorithm_checks.h"
+#include "tactus/train/setup/batching.h"
+#include "tactus/train/setup/hardware.h"
+#include "tactus/train/setup/setup_checks.h"
+#include "tactus/train/step/device_batch.h"
+
+namespace tactus::detail {
+namespace {
+
+void join_processes(const TrainerSetup& setup, StateData& data) {
+  const std::chrono::nanoseconds timeout(setup.distributed.timeout.count());
+  world()->set_timeout(timeout);
+  data.device = prepare_hardware(setup.run, world()->placement());
+  data.precision = precision_on(data.device, setup.run.precision);
+  data.group = data.device.is_cuda() ? world_on_gpus(timeout) : world();
+  if (data.group->size() == 1) return;
+  data.strategy = static_cast<Strategy>(1 + setup.distributed.zero_stage);
+  for (const auto& [name, metric] : setup.metrics) {
+    if (setup.evaluators.empty() || metric->partial()) continue;
+    throw InputError(
+        std::format("the metric \"{}\" needs partial() and merge() for several processes", name));
+  }
+}
+
+}  // namespace
+
+RunContext::RunContext(TrainerSetup given)
+    : setup(completed(std::move(given))),
+      fingerprints(fingerprints_of(setup)),
+      engine(data, setup.algorithms, setup.callbacks) {
+  join_processes(setup, data);
+  data.run_dir = setup.recipe.scored_run.value_or(setup.run.dir);
+  data.model = setup.model;
+  data.optimizer = setup.optimizer;
+  for (const Evaluator& evaluator : setup.evaluators) {
+    data.evaluator_names.push_back(evaluator.name);
+  }
+  data.metric_names = {"loss"};
+  std::ranges::copy(setup.model->loss_names(), std::back_inserter(data.metric_names));
+  for (const auto& [name, metric] : setup.metrics) data.metric_names.push_back(name);
+  if (const auto problems = problems_of(setup.algorithms, *setup.model); !problems.empty()) {
+    throw InputError(problems.front().message);
+  }
+  data.progress = initial_progress(setup);
+}
+
+double RunContext::lr_factor() const {
+  if (!setup.schedule) return 1;
+  Progress progress = data.progress;
+  progress.now.batch -= data.schedule_lag;
+  return setup.schedule->factor(progress);
+}
+
+void RunContext::emit(Event event) {
+  const BatchWatch watch(data.batch);
+  engine.emit(event);
+  watch.refresh_host_copy();
+}
+
+}  // namespace tactus::detail

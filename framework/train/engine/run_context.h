@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tactus/train/engine/engine.h"
+#include "tactus/train/engine/state_data.h"
+#include "tactus/train/trainer.h"
+
+namespace tactus::detail {
+
+/// What every part of a Trainer sees: the setup, the state that callbacks see too, and the engine.
+struct RunContext {
+  /// Joins the other processes and chooses the device.
+  explicit RunContext(TrainerSetup given);
+
+  void emit(Event event);
+  /// What the schedule multiplies the rate by in the next step.
+  double lr_factor() const;
+
+  const TrainerSetup setup;
+  const nlohmann::json fingerprints;
+  StateData data;
+  State state{data};
+  Engine engine;
+};
+
+}  // namespace tactus::detail
