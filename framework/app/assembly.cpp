@@ -15,7 +15,7 @@
 #include "tactus/pretrained/source.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/train/model.h"
-#include "tactus/train/saving/resume.h"
+#include "tactus/train/saving/run_storage.h"
 #include "tactus/train/setup/algorithm_checks.h"
 
 namespace tactus::detail {
@@ -244,6 +244,7 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   parts.add_data();
   parts.add_model();
   parts.add_watchers();
+  parts.setup.recipe.scored_run = recipe.settings.run.dir;
   parts.take_weights_only();
   return std::move(parts.setup);
 }

@@ -10,7 +10,8 @@
 #include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
 #include "tactus/core/strings.h"
-#include "tactus/train/run.h"
+#include "tactus/train/model.h"
+#include "tactus/train/setup/batching.h"
 
 namespace tactus::detail {
 namespace {

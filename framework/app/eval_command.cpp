@@ -9,7 +9,8 @@ namespace tactus::detail {
 
 void eval_command(const RecipeSource& source, const EvalRequest& request,
                   const Registry& registry) {
-  const auto read = read_and_join(source, registry);
+  const auto read =
+      read_and_join({source.path, source.assignments, /*skips_unknown_callbacks=*/true}, registry);
   const Recipe& recipe = *read;
   log::set_level(recipe.settings.log.level);
   if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {

@@ -74,7 +74,8 @@ ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& re
 
 ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& request,
                             const Registry& registry) {
-  const Recipe recipe(source, registry);
+  const Recipe recipe({source.path, source.assignments, /*skips_unknown_callbacks=*/true},
+                      registry);
   const fs::path checkpoint = choose_checkpoint(recipe, request.checkpoint);
   check_against_checkpoint(recipe, checkpoint, {"model.", "tokenizer."});
   ChosenModel chosen{{}, recipe.resolved()};

@@ -82,6 +82,17 @@ void add_default_saver(Value& tree, const Registry& registry) {
   callbacks.items.push_back(std::move(base));
 }
 
+void drop_unknown_callbacks(Value& tree, const Registry& registry) {
+  Value* const callbacks = tree.find("callbacks");
+  if (callbacks == nullptr || !callbacks->is_list()) return;
+  std::erase_if(callbacks->items, [&](const Value& entry) {
+    const std::string type = entry.text_at("type");
+    if (type.empty() || registry.callbacks.find(type) != nullptr) return false;
+    log::warning("going on without the callback \"{}\", which this program does not have", type);
+    return true;
+  });
+}
+
 // A recipe that names no type of tokenizer gets that of its pretrained model.
 Value with_tokenizer_type(Value tokenizer, const Value& tree) {
   const Value* from = tree.find("model.from");
@@ -121,6 +132,7 @@ std::deque<Settings::Table> Settings::tables() {
 Recipe::Recipe(const RecipeSource& source, const Registry& registry) : tables_(settings.tables()) {
   Value tree = read_recipe_tree(source, problems_);
   given_ = tree;
+  if (source.skips_unknown_callbacks) drop_unknown_callbacks(tree, registry);
   add_default_saver(tree, registry);
 
   std::vector<std::string> known = {"extends"};

@@ -15,6 +15,8 @@ struct RecipeSource {
   std::filesystem::path path;
   /// Each `key=value` of --set.
   std::vector<std::string> assignments;
+  /// For commands that do not train, so that any program can use a run of another.
+  bool skips_unknown_callbacks = false;
 };
 
 /// Reads a recipe, those it extends and the assignments into one tree, with [data.eval] as an
