@@ -42,6 +42,9 @@ function(tactus_layer name)
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root}/tactus)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/tactus/${name} SYMBOLIC)
+  if(TACTUS_LINTING AND NOT EXISTS ${PROJECT_SOURCE_DIR}/include/tactus/${name}/CMakeLists.txt)
+    message(FATAL_ERROR "include/tactus/${name} must link to this folder, so that readers find it")
+  endif()
 
   add_library(tactus_${name} STATIC ${arg_SOURCES})
   target_include_directories(tactus_${name} PUBLIC
