@@ -8,6 +8,7 @@ dependencies:
   - tokenizers=0.22.2
   - accelerate
   - lightning
+  - protobuf
   - scikit-learn
   - scipy
   - pip
