@@ -7,10 +7,13 @@
 #include <string>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/text_file.h"
 #include "tactus/formats/safetensors_header.h"
 #include "tactus/formats/tensorflow_bundle.h"
 #include "tactus/formats/torch_file.h"
 #include "tactus/readers/rows.h"
+#include "tactus/tokenizers/json_tokenizer.h"
+#include "tactus/tokenizers/pipeline/pattern.h"
 
 // Each puts one file through a parser. Any failure but an InputError is a finding.
 namespace tactus::test {
@@ -73,12 +76,35 @@ inline void parse_as_fasta(const std::filesystem::path& path) {
   parse_rows(path, {FileFormat::Fasta, {"text"}});
 }
 
+inline constexpr std::string_view kAwkwardText =
+    "The <s> cat's  ﬁ é\u0301 12345 東京😀 <mask>\r\n ";
+
+inline void parse_as_tokenizer(const std::filesystem::path& path) {
+  detail::ModelDescription model;
+  model.add("tokenizer.json", {path, detail::read_file(path)});
+  const JsonTokenizer tokenizer(model);
+  const std::vector<TokenId> ids = tokenizer.encode(kAwkwardText);
+  for (const TokenId id : ids) {
+    if (id < 0 || id >= tokenizer.size()) throw std::logic_error("an id is out of range");
+    tokenizer.continues_word(id);
+  }
+  detail::check_utf8(tokenizer.decode(ids));
+}
+
+/// The first line is a pattern, and all of the file is the text.
+inline void parse_as_pattern(const std::filesystem::path& path) {
+  const std::string text = detail::read_file(path);
+  detail::check_utf8(text);
+  detail::Pattern::regex(text.substr(0, text.find('\n'))).replace_all(text, "é");
+}
+
 /// Returns how many of the parsers accept the file.
 inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
   for (const auto parse :
        {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
-        parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta}) {
+        parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta,
+        parse_as_tokenizer, parse_as_pattern}) {
     try {
       parse(path);
       ++accepted;
