@@ -44,7 +44,9 @@ add_library(tactus_plain_tests OBJECT
   parity/embedding_parity_test.cpp
   fuzz/replay_test.cpp
   readers/rows_test.cpp
-  tokenizers/other_tokenizers_test.cpp tokenizers/wordpiece_test.cpp)
+  tasks/families_test.cpp
+  tokenizers/json_tokenizer_test.cpp tokenizers/other_tokenizers_test.cpp
+  tokenizers/wordpiece_test.cpp)
 tactus_lint_only(tactus_plain_tests fuzz/fuzzer.cpp)
 target_link_libraries(tactus_plain_tests PUBLIC
   tactus_formats tactus_readers tactus_tokenizers tactus_test_support Catch2::Catch2WithMain
@@ -54,7 +56,7 @@ add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
   algorithms/weight_average_test.cpp
   app/precision_choice_test.cpp app/recipe_test.cpp app/registry_walk_test.cpp
-  tasks/families_test.cpp tasks/masked_lm_test.cpp tasks/pretrained_test.cpp
+  tasks/masked_lm_test.cpp tasks/pretrained_test.cpp
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
@@ -65,8 +67,8 @@ add_executable(tactus_tests
   parity/family_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
-  train/batch_editing_test.cpp train/control_test.cpp train/cuda_graphs_test.cpp
-  train/engine_test.cpp train/fallback_test.cpp
+  train/batch_editing_test.cpp train/callback_features_test.cpp train/control_test.cpp
+  train/cuda_graphs_test.cpp train/engine_test.cpp train/fallback_test.cpp
   train/gpu_traffic_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
