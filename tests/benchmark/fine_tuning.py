@@ -1,6 +1,6 @@
 """Fine-tunes one model on MRPC with Tactus and with the transformers Trainer, in turn.
 
-Usage: GLUE_DIR=… ./run peer tests/benchmark/fine_tuning.py [--seeds 1 2 3]
+Usage: GLUE_DIR=… ./run peer tests/benchmark/fine_tuning.py [--model NAME] [--lr RATE] [--seeds 1 2]
 """
 
 import argparse
@@ -14,8 +14,6 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-LEARNING_RATE = 1e-4
 
 
 def read_split(name):
@@ -23,7 +21,7 @@ def read_split(name):
     return [line.split("\t") for line in lines[1:]]
 
 
-def train_transformers(seed, folder):
+def train_transformers(arguments, seed, folder):
     """With the settings of recipes/bert/fine_tuning.toml, and batches padded to their longest."""
     import transformers as hf
     from sklearn.metrics import accuracy_score, f1_score
@@ -33,7 +31,7 @@ def train_transformers(seed, folder):
         return {"accuracy": accuracy_score(labels, guesses), "f1": f1_score(labels, guesses)}
 
     hf.set_seed(seed)
-    tokenizer = hf.AutoTokenizer.from_pretrained(MODEL)
+    tokenizer = hf.AutoTokenizer.from_pretrained(arguments.model)
     train, dev = (
         [
             {**tokenizer(first, second, truncation=True, max_length=128), "label": int(label)}
@@ -46,7 +44,7 @@ def train_transformers(seed, folder):
         num_train_epochs=3,
         per_device_train_batch_size=32,
         per_device_eval_batch_size=32,
-        learning_rate=LEARNING_RATE,
+        learning_rate=arguments.lr,
         weight_decay=0.01,
         warmup_steps=0.1,
         eval_strategy="epoch",
@@ -55,7 +53,7 @@ def train_transformers(seed, folder):
         disable_tqdm=True,
         seed=seed,
     )
-    model = hf.AutoModelForSequenceClassification.from_pretrained(MODEL)
+    model = hf.AutoModelForSequenceClassification.from_pretrained(arguments.model)
     trainer = hf.Trainer(
         model, settings, None, train, dev, processing_class=tokenizer, compute_metrics=score
     )
@@ -65,19 +63,22 @@ def train_transformers(seed, folder):
     (Path(folder) / "metrics.jsonl").write_text(json.dumps(scores))
 
 
-def command_of(program, seed, folder):
+def command_of(program, arguments, seed, folder):
     if program == "transformers":
-        return [sys.executable, __file__, "--seeds", str(seed), "--peer", folder]
-    settings = {"model.from": MODEL, "optimizer.lr": LEARNING_RATE}
+        flags = [f"--model={arguments.model}", f"--lr={arguments.lr}", f"--seeds={seed}"]
+        return [sys.executable, __file__, *flags, "--peer", folder]
+    settings = {"model.from": arguments.model, "optimizer.lr": arguments.lr}
     settings |= {"run.seed": seed, "run.dir": folder}
     flags = [f"--set={key}={value}" for key, value in settings.items()]
     return [ROOT / "build/bin/tactus", "train", ROOT / "recipes/bert/glue/mrpc.toml", *flags]
 
 
-def measure(program, seed):
+def measure(program, arguments, seed):
     with tempfile.TemporaryDirectory() as folder:
         start = time.monotonic()
-        subprocess.run(command_of(program, seed, folder), check=True, capture_output=True)
+        subprocess.run(
+            command_of(program, arguments, seed, folder), check=True, capture_output=True
+        )
         seconds = time.monotonic() - start
         last = json.loads((Path(folder) / "metrics.jsonl").read_text().splitlines()[-1])
     return {"accuracy": 100 * last["accuracy"], "f1": 100 * last["f1"], "seconds": seconds}
@@ -85,16 +86,18 @@ def measure(program, seed):
 
 def main():
     parser = argparse.ArgumentParser()
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--lr", type=float, default=1e-4)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--peer", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
-        train_transformers(arguments.seeds[0], arguments.peer)
+        train_transformers(arguments, arguments.seeds[0], arguments.peer)
         return
     results = {"tactus": [], "transformers": []}
     for seed in arguments.seeds:
         for program, runs in results.items():
-            runs.append(measure(program, seed))
+            runs.append(measure(program, arguments, seed))
             print(f"seed {seed}", program, runs[-1], flush=True)
     for program, runs in results.items():
         means = {key: round(statistics.mean(run[key] for run in runs), 1) for key in runs[0]}

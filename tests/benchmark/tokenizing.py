@@ -1,6 +1,7 @@
 """Times `tactus prepare` on large corpora, beside Hugging Face's tokenizers on the same cores.
 
-The corpora are WikiText-2 repeated; neither program remembers a word that it has seen.
+The corpora are WikiText-2 repeated. Tactus remembers no word that it has seen, while tokenizers
+keeps a cache of them for BPE and unigram. Three of the tokenizers come from the hub.
 
 Usage: TACTUS_DATA=… ./run peer tests/benchmark/tokenizing.py
 """
@@ -13,11 +14,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tokenizers import BertWordPieceTokenizer
+from huggingface_hub import hf_hub_download
+from tokenizers import BertWordPieceTokenizer, Tokenizer
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ["TACTUS_DATA"]).resolve()
 VOCAB = DATA / "vocab/bert-base-uncased-vocab.txt"
+HUB = ["FacebookAI/roberta-base", "answerdotai/ModernBERT-base", "FacebookAI/xlm-roberta-base"]
 
 
 def write_corpus(file, megabytes):
@@ -27,9 +30,10 @@ def write_corpus(file, megabytes):
             out.write(text)
 
 
-def run_tactus(command, corpus, cache):
+def run_tactus(command, corpus, cache, vocab=VOCAB):
     """Its seconds, and its most anonymous memory in MB: the heap, without mapped files."""
-    settings = {"data.train.files": corpus, "data.train.cache": cache, "tokenizer.vocab": VOCAB}
+    settings = {"data.train.files": corpus, "data.train.cache": cache, "tokenizer.vocab": vocab}
+    settings["tokenizer.type"] = "wordpiece" if vocab == VOCAB else "huggingface"
     settings |= {"data.train.max_length": 128, "data.train.held_out": 0}
     settings |= {"train.max_duration": "1ba", "run.dir": tempfile.mkdtemp(dir=cache.parent)}
     arguments = [ROOT / "build/bin/tactus", command, ROOT / "recipes/bert/tiny.toml"]
@@ -44,9 +48,12 @@ def run_tactus(command, corpus, cache):
     return time.monotonic() - start, heap
 
 
-def time_tokenizers(corpus):
+def time_tokenizers(corpus, vocab):
     """Its fastest path, on lines that are already in memory, with the ids thrown away."""
-    tokenizer = BertWordPieceTokenizer(str(VOCAB))._tokenizer
+    is_plain = vocab == VOCAB
+    tokenizer = (
+        BertWordPieceTokenizer(str(VOCAB))._tokenizer if is_plain else Tokenizer.from_file(vocab)
+    )
     lines = [line for line in corpus.read_text().splitlines() if line.strip()]
     start = time.monotonic()
     for first in range(0, len(lines), 2000):
@@ -54,15 +61,23 @@ def time_tokenizers(corpus):
     return time.monotonic() - start
 
 
+def race(corpus, name, vocab):
+    ratios = []
+    for _ in range(3):
+        cache = Path(tempfile.mkdtemp(dir=corpus.parent))
+        ratios.append(
+            time_tokenizers(corpus, vocab) / run_tactus("prepare", corpus, cache, vocab)[0]
+        )
+    spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
+    print(f"50 MB, {name}: {statistics.median(ratios):.1f}× tokenizers ({spread})", flush=True)
+
+
 def main(scratch):
     corpus = scratch / "corpus.txt"
     write_corpus(corpus, 50)
-    ratios = [
-        time_tokenizers(corpus) / run_tactus("prepare", corpus, scratch / f"turn-{turn}")[0]
-        for turn in range(3)
-    ]
-    spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
-    print(f"50 MB: {statistics.median(ratios):.1f}× tokenizers ({spread})")
+    race(corpus, "WordPiece", VOCAB)
+    for name in HUB:
+        race(corpus, name, hf_hub_download(name, "tokenizer.json"))
     for megabytes in (100, 1000):
         write_corpus(corpus, megabytes)
         for command in ("prepare", "train"):
