@@ -46,7 +46,7 @@ TEST_CASE_METHOD(TableProject, "check passes a decay that just fits, and no mode
                "scheduler.warmup=0.5dur", "scheduler.decay=0.5dur"})
             .status == 0);
   CHECK_THAT(check({"model.type=bert_encoder"}).err,
-             ContainsSubstring("error: model.type: bert_encoder has no loss"));
+             ContainsSubstring("error: model.type: an encoder has no loss"));
 }
 
 TEST_CASE_METHOD(TableProject, "the best checkpoint is named, and every command can take it") {

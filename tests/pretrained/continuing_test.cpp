@@ -106,9 +106,10 @@ TEST_CASE_METHOD(ForeignProject, "what a checkpoint lacks for continuing is name
   CHECK_THAT(error_with({"load.from=" + foreign("deepspeed-2").string(), "optimizer.type=sgd"}),
              ContainsSubstring("this run's optimizer does not have"));
 
-  CHECK_THAT(error_with({"load.from=" + foreign("composer/rank0.pt").string(),
-                         "model.num_attention_heads=3"}),
-             ContainsSubstring("need 2 heads"));
+  CHECK_THAT(
+      error_with(
+          {"load.from=" + foreign("composer/rank0.pt").string(), "model.num_attention_heads=3"}),
+      ContainsSubstring("num_attention_heads: the weights of") && ContainsSubstring("need 2"));
 
   Assembled built({bare, "load.weights_only=true"});
   CHECK(identical(Trainer(std::move(built.setup)).state().model().weights(), reference_weights()));

@@ -1,8 +1,12 @@
+#include <c10/core/CPUAllocator.h>
+
 #include "support/small_bert.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/ops/memory_budget.h"
+// After those, for their order of LibTorch and Catch2.
+#include "support/program.h"
 
 namespace tactus::test {
 
@@ -101,6 +105,18 @@ TEST_CASE_METHOD(OnEachDevice,
   CHECK_THROWS_WITH(
       fit(automatic),
       ContainsSubstring("out of memory with 3 samples at once; lower train.microbatch_size"));
+}
+
+// Hidden, since other tests do replace it. The next test runs this one in a new process.
+TEST_CASE("the allocator is LibTorch's own", "[.new-process]") {
+  TrainerSetup setup = toy_setup();
+  setup.train.microbatch_size = 2;
+  fit(setup);
+  CHECK(c10::GetCPUAllocator() == c10::GetDefaultCPUAllocator());
+}
+
+TEST_CASE_METHOD(Workspace, "a Trainer that counts no memory leaves LibTorch's allocator alone") {
+  CHECK(Program({"[.new-process]"}, "tactus_tests").finish().status == 0);
 }
 
 }  // namespace tactus::test
