@@ -69,7 +69,7 @@ void CheckpointSaver::open(const State& state, const detail::SaverContext& conte
   const detail::CheckpointFolder& folder =
       folder_.emplace(state.run_dir() / options_.folder, context.run_id);
   pinned_ = context.pinned;
-  owed_ = false;
+  is_save_pending_ = false;
   folder.remove_leftovers();
 
   const std::vector<StoredCheckpoint> own = folder.own_until(now);
@@ -82,7 +82,7 @@ void CheckpointSaver::open(const State& state, const detail::SaverContext& conte
   saved_as_best_ = newest.best.has_value();
   if (best_) best_->recover(folder, context, now);
   // A kill may have come between the last write and its tidying.
-  tidy(folder, now);
+  prune(folder, now);
 }
 
 bool CheckpointSaver::take_interval(const State& state, const detail::SavePoint& point) {
@@ -114,8 +114,10 @@ void CheckpointSaver::offer(const State& state, const detail::SavePoint& point) 
   const bool on_interval = take_interval(state, point);
   const bool is_last = point.event == Event::FIT_END;
   // A run that stopped after its batch was saved is saved again, to record that it finished.
-  owed_ = owed_ || is_best || on_interval || (is_last && has_this_batch);
-  if (point.requested || (owed_ && (is_last || !state.progress().ending_since))) save(state, point);
+  is_save_pending_ = is_save_pending_ || is_best || on_interval || (is_last && has_this_batch);
+  if (point.requested || (is_save_pending_ && (is_last || !state.progress().ending_since))) {
+    save(state, point);
+  }
 }
 
 void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
@@ -135,7 +137,7 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
   if (best_) manifest.best = best_->at(batch);
   const std::chrono::duration<double> stall = std::chrono::steady_clock::now() - start;
 
-  owed_ = false;
+  is_save_pending_ = false;
   saved_batch_ = batch;
   saved_as_best_ = manifest.best.has_value();
   writing_ = std::async(
@@ -144,12 +146,12 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
         const std::filesystem::path path = folder.commit(std::exchange(snapshot, {}), manifest);
         log::info("Saved {} (training waited {:.3f} s)", path.string(), stall.count());
         detail::add_to_history(run_dir, "save", now);
-        tidy(folder, manifest.batch);
+        prune(folder, manifest.batch);
         return WrittenCheckpoint{path, now, manifest.weights_only};
       });
 }
 
-void CheckpointSaver::tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const {
+void CheckpointSaver::prune(const detail::CheckpointFolder& folder, std::int64_t batch) const {
   const std::vector<StoredCheckpoint> own = folder.own_until(batch);
   if (own.empty()) return;
   folder.link("latest", own.back());

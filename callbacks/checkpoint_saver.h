@@ -49,7 +49,7 @@ class CheckpointSaver final : public detail::Saver {
 
   bool take_interval(const State& state, const detail::SavePoint& point);
   void save(const State& state, const detail::SavePoint& point);
-  void tidy(const detail::CheckpointFolder& folder, std::int64_t batch) const;
+  void prune(const detail::CheckpointFolder& folder, std::int64_t batch) const;
 
   Options options_;
   /// The interval without its firing at the end, which must not shift the milestones.
@@ -63,7 +63,7 @@ class CheckpointSaver final : public detail::Saver {
   std::optional<std::int64_t> saved_batch_;
   bool saved_as_best_ = false;
   /// A save is due, but waits for the run's last evaluation.
-  bool owed_ = false;
+  bool is_save_pending_ = false;
   std::optional<WrittenCheckpoint> written_;
   // Last, so that a write ends before what it uses.
   std::future<WrittenCheckpoint> writing_;

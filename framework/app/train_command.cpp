@@ -56,7 +56,7 @@ void log_what_was_read(const State& state, const Recipe& recipe, const Dataset& 
   }
 }
 
-void report_trouble(const State& state) {
+void warn_of_failed_steps(const State& state) {
   const std::int64_t steps = state.timestamp().batch;
   if (steps > 0 && state.skipped_steps() == steps) {
     throw Error("every step was skipped, so nothing was learnt");
@@ -126,7 +126,7 @@ void train_command(const RecipeSource& source, const Registry& registry) {
       trainer.close();
       return;
     }
-    report_trouble(trainer.state());
+    warn_of_failed_steps(trainer.state());
   } catch (const Interrupted& interrupted) {
     if (rank > 0) throw;
     const bool can_resume = !RunFolder(run.dir).resumable_checkpoints().empty();

@@ -26,7 +26,7 @@ void MpiChannel::check(int code) {
   throw PeerError(std::format("MPI failed: {}", text.data()));
 }
 
-void MpiChannel::tell_everyone(Tag tag, std::string text) {
+void MpiChannel::send_to_all(Tag tag, std::string text) {
   const std::string& kept = sent_.emplace_back(std::move(text));
   for (int other = 0; other < size_; ++other) {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -37,7 +37,7 @@ void MpiChannel::tell_everyone(Tag tag, std::string text) {
   }
 }
 
-void MpiChannel::read_notes() {
+void MpiChannel::poll_messages() {
   MPI_Status note;
   for (int found = 0;
        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &note) == MPI_SUCCESS &&
@@ -57,13 +57,13 @@ void MpiChannel::read_notes() {
 void MpiChannel::listen_for(const std::set<int>& heard, std::chrono::nanoseconds time) {
   for (const auto end = Clock::now() + time; std::ssize(heard) < size_ - 1 && Clock::now() < end;) {
     std::this_thread::sleep_for(1ms);
-    read_notes();
+    poll_messages();
   }
 }
 
 // Every process that is waiting answers a roll call with its own.
-std::vector<int> MpiChannel::call_the_roll() {
-  tell_everyone(Waiting, {});
+std::vector<int> MpiChannel::find_unresponsive_ranks() {
+  send_to_all(Waiting, {});
   listen_for(waiting_, 2s);
   std::vector<int> missing;
   for (int other = 0; other < size_; ++other) {
@@ -82,20 +82,20 @@ void MpiChannel::wait(MPI_Request request, std::chrono::nanoseconds timeout,
       std::this_thread::yield();
       continue;
     }
-    read_notes();
+    poll_messages();
     if (failure_) throw PeerError(*failure_);
-    if (waited > timeout || !waiting_.empty()) throw Timeout{call_the_roll()};
+    if (waited > timeout || !waiting_.empty()) throw Timeout{find_unresponsive_ranks()};
     std::this_thread::sleep_for(waited < 1s ? 50us : 2000us);
   }
 }
 
 void MpiChannel::announce_failure(const std::string& message) {
   // Short enough to be sent without the receiver's help.
-  tell_everyone(Failed, message.substr(0, 1000));
+  send_to_all(Failed, message.substr(0, 1000));
 }
 
-void MpiChannel::say_farewell(std::chrono::nanoseconds grace) {
-  tell_everyone(Gone, {});
+void MpiChannel::shut_down(std::chrono::nanoseconds grace) {
+  send_to_all(Gone, {});
   listen_for(gone_, grace);
 }
 

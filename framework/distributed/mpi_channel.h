@@ -31,7 +31,7 @@ class MpiChannel {
   void wait(MPI_Request request, std::chrono::nanoseconds timeout, std::chrono::nanoseconds spin);
   void announce_failure(const std::string& message);
   /// Tells the others that this process is done, and waits a while to hear the same from each.
-  void say_farewell(std::chrono::nanoseconds grace);
+  void shut_down(std::chrono::nanoseconds grace);
 
   /// Throws an Error unless `code` is MPI_SUCCESS.
   static void check(int code);
@@ -39,10 +39,10 @@ class MpiChannel {
  private:
   enum Tag : std::uint8_t { Failed = 1, Waiting, Gone };
 
-  void tell_everyone(Tag tag, std::string text);
-  void read_notes();
+  void send_to_all(Tag tag, std::string text);
+  void poll_messages();
   void listen_for(const std::set<int>& heard, std::chrono::nanoseconds time);
-  std::vector<int> call_the_roll();
+  std::vector<int> find_unresponsive_ranks();
 
   int rank_ = 0;
   int size_ = 1;

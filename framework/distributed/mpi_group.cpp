@@ -23,7 +23,7 @@ class MpiGroup final : public ProcessGroup {
       const MpiChannel& channel = channel_.emplace();
       placement_ = {.rank = channel.rank(), .size = channel.size()};
     })();
-    find_neighbours();
+    find_local_ranks();
   }
 
   std::string engine() const override { return "MPI"; }
@@ -86,7 +86,7 @@ class MpiGroup final : public ProcessGroup {
         MPI_Finalize();
         return;
       }
-      if (channel_) channel_->say_farewell(kGrace);
+      if (channel_) channel_->shut_down(kGrace);
       // The launcher needs a moment to pass on the last messages, and the process that failed
       // should be the one whose status counts.
       std::this_thread::sleep_for(broken_ ? 1s : 250ms);
@@ -109,7 +109,7 @@ class MpiGroup final : public ProcessGroup {
       try {
         if (!broken_) work();
       } catch (const MpiChannel::Timeout& timeout) {
-        broken_ = std::make_exception_ptr(silence_of(timeout.missing));
+        broken_ = std::make_exception_ptr(timeout_error(timeout.missing));
       } catch (...) {
         broken_ = std::current_exception();
       }

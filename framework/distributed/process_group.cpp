@@ -88,7 +88,7 @@ TensorMap ProcessGroup::collect(const TensorMap& tensors, c10::Device device) {
   return collected;
 }
 
-PeerError ProcessGroup::silence_of(const std::vector<int>& ranks) const {
+PeerError ProcessGroup::timeout_error(const std::vector<int>& ranks) const {
   if (ranks.empty()) return PeerError{"the processes are all waiting, but not for the same thing"};
   std::vector<std::string> names;
   names.reserve(ranks.size());
@@ -97,7 +97,7 @@ PeerError ProcessGroup::silence_of(const std::vector<int>& ranks) const {
                                brief_list(names), Time(timeout_.load()).to_string())};
 }
 
-void ProcessGroup::find_neighbours() {
+void ProcessGroup::find_local_ranks() {
   const std::vector<std::string> hosts = gather(host_name());
   placement_.local_size = static_cast<int>(std::ranges::count(hosts, hosts[rank()]));
   placement_.local_rank =

@@ -73,9 +73,9 @@ class ProcessGroup {
 
  protected:
   /// For a timeout in which these ranks did not come.
-  PeerError silence_of(const std::vector<int>& ranks) const;
+  PeerError timeout_error(const std::vector<int>& ranks) const;
   /// Finds the local rank and size, by the processes' host names.
-  void find_neighbours();
+  void find_local_ranks();
 
   Placement placement_;
   std::atomic<std::chrono::nanoseconds> timeout_{std::chrono::minutes(10)};

@@ -22,7 +22,7 @@ class StoreGroup final : public ProcessGroup {
         prefix_("tactus/" + address.attempt) {
     placement_ = {.rank = rank, .size = size};
     timeout_ = timeout;
-    find_neighbours();
+    find_local_ranks();
   }
 
   std::string engine() const override { return "TCP"; }
@@ -123,7 +123,7 @@ class StoreGroup final : public ProcessGroup {
     }
     has_failed_ = true;
     missing_ = std::ssize(missing);
-    throw silence_of(missing);
+    throw timeout_error(missing);
   }
 
   c10d::TCPStore store_;

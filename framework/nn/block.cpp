@@ -33,13 +33,13 @@ ops::Forked Block::forward(const ops::Forked& x, Pass& pass, const at::Tensor& w
     const at::NoGradGuard no_gradients;
     Pass for_show = pass;
     compute(x, for_show, {});
-    pass.stop_showing();
+    pass.stop_observing();
   }
   if (!scope_.recomputation().blocks) return compute(x, pass, wanted);
   const auto from_start = [this, wanted,
                            start = std::make_shared<Pass>(pass)](const at::Tensor& input) {
     Pass replay = *start;
-    start->stop_showing();
+    start->stop_observing();
     return compute({input, input}, replay, wanted).stream;
   };
   pass.skip_dropouts(kDropoutSites + mlp_.dropout_sites());
@@ -57,12 +57,12 @@ ops::Forked Block::compute(const ops::Forked& x, Pass& pass, const at::Tensor& w
     pass.keep_only(wanted);
   }
   const ops::Forked attended = add(around_attention_, attention_.output(), context, stream, pass);
-  pass.show(attention_name_, attended.stream);
+  pass.observe(attention_name_, attended.stream);
   const std::function<at::Tensor()> activate = mlp_.widen(input_of(around_mlp_, attended), pass);
-  const at::Tensor widened = pass.show(intermediate_name_, activate());
+  const at::Tensor widened = pass.observe(intermediate_name_, activate());
   ops::Forked out = add(around_mlp_, mlp_.output(), widened, attended.stream, pass);
   if (scope_.recomputation().activation) ops::free_until_backward(widened, out.stream, activate);
-  pass.show(scope_.name(), out.stream);
+  pass.observe(scope_.name(), out.stream);
   return out;
 }
 

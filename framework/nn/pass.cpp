@@ -46,7 +46,7 @@ void Pass::keep_only(const at::Tensor& positions_on_host) {
   tokens_ = std::make_shared<Tokens>(Tokens{{0}, {std::move(kept), device_}});
 }
 
-at::Tensor Pass::show(const std::string& name, at::Tensor activation) const {
+at::Tensor Pass::observe(const std::string& name, at::Tensor activation) const {
   if (observer_) observer_(name, activation.detach().clone());
   return activation;
 }

@@ -47,9 +47,9 @@ class Pass {
   void keep_only(const at::Tensor& positions_on_host);
 
   /// Returns the activation. The observer gets a copy, since that memory may be freed early.
-  at::Tensor show(const std::string& name, at::Tensor activation) const;
+  at::Tensor observe(const std::string& name, at::Tensor activation) const;
   bool is_observed() const { return observer_ != nullptr; }
-  void stop_showing() { observer_ = nullptr; }
+  void stop_observing() { observer_ = nullptr; }
 
  private:
   struct Tokens {

@@ -76,14 +76,14 @@ class TrainingLoop {
     const double lr_factor = data_.lr_factor = run_.lr_factor();
     data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
     run_.emit(Event::BATCH_START);
-    const Verdict verdict =
+    const StepAction action =
         stepper_.step(lr_factor, [this] { return checkpointer_.can_roll_back(); });
     data_.model->taps() = {};
-    if (verdict == Verdict::RollBack) {
+    if (action == StepAction::RollBack) {
       checkpointer_.roll_back();
       return;
     }
-    if (verdict == Verdict::Skip) ++data_.skipped_steps;
+    if (action == StepAction::Skip) ++data_.skipped_steps;
     advance_clock(samples, completes_epoch);
   }
 
@@ -157,7 +157,7 @@ class TrainingLoop {
   std::chrono::nanoseconds last_tick_{};
 };
 
-std::string way_to_go_on(const StateData& data) {
+std::string resume_hint(const StateData& data) {
   if (data.progress.reached_max_duration()) return "A longer train.max_duration extends it.";
   if (data.stopped_by.empty()) {
     return "A callback in another process stopped it; change or remove that to go on.";
@@ -170,7 +170,7 @@ void warn_of_finished_run(const StateData& data, const RunStorage& storage) {
       "nothing was trained: the run has already finished, at batch {}, and any results are those "
       "of that run{}. To start anew, use another run.dir or delete this one. {}",
       data.progress.now.batch,
-      storage.has_changed_since_saved() ? ", not of the changed recipe" : "", way_to_go_on(data));
+      storage.has_changed_since_saved() ? ", not of the changed recipe" : "", resume_hint(data));
 }
 
 }  // namespace

@@ -56,9 +56,13 @@ void Checkpointer::open_savers(const RunFolder& folder) {
 void Checkpointer::offer(SavePoint point) {
   // Only rank 0 has savers, so it tells the others whenever it needs their part.
   constexpr const char* kNeedsAll = "capture";
+  // Only rank 0 calls checkpoint_written, where a callback may ask to stop.
+  constexpr const char* kStop = "stop";
   ProcessGroup& group = *run_.data.group;
   if (!group.is_first()) {
-    while (group.from_first({}) == kNeedsAll) collect_shares(run_, stepper_);
+    std::string message;
+    while ((message = group.from_first({})) == kNeedsAll) gather_shards(run_, stepper_);
+    run_.data.stop_requested |= message == kStop;
     return;
   }
   if (storage_.lock_) storage_.lock_->follow_folder();
@@ -69,17 +73,19 @@ void Checkpointer::offer(SavePoint point) {
     run_.engine.records().flush();
     if (weights_only) return capture(run_, stepper_, std::nullopt);
     group.from_first(kNeedsAll);
-    return capture(run_, stepper_, collect_shares(run_, stepper_));
+    return capture(run_, stepper_, gather_shards(run_, stepper_));
   };
   for (Saver* const saver : storage_.savers_) {
     with_error_context(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
     announce_written(*saver);
   }
-  group.from_first({});
+  group.from_first(run_.data.stop_requested ? kStop : "");
 }
 
 void Checkpointer::announce_written(Saver& saver) {
-  if (const auto written = saver.take_written()) run_.engine.announce_checkpoint(*written);
+  const std::optional<WrittenCheckpoint> written = saver.take_written();
+  // A rollback may have set it aside.
+  if (written && std::filesystem::exists(written->path)) run_.engine.announce_checkpoint(*written);
 }
 
 void Checkpointer::synchronize_requests() {
@@ -90,20 +96,20 @@ void Checkpointer::synchronize_requests() {
                                    static_cast<double>(signals_.termination())})) {
     data.stop_requested = data.stop_requested || each.at(0) != 0;
     data.save_requested = data.save_requested || each.at(1) != 0;
-    agreed_signal_ = std::max(agreed_signal_, static_cast<int>(each.at(2)));
+    global_signal_ = std::max(global_signal_, static_cast<int>(each.at(2)));
   }
 }
 
 bool Checkpointer::asked_to_end() {
   synchronize_requests();
-  return agreed_signal_ != 0;
+  return global_signal_ != 0;
 }
 
 void Checkpointer::offer_save() {
   synchronize_requests();
   const Event position = run_.data.position;
   // At FIT_END nothing is left to interrupt.
-  const int signal = position == Event::FIT_END ? 0 : agreed_signal_;
+  const int signal = position == Event::FIT_END ? 0 : global_signal_;
   offer({.event = position,
          .requested = std::exchange(run_.data.save_requested, false) || signal != 0});
   if (signal == 0) return;
@@ -115,9 +121,13 @@ void Checkpointer::offer_save() {
 }
 
 void Checkpointer::wait_for_saves() {
+  finish_writes();
+  for (Saver* const saver : storage_.savers_) announce_written(*saver);
+}
+
+void Checkpointer::finish_writes() {
   for (Saver* const saver : storage_.savers_) {
     with_error_context(*saver, to_string(run_.data.position), [&] { saver->wait(); });
-    announce_written(*saver);
   }
 }
 
@@ -129,7 +139,7 @@ bool Checkpointer::can_roll_back() {
 
 std::filesystem::path Checkpointer::find_last_good() {
   if (!storage_.folder_) return {};
-  wait_for_saves();
+  finish_writes();
   // From any checkpoint before the batches to skip, the result is the same. Failing that, the
   // oldest there is skips the most.
   const std::int64_t last_kept =

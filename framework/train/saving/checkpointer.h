@@ -30,6 +30,7 @@ class Checkpointer {
   void set_aside_later_checkpoints(const RunFolder& folder) const;
   void open_savers(const RunFolder& folder);
   void offer(SavePoint point);
+  void finish_writes();
   void announce_written(Saver& saver);
   std::filesystem::path find_last_good();
 
@@ -37,7 +38,7 @@ class Checkpointer {
   RunContext& run_;
   Stepper& stepper_;
   SignalWatch signals_;
-  int agreed_signal_ = 0;
+  int global_signal_ = 0;
   std::filesystem::path last_good_;
 };
 

@@ -79,7 +79,7 @@ void reconsider_stop(StateData& data, const std::vector<std::string>& changed_ke
 
 // Whether an earlier attempt at this very command has already gone to the named checkpoint, and
 // left one to go on from.
-bool has_gone_to(const RunFolder& folder, const std::string& name) {
+bool already_resumed_from(const RunFolder& folder, const std::string& name) {
   const std::vector<StoredCheckpoint> own = folder.resumable_checkpoints();
   return folder.origin().name == name && !own.empty() && own.back().batch >= folder.origin().batch;
 }
@@ -171,7 +171,7 @@ bool RunStorage::resume_newest(const RunFolder& folder) {
 }
 
 void RunStorage::resume_named(const RunFolder& folder, const std::string& name) {
-  if (has_gone_to(folder, name)) {
+  if (already_resumed_from(folder, name)) {
     log::info("The run has already gone on from {}, so it takes its newest checkpoint", name);
     origin_ = folder.origin();
     resume_newest(folder);

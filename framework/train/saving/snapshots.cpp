@@ -51,6 +51,7 @@ json describe(const RunContext& run) {
       {"schedule_lag", data.schedule_lag},
       {"loss", data.loss.value()},
       {"learning_rate", data.learning_rate},
+      {"lr_factor", data.lr_factor},
       {"next_lr_factor", run.lr_factor()},
       {"evaluations", data.evaluations},
       {"averaged_by", data.averaged_weights.empty() ? "" : averager_among(run.setup.algorithms)},
@@ -73,6 +74,7 @@ void restore_clock(RunContext& run, const json& saved) {
 
   data.loss = saved.at("loss").get<double>();
   saved.at("learning_rate").get_to(data.learning_rate);
+  data.lr_factor = saved.value("lr_factor", saved.value("next_lr_factor", 1.0));
   saved.at("evaluations").get_to(data.evaluations);
   std::erase_if(data.evaluations, [&](const auto& entry) {
     const auto data_of = json::json_pointer("/evaluators") / entry.first;
@@ -129,7 +131,7 @@ void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file
   log::warning("{}", message);
 }
 
-Shares collect_shares(const RunContext& run, const Stepper& stepper) {
+Shards gather_shards(const RunContext& run, const Stepper& stepper) {
   ProcessGroup& group = *run.data.group;
   TensorMap local_state = generator_states(run);
   local_state.merge(capture_rank_states(run));
@@ -137,7 +139,7 @@ Shares collect_shares(const RunContext& run, const Stepper& stepper) {
           group.collect(local_state, c10::kCPU)};
 }
 
-Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Shares> shares) {
+Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Shards> shards) {
   const Model& model = *run.data.model;
   Snapshot snapshot{.files = model.files()};
   if (model.tokenizer() != nullptr) snapshot.files.merge(model.tokenizer()->files());
@@ -156,11 +158,11 @@ Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Sh
 
   json state = describe(run);
   state.update(stepper.to_json());
-  if (shares) {
-    tensors.merge(shares->local_state);
+  if (shards) {
+    tensors.merge(shards->local_state);
     capture_components(run, state["components"], tensors);
     snapshot.tensor_files[kStateTensorsFile] = detached_copy(tensors);
-    snapshot.tensor_files[kOptimizerFile] = std::move(shares->optimizer);
+    snapshot.tensor_files[kOptimizerFile] = std::move(shards->optimizer);
   }
   encode_floats(state);
   snapshot.files[kStateFile] = json_text(state);

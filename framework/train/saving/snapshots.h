@@ -9,16 +9,16 @@
 namespace tactus::detail {
 
 /// What each process has a part of.
-struct Shares {
+struct Shards {
   TensorMap optimizer;
   /// Its generators, and what its components store for each rank.
   TensorMap local_state;
 };
 
 /// Every process must call it. Rank 0 gets a copy of all parts, and the others nothing.
-Shares collect_shares(const RunContext& run, const Stepper& stepper);
-/// Without `shares`, it has the weights only.
-Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Shares> shares);
+Shards gather_shards(const RunContext& run, const Stepper& stepper);
+/// Without `shards`, it has the weights only.
+Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Shards> shards);
 
 /// A checkpoint's state.json.
 nlohmann::json read_saved_state(const std::filesystem::path& checkpoint);

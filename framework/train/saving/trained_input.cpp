@@ -66,7 +66,7 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   if (!text_at("delimiter").empty()) input.delimiter = text_at("delimiter")[0];
   if (member(stored, "header").is_boolean()) input.header = stored["header"].get<bool>();
   const nlohmann::json inputs = member(config, "model_input_names");
-  input.has_token_types = !model.json("config.json").contains("type_vocab_size") ||
+  input.has_token_types = member(model.json("config.json"), "type_vocab_size") < 2 ||
                           !inputs.is_array() ||
                           std::count(inputs.begin(), inputs.end(), "token_type_ids") > 0;
   return input;

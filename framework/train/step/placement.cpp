@@ -65,7 +65,7 @@ void Stepper::attach_optimizer(TensorMap parameters) {
                         ops::is_gpu_route_enabled(ops::Operation::OptimizerStep);
   // All or none, since it decides whether a bad step shares its updates.
   steps_on_device_ = data.group->sum_numbers({can_here ? 0.0 : 1.0}).at(0) == 0;
-  if (reads_late()) run_.engine.records().defer_steps([this] { judge_unread_step(); });
+  if (reads_late()) run_.engine.records().defer_steps([this] { check_pending_step(); });
 }
 
 TensorMap Stepper::own_optimizer_state(TensorMap state) const {

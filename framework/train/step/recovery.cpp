@@ -16,8 +16,8 @@ namespace {
 constexpr std::int64_t kAveragedSteps = 10;
 
 // What is wrong with the step; empty if nothing is.
-std::string fault_of(const StepHealth& step, const RecoveryOptions& options,
-                     const RecoveryState& state) {
+std::string failure_reason(const StepHealth& step, const RecoveryOptions& options,
+                           const RecoveryState& state) {
   if (!std::isfinite(step.loss.value())) return "the loss is not finite";
   if (!std::isfinite(step.gradient_norm.value())) return "the gradient is not finite";
   if (options.spike_factor && state.good_steps >= kAveragedSteps && state.average_loss > 0 &&
@@ -35,20 +35,20 @@ bool RecoveryState::leaves_out(std::int64_t batch) const {
       rollbacks, [&](const auto& range) { return range.first <= batch && batch <= range.second; });
 }
 
-Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
-              const std::function<bool()>& can_roll_back) {
+StepAction check_step(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
+                      const std::function<bool()>& can_roll_back) {
   if (std::isfinite(step.loss.value()) && !std::isfinite(step.gradient_norm.value()) &&
       step.loss_scale.value() > LossScaler::kLeastScale) {
     log::info("Batch {} overflowed at a loss scale of {:.6g}; skipping the step", step.batch,
               step.loss_scale.value());
-    return Verdict::Skip;
+    return StepAction::Skip;
   }
-  const std::string fault = fault_of(step, options, state);
+  const std::string fault = failure_reason(step, options, state);
   if (fault.empty()) {
     state.skips_in_a_row = 0;
     const auto window = static_cast<double>(std::min(++state.good_steps, kAveragedSteps));
     state.average_loss += (step.loss.value() - state.average_loss) / window;
-    return Verdict::Apply;
+    return StepAction::Apply;
   }
 
   constexpr std::string_view kAdvice = "Lower the learning rate or check the data.";
@@ -59,7 +59,7 @@ Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoverySt
     }
     state.rollbacks.emplace_back(step.batch - options.skip_batches + 1, step.batch);
     log::warning("batch {}: {}; rolling back", step.batch, fault);
-    return Verdict::RollBack;
+    return StepAction::RollBack;
   }
   if (++state.skips_in_a_row >= options.max_skips_in_a_row) {
     throw Error(
@@ -68,7 +68,7 @@ Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoverySt
                     step.batch, fault, state.skips_in_a_row, kAdvice));
   }
   log::warning("batch {}: {}; skipping the step", step.batch, fault);
-  return Verdict::Skip;
+  return StepAction::Skip;
 }
 
 }  // namespace tactus::detail

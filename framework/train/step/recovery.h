@@ -21,7 +21,7 @@ struct RecoveryState {
   bool leaves_out(std::int64_t batch) const;
 };
 
-enum class Verdict : std::uint8_t { Apply, Skip, RollBack };
+enum class StepAction : std::uint8_t { Apply, Skip, RollBack };
 
 struct StepHealth {
   std::int64_t batch;
@@ -32,7 +32,7 @@ struct StepHealth {
 
 /// Decides what becomes of a step whose gradient is ready, and notes it in `state`. It throws
 /// when the run has used up its skips or its rollbacks. `can_roll_back` is asked only if needed.
-Verdict judge(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
-              const std::function<bool()>& can_roll_back);
+StepAction check_step(const StepHealth& step, const RecoveryOptions& options, RecoveryState& state,
+                      const std::function<bool()>& can_roll_back);
 
 }  // namespace tactus::detail

@@ -36,14 +36,14 @@ Stepper::Stepper(RunContext& run) : run_(run), microbatching_(run.setup.train, r
   }
 }
 
-Verdict Stepper::step(double lr_factor, const std::function<bool()>& can_roll_back) {
+StepAction Stepper::step(double lr_factor, const std::function<bool()>& can_roll_back) {
   StateData& data = run_.data;
   const std::int64_t number = data.progress.now.batch + 1;
   data.gradients.clear();
   data.loss = std::numeric_limits<double>::quiet_NaN();
   if (recovery_.leaves_out(number)) {
     run_.engine.records().flush();
-    return Verdict::Skip;
+    return StepAction::Skip;
   }
 
   for (const auto& module : data.held_in_eval_mode) module->eval();
@@ -57,12 +57,12 @@ Verdict Stepper::step(double lr_factor, const std::function<bool()>& can_roll_ba
   for (std::size_t i = 0; i < terms.size(); ++i) {
     data.logged[terms[i]] = ops::Reading(total.mean_of(i));
   }
-  make_gradients_whole();
+  finalize_gradients();
   run_.emit(Event::AFTER_TRAIN_BATCH);
   if (!total.has_weight()) {
     log::debug("batch {} has nothing to learn from; skipping the step", number);
     run_.engine.records().flush();
-    return Verdict::Skip;
+    return StepAction::Skip;
   }
 
   const at::Tensor norm = data.gradients.latest_norm_on_device();
@@ -76,18 +76,18 @@ Verdict Stepper::step(double lr_factor, const std::function<bool()>& can_roll_ba
     update_weights(lr_factor, is_bad, backup);
     run_.engine.records().flush();
     unread_ = health;
-    return Verdict::Apply;
+    return StepAction::Apply;
   }
-  const Verdict verdict = judge(health, run_.setup.recovery, recovery_, can_roll_back);
-  if (verdict == Verdict::Apply) {
+  const StepAction action = check_step(health, run_.setup.recovery, recovery_, can_roll_back);
+  if (action == StepAction::Apply) {
     update_weights(lr_factor, is_bad, backup);
   } else {
     backup.restore();
   }
-  return verdict;
+  return action;
 }
 
-void Stepper::make_gradients_whole() {
+void Stepper::finalize_gradients() {
   Gradients& gradients = run_.data.gradients;
   if (!scaler_) {
     gradients.measure_shares();
@@ -114,10 +114,10 @@ void Stepper::update_weights(double lr_factor, const at::Tensor& is_bad,
   copy_from_first(*data.group, buffers_);
 }
 
-void Stepper::judge_unread_step() {
+void Stepper::check_pending_step() {
   const std::optional<StepHealth> health = std::exchange(unread_, {});
-  if (health &&
-      judge(*health, run_.setup.recovery, recovery_, [] { return false; }) != Verdict::Apply) {
+  if (health && check_step(*health, run_.setup.recovery, recovery_, [] { return false; }) !=
+                    StepAction::Apply) {
     ++run_.data.skipped_steps;
   }
 }

@@ -31,7 +31,7 @@ class Stepper {
   /// Computes the gradient of the state's batch and, if the step is sound, updates the weights.
   /// Where results are read late it returns Apply: the device decides, and the next flush of the
   /// records learns what it did.
-  Verdict step(double lr_factor, const std::function<bool()>& can_roll_back);
+  StepAction step(double lr_factor, const std::function<bool()>& can_roll_back);
 
   Microbatching& microbatching() { return microbatching_; }
   const Microbatching& microbatching() const { return microbatching_; }
@@ -51,9 +51,9 @@ class Stepper {
   /// A rollback must be decided before the weights change.
   bool reads_late() const { return steps_on_device_ && !run_.setup.recovery.rollback; }
   void attach_optimizer(TensorMap parameters);
-  void make_gradients_whole();
+  void finalize_gradients();
   void update_weights(double lr_factor, const at::Tensor& is_bad, const BufferBackup& backup);
-  void judge_unread_step();
+  void check_pending_step();
 
   RunContext& run_;
   Microbatching microbatching_;
