@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "support/program.h"
+#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {
@@ -73,7 +74,11 @@ class Killer {
     const Outcome outcome = program.finish();
     INFO(outcome.err);
     REQUIRE((outcome.status == 0 || outcome.status == -SIGKILL));
-    REQUIRE_THAT(outcome.err, !ContainsSubstring("warning"));
+    // A kill may come between the last save and the exit, and the next start then warns of that.
+    for (const std::string& line : detail::split(outcome.err, '\n')) {
+      REQUIRE_THAT(
+          line, !ContainsSubstring("warning") || ContainsSubstring("the run has already finished"));
+    }
     if (outcome.status == 0) return true;
     ++kills;
     if (log_size() > logged && is_saving()) ++kills_in_saves;
