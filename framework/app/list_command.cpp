@@ -58,7 +58,8 @@ std::string option_reference(const Registry& registry, const std::string& only, 
   std::vector<std::string> names;
   for (ReferenceSection& section : all_sections(registry, !only.empty())) {
     names.push_back(section.type.empty() ? bare_table(section) : section.type);
-    if (only.empty() || only == section.type || only == bare_table(section)) {
+    const bool is_family = section.type_key == "family" && (only == "family" || only == "families");
+    if (only.empty() || only == section.type || only == bare_table(section) || is_family) {
       shown.push_back(std::move(section));
     }
   }

@@ -130,7 +130,7 @@ std::deque<Settings::Table> Settings::tables() {
 }
 
 Recipe::Recipe(const RecipeSource& source, const Registry& registry) : tables_(settings.tables()) {
-  Value tree = read_recipe_tree(source, problems_);
+  Value tree = read_recipe_tree(source, registry.models, problems_);
   given_ = tree;
   if (source.skips_unknown_callbacks) drop_unknown_callbacks(tree, registry);
   add_default_saver(tree, registry);

@@ -4,6 +4,7 @@
 #include <format>
 #include <optional>
 
+#include "tactus/app/registry.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/option_types.h"
@@ -57,15 +58,28 @@ fs::path parent_recipe(const Value& extends, const std::vector<fs::path>& childr
   }
 }
 
-Value read_with_parents(const fs::path& file, std::vector<fs::path> children = {}) {
+// "bert_mlm" and "masked_lm" are one type, so a change between them keeps the parent's keys.
+void unify_model_types(Value& parent, const Value& child, const UntypedCatalog& models) {
+  const CatalogEntry* const theirs = models.find(parent.text_at("model.type"));
+  const CatalogEntry* const ours = models.find(child.text_at("model.type"));
+  if (theirs == nullptr || ours == nullptr) return;
+  if ((theirs->is_replaceable && ours->task == theirs->type) ||
+      (ours->is_replaceable && theirs->task == ours->type)) {
+    parent.find("model")->erase("type");
+  }
+}
+
+Value read_with_parents(const fs::path& file, const UntypedCatalog& models,
+                        std::vector<fs::path> children = {}) {
   Value tree = read_toml(file);
   expand_data_eval(tree);
   const Value* const extends = tree.find("extends");
   if (extends == nullptr) return tree;
 
   children.push_back(file);
-  Value merged = read_with_parents(parent_recipe(*extends, children), children);
+  Value merged = read_with_parents(parent_recipe(*extends, children), models, children);
   tree.erase("extends");
+  unify_model_types(merged, tree, models);
   overlay(merged, tree, named_lists());
   merged.where = tree.where;
   return merged;
@@ -135,9 +149,10 @@ void replace_lost_sources(Value& tree) {
 
 }  // namespace
 
-Value read_recipe_tree(const RecipeSource& source, Problems& problems) {
+Value read_recipe_tree(const RecipeSource& source, const UntypedCatalog& models,
+                       Problems& problems) {
   const bool is_folder = fs::is_directory(source.path);
-  Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path);
+  Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path, models);
   if (is_folder && !is_checkpoint(source.path)) set_run_dir(tree, source.path);
   for (const std::string& assignment : source.assignments) {
     apply_assignment(tree, assignment, problems);

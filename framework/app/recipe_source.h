@@ -9,6 +9,8 @@
 
 namespace tactus::detail {
 
+class UntypedCatalog;
+
 /// A recipe as the command line gives it.
 struct RecipeSource {
   /// A TOML file, or a run folder or checkpoint for the recipe stored in it.
@@ -21,6 +23,7 @@ struct RecipeSource {
 
 /// Reads a recipe, those it extends and the assignments into one tree, with [data.eval] as an
 /// entry of [[evaluators]]. A file that cannot be read or parsed is an InputError.
-Value read_recipe_tree(const RecipeSource& source, Problems& problems);
+Value read_recipe_tree(const RecipeSource& source, const UntypedCatalog& models,
+                       Problems& problems);
 
 }  // namespace tactus::detail

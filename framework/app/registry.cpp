@@ -56,9 +56,14 @@ void UntypedCatalog::add_shorthand(const std::string& type, const std::string& t
 }
 
 void UntypedCatalog::insert(CatalogEntry entry) {
-  std::erase_if(entries_, [&](const CatalogEntry& old) {
+  const auto is_replaced = [&](const CatalogEntry& old) {
     return old.is_replaceable && old.type == entry.type;
-  });
+  };
+  if (std::erase_if(entries_, is_replaced) > 0 && default_ == entry.type) {
+    // Recipes that name no type must keep the bundled one.
+    const auto shorthand = std::ranges::find(entries_, entry.type, &CatalogEntry::task);
+    if (shorthand != entries_.end()) default_ = shorthand->type;
+  }
   if (find(entry.type) != nullptr) {
     throw Error(std::format("the type \"{}\" is registered twice", entry.type));
   }
