@@ -90,8 +90,8 @@ std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, Targets t
                         const std::function<std::string(const std::vector<std::string>&)>& learn) {
   if (corpus.empty()) {
     throw InputError(
-        "the weights come without their tokenizer; name it in [tokenizer], as with "
-        "tokenizer.vocab");
+        "the weights come without their tokenizer, or with one of another type; name it in "
+        "[tokenizer], as with tokenizer.vocab");
   }
   Checksum key;
   key.add(settings);

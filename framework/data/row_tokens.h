@@ -6,6 +6,9 @@
 // From a row to its tokens, and from those to samples.
 namespace tactus::detail {
 
+/// Why a row cannot be a sample.
+inline constexpr const char* kNoTokens = "it has no text, and the tokenizer adds no special tokens";
+
 struct RowTokens {
   /// The start of a word that was given as part of the frame or the padding.
   static constexpr std::size_t kLeftOut = SIZE_MAX;

@@ -106,7 +106,8 @@ class SampleMaker {
         unknown_token_(tokenizer.special().unknown),
         targets_(targets),
         is_running_text_(options.is_running_text(targets)),
-        out_(out) {}
+        out_(out),
+        line_break_(tokenizer.line_break()) {}
 
   void add(const Row& row, const RowTokens& tokens) {
     std::int64_t count = 0;
@@ -118,7 +119,7 @@ class SampleMaker {
     tokens_ += count;
     if (count == 0) ++empty_;
     if (is_running_text_) {
-      for (const std::vector<TokenId>& text : tokens.texts) add_to_windows(row, text);
+      add_running_text(row, tokens);
     } else if (targets_ == Targets::NextSentence) {
       add_sentences(row, tokens);
     } else {
@@ -149,6 +150,16 @@ class SampleMaker {
   }
 
  private:
+  void add_running_text(const Row& row, const RowTokens& tokens) {
+    // A very long line comes as several rows.
+    const bool is_new_line = row.line != last_row_.line || row.file != last_row_.file;
+    if (is_new_line && !window_.empty() && row.texts.at(0).is_string()) {
+      add_to_windows(row, line_break_);
+    }
+    last_row_ = {row.file, row.line};
+    for (const std::vector<TokenId>& text : tokens.texts) add_to_windows(row, text);
+  }
+
   void add_to_windows(const Row& row, std::span<const TokenId> ids) {
     const std::size_t room = cutting_.room(1);
     while (!ids.empty()) {
@@ -183,6 +194,7 @@ class SampleMaker {
     if (targets_ == Targets::Class) label = labels_.class_of(row);
     if (targets_ == Targets::Number) label = row.number();
     if (is_empty && (targets_ == Targets::None || targets_ == Targets::Tags)) return;
+    if (is_empty && cutting_.frame.size(tokens.texts.size()) == 0) row.fail(kNoTokens);
     if (!cutting_.fits(tokens)) ++too_long_;
     for (Sample& sample : cutting_.samples(tokens, tags)) {
       sample.label = label;
@@ -195,9 +207,10 @@ class SampleMaker {
   Targets targets_;
   bool is_running_text_;
   TokenStoreWriter& out_;
+  std::vector<TokenId> line_break_;
   LabelCollector labels_;
   std::vector<TokenId> window_;
-  SampleOrigin window_origin_;
+  SampleOrigin window_origin_, last_row_;
   std::vector<std::string> warnings_;
   std::int64_t warning_count_ = 0;
   std::int64_t single_words_ = 0;

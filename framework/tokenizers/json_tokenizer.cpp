@@ -1,6 +1,7 @@
 #include "tactus/tokenizers/json_tokenizer.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
@@ -25,6 +26,14 @@ bool has_setting(const json& stage, const char* key, const char* value) {
          });
 }
 
+// As for BERT, punctuation and each character of the CJK blocks begin a word of their own.
+bool may_continue_word(unsigned char first_byte) {
+  constexpr unsigned char kFirstCjkLead = 0xE3;
+  constexpr unsigned char kLastCjkLead = 0xE9;
+  if (first_byte < 0x80) return std::isalnum(first_byte) != 0;
+  return first_byte < kFirstCjkLead || first_byte > kLastCjkLead;
+}
+
 // Makes one stage, and names the file and the stage in any error.
 template <class Make>
 auto read_stage(const json& stored, const char* stage, const std::string& origin,
@@ -47,6 +56,9 @@ struct JsonTokenizer::Pipeline {
   explicit Pipeline(const detail::ModelDescription& model) {
     const std::string& origin = model.at("tokenizer.json").origin;
     json stored = model.json("tokenizer.json");
+    if (!stored.contains("model")) {
+      throw InputError(origin + ": it has no \"model\", so it is not a tokenizer.json");
+    }
     const bool was_changed = detail::apply_tokenizer_config(model, stored);
     normalizer = read_stage(stored, "normalizer", origin, detail::make_normalizer);
     pre_tokenizer = read_stage(stored, "pre_tokenizer", origin, detail::make_pre_tokenizer);
@@ -195,12 +207,17 @@ Frame JsonTokenizer::frame() const { return pipeline_->frame; }
 
 FileMap JsonTokenizer::files() const { return pipeline_->files; }
 
+std::vector<TokenId> JsonTokenizer::line_break() const {
+  // The other kinds mark the start of each text's first word themselves.
+  return pipeline_->is_byte_level ? encode("\n") : std::vector<TokenId>();
+}
+
 bool JsonTokenizer::continues_word(TokenId id) const {
   const std::string& text = pipeline_->tokens.at(id);
   if (!pipeline_->continuation.empty()) return text.starts_with(pipeline_->continuation);
   if (is_special(id) || text.empty()) return false;
-  if (!pipeline_->is_byte_level) return !text.starts_with("▁");
-  return static_cast<unsigned char>(detail::from_byte_level(text).value_or(text)[0]) > ' ';
+  if (!pipeline_->is_byte_level) return !text.starts_with("▁") && may_continue_word(text[0]);
+  return may_continue_word(detail::from_byte_level(text).value_or(text)[0]);
 }
 
 }  // namespace tactus

@@ -39,6 +39,7 @@ class JsonTokenizer final : public Tokenizer {
   bool is_special(TokenId id) const override;
   Frame frame() const override;
   FileMap files() const override;
+  std::vector<TokenId> line_break() const override;
   bool continues_word(TokenId id) const override;
 
  private:

@@ -73,6 +73,8 @@ class Tokenizer {
   virtual std::string token(TokenId id) const { return decode({&id, 1}); }
   /// The ids of a word as it stands in running text, after a space.
   virtual std::vector<TokenId> encode_word(std::string_view word) const { return encode(word); }
+  /// The ids that go between two lines of running text.
+  virtual std::vector<TokenId> line_break() const { return {}; }
   /// Whether a token belongs to the same word as the one before it.
   virtual bool continues_word(TokenId /*id*/) const { return false; }
   /// The parts of a text that a tagger has a label for. By default, those between spaces.
