@@ -38,7 +38,8 @@ at::Tensor Embeddings::forward(const Batch& batch, Pass& pass) const {
     others.residual =
         positions_->forward(ops::upload(position_rows(batch, pass), positions_->device()));
   }
-  if (token_types_ && batch.per_token.contains("token_type_ids")) {
+  const bool ignores_types = options_.allows_untyped_pairs && !has_token_types();
+  if (token_types_ && !ignores_types && batch.per_token.contains("token_type_ids")) {
     if (!has_token_types()) throw InputError("a pair of texts needs a type_vocab_size of 2");
     const at::Tensor types = token_types_->forward(batch.at("token_type_ids"));
     others.residual = positions_ ? others.residual + types : types;
@@ -47,8 +48,8 @@ at::Tensor Embeddings::forward(const Batch& batch, Pass& pass) const {
     others.bias = token_types_->row(0);
   }
   const at::Tensor sum = norm_->forward(words_->forward(batch.at("input_ids")), others);
-  return pass.show(scope_.name(),
-                   ops::dropout(sum, pass.next_dropout(scope_.module(), options_.dropout)));
+  return pass.observe(scope_.name(),
+                      ops::dropout(sum, pass.next_dropout(scope_.module(), options_.dropout)));
 }
 
 at::Tensor Embeddings::position_rows(const Batch& batch, const Pass& pass) const {

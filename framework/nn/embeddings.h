@@ -20,6 +20,8 @@ struct EmbeddingOptions {
   std::int64_t token_types = 0;
   /// Positions are counted from the id of the padding plus one, and skip any padding.
   bool counts_from_padding = false;
+  /// With one token type, a pair of texts is otherwise an error.
+  bool allows_untyped_pairs = false;
   NormOptions norm;
   double dropout = 0;
   std::string words_path = "word_embeddings";

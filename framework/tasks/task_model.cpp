@@ -8,8 +8,24 @@
 #include "tactus/ops/gpu.h"
 #include "tactus/tasks/config_file.h"
 #include "tactus/tasks/pretrained.h"
+#include "tactus/tokenizers/wordpiece.h"
 
 namespace tactus::tasks {
+namespace {
+
+// As they must be for transformers to feed a model that has no token types.
+FileMap untyped_files(const Tokenizer& tokenizer) {
+  const auto* const wordpiece = dynamic_cast<const WordPiece*>(&tokenizer);
+  FileMap files = wordpiece != nullptr ? wordpiece->files_with_json() : tokenizer.files();
+  if (const auto stored = files.find("tokenizer_config.json"); stored != files.end()) {
+    nlohmann::json config = detail::parse_json_object(stored->second, stored->first);
+    config["model_input_names"] = nlohmann::json::array({"input_ids", "attention_mask"});
+    stored->second = detail::json_text(config);
+  }
+  return files;
+}
+
+}  // namespace
 
 TaskModel::TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer)
     : config_(std::move(config)), tokenizer_(std::move(tokenizer)) {
@@ -63,7 +79,11 @@ FileMap TaskModel::files() const {
     const TokenId id = tokenizer_->special().*token;
     json[key] = id != kNoToken ? nlohmann::json(id) : nullptr;
   }
-  return {{"config.json", detail::json_text(json)}};
+  // These take the place of the tokenizer's own.
+  const bool drops_types = !backbone_->has_token_types() && tokenizer_->frame().second_type_from;
+  FileMap files = drops_types ? untyped_files(*tokenizer_) : FileMap();
+  files["config.json"] = detail::json_text(json);
+  return files;
 }
 
 void TaskModel::use_alibi() {
@@ -94,7 +114,9 @@ TextPredictor::Input TaskModel::encode_input(const Texts& texts,
                                              std::optional<std::int64_t> max_length) const {
   const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_, Targets::None);
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Truncate, tokenizer_->frame()};
-  return {texts, cutting.samples(tokens), !cutting.fits(tokens)};
+  Input input{texts, cutting.samples(tokens), !cutting.fits(tokens)};
+  if (input.samples.at(0).ids.empty()) throw InputError(detail::kNoTokens);
+  return input;
 }
 
 }  // namespace tactus::tasks

@@ -8,6 +8,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/tokenizers/hugging_face_files.h"
 #include "tactus/tokenizers/pipeline/wordpiece_model.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/word_splitter.h"
@@ -150,6 +151,33 @@ FileMap WordPiece::files() const {
   return {{"vocab.txt",
            detail::join({vocabulary_.begin(), vocabulary_.begin() + pieces_}, "\n") + '\n'},
           {"tokenizer_config.json", detail::json_text(config)}};
+}
+
+FileMap WordPiece::files_with_json() const {
+  const auto [lowercase, strips_accents, splits_ideographs] = rules_->normalization;
+  nlohmann::json pipeline = {
+      {"model",
+       {{"type", "WordPiece"},
+        {"unk_token", vocabulary_[special_.unknown]},
+        {"continuing_subword_prefix", detail::kContinuation},
+        {"max_input_chars_per_word", detail::kLongestWord}}},
+      {"normalizer",
+       {{"type", "BertNormalizer"},
+        {"clean_text", true},
+        {"handle_chinese_chars", splits_ideographs},
+        {"strip_accents", strips_accents},
+        {"lowercase", lowercase}}},
+      {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
+      {"decoder", {{"type", "WordPiece"}, {"prefix", detail::kContinuation}, {"cleanup", true}}}};
+  for (std::int64_t id = 0; id < pieces_; ++id) pipeline["model"]["vocab"][vocabulary_[id]] = id;
+
+  FileMap plain = files();
+  FileMap all = detail::hugging_face_files("wordpiece", std::move(pipeline), vocabulary_, special_);
+  nlohmann::json config = nlohmann::json::parse(plain.at("tokenizer_config.json"));
+  config.update(nlohmann::json::parse(all.at("tokenizer_config.json")));
+  all["tokenizer_config.json"] = detail::json_text(config);
+  all.merge(plain);
+  return all;
 }
 
 }  // namespace tactus

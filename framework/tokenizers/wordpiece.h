@@ -45,6 +45,8 @@ class WordPiece final : public Tokenizer {
   SpecialTokens special() const override { return special_; }
   FileMap files() const override;
   bool continues_word(TokenId id) const override;
+  /// Those with a tokenizer.json, which transformers needs for a model that is not BERT.
+  FileMap files_with_json() const;
 
  private:
   struct Rules;

@@ -63,6 +63,7 @@ std::int64_t Roberta::longest_sample() const {
 nn::EmbeddingOptions Roberta::embeddings() const {
   nn::EmbeddingOptions options = Bert::embeddings();
   options.counts_from_padding = true;
+  options.allows_untyped_pairs = true;
   return options;
 }
 

@@ -73,9 +73,10 @@ def train(folder, model, data, tokenizer=""):
     return load_whole(folder / "checkpoints/latest")
 
 
-def check_trained(scratch, family):
+def check_trained(scratch, family, kind):
+    scratch = Path(tempfile.mkdtemp(dir=scratch))
     base = scratch / family
-    learnt = 'tokenizer = {type = "bpe", vocab_size = 500}'
+    learnt = f'tokenizer = {{type = "{kind}", vocab_size = 500}}'
     trained = train(base, f'family = "{family}", {SMALL[family]}', f'files = "{PROSE}"', learnt)
     check_masks(family, base, *trained, "A run  that is killed [MASK] from its ﬁrst checkpoint.")
 
@@ -105,5 +106,6 @@ if __name__ == "__main__":
     hf.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as name, torch.no_grad():
         for each in SMALL:
-            check_trained(Path(name), each)
+            check_trained(Path(name), each, "bpe")
+            check_trained(Path(name), each, "wordpiece")
         check_hub(Path(name))
