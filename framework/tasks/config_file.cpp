@@ -67,7 +67,11 @@ json supported_config(Config config, const detail::ModelDescription& description
   try {
     const json supported = architecture(config);
     // Another type explains every other difference, so it is named first.
-    check_settings(stored, {{"model_type", supported["model_type"]}});
+    if (stored.contains("model_type") && stored["model_type"] != supported["model_type"]) {
+      throw InputError(
+          std::format("model_type is {}, but the recipe's model.type or model.family asks for {}",
+                      stored["model_type"].dump(), supported["model_type"].dump()));
+    }
     check_settings(stored, supported);
     check_settings(stored, {{"is_decoder", false},
                             {"add_cross_attention", false},

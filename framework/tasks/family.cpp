@@ -50,7 +50,7 @@ std::string Family::layer_of(const std::string& parameter) const {
       return parameter.substr(0, parameter.find('.', parent.size()));
     }
   }
-  return parameter.substr(0, parameter.find('.'));
+  return names.head_layer.empty() ? parameter.substr(0, parameter.find('.')) : names.head_layer;
 }
 
 }  // namespace tactus::tasks

@@ -27,6 +27,8 @@ struct Naming {
   std::string final_norm = "final_norm";
   /// Whether transformers' bare model has a "pooler", which most tasks do not use.
   bool has_pooler = false;
+  /// The layer that all of a head counts as. If it is empty, that is the first part of each name.
+  std::string head_layer = "head";
   /// Other names that checkpoints have for a weight, each with the model's own.
   std::map<std::string, std::string> aliases;
 
@@ -70,7 +72,7 @@ class Family {
   /// The model's name for a stored weight. The two names of a tied weight give the same, and what
   /// is computed, such as position_ids, gives an empty one.
   std::string own_name(const std::string& stored) const;
-  /// The embeddings, one transformer layer, or for a head the first part of the name.
+  /// The embeddings, one transformer layer, or the head.
   std::string layer_of(const std::string& parameter) const;
 
   std::int64_t num_hidden_layers = 12;

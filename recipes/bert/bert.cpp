@@ -10,6 +10,7 @@ tasks::Naming Bert::naming() const {
           .backbone = "bert",
           .layers = "encoder.layer",
           .has_pooler = true,
+          .head_layer = "",
           // Those of Google's TensorFlow code.
           .aliases = {{"bert.embeddings.word_embeddings", "bert.embeddings.word_embeddings.weight"},
                       {"bert.embeddings.position_embeddings",

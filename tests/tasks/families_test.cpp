@@ -85,6 +85,54 @@ TEST_CASE_METHOD(FamilyProject,
   CHECK_THAT(mixed.err, ContainsSubstring("roberta") && ContainsSubstring("modernbert"));
 }
 
+TEST_CASE_METHOD(FamilyProject, "a family without token types takes pairs from WordPiece") {
+  const Strings pairs = small(GENERATE("roberta", "modernbert")) +
+                        Strings{"tokenizer.type=wordpiece", "model.type=classifier",
+                                "data.train.label=class", "data.train.text=[text, tags]"};
+  train(pairs);
+  const auto config =
+      nlohmann::json::parse(contents_of("run/checkpoints/latest/tokenizer_config.json"));
+  CHECK(config["model_input_names"] == Strings{"input_ids", "attention_mask"});
+  REQUIRE(run_tactus({"convert", "run", "exported"}).status == 0);
+  CHECK(fs::exists("exported/tokenizer.json"));
+  CHECK(predicted({"exported", "A cat\tpurrs"}) == predicted({"run", "A cat\tpurrs"}));
+  CHECK_THAT(train(pairs + Strings{"run.resume=checkpoint-4"}).err,
+             !ContainsSubstring("vocabulary"));
+}
+
+TEST_CASE_METHOD(FamilyProject, "a head of several parts is one layer") {
+  train(small("distilbert") + Strings{"model.type=classifier", "data.train.label=class",
+                                      R"(algorithms.layer_freezing={start="0ba", end="0ba"})"});
+  // The embeddings and two blocks.
+  CHECK(metrics_of("run", "train").back()["frozen_layers"] == 3);
+}
+
+TEST_CASE_METHOD(FamilyProject, "a text with no tokens at all is refused") {
+  const fs::path unframed = source_folder() / "tests/parity/golden/pipelines/smollm.json";
+  train(small("modernbert") + Strings{"model.type=classifier", "data.train.label=class",
+                                      "tokenizer.vocab=" + unframed.string()});
+  CHECK_THAT(run_tactus({"predict", "run", "a cat", ""}).err,
+             ContainsSubstring("text 2: it has no text"));
+}
+
+TEST_CASE_METHOD(FamilyProject, "byte-level windows keep the line breaks") {
+  write("lines.txt", "cat\ndog\ncat\ndog\n");
+  Strings arguments = train_arguments(small("modernbert") + Strings{"data.train.type=text",
+                                                                    "data.train.files=lines.txt",
+                                                                    "data.train.held_out=0"});
+  arguments[0] = "check";
+  CHECK_THAT(run_tactus(arguments).out, !ContainsSubstring("catdog") && ContainsSubstring("dog"));
+}
+
+TEST_CASE_METHOD(Project, "extending a recipe with the other name of its type keeps its sizes") {
+  const auto [parent, child] = GENERATE(
+      table<std::string, std::string>({{"bert_mlm", "masked_lm"}, {"masked_lm", "bert_mlm"}}));
+  write("parent.toml", std::format("extends = 'recipe.toml'\nmodel.type = '{}'", parent));
+  write("child.toml", std::format("extends = 'parent.toml'\nmodel.type = '{}'", child));
+  REQUIRE(run_tactus({"train", "child.toml"}).status == 0);
+  CHECK_THAT(contents_of("run/recipe.toml"), ContainsSubstring("hidden_size = 16\n"));
+}
+
 TEST_CASE_METHOD(Project, "bert_mlm is masked_lm of the family bert, also for a resumed run") {
   train({"model.type=bert_mlm"});
   const std::vector<nlohmann::json> whole = metrics_of("run");
