@@ -97,6 +97,7 @@ std::optional<std::string> CsvLogger::line_for(const Record& record, const State
   if (record.kind == Record::Kind::Train && !interval_.includes_step(state, Event::BATCH_END)) {
     return {};
   }
+  if (record.values.empty()) return {};
   add_columns(record);
   std::vector<std::string> cells(columns_.size());
   for (const auto& [key, value] : record.values) {

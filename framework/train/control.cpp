@@ -19,6 +19,13 @@ const std::string& loggable(const std::string& key) {
   return key;
 }
 
+const std::string& attachable(const std::string& key, const detail::StateData& data) {
+  if (data.logged.contains(key) || std::ranges::count(data.metric_names, key) > 0) {
+    throw Error(std::format("cannot log \"{}\": a number has that key", key));
+  }
+  return loggable(key);
+}
+
 }  // namespace
 
 void Control::log(const std::string& key, double value) { data_.logged[loggable(key)] = value; }
@@ -29,7 +36,7 @@ void Control::log(const std::string& key, const at::Tensor& value) {
 }
 
 void Control::log_text(const std::string& key, std::string text) {
-  data_.attachments[loggable(key)] = std::move(text);
+  data_.attachments[attachable(key, data_)] = std::move(text);
 }
 
 void Control::log_table(const std::string& key, LoggedTable table) {
@@ -38,14 +45,14 @@ void Control::log_table(const std::string& key, LoggedTable table) {
     throw Error(std::format("the table \"{}\" has {} columns, and a row of {} cells", key,
                             table.columns.size(), row.size()));
   }
-  data_.attachments[loggable(key)] = std::move(table);
+  data_.attachments[attachable(key, data_)] = std::move(table);
 }
 
 void Control::log_file(const std::string& key, const std::filesystem::path& file) {
   if (!std::filesystem::is_regular_file(file)) {
     throw InputError(std::format("cannot log \"{}\": {} is not a file", key, file.string()));
   }
-  data_.attachments[loggable(key)] = std::filesystem::absolute(file);
+  data_.attachments[attachable(key, data_)] = std::filesystem::absolute(file);
 }
 
 double Control::sum_over_processes(double value) { return data_.group->sum_numbers({value}).at(0); }

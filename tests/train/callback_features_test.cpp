@@ -56,6 +56,12 @@ TEST_CASE_METHOD(Workspace, "a callback sees the parameter groups and their rate
   CHECK_THAT(rates.at("bias"), WithinRel(0.5 * 0.75, 1e-9));
 }
 
+TEST_CASE_METHOD(Workspace, "a resumed run's groups have the rate of its latest step") {
+  CHECK_THROWS(fit(with(saving_setup("run"), crash_at(Event::BATCH_END, 6))));
+  const Trainer resumed(saving_setup("run"));
+  CHECK_THAT(resumed.state().parameter_groups().at(0).learning_rate, WithinRel(0.05 * 0.85, 1e-9));
+}
+
 TEST_CASE_METHOD(Workspace, "texts, tables and files reach metrics.jsonl with the numbers") {
   write("plot.png", "picture");
   fit(with(saving_setup("run"), at_event(Event::BATCH_END, 2, [](const State&, Control& control) {
@@ -63,6 +69,8 @@ TEST_CASE_METHOD(Workspace, "texts, tables and files reach metrics.jsonl with th
              control.log_table("worst", {{"text", "loss"}, {{"a", "1"}}});
              control.log_file("plot", "plot.png");
              CHECK_THROWS(control.log_file("plot", "absent.png"));
+             control.log("size", 1);
+             CHECK_THROWS(control.log_text("size", "one"));
              CHECK_THROWS(control.log_table("ragged", {{"text", "loss"}, {{"a"}}}));
            })));
   const nlohmann::json line = metrics_of("run", "train").at(1);

@@ -48,7 +48,8 @@ void Records::flush() {
   std::optional<Held> held = std::exchange(held_, {});
   if (!held) return;
   for (const auto& [key, reading] : held->values) held->record.values[key] = reading.value();
-  publish_(held->record, State(data_, &held->step), held->event);
+  published_step_ = std::move(held->step);
+  publish_(held->record, published_state_, held->event);
 }
 
 }  // namespace tactus::detail

@@ -38,6 +38,9 @@ class Records {
   Publisher publish_;
   std::function<void()> read_step_;
   std::optional<Held> held_;
+  StepFigures published_step_;
+  /// It lasts as long as the run, since a logger may keep its address.
+  State published_state_{data_, &published_step_};
 };
 
 }  // namespace tactus::detail
