@@ -10,6 +10,7 @@
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
+#include "tactus/core/json.h"
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
 #include "tactus/pretrained/source.h"
@@ -104,7 +105,7 @@ class Assembler {
     check_algorithms();
   }
 
-  void add_watchers() {
+  void add_callbacks_and_metrics() {
     setup.callbacks = entries<Callback>("callbacks");
     for (const Part* const part : recipe_.parts("metrics")) {
       setup.metrics[part->name] = part->build<Metric>(context);
@@ -127,12 +128,30 @@ class Assembler {
  private:
   void build_tokenizer() {
     const Part& part = recipe_.part("tokenizer");
-    if (const std::string own = tokenizer_type_of(context.pretrained).value_or(part.type);
-        own != part.type) {
+    const std::string own = tokenizer_type_of(context.pretrained).value_or(part.type);
+    const auto reads_json = [](const std::string& type) {
+      return type == "bpe" || type == "huggingface";
+    };
+    const bool both_read_json = reads_json(own) && reads_json(part.type);
+    if (own != part.type && !both_read_json) {
       log::warning("the tokenizer is of type {}, and that of the weights of type {}", part.type,
                    own);
     }
     tokenizer_ = part.build<Tokenizer>(context);
+    if (both_read_json && has_other_vocabulary()) {
+      log::warning("the tokenizer has another vocabulary than the weights were trained with");
+    }
+  }
+
+  bool has_other_vocabulary() const {
+    FileMap files = tokenizer_->files();
+    if (!context.pretrained.has("tokenizer.json") || !files.contains("tokenizer.json")) {
+      return false;
+    }
+    const std::string& own = files["tokenizer.json"];
+    return own != context.pretrained.at("tokenizer.json").contents &&
+           parse_json_object(own, "tokenizer.json")["model"]["vocab"] !=
+               context.pretrained.json("tokenizer.json")["model"]["vocab"];
   }
 
   void add_held_out(double share) {
@@ -209,7 +228,7 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   Assembler parts(recipe, checkpoint_to_load(recipe));
   parts.add_data();
   parts.add_model();
-  parts.add_watchers();
+  parts.add_callbacks_and_metrics();
   TrainerSetup& setup = parts.setup;
   setup.optimizer = recipe.part("optimizer").build<Optimizer>(parts.context);
   setup.schedule = recipe.part("scheduler").build<Schedule>(parts.context);
@@ -243,8 +262,13 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   Assembler parts(recipe, checkpoint);
   parts.add_data();
   parts.add_model();
-  parts.add_watchers();
-  parts.setup.recipe.scored_run = recipe.settings.run.dir;
+  parts.add_callbacks_and_metrics();
+  // The checkpoint may be another run's, or its run may have been moved.
+  const fs::path its_run = checkpoint.empty()
+                               ? checkpoint
+                               : fs::weakly_canonical(checkpoint).parent_path().parent_path();
+  const bool is_in_run = !its_run.empty() && RunFolder(its_run).holds_run();
+  parts.setup.recipe.scored_run = is_in_run ? its_run : recipe.settings.run.dir;
   parts.take_weights_only();
   return std::move(parts.setup);
 }
