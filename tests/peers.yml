@@ -8,10 +8,10 @@ dependencies:
   - tokenizers=0.22.2
   - accelerate
   - lightning
-  - protobuf
   - scikit-learn
   - scipy
   - pip
   - pip:
+      - protobuf==6.33.0
       - sentence-transformers==6.3.0
       - sentencepiece==0.2.1
