@@ -96,6 +96,10 @@ std::string header(HttpResponse& response, const std::string& linked, const std:
   return response.headers[describes_itself ? plain : linked];
 }
 
+std::string size_note(std::optional<std::int64_t> bytes) {
+  return bytes ? std::format(" ({:.1f} MB)", static_cast<double>(*bytes) / 1e6) : "";
+}
+
 }  // namespace
 
 bool HubModel::is_name(std::string_view text) {
@@ -273,8 +277,7 @@ void HubModel::receive(const RemoteFile& remote, const std::string& label, File&
   const std::int64_t limit = remote.size.value_or(std::numeric_limits<std::int64_t>::max());
   // Without a size, nothing tells whether an earlier process had got to the end.
   if (partial.size() > remote.size.value_or(0)) partial.truncate(0);
-  log::info("Downloading {}{}", label,
-            remote.size ? std::format(" ({:.1f} MB)", static_cast<double>(limit) / 1e6) : "");
+  log::info("Downloading {}{}", label, size_note(remote.size));
   ProgressBar bar(label, limit);
 
   for (int attempt = 1; partial.size() < limit; ++attempt) {

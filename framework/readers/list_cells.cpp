@@ -30,7 +30,8 @@ class ListParser {
       take(",");
     }
     // array([…], dtype='<U3')
-    return (is_call ? rest_.ends_with(')') : rest_.empty()) ? std::optional(list) : std::nullopt;
+    const bool is_whole = is_call ? rest_.ends_with(')') : rest_.empty();
+    return is_whole ? std::optional(list) : std::nullopt;
   }
 
  private:
@@ -47,8 +48,10 @@ class ListParser {
     if (!take("np.")) return scalar();
     // np.str_('O'), np.int64(3)
     rest_.remove_prefix(std::min(rest_.find('('), rest_.size()));
-    std::optional<json> inner = take("(") ? scalar() : std::nullopt;
-    return take(")") ? inner : std::nullopt;
+    if (!take("(")) return {};
+    std::optional<json> inner = scalar();
+    if (!take(")")) return {};
+    return inner;
   }
 
   std::optional<json> scalar() {
@@ -128,7 +131,7 @@ void read_lists(Row& row, bool expects_lists) {
   const bool has_labels = row.label != "[...]" && make_list(row.label, row);
   if (!has_labels && !expects_lists) return;
   for (json& text : row.texts) {
-    if (!make_list(text, row) && expects_lists && text != "") {
+    if (!make_list(text, row) && expects_lists && text != json("")) {
       row.fail(std::format("the other rows have a list here, and {} is not one",
                            excerpt(text.get<std::string>())));
     }

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <format>
 #include <map>
-
+#include <memory>
 #include <utility>
+
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/readers/cell_splitter.h"
@@ -168,7 +169,7 @@ class TableReader {
     }
     for (const Column& column : wanted_) layout_.columns.push_back(index_of(column, first));
     learn_decimal_mark(rows);
-    checks_.emplace(spec_, layout_);
+    checks_ = std::make_unique<TableChecks>(spec_, layout_);
     for (const Found& row : rows) checks_->note_label(row.cells);
     has_lists_ = texts_are_lists(std::span(rows).subspan(has_header ? 1 : 0));
     if (has_header) drop_lines(first.cells.lines);
@@ -315,7 +316,7 @@ class TableReader {
   std::size_t window_bytes_ = 0;
 
   TableLayout layout_;
-  std::optional<TableChecks> checks_;
+  std::unique_ptr<TableChecks> checks_;
   std::optional<Quotes> quotes_;
   /// In TSV, the cells of the first row without a quote mark.
   std::size_t plain_width_ = 0;

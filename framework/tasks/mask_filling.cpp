@@ -30,7 +30,7 @@ TextPredictor::Texts with_own_mask(TextPredictor::Texts texts, const Tokenizer& 
   const std::string own = tokenizer.token(tokenizer.special().mask);
   for (nlohmann::json& text : texts) {
     if (!text.is_string()) continue;
-    std::string& words = text.get_ref<std::string&>();
+    auto& words = text.get_ref<std::string&>();
     for (std::size_t at = words.find(kMask); at != std::string::npos;
          at = words.find(kMask, at + own.size())) {
       words.replace(at, kMask.size(), own);

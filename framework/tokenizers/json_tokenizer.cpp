@@ -5,6 +5,7 @@
 
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
+#include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
 #include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/pipeline/byte_level.h"
@@ -21,7 +22,7 @@ using nlohmann::json;
 // Whether some part of a stage, at any depth, has this setting.
 bool has_setting(const json& stage, const char* key, const char* value) {
   if (stage.is_object() && stage.contains(key) && stage[key] == value) return true;
-  return stage.is_structured() && std::any_of(stage.begin(), stage.end(), [&](const json& part) {
+  return stage.is_structured() && std::ranges::any_of(stage, [&](const json& part) {
            return has_setting(part, key, value);
          });
 }

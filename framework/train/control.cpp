@@ -12,14 +12,14 @@ namespace tactus {
 
 namespace {
 
-const std::string& loggable(const std::string& key) {
+std::string loggable(const std::string& key) {
   if (detail::is_reserved_key(key)) {
     throw Error(std::format("cannot log \"{}\": Tactus writes that key itself", key));
   }
   return key;
 }
 
-const std::string& attachable(const std::string& key, const detail::StateData& data) {
+std::string attachable(const std::string& key, const detail::StateData& data) {
   if (data.logged.contains(key) || std::ranges::count(data.metric_names, key) > 0) {
     throw Error(std::format("cannot log \"{}\": a number has that key", key));
   }

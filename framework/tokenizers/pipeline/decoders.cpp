@@ -71,8 +71,10 @@ Decoder wordpiece_decoder(std::optional<std::string> prefix, bool cleans_up) {
   return [prefix = std::move(prefix), cleans_up](Tokens& tokens) {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       std::string& token = tokens[i];
-      if (i > 0) {
-        token = prefix && token.starts_with(*prefix) ? token.substr(prefix->size()) : " " + token;
+      if (i > 0 && prefix && token.starts_with(*prefix)) {
+        token.erase(0, prefix->size());
+      } else if (i > 0) {
+        token.insert(0, " ");
       }
       if (cleans_up) close_up_punctuation(token);
     }
