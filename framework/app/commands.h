@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <optional>
+
 #include "tactus/app/recipe_source.h"
 #include "tactus/readers/row_spec.h"
 

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include <ATen/ops/tensor.h>
+
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <unistd.h>
+
 #include "tactus/core/errors.h"
 
 // What the program finds around it.

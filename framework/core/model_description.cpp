@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <format>
+
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "tactus/data/batch.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/permutation.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+
 #include "tactus/data/text_options.h"
 
 // From a row to its tokens, and from those to samples.

@@ -1,6 +1,7 @@
 #include "tactus/data/token_store.h"
 
 #include <format>
+
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"

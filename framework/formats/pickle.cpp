@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <format>
 #include <unordered_map>
+
 #include "tactus/core/strings.h"
 
 namespace tactus::detail {

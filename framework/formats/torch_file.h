@@ -6,6 +6,7 @@
 #include <span>
 
 #include <set>
+
 #include "tactus/core/mapped_file.h"
 #include "tactus/formats/pickle.h"
 #include "tactus/formats/tensor_layout.h"

@@ -4,6 +4,7 @@
 
 #include <c10/util/accumulate.h>
 #include <ranges>
+
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/torch_state.h"
 #include "tactus/weights/tensor_reading.h"

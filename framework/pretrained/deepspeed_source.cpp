@@ -5,6 +5,7 @@
 #include <format>
 
 #include <ATen/ops/empty.h>
+
 #include "tactus/core/errors.h"
 #include "tactus/core/glob.h"
 #include "tactus/core/log.h"

@@ -6,6 +6,7 @@
 #include <format>
 
 #include <ranges>
+
 #include "tactus/pretrained/torch_state.h"
 #include "tactus/weights/tensor_reading.h"
 

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+
 #include "tactus/data/batch.h"
 
 namespace tactus::tasks {

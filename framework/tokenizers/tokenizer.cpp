@@ -1,6 +1,7 @@
 #include "tactus/tokenizers/tokenizer.h"
 
 #include <algorithm>
+
 #include "tactus/core/strings.h"
 
 namespace tactus {

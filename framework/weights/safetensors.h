@@ -8,6 +8,7 @@
 
 #include <c10/core/ScalarType.h>
 #include <optional>
+
 #include "tactus/core/maps.h"
 
 namespace tactus {
