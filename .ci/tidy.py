@@ -10,11 +10,16 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+TORCH_INCLUDE = re.compile(r"^#include <(ATen|c10|torch)/", re.MULTILINE)
+COMMON_HEADERS = ("filesystem", "format", "nlohmann/json.hpp")
+TORCH_HEADERS = ("ATen/ATen.h", "torch/csrc/autograd/custom_function.h", "torch/nn/module.h")
 
 
 def clang_flags(command: str) -> list[str]:
@@ -58,11 +63,35 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return digest.hexdigest()
 
 
-def check(source: Path, command: str, cache: Path) -> bool:
+class PrecompiledHeaders:
+    """Parsing the libraries' headers takes two thirds of a file's time, so it is done once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+
+    def for_source(self, source: Path, flags: list[str]) -> Path:
+        files = own_files(source, flags)
+        uses_torch = any(TORCH_INCLUDE.search(file.read_text()) for file in files)
+        names = COMMON_HEADERS + TORCH_HEADERS if uses_torch else COMMON_HEADERS
+        # Targets that differ only in their own folders and macros share one.
+        shared = [flag for flag in flags if flag == "-DNDEBUG" or not flag.startswith(("-D", "-I"))]
+        header = self._folder / hashlib.sha256(" ".join([*names, *shared]).encode()).hexdigest()
+        compiled = header.with_suffix(".pch")
+        with self._lock:
+            if not compiled.exists():
+                header.write_text("".join(f"#include <{name}>\n" for name in names))
+                compiler = ["clang++-22", "-x", "c++-header", "-fpch-instantiate-templates"]
+                subprocess.run([*compiler, *shared, str(header), "-o", str(compiled)], check=True)
+        return compiled
+
+
+def check(source: Path, command: str, cache: Path, headers: PrecompiledHeaders) -> bool:
     flags = clang_flags(command)
     passed = cache / fingerprint(source, flags)
     if passed.exists():
         return True
+    flags += ["-include-pch", str(headers.for_source(source, flags))]
     tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
     result = subprocess.run([*tidy, "--", *flags], capture_output=True, text=True, check=False)
     if result.returncode != 0:
@@ -84,8 +113,10 @@ def main(build: Path, cache: Path) -> int:
         return 1
 
     cache.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(source, commands[source], cache), sources))
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
+        headers = PrecompiledHeaders(Path(folder))
+        results = list(pool.map(lambda file: check(file, commands[file], cache, headers), sources))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
     return 0 if all(results) else 1
 
