@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -46,6 +47,20 @@ bool is_punctuation(const FoundLabel& label) {
   return std::ranges::all_of(label.name, [](unsigned char c) { return std::ispunct(c) != 0; });
 }
 
+// Labels that people type, or that a model writes, may end like a sentence.
+void warn_of_closing_punctuation(const std::vector<FoundLabel>& found) {
+  std::set<std::string_view> names;
+  for (const FoundLabel& label : found) names.insert(label.name);
+  for (const FoundLabel& label : found) {
+    const std::string stem = label.name.substr(0, label.name.find_last_not_of(".,;:!") + 1);
+    if (stem == label.name || !names.contains(stem)) continue;
+    log::warning(
+        "{}: the label {} differs from {} only in closing punctuation, but counts as another class "
+        "({} in all); correct those rows, or list the classes in model.labels",
+        label.place, excerpt(label.name), excerpt(stem), with_commas(label.count));
+  }
+}
+
 // What spreadsheets, R, pandas and databases write for a missing value.
 void warn_of_missing_values(const std::vector<FoundLabel>& found) {
   // Among other signs, as in parts of speech, a sign is a class.
@@ -82,6 +97,7 @@ void warn_if_nearly_distinct(const std::vector<FoundLabel>& found) {
 void check_labels(const std::vector<FoundLabel>& found) {
   check_for_stray_words(found);
   check_letter_case(found);
+  warn_of_closing_punctuation(found);
   warn_of_missing_values(found);
   warn_if_nearly_distinct(found);
 }

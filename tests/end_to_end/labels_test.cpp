@@ -25,6 +25,14 @@ TEST_CASE_METHOD(TableProject,
   CHECK_THAT(check().err, ContainsSubstring("rows.csv:2: there are 20 different labels among 20"));
 }
 
+TEST_CASE_METHOD(TableProject, "a label that is another with closing punctuation gets a warning") {
+  const std::string other = GENERATE("pos.", "pos!", "pos...");
+  write("rows.csv", std::format("text,label\nbad,neg.\ngood,pos\nfilm,{}\n", other));
+  CHECK_THAT(check().err, ContainsSubstring(std::format(
+                              R"(rows.csv:4: the label "{}" differs from "pos")", other)) &&
+                              !ContainsSubstring("neg"));
+}
+
 TEST_CASE_METHOD(TableProject, "a warning about a row comes again when the tokens are cached") {
   write("rows.csv", "text,label\ngood,pos\n\"bad,neg\nfine\",pos\nfilm,neg\n");
   CHECK_THAT(check().err, ContainsSubstring("rows.csv:3: a quote mark"));
