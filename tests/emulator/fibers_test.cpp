@@ -14,6 +14,7 @@ using ops::cuda::ThreadBlock;
 
 // Each reduction has two barriers. This lane walks through one of them, if `removed` is 0 or 1.
 struct ThreadWithoutBarrier : FiberThread {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels bind it statically
   void barrier() const {
     if (reached++ % 2 != removed) FiberThread::barrier();
   }

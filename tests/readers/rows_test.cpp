@@ -40,7 +40,7 @@ std::string error_in(const fs::path& name, std::string_view contents, const RowS
 std::pair<Strings, Strings> read_with_warnings(std::string_view contents, RowSpec spec) {
   Strings warnings;
   spec.on_warning = [&](const std::string& message) { warnings.push_back(message); };
-  Strings rows = rows_in("t.csv", contents, spec);
+  const Strings rows = rows_in("t.csv", contents, spec);
   return {rows, warnings};
 }
 

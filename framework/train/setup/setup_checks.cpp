@@ -4,9 +4,13 @@
 #include <set>
 
 #include "tactus/core/checksum.h"
+#include "tactus/core/errors.h"
+#include "tactus/distributed/process_group.h"
 #include "tactus/distributed/world.h"
 #include "tactus/optim/adam.h"
+#include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/logger.h"
+#include "tactus/train/model.h"
 #include "tactus/train/saver.h"
 #include "tactus/train/setup/batching.h"
 #include "tactus/train/tracer.h"

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "tactus/distributed/process_group.h"
 #include "tactus/distributed/world.h"
 #include "tactus/ops/memory_budget.h"
 
