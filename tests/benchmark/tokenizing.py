@@ -34,12 +34,12 @@ def run_tactus(command, corpus, cache, vocab=VOCAB):
     """Its seconds, and its most anonymous memory in MB: the heap, without mapped files."""
     settings = {"data.train.files": corpus, "data.train.cache": cache, "tokenizer.vocab": vocab}
     settings["tokenizer.type"] = "wordpiece" if vocab == VOCAB else "huggingface"
-    settings |= {"data.train.max_length": 128, "data.train.held_out": 0}
+    settings |= {"data.eval.enabled": "false", "log.level": "error"}
     settings |= {"train.max_duration": "1ba", "run.dir": tempfile.mkdtemp(dir=cache.parent)}
-    arguments = [ROOT / "build/bin/tactus", command, ROOT / "recipes/bert/tiny.toml"]
+    arguments = [ROOT / "build/bin/tactus", command, ROOT / "tests/benchmark/wikitext.toml"]
     arguments += [f"--set={key}={value}" for key, value in settings.items()]
     start, heap = time.monotonic(), 0
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
         heap = max(heap, int(found[1]) * 1024 / 1e6 if found else 0)
