@@ -12,6 +12,9 @@ namespace tactus::detail {
 /// reorder text, become \u001b and the like, so JSON keeps its meaning. A stray byte becomes \x9b.
 std::string printable(std::string_view text);
 
+/// With each line feed written as \n, for text that is shown within a line.
+std::string on_one_line(std::string_view text);
+
 /// Every character outside ASCII spelt out in that way, to tell look-alikes apart.
 std::string spelt_out(std::string_view text);
 

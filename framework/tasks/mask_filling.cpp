@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/printable.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/tasks/masked_lm.h"
 
@@ -71,16 +72,17 @@ Prediction MaskedLM::interpret(const Input& input, const at::Tensor& rows, std::
   const auto [probabilities, ids] = rows.softmax(1).topk(std::min(top, rows.size(1)), 1);
   const at::Tensor logits = rows.gather(1, ids);
   const std::span tokens(input.samples.at(0).ids);
-  Prediction result{.text = tokenizer()->decode(without_frame(tokens, tokenizer()->frame()))};
-  result.json["text"] = result.text;
+  const std::string text = tokenizer()->decode(without_frame(tokens, tokenizer()->frame()));
+  Prediction result{.text = detail::on_one_line(text)};
+  result.json["text"] = text;
   for (std::int64_t row = 0; row < ids.size(0); ++row) {
     nlohmann::json answers;
     for (std::int64_t rank = 0; rank < ids.size(1); ++rank) {
       const auto id = static_cast<TokenId>(ids.accessor<std::int64_t, 2>()[row][rank]);
       const float probability = probabilities.accessor<float, 2>()[row][rank];
       const std::string token = tokenizer()->decode({&id, 1});
-      result.text +=
-          std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ", token, 100 * probability);
+      result.text += std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ",
+                                 detail::on_one_line(token), 100 * probability);
       answers.push_back({{"token", token},
                          {"id", id},
                          {"probability", probability},
@@ -107,7 +109,7 @@ std::vector<TextPredictor::Example> MaskedLM::examples(const Dataset& held_out) 
     const std::ptrdiff_t words = words_among(shown, *tokenizer());
     const TokenId hidden = std::exchange(shown[middle - first], tokenizer()->special().mask);
     candidates.emplace_back(words, Example{{.samples = {Sample::framed(frame, shown)}},
-                                           tokenizer()->decode({&hidden, 1})});
+                                           detail::on_one_line(tokenizer()->decode({&hidden, 1}))});
   }
   std::ranges::stable_sort(candidates, std::greater(),
                            [](const auto& candidate) { return candidate.first; });

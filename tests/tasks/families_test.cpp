@@ -100,6 +100,16 @@ TEST_CASE_METHOD(FamilyProject, "a family without token types takes pairs from W
              !ContainsSubstring("vocabulary"));
 }
 
+TEST_CASE_METHOD(FamilyProject, "a line feed in a text or a guess does not break its line") {
+  train(small("modernbert"));
+  // The whole vocabulary, which has a token for each byte.
+  const Strings arguments = {"run", "a\ncat [MASK]", "--top", "400"};
+  const std::string shown = run_tactus(Strings{"predict"} + arguments).out;
+  CHECK(detail::split(detail::trim(shown), '\n').size() == 2);
+  CHECK_THAT(shown, ContainsSubstring("a\\ncat") && ContainsSubstring(" \\n "));
+  CHECK(predicted(arguments)[0]["text"] == "a\ncat<mask>");
+}
+
 TEST_CASE_METHOD(FamilyProject, "a head of several parts is one layer") {
   train(small("distilbert") + Strings{"model.type=classifier", "data.train.label=class",
                                       R"(algorithms.layer_freezing={start="0ba", end="0ba"})"});
