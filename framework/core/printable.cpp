@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/core/strings.h"
+
 namespace tactus::detail {
 namespace {
 
@@ -37,13 +39,7 @@ std::string with_escapes(std::string_view text, bool (*is_escaped)(utf8proc_int3
 
 std::string printable(std::string_view text) { return with_escapes(text, steers_terminal); }
 
-std::string on_one_line(std::string_view text) {
-  std::string line;
-  for (const char& character : text) {
-    line += character == '\n' ? "\\n" : std::string_view(&character, 1);
-  }
-  return line;
-}
+std::string on_one_line(std::string_view text) { return join(split(text, '\n'), "\\n"); }
 
 std::string spelt_out(std::string_view text) {
   return with_escapes(text, [](utf8proc_int32_t code) { return code < ' ' || code > '~'; });
