@@ -1,0 +1,115 @@
+#include "tactus/app/model_choice.h"
+
+#include "tactus/app/assembly.h"
+#include "tactus/app/best_checkpoint.h"
+#include "tactus/app/recipe_difference.h"
+#include "tactus/checkpoint/run_folder.h"
+#include "tactus/config/paths.h"
+#include "tactus/config/toml.h"
+#include "tactus/core/errors.h"
+#include "tactus/pretrained/source.h"
+#include "tactus/tasks/conversion.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A shorthand is preferred, since a program may have a type of its own under the task's name.
+std::string model_type(const Registry& registry, const ModelDescription& description,
+                       bool for_embeddings) {
+  const std::string family = registry.families.of(description).model_type;
+  std::string task = for_embeddings ? "encoder" : tasks::task_of(description, registry.families);
+  for (const CatalogEntry& entry : registry.models.entries()) {
+    if (entry.task == task && entry.family == family) return entry.type;
+  }
+  return task;
+}
+
+Value recipe_with_model(const Registry& registry, const ModelSource& source,
+                        const PredictRequest& request) {
+  const Location where{.source = source.to_string()};
+  if (registry.families.entries().empty()) {
+    throw InputError(where.source + ": this program needs its recipe");
+  }
+  Value tree{.where = where};
+  Value& model = tree.set("model", {.where = where});
+  const auto set = [&](const char* key, const std::string& text) {
+    model.set(key, {.content = text, .where = where});
+  };
+  set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(where.source)));
+  set("type", model_type(registry, describe_source(source), request.embeddings));
+  if (request.embeddings) set("pooling", request.pooling);
+  return tree;
+}
+
+// A checkpoint describes its own model, so the files that it was trained from need not exist.
+ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& request,
+                                const Registry& registry) {
+  verify_checkpoint(folder);
+  if (!fs::exists(folder / kRecipeFile)) return {{}, recipe_with_model(registry, folder, request)};
+  Value tree = read_toml(folder / kRecipeFile);
+  tree.find("model")->erase("from");
+  tree.find("tokenizer")->erase("vocab");
+  tree.find("tokenizer")->erase("model");
+  if (!request.embeddings) return {folder, tree};
+  Value encoder = recipe_with_model(registry, folder, request);
+  encoder.set("data", *tree.find("data"));
+  return {{}, encoder};
+}
+
+ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& request,
+                            const Registry& registry) {
+  const Recipe recipe({source.path, source.assignments, /*skips_unknown_callbacks=*/true},
+                      registry);
+  const fs::path checkpoint = choose_checkpoint(recipe, request.checkpoint);
+  check_against_checkpoint(recipe, checkpoint, {"model.", "tokenizer."});
+  ChosenModel chosen{{}, recipe.resolved()};
+  if (!checkpoint.empty()) {
+    chosen = model_of_checkpoint(checkpoint, request, registry);
+  } else if (request.embeddings) {
+    const auto from = OptionType<ModelSource>::read(*chosen.recipe.find("model.from"));
+    chosen.recipe.set("model", *recipe_with_model(registry, from, request).find("model"));
+  }
+  chosen.run = recipe.settings.run;
+  chosen.run.dir.clear();
+  chosen.run.resume = "auto";
+  return chosen;
+}
+
+}  // namespace
+
+ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+                         const Registry& registry) {
+  const fs::path& path = source.path;
+  if (path.extension() == ".toml") return model_of_recipe(source, request, registry);
+  if (!source.assignments.empty()) throw InputError("--set needs a recipe file, not a folder");
+  const ModelSource named = ModelSource::parse(path);
+  if (!fs::is_directory(path) || is_foreign(path) ||
+      (!is_checkpoint(path) && fs::exists(path / "config.json"))) {
+    if (!request.checkpoint.empty()) {
+      throw InputError("--checkpoint needs a recipe or a run folder");
+    }
+    return {{}, recipe_with_model(registry, named, request)};
+  }
+  if (request.checkpoint.empty()) warn_if_newest_is_not_best(path);
+  return model_of_checkpoint(
+      RunFolder(path).locate(request.checkpoint.empty() ? fs::absolute(path) : request.checkpoint),
+      request, registry);
+}
+
+ModelDescription description_of(const ChosenModel& chosen) {
+  if (!chosen.checkpoint.empty()) return describe_source(chosen.checkpoint);
+  return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
+}
+
+TrainerSetup assemble_chosen(ChosenModel chosen, const Registry& registry) {
+  chosen.recipe.erase("data");
+  chosen.recipe.erase("load");
+  TrainerSetup setup =
+      assemble_for_prediction(Recipe::for_prediction(chosen.recipe, registry), chosen.checkpoint);
+  setup.run = chosen.run;
+  return setup;
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tactus/app/commands.h"
+#include "tactus/config/value.h"
+#include "tactus/core/model_description.h"
+#include "tactus/train/trainer.h"
+
+// The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
+namespace tactus::detail {
+
+struct ChosenModel {
+  /// A checkpoint of Tactus, if the model is one.
+  std::filesystem::path checkpoint;
+  /// Its recipe, or one that has only [model] and perhaps [tokenizer].
+  Value recipe;
+  RunOptions run;
+};
+
+/// Of the request, only `checkpoint`, `embeddings` and `pooling` count.
+ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+                         const Registry& registry);
+ModelDescription description_of(const ChosenModel& chosen);
+/// Builds it and loads its weights, for a Trainer that only uses it.
+TrainerSetup assemble_chosen(ChosenModel chosen, const Registry& registry);
+
+}  // namespace tactus::detail
