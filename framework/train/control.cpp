@@ -4,6 +4,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/ops/autocast.h"
 #include "tactus/train/evaluation/inference_scope.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/step/device_batch.h"
@@ -77,6 +78,12 @@ void Control::hold_in_eval_mode(const std::string& pattern) {
   if (found) return;
   throw InputError(std::format("\"{}\" matches no module; the model has {}", pattern,
                                names.empty() ? "none" : detail::brief_list(names)));
+}
+
+void Control::infer(const std::function<void(Model&)>& work) {
+  const detail::InferenceScope scope(data_);
+  const ops::AutocastScope autocast(data_.device.type(), data_.precision);
+  work(*data_.model);
 }
 
 TensorMap Control::predict(const Batch& batch) {

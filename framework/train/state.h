@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -139,6 +140,9 @@ class Control {
   /// The model's predictions, made under an EvalModeGuard. It emits no events, and training goes
   /// on as it would have.
   TensorMap predict(const Batch& batch);
+  /// Runs `work` on the model as predict() runs it: in eval mode, without gradients, in the run's
+  /// precision and with any averaged weights.
+  void infer(const std::function<void(Model&)>& work);
   /// Until the current batch or evaluation ends, gives `tap` each activation whose name matches.
   void tap(std::string pattern, ActivationTap tap);
   nlohmann::json& user_state();
