@@ -29,13 +29,19 @@ struct Product {
   at::Tensor bias;
 };
 
+/// When a weight that is no longer trained is held in bf16. Products keep the run's precision.
+enum class Narrowing : std::uint8_t { IfExact, Always, Never };
+
+/// The shape of a Linear's weight in checkpoints.
+enum class WeightLayout : std::uint8_t { OutByIn, InByOut };
+
 class Linear : public torch::nn::Module {
  public:
   /// Several of one input, which are multiplied at once. Their results lie side by side.
   using Stack = std::span<const std::shared_ptr<Linear>>;
 
   Linear(std::int64_t in, std::int64_t out, bool has_bias = true,
-         const Initializer& initializer = {});
+         const Initializer& initializer = {}, WeightLayout layout = WeightLayout::OutByIn);
 
   at::Tensor forward(const at::Tensor& x) const;
   Product product(const at::Tensor& x) const;
@@ -44,11 +50,29 @@ class Linear : public torch::nn::Module {
 
   /// Makes every output equal `value`. It needs a bias.
   void set_constant(double value);
-  std::int64_t in_features() const { return weight_.size(1); }
-  std::int64_t out_features() const { return weight_.size(0); }
+  /// Stops training its weight and its bias.
+  void freeze(Narrowing narrowing);
+  /// Adds scale × B × A to the weight, as LoRA does. A and B are the parameters "lora_A.weight"
+  /// [rank, in] and "lora_B.weight" [out, rank]. B begins at zero.
+  void add_adapter(std::int64_t rank, double scale);
+  bool has_adapter() const { return lora_a_.defined(); }
+
+  WeightLayout layout() const { return layout_; }
+  std::int64_t in_features() const {
+    return weight_.size(layout_ == WeightLayout::OutByIn ? 1 : 0);
+  }
+  std::int64_t out_features() const { return weight_.numel() / in_features(); }
 
  private:
+  /// The weight as [out, in].
+  at::Tensor matrix() const { return layout_ == WeightLayout::OutByIn ? weight_ : weight_.t(); }
+  static at::Tensor multiply(std::span<const Linear* const> stack, const at::Tensor& x,
+                             bool adds_bias);
+
+  WeightLayout layout_;
   at::Tensor weight_, bias_;
+  at::Tensor lora_a_, lora_b_;
+  double lora_scale_ = 0;
 };
 
 struct NormOptions {
@@ -80,7 +104,9 @@ class Embedding : public torch::nn::Module {
             const Initializer& initializer = {});
 
   at::Tensor forward(const at::Tensor& ids) const;
-  at::Tensor row(std::int64_t id) const { return weight_[id]; }
+  at::Tensor row(std::int64_t id) const;
+  /// Stops training it.
+  void freeze(Narrowing narrowing);
 
   /// As a tied decoder, it scores each of its rows against each row of x. `bias` may be undefined.
   at::Tensor logits(const at::Tensor& x, const at::Tensor& bias) const;

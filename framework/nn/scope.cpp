@@ -11,8 +11,8 @@ std::string last_step_of(const std::string& path) { return path.substr(path.rfin
 
 template <class T, class... Args>
 std::shared_ptr<T> add_module(const Scope& scope, const std::string& path, const Args&... args) {
-  return scope.parent_of(path).module().register_module(
-      last_step_of(path), std::make_shared<T>(args..., scope.initializer()));
+  return scope.parent_of(path).module().register_module(last_step_of(path),
+                                                        std::make_shared<T>(args...));
 }
 
 }  // namespace
@@ -41,19 +41,19 @@ Scope Scope::with_deviation(double deviation) const {
 }
 
 std::shared_ptr<Linear> Scope::linear(const std::string& path, std::int64_t in, std::int64_t out,
-                                      bool has_bias) const {
-  return add_module<Linear>(*this, path, in, out, has_bias);
+                                      bool has_bias, WeightLayout layout) const {
+  return add_module<Linear>(*this, path, in, out, has_bias, initializer_, layout);
 }
 
 std::shared_ptr<LayerNorm> Scope::layer_norm(const std::string& path, std::int64_t width,
                                              const NormOptions& options) const {
-  return path.empty() ? nullptr : add_module<LayerNorm>(*this, path, width, options);
+  return path.empty() ? nullptr : add_module<LayerNorm>(*this, path, width, options, initializer_);
 }
 
 std::shared_ptr<Embedding> Scope::embedding(const std::string& path, std::int64_t rows,
                                             std::int64_t width,
                                             std::optional<std::int64_t> padding) const {
-  return add_module<Embedding>(*this, path, rows, width, padding);
+  return add_module<Embedding>(*this, path, rows, width, padding, initializer_);
 }
 
 at::Tensor Scope::bias(const std::string& path, std::int64_t size) const {

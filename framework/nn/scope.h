@@ -32,7 +32,8 @@ class Scope {
   Scope with_deviation(double deviation) const;
 
   std::shared_ptr<Linear> linear(const std::string& path, std::int64_t in, std::int64_t out,
-                                 bool has_bias = true) const;
+                                 bool has_bias = true,
+                                 WeightLayout layout = WeightLayout::OutByIn) const;
   /// Null if the path is empty.
   std::shared_ptr<LayerNorm> layer_norm(const std::string& path, std::int64_t width,
                                         const NormOptions& options = {}) const;

@@ -64,6 +64,7 @@ class TaskModel : public Model,
   /// could not find it without the host waiting.
   at::Tensor on_device(const at::Tensor& on_host) const;
 
+  const nn::Backbone& backbone() const { return *backbone_; }
   const Config& config() const { return config_; }
   const Family& family() const { return *config_.family; }
   const nn::Embedding& word_embeddings() const { return backbone_->word_embeddings(); }
