@@ -16,6 +16,7 @@ enum class Targets : std::uint8_t {
   Class,         ///< "labels" for each sample
   Number,        ///< "labels" for each sample, in fp32
   Tags,          ///< "labels" for each token: a class at the first of each word, or kNoLabel
+  NextToken,     ///< if not every token is to be predicted, "labels": its own id, or kNoLabel
 };
 
 /// The label of a token that is not to be predicted.

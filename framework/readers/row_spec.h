@@ -11,7 +11,7 @@
 namespace tactus {
 
 /// `Tar` tells text from JSON Lines by each member's name.
-enum class FileFormat : std::uint8_t { Text, JsonLines, Tar, Table, Fasta };
+enum class FileFormat : std::uint8_t { Text, JsonLines, Tar, Table, Fasta, Chat };
 
 /// A table's column by its name or its number from 0, or a path such as "a.b" in a JSON record.
 struct Column {

@@ -1,6 +1,7 @@
 #include "tactus/tokenizers/tokenizer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "tactus/core/strings.h"
 
@@ -8,6 +9,13 @@ namespace tactus {
 
 std::vector<std::string> Tokenizer::words(std::string_view text) const {
   return detail::split_at_spaces(text);
+}
+
+std::int64_t Tokenizer::bytes_in(TokenId id) const {
+  if (is_special(id)) return 0;
+  // Decoding may drop the space or the mark before a text's first token.
+  const std::array twice = {id, id};
+  return std::ssize(decode(twice)) - std::ssize(decode({&id, 1}));
 }
 
 std::vector<TokenId> detail::encode_around(std::span<const SpeltToken> spelt, std::string_view text,

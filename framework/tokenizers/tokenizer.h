@@ -79,6 +79,10 @@ class Tokenizer {
   virtual bool continues_word(TokenId /*id*/) const { return false; }
   /// The parts of a text that a tagger has a label for. By default, those between spaces.
   virtual std::vector<std::string> words(std::string_view text) const;
+  /// The token that ends a document for a model that writes, or kNoToken.
+  virtual TokenId end_of_text() const { return special().separator; }
+  /// How many bytes of running text a token stands for. A special one stands for none.
+  virtual std::int64_t bytes_in(TokenId id) const;
 };
 
 namespace detail {
