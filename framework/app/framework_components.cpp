@@ -3,6 +3,7 @@
 #include "tactus/optim/adam.h"
 #include "tactus/optim/decay_schedules.h"
 #include "tactus/optim/endless_schedules.h"
+#include "tactus/optim/muon.h"
 #include "tactus/optim/sgd.h"
 #include "tactus/train/top_k_accuracy.h"
 
@@ -21,6 +22,9 @@ Registry::Registry() {
                        "For large batches: AdamW's update, scaled to the norm of each weight that "
                        "does not match `no_decay`.");
   optimizers.add<Sgd>("sgd", "Gradient descent with momentum, as in PyTorch.");
+  optimizers.add<Muon>(
+      "muon", "Orthogonalized momentum for matrices, and AdamW for embeddings and vectors.");
+  optimizers.allow_replacing({"muon"});
   optimizers.set_default("adamw");
 
   schedules.add<ConstantSchedule>("constant", "The full rate.");

@@ -9,22 +9,19 @@
 #include "tactus/ops/adamw.h"
 
 namespace tactus {
-namespace {
 
-template <class Options>
-void declare_moments(Options& fields, OptionSet& options) {
-  options.add("betas", fields.betas, "How slowly the gradient's mean and variance are forgotten.")
+void detail::declare_moments(std::vector<double>& betas, double& eps, OptionSet& options) {
+  options.add("betas", betas, "How slowly the gradient's mean and variance are forgotten.")
       .at_least(0)
       .below(1)
-      .check([&fields] {
-        if (fields.betas.size() != 2) throw InputError("expected two numbers, as in [0.9, 0.999]");
+      .check([&betas] {
+        if (betas.size() != 2) throw InputError("expected two numbers, as in [0.9, 0.999]");
       });
-  options.add("eps", fields.eps, "Added to the denominator of the update.").above(0);
+  options.add("eps", eps, "Added to the denominator of the update.").above(0);
 }
 
-}  // namespace
-
-TensorMap detail::AdamFamily::initial_state(const at::Tensor& parameter) const {
+TensorMap detail::AdamFamily::initial_state(const std::string& /*name*/,
+                                            const at::Tensor& parameter) const {
   // Steps are counted for each parameter, since one without a gradient sits a step out.
   return {{"exp_avg", at::zeros_like(parameter)},
           {"exp_avg_sq", at::zeros_like(parameter)},
@@ -84,7 +81,7 @@ void detail::AdamFamily::move_on_device(const SlotGroup& group, at::TensorList t
 
 void AdamWOptions::declare(OptionSet& options) {
   detail::declare_rates(*this, options, "Each step shrinks the weights by this × the rate.");
-  declare_moments(*this, options);
+  detail::declare_moments(betas, eps, options);
 }
 
 void AdamW::update(const Slot& slot, double lr_factor, double gradient_scale) const {
@@ -94,7 +91,7 @@ void AdamW::update(const Slot& slot, double lr_factor, double gradient_scale) co
 
 void AdamOptions::declare(OptionSet& options) {
   detail::declare_rates(*this, options, "This × the weight is added to the gradient.");
-  declare_moments(*this, options);
+  detail::declare_moments(betas, eps, options);
   options.add("bias_correction", bias_correction,
               "Make up for the moments' start at zero. The original BERT did not.");
 }
@@ -111,7 +108,7 @@ void Adam::update(const Slot& slot, double lr_factor, double gradient_scale) con
 void DecoupledAdamWOptions::declare(OptionSet& options) {
   detail::declare_rates(*this, options,
                         "Each step shrinks the weights by this × the schedule's factor.");
-  declare_moments(*this, options);
+  detail::declare_moments(betas, eps, options);
 }
 
 void DecoupledAdamW::update(const Slot& slot, double lr_factor, double gradient_scale) const {
@@ -126,7 +123,7 @@ std::optional<double> DecoupledAdamW::decoupled_decay(const Slot& slot) const {
 
 void LambOptions::declare(OptionSet& options) {
   detail::declare_rates(*this, options, "This × the weight is added to the update.");
-  declare_moments(*this, options);
+  detail::declare_moments(betas, eps, options);
 }
 
 void Lamb::update(const Slot& slot, double lr_factor, double gradient_scale) const {

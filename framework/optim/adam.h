@@ -10,6 +10,8 @@ namespace tactus {
 
 namespace detail {
 
+void declare_moments(std::vector<double>& betas, double& eps, OptionSet& options);
+
 class AdamFamily : public GroupedOptimizer {
  public:
   bool can_step_on_device() const override { return true; }
@@ -46,9 +48,9 @@ class AdamFamily : public GroupedOptimizer {
   virtual void update_on_device(const SlotGroup& group, double lr_factor,
                                 const FusedStep& step) const;
 
- private:
-  TensorMap initial_state(const at::Tensor& parameter) const final;
+  TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
 
+ private:
   std::vector<double> betas_;
   double epsilon_;
   bool bias_correction_;

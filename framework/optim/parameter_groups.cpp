@@ -66,7 +66,7 @@ void GroupedOptimizer::attach(const TensorMap& parameters) {
                       .lr = group.lr.value_or(lr_),
                       .weight_decay = group.weight_decay.value_or(exempt ? 0 : weight_decay_),
                       .matches_no_decay = exempt,
-                      .state = initial_state(parameter)});
+                      .state = initial_state(name, parameter)});
   }
 }
 

@@ -66,7 +66,7 @@ class GroupedOptimizer : public Optimizer {
     TensorMap state;
   };
 
-  virtual TensorMap initial_state(const at::Tensor& parameter) const = 0;
+  virtual TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const = 0;
   /// Called without autograd, for a parameter that has a gradient.
   virtual void update(const Slot& slot, double lr_factor, double gradient_scale) const = 0;
   const std::vector<Slot>& slots() const { return slots_; }

@@ -14,7 +14,7 @@ void SgdOptions::declare(OptionSet& options) {
 }
 
 // Also without momentum, so that a resumed run may turn it on.
-TensorMap Sgd::initial_state(const at::Tensor& parameter) const {
+TensorMap Sgd::initial_state(const std::string& /*name*/, const at::Tensor& parameter) const {
   return {{"momentum_buffer", at::zeros_like(parameter)}};
 }
 

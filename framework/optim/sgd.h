@@ -33,7 +33,7 @@ class Sgd final : public detail::GroupedOptimizer {
                       const at::Tensor& skip) override;
 
  private:
-  TensorMap initial_state(const at::Tensor& parameter) const override;
+  TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
 
   double momentum_;

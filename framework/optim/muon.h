@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tactus/optim/adam.h"
+
+namespace tactus {
+
+struct MuonOptions {
+  enum class RateAdjustment : std::uint8_t { MatchRmsAdamW, Original };
+  enum class IterationType : std::uint8_t { Bf16, Fp32 };
+
+  double lr = 1e-3;
+  double momentum = 0.95;
+  bool nesterov = true;
+  std::int64_t ns_steps = 5;
+  IterationType ns_precision = IterationType::Bf16;
+  RateAdjustment adjust_lr = RateAdjustment::MatchRmsAdamW;
+  std::vector<std::string> adamw = {"*embed*",        "*.wte.*", "*.wpe.*",
+                                    "lm_head.weight", "score.*", "classifier.*"};
+  std::vector<double> betas = {0.9, 0.95};
+  double eps = 1e-8;
+  double weight_decay = 0.1;
+  std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
+  std::vector<ParameterGroup> groups;
+
+  void declare(OptionSet& options);
+};
+
+/// Moves each matrix along its orthogonalized momentum, as torch.optim.Muon does. Embeddings, last
+/// layers and vectors get AdamW.
+class Muon final : public detail::AdamFamily {
+ public:
+  using Options = MuonOptions;
+  explicit Muon(const Options& options = {}) : AdamFamily(validated(options)), options_(options) {}
+
+  bool can_step_on_device() const override { return false; }
+
+ private:
+  TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
+  void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  at::Tensor orthogonalized(const at::Tensor& matrix) const;
+
+  Options options_;
+};
+
+}  // namespace tactus
