@@ -7,23 +7,24 @@
 
 #include "tactus/nn/pass.h"
 #include "tactus/nn/scope.h"
+#include "tactus/ops/nonlinearity.h"
 
 namespace tactus::nn {
 
 struct MlpOptions {
   std::int64_t inner_width = 0;
-  std::string input = "mlp.input";
+  /// One Linear. A gated activation may also have one for its gates and one for their factors.
+  std::vector<std::string> inputs = {"mlp.input"};
   std::string output = "mlp.output";
   bool has_bias = true;
-  /// GeGLU: the input is twice as wide, and the GELU of its first half multiplies its second.
-  bool is_gated = false;
+  ops::Nonlinearity activation = ops::Nonlinearity::Gelu;
   /// On the activation.
   double dropout = 0;
   /// Of the output's new weights, if it is not the scope's.
   std::optional<double> output_deviation;
 };
 
-/// A feed-forward network with GELU, in two steps so that a block can fuse and recompute them.
+/// A feed-forward network, in two steps so that a block can fuse and recompute them.
 class Mlp {
  public:
   Mlp(const Scope& scope, std::int64_t width, const MlpOptions& options);
@@ -41,6 +42,8 @@ class Mlp {
   double products() const;
 
  private:
+  std::int64_t inner_parts() const { return ops::is_gated(options_.activation) ? 2 : 1; }
+
   MlpOptions options_;
   Scope scope_;
   std::vector<std::shared_ptr<Linear>> inputs_;

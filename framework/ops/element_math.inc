@@ -33,11 +33,44 @@ TACTUS_ELEMENTWISE Normal standard_normal(Floats x) {
   return {select(x < floats(0), tail, floats(1) - tail), density};
 }
 
-TACTUS_ELEMENTWISE Floats gelu(Floats x) { return x * standard_normal(x).cumulative; }
+TACTUS_ELEMENTWISE Floats sigmoid(Floats x) {
+  const Floats small = exponential(floats(0) - absolute(x));
+  return select(x < floats(0), small, floats(1)) / (floats(1) + small);
+}
 
-TACTUS_ELEMENTWISE Floats gelu_slope(Floats x) {
-  const Normal normal = standard_normal(x);
-  return multiply_add(x, normal.density, normal.cumulative);
+// Each nonlinearity is x × gate(x), where the gate rises from 0 to 1.
+struct Gate {
+  Floats value;
+  Floats slope;
+};
+
+template <Nonlinearity kKind>
+TACTUS_ELEMENTWISE Gate gate_at(Floats x) {
+  if constexpr (kKind == Nonlinearity::Swiglu) {
+    const Floats value = sigmoid(x);
+    return {value, value * (floats(1) - value)};
+  } else if constexpr (kKind == Nonlinearity::TanhGelu) {
+    // (1 + tanh u) / 2 is the sigmoid of 2u, with u = √(2/π) × (x + 0.044715 x³).
+    constexpr float kLinear = 1.5957691216F;
+    constexpr float kCubic = 0.044715F * kLinear;
+    const Floats value = sigmoid(x * multiply_add(x * x, floats(kCubic), floats(kLinear)));
+    return {value,
+            value * (floats(1) - value) * multiply_add(x * x, floats(3 * kCubic), floats(kLinear))};
+  } else {
+    const Normal normal = standard_normal(x);
+    return {normal.cumulative, normal.density};
+  }
+}
+
+template <Nonlinearity kKind>
+TACTUS_ELEMENTWISE Floats activation(Floats x) {
+  return x * gate_at<kKind>(x).value;
+}
+
+template <Nonlinearity kKind>
+TACTUS_ELEMENTWISE Floats activation_slope(Floats x) {
+  const Gate gate = gate_at<kKind>(x);
+  return multiply_add(x, gate.slope, gate.value);
 }
 
 struct GateAndValue {
@@ -45,15 +78,15 @@ struct GateAndValue {
   Floats value;
 };
 
-// The gradients of GELU(gate) × value, given that of the product.
-TACTUS_ELEMENTWISE GateAndValue geglu_gradients(Floats gate, Floats value, Floats gradient) {
-  const Normal normal = standard_normal(gate);
-  return {gradient * value * multiply_add(gate, normal.density, normal.cumulative),
-          gradient * gate * normal.cumulative};
+// The gradients of activation(x) × value, given that of the product.
+template <Nonlinearity kKind>
+TACTUS_ELEMENTWISE GateAndValue gated_gradients(Floats x, Floats value, Floats gradient) {
+  const Gate gate = gate_at<kKind>(x);
+  return {gradient * value * multiply_add(x, gate.slope, gate.value), gradient * x * gate.value};
 }
 
 // The gradient of LayerNorm's input. `scaled` is the output's gradient times the weight; the means
-// are over the row, of `scaled` and of `scaled * normalized`.
+// are over the row, of `scaled` and of `scaled * normalized`. RMSNorm has 0 for the first.
 TACTUS_ELEMENTWISE Floats layer_norm_slope(Floats scaled, Floats normalized, float mean,
                                            float mean_product, float inverse_deviation) {
   return (scaled - multiply_add(normalized, floats(mean_product), floats(mean))) *

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "tactus/ops/nonlinearity.h"
+
 // The plain values that kernels take, shared by every device.
 namespace tactus::ops {
 
@@ -20,6 +22,16 @@ struct DropoutMask {
   /// What the others are multiplied by.
   float scale = 1;
 };
+
+/// Calls `body.operator()<kind>()`, so that each kind gets a kernel of its own.
+template <class Body>
+void with_constant(Nonlinearity kind, const Body& body) {
+  using enum Nonlinearity;
+  if (kind == Gelu) body.template operator()<Gelu>();
+  if (kind == TanhGelu) body.template operator()<TanhGelu>();
+  if (kind == Geglu) body.template operator()<Geglu>();
+  if (kind == Swiglu) body.template operator()<Swiglu>();
+}
 
 /// One AdamW update of one tensor, with its bias corrections folded in.
 struct AdamWFactors {

@@ -9,7 +9,7 @@
 namespace tactus::test {
 
 struct KernelLaunch {
-  /// As in kernels.inc, such as "GeluForward<Bf16, false>".
+  /// As in kernels.inc, such as "ActivationForward<Bf16, Nonlinearity::Gelu>".
   std::string name;
   /// It holds a copy of the kernel's arguments, as a launch does.
   std::function<void()> run;

@@ -23,7 +23,7 @@ TEST_CASE_METHOD(Workspace, "AddressSanitizer catches a GPU kernel with a wrong 
   const Outcome outcome = run_sanitized({"a kernel whose bound is one pack too wide"});
   CHECK(outcome.status != 0);
   CHECK_THAT(outcome.err, ContainsSubstring("AddressSanitizer: heap-buffer-overflow") &&
-                              ContainsSubstring("GeluForward"));
+                              ContainsSubstring("ActivationForward"));
 }
 
 }  // namespace tactus::test

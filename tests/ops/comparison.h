@@ -37,7 +37,7 @@ inline void for_each_instruction_set(const std::function<void()>& body) {
 inline std::set<std::string> routes_to(const at::Tensor& out) {
   static const Strings known = {"FusedLinear",
                                 "FusedDropout",
-                                "FusedBiasGelu",
+                                "FusedActivation",
                                 "FusedLayerNorm",
                                 "FusedRotary",
                                 "FusedGpuRotary",
@@ -45,7 +45,7 @@ inline std::set<std::string> routes_to(const at::Tensor& out) {
                                 "FusedCrossEntropy",
                                 "FusedGpuLinear",
                                 "FusedGpuDropout",
-                                "FusedGpuGelu",
+                                "FusedGpuActivation",
                                 "FusedGpuLayerNorm",
                                 "FusedGpuCrossEntropy",
                                 "FlashAttentionBackward",

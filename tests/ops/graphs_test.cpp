@@ -1,7 +1,7 @@
 #include "tactus/ops/graphs.h"
 
 #include "ops/comparison.h"
-#include "tactus/ops/gelu.h"
+#include "tactus/ops/activation.h"
 
 namespace tactus::test {
 namespace {

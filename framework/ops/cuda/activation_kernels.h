@@ -6,8 +6,10 @@
 // `shape` is the output's. If gated, x and the bias are twice as wide: the gates, then the factors.
 namespace tactus::ops::cuda {
 
-template <class T, bool kGated>
-struct GeluForward {
+template <class T, Nonlinearity kKind>
+struct ActivationForward {
+  static constexpr bool kGated = is_gated(kKind);
+
   Tiles shape;
   const T* x;
   const float* bias;
@@ -24,15 +26,18 @@ struct GeluForward {
         const std::int64_t at = (row * (kGated ? 2 * half : half)) + column;
         Pack values = plus(load(x, at), gate_bias);
         const Pack factors = kGated ? plus(load(x, at + half), factor_bias) : Pack{};
-        for (int i = 0; i < kPack; ++i) values[i] = gelu(values[i]) * (kGated ? factors[i] : 1);
+        for (int i = 0; i < kPack; ++i)
+          values[i] = activation<kKind>(values[i]) * (kGated ? factors[i] : 1);
         store(out, (row * half) + column, values);
       }
     });
   }
 };
 
-template <class T, bool kGated>
-struct GeluBackward {
+template <class T, Nonlinearity kKind>
+struct ActivationBackward {
+  static constexpr bool kGated = is_gated(kKind);
+
   Tiles shape;
   const T* x;
   const float* bias;
@@ -58,14 +63,15 @@ struct GeluBackward {
         if constexpr (kGated) {
           Pack factors = plus(load(x, at + half), factor_bias);
           for (int i = 0; i < kPack; ++i) {
-            const GateAndValue both = geglu_gradients(gates[i], factors[i], gradient[i]);
+            const GateAndValue both = gated_gradients<kKind>(gates[i], factors[i], gradient[i]);
             gates[i] = both.gate;
             factors[i] = both.value;
           }
           store(grad_x, at + half, factors);
           factor_sums = plus(factor_sums, factors);
         } else {
-          for (int i = 0; i < kPack; ++i) gates[i] = gradient[i] * gelu_slope(gates[i]);
+          for (int i = 0; i < kPack; ++i)
+            gates[i] = gradient[i] * activation_slope<kKind>(gates[i]);
         }
         store(grad_x, at, gates);
         gate_sums = plus(gate_sums, gates);
