@@ -25,10 +25,12 @@ std::string_view name_of(Operation operation) {
       return "matrix products";
     case Operation::Dropout:
       return "dropout";
-    case Operation::Gelu:
-      return "GELU";
+    case Operation::Activation:
+      return "GELU and SwiGLU";
     case Operation::LayerNorm:
       return "LayerNorm";
+    case Operation::RmsNorm:
+      return "RMSNorm";
     case Operation::Rotary:
       return "rotary positions";
     case Operation::Attention:

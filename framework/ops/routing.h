@@ -15,8 +15,9 @@ namespace tactus::ops {
 enum class Operation : std::uint8_t {
   Linear,
   Dropout,
-  Gelu,
+  Activation,
   LayerNorm,
+  RmsNorm,
   Rotary,
   Attention,
   AlibiAttention,

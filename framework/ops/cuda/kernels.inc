@@ -1,14 +1,20 @@
 // Every kernel, for launch.cu and the tests' emulator, which each define TACTUS_KERNEL.
+#define TACTUS_ACTIVATION_KERNELS(T, KIND)                 \
+  TACTUS_KERNEL(ActivationBackward<T, Nonlinearity::KIND>) \
+  TACTUS_KERNEL(ActivationForward<T, Nonlinearity::KIND>)
+
 #define TACTUS_KERNELS_OF(T)             \
+  TACTUS_ACTIVATION_KERNELS(T, Gelu)     \
+  TACTUS_ACTIVATION_KERNELS(T, TanhGelu) \
+  TACTUS_ACTIVATION_KERNELS(T, Geglu)    \
+  TACTUS_ACTIVATION_KERNELS(T, Swiglu)   \
   TACTUS_KERNEL(CrossEntropyBackward<T>) \
   TACTUS_KERNEL(CrossEntropyForward<T>)  \
   TACTUS_KERNEL(DropoutKernel<T>)        \
-  TACTUS_KERNEL(GeluBackward<T, false>)  \
-  TACTUS_KERNEL(GeluBackward<T, true>)   \
-  TACTUS_KERNEL(GeluForward<T, false>)   \
-  TACTUS_KERNEL(GeluForward<T, true>)    \
   TACTUS_KERNEL(LayerNormBackward<T, T>) \
   TACTUS_KERNEL(LayerNormForward<T, T>)  \
+  TACTUS_KERNEL(RmsNormBackward<T>)      \
+  TACTUS_KERNEL(RmsNormForward<T>)       \
   TACTUS_KERNEL(RotaryKernel<T>)
 
 TACTUS_KERNELS_OF(float)
@@ -25,4 +31,5 @@ TACTUS_KERNEL(SquaresOfChunks)
 TACTUS_KERNEL(SquaresOfTensors)
 TACTUS_KERNEL(StackParameters<Bf16>)
 TACTUS_KERNEL(StackParameters<Fp16>)
+#undef TACTUS_ACTIVATION_KERNELS
 #undef TACTUS_KERNELS_OF
