@@ -22,27 +22,27 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
+at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, HeadCounts heads,
                      const Dropout& dropout, const std::vector<double>& slopes,
-                     std::optional<std::int64_t> window) {
-  const std::int64_t width = qkv.size(1) / 3 / heads;
+                     const AttentionMask& mask) {
   const std::vector<std::int64_t>& offsets = sequences.offsets();
   std::vector<at::Tensor> results;
   for (const at::Tensor& sequence : qkv.split_with_sizes(sequences.lengths())) {
     const std::int64_t length = sequence.size(0);
-    // Each is [heads, length, width].
-    const auto parts = sequence.reshape({length, 3, heads, width}).permute({1, 2, 0, 3}).unbind();
-    at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(width);
+    // Each becomes [query heads, length, width].
+    std::vector<at::Tensor> parts = heads.split(sequence);
+    for (at::Tensor& part : parts)
+      part = part.repeat_interleave(heads.queries / part.size(1), 1).transpose(0, 1);
+    at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(parts[0].size(2));
     if (!slopes.empty()) scores = scores + alibi_bias(slopes, length, qkv.options());
-    if (window) {
-      scores = scores.masked_fill(outside_window(*window, length, qkv.device()), -INFINITY);
-    }
-    at::Tensor weights = scores.softmax(-1);
+    at::Tensor weights =
+        scores.masked_fill(mask.hidden(length, qkv.device()), -INFINITY).softmax(-1);
     if (dropout.active()) {
-      const at::Tensor kept = dropout.factors(qkv, offsets[results.size()], length, heads * length);
-      weights = weights * kept.view({length, heads, length}).transpose(0, 1);
+      const at::Tensor kept =
+          dropout.factors(qkv, offsets[results.size()], length, heads.queries * length);
+      weights = weights * kept.view({length, heads.queries, length}).transpose(0, 1);
     }
-    results.push_back(weights.matmul(parts[2]).transpose(0, 1).reshape({length, heads * width}));
+    results.push_back(weights.matmul(parts[2]).transpose(0, 1).flatten(1));
   }
   return at::cat(results);
 }
@@ -53,19 +53,21 @@ Operation operation_with(const std::vector<double>& slopes) {
 
 struct FusedAttention : torch::autograd::Function<FusedAttention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
-                            const std::vector<std::int64_t>& offsets, std::int64_t heads,
+                            const std::vector<std::int64_t>& offsets, const HeadCounts& heads,
                             const Dropout& dropout, const std::vector<double>& slopes,
-                            std::int64_t window) {
-    const at::Tensor log_sum_exp = qkv.new_empty({heads, qkv.size(0)});
-    at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / 3});
-    cpu::attention(
-        {matrix(qkv), offsets, heads, dropout.mask(), floats(log_sum_exp), slopes, window},
-        matrix(out));
+                            std::int64_t window, bool is_causal) {
+    const at::Tensor log_sum_exp = qkv.new_empty({heads.queries, qkv.size(0)});
+    at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / heads.total() * heads.queries});
+    cpu::attention({matrix(qkv), offsets, heads.queries, heads.keys, dropout.mask(),
+                    floats(log_sum_exp), slopes, window, is_causal},
+                   matrix(out));
     context->save_for_backward({qkv, log_sum_exp, dropout.keys});
     context->saved_data["offsets"] = offsets;
     context->saved_data["rate"] = dropout.rate;
     context->saved_data["slopes"] = slopes;
     context->saved_data["window"] = window;
+    context->saved_data["is_causal"] = is_causal;
+    context->saved_data["key_heads"] = heads.keys;
     return out;
   }
 
@@ -78,32 +80,37 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
     const std::vector<double> slopes = context->saved_data["slopes"].toDoubleVector();
     const std::int64_t window = context->saved_data["window"].toInt();
     const at::Tensor grad_qkv = at::empty_like(qkv);
-    cpu::attention_backward({matrix(qkv), offsets, log_sum_exp.size(0), dropout.mask(),
-                             floats(log_sum_exp), slopes, window},
-                            matrix(grads[0].contiguous()), matrix(grad_qkv));
-    return {grad_qkv, {}, {}, {}, {}, {}};
+    cpu::attention_backward(
+        {matrix(qkv), offsets, log_sum_exp.size(0), context->saved_data["key_heads"].toInt(),
+         dropout.mask(), floats(log_sum_exp), slopes, window,
+         context->saved_data["is_causal"].toBool()},
+        matrix(grads[0].contiguous()), matrix(grad_qkv));
+    return {grad_qkv, {}, {}, {}, {}, {}, {}};
   }
 };
 
 }  // namespace
 
-at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int64_t heads,
+at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCounts heads,
                      const Dropout& dropout, const std::vector<double>& slopes,
-                     std::optional<std::int64_t> window) {
+                     AttentionMask mask) {
   expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
   dropout.expect_rows("attention", qkv.size(0));
-  if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
+  if (heads.keys < 1 || heads.queries < 1 || heads.queries % heads.keys != 0 ||
+      qkv.size(1) % heads.total() != 0) {
     throw Error(
-        std::format("attention: expected qkv's width to be a multiple of 3 x {} heads, got {}",
-                    heads, qkv.size(1)));
+        std::format("attention: expected whole groups of heads of one width, got {} query and {} "
+                    "key heads in {} columns",
+                    heads.queries, heads.keys, qkv.size(1)));
   }
+  std::optional<std::int64_t>& window = mask.window;
   if (window && *window < 0) {
     throw Error(std::format("attention: expected a window of at least 0, got {}", *window));
   }
   if (window && *window + 1 >= sequences.longest()) window.reset();
   const NoAutocast own_types;
   if (sequences.is_only_on_device()) {
-    return cuda::attention(qkv, sequences, heads, dropout, slopes, window);
+    return cuda::attention(qkv, sequences, heads, dropout, slopes, mask);
   }
 
   const std::vector<std::int64_t>& offsets = sequences.offsets();
@@ -111,20 +118,21 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, std::int
       !std::ranges::is_sorted(offsets)) {
     throw Error(std::format("attention: expected offsets that rise from 0 to {}", qkv.size(0)));
   }
-  if (!slopes.empty() && std::ssize(slopes) != heads) {
-    throw Error(std::format("attention: expected {} slopes, got {}", heads, slopes.size()));
+  if (!slopes.empty() && std::ssize(slopes) != heads.queries) {
+    throw Error(std::format("attention: expected {} slopes, got {}", heads.queries, slopes.size()));
   }
   const Route route = route_for(operation_with(slopes), {qkv});
   if (route == Route::Gpu && qkv.size(0) > 0) {
     const auto on_gpu = [&] {
-      return cuda::attention(qkv, sequences, heads, dropout, slopes, window);
+      return cuda::attention(qkv, sequences, heads, dropout, slopes, mask);
     };
     if (const auto out = try_gpu_route(operation_with(slopes), on_gpu)) return *out;
   }
   const at::Tensor wide = widened(qkv);
-  return (route == Route::Cpu ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout,
-                                                      slopes, window.value_or(sequences.longest()))
-                              : reference(wide, sequences, heads, dropout, slopes, window))
+  return (route == Route::Cpu
+              ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes,
+                                      window.value_or(sequences.longest()), mask.is_causal)
+              : reference(wide, sequences, heads, dropout, slopes, mask))
       .to(qkv.scalar_type());
 }
 
@@ -132,9 +140,16 @@ bool attention_keeps_weights(const at::Tensor& qkv, const std::vector<double>& s
   return route_for(operation_with(slopes), {qkv}) == Route::Reference;
 }
 
-at::Tensor outside_window(std::int64_t window, std::int64_t length, c10::Device device) {
+std::vector<at::Tensor> HeadCounts::split(const at::Tensor& qkv) const {
+  return qkv.unflatten(1, {total(), qkv.size(1) / total()})
+      .split_with_sizes({queries, keys, keys}, 1);
+}
+
+at::Tensor AttentionMask::hidden(std::int64_t length, c10::Device device) const {
   const at::Tensor positions = at::arange(length, device);
-  return (positions - positions.unsqueeze(1)).abs() > window;
+  const at::Tensor ahead = positions - positions.unsqueeze(1);
+  const std::int64_t reach = window.value_or(length);
+  return ahead.lt(-reach).logical_or(ahead.gt(is_causal ? 0 : reach));
 }
 
 at::Tensor alibi_bias(const std::vector<double>& slopes, std::int64_t length,

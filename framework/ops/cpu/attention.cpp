@@ -8,6 +8,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tactus/ops/cpu/attention.cpp"
 #include <hwy/foreach_target.h>
+#include <array>
 
 #include "tactus/ops/cpu/lanes-inl.h"
 
@@ -15,32 +16,32 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-// One head of one sequence, which is one thread's job. Its scores fit in the cache, so the
-// backward pass computes them again and nothing of size length² outlives the job.
+enum class Part : std::uint8_t { Query, Key, Value };
+using enum Part;
+
+// One query head of one sequence. Its scores fit in the cache, so the backward pass computes them
+// again and nothing of size length² outlives its turn.
 struct Head {
-  Head(const AttentionProblem& problem, std::int64_t job)
-      : index(job % problem.heads),
-        first_token(problem.offsets[job / problem.heads]),
-        length(problem.offsets[(job / problem.heads) + 1] - first_token),
-        hidden(problem.qkv.columns / 3),
-        width(hidden / problem.heads),
+  Head(const AttentionProblem& problem, std::int64_t number)
+      : index(number % problem.heads),
+        first_token(problem.offsets[number / problem.heads]),
+        length(problem.offsets[(number / problem.heads) + 1] - first_token),
+        width(problem.qkv.columns / (problem.heads + (2 * problem.key_heads))),
+        key_column((problem.heads + (index * problem.key_heads / problem.heads)) * width),
+        value_column(key_column + (problem.key_heads * width)),
         scale(1.0F / std::sqrt(static_cast<float>(width))),
         log_sum_exp(problem.log_sum_exp + (index * problem.qkv.rows) + first_token) {}
 
-  // This head's part of a [tokens, hidden] matrix, or of one third of a packed one.
-  Matrix of(const Matrix& whole, std::int64_t third = 0) const {
-    return {whole.row(first_token) + (third * hidden) + (index * width), length, width,
-            whole.stride};
+  // This head's part of a matrix that is laid out as qkv is, or as its queries are.
+  Matrix of(const Matrix& whole, Part part = Query) const {
+    const std::array columns = {index * width, key_column, value_column};
+    return {whole.row(first_token) + columns[static_cast<int>(part)], length, width, whole.stride};
   }
 
-  std::int64_t index, first_token, length, hidden, width;
+  std::int64_t index, first_token, length, width, key_column, value_column;
   float scale;
   float* log_sum_exp;
 };
-
-constexpr std::int64_t kQuery = 0;
-constexpr std::int64_t kKey = 1;
-constexpr std::int64_t kValue = 2;
 
 // Some of a head's queries, and the keys that any of them sees.
 struct Band {
@@ -60,38 +61,40 @@ struct Band {
   Range queries, keys;
 };
 
-// A sequence is one band, unless its window leaves out enough to pay for smaller products.
+// A sequence is one band, unless its mask leaves out enough to pay for smaller products.
 constexpr std::int64_t kBandRows = 64;
-bool is_one_band(const Head& head, std::int64_t window) {
-  return head.length <= kBandRows + (2 * window);
+bool is_one_band(const Head& head, const AttentionProblem& problem) {
+  return head.length <= kBandRows + (2 * problem.ahead());
 }
 
 template <class Body>
-void for_each_band(const Head& head, std::int64_t window, const Body& body) {
-  const std::int64_t step = is_one_band(head, window) ? head.length : kBandRows;
+void for_each_band(const Head& head, const AttentionProblem& problem, const Body& body) {
+  const std::int64_t step = is_one_band(head, problem) ? head.length : kBandRows;
   for (std::int64_t first = 0; first < head.length; first += step) {
     const std::int64_t end = std::min(first + step, head.length);
     body(Band{{first, end},
-              {std::max<std::int64_t>(0, first - window), std::min(head.length, end + window)}});
+              {std::max<std::int64_t>(0, first - problem.window),
+               std::min(head.length, end + problem.ahead())}});
   }
 }
 
-void mask_outside_window(const Matrix& scores, const Band& band, std::int64_t window) {
+void mask_unseen(const Matrix& scores, const Band& band, const AttentionProblem& problem) {
   constexpr float kUnseen = -1e30F;
   for (std::int64_t i = 0; i < scores.rows; ++i) {
     float* const row = scores.row(i);
     const std::int64_t own = band.queries.begin + i - band.keys.begin;
-    std::fill(row, row + std::max<std::int64_t>(0, own - window), kUnseen);
-    std::fill(row + std::min(scores.columns, own + window + 1), row + scores.columns, kUnseen);
+    std::fill(row, row + std::max<std::int64_t>(0, own - problem.window), kUnseen);
+    std::fill(row + std::min(scores.columns, own + problem.ahead() + 1), row + scores.columns,
+              kUnseen);
   }
 }
 
 Matrix scores_of(const Head& head, const Band& band, const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = band.scores_in(storage);
-  gemm(band.queries_of(head.of(problem.qkv, kQuery)), band.keys_of(head.of(problem.qkv, kKey)).t(),
+  gemm(band.queries_of(head.of(problem.qkv, Query)), band.keys_of(head.of(problem.qkv, Key)).t(),
        scores, Output::Overwrite, head.scale);
-  if (problem.window + 1 < head.length) mask_outside_window(scores, band, problem.window);
+  if (problem.ahead() + 1 < head.length) mask_unseen(scores, band, problem);
   if (problem.slopes.empty()) return scores;
 
   const Floats slope = floats(static_cast<float>(-problem.slopes[head.index]));
@@ -123,7 +126,7 @@ void forward_band(const AttentionProblem& problem, const Head& head, const Band&
       at.store(at.load(row) * share * kept, row);
     });
   }
-  gemm(weights, band.keys_of(head.of(problem.qkv, kValue)), band.queries_of(head.of(out)));
+  gemm(weights, band.keys_of(head.of(problem.qkv, Value)), band.queries_of(head.of(out)));
 }
 
 // `for_keys` says how the gradients of the keys and the values are written.
@@ -135,7 +138,7 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
   thread_local std::vector<float> storage;
   const Matrix grad_scores = band.scores_in(storage);
   const Matrix grad_rows = band.queries_of(head.of(grad_out));
-  gemm(grad_rows, band.keys_of(head.of(problem.qkv, kValue)).t(), grad_scores);
+  gemm(grad_rows, band.keys_of(head.of(problem.qkv, Value)).t(), grad_scores);
 
   // With p the softmax and w = p × kept, the gradient of a score is w × dw - p × Σ (w × dw).
   std::vector<float> softmax(weights.columns);
@@ -159,32 +162,35 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
       at.store(multiply_add(at.load(softmax.data()), minus_total, at.load(grad_row)), grad_row);
     });
   }
-  gemm(weights.t(), grad_rows, band.keys_of(head.of(grad_qkv, kValue)), for_keys);
-  gemm(grad_scores, band.keys_of(head.of(problem.qkv, kKey)),
-       band.queries_of(head.of(grad_qkv, kQuery)), Output::Overwrite, head.scale);
-  gemm(grad_scores.t(), band.queries_of(head.of(problem.qkv, kQuery)),
-       band.keys_of(head.of(grad_qkv, kKey)), for_keys, head.scale);
+  gemm(weights.t(), grad_rows, band.keys_of(head.of(grad_qkv, Value)), for_keys);
+  gemm(grad_scores, band.keys_of(head.of(problem.qkv, Key)),
+       band.queries_of(head.of(grad_qkv, Query)), Output::Overwrite, head.scale);
+  gemm(grad_scores.t(), band.queries_of(head.of(problem.qkv, Query)),
+       band.keys_of(head.of(grad_qkv, Key)), for_keys, head.scale);
 }
 
 void forward_head(const AttentionProblem& problem, const Matrix& out, std::int64_t job) {
   const Head head(problem, job);
-  for_each_band(head, problem.window,
-                [&](const Band& band) { forward_band(problem, head, band, out); });
+  for_each_band(head, problem, [&](const Band& band) { forward_band(problem, head, band, out); });
 }
 
-void backward_head(const AttentionProblem& problem, const Matrix& grad_out, const Matrix& grad_qkv,
-                   std::int64_t job) {
-  const Head head(problem, job);
-  // Bands share keys, so each adds its part to their gradients.
+// The heads of a group share their keys, and so do bands, so one thread adds up their gradients.
+void backward_group(const AttentionProblem& problem, const Matrix& grad_out, const Matrix& grad_qkv,
+                    std::int64_t job) {
+  const std::int64_t group = problem.heads / problem.key_heads;
+  const Head first(problem, job * group);
   const Output for_keys =
-      is_one_band(head, problem.window) ? Output::Overwrite : Output::Accumulate;
-  for (std::int64_t i = 0; for_keys == Output::Accumulate && i < head.length; ++i) {
-    std::fill_n(head.of(grad_qkv, kKey).row(i), head.width, 0.0F);
-    std::fill_n(head.of(grad_qkv, kValue).row(i), head.width, 0.0F);
+      group == 1 && is_one_band(first, problem) ? Output::Overwrite : Output::Accumulate;
+  for (std::int64_t i = 0; for_keys == Output::Accumulate && i < first.length; ++i) {
+    std::fill_n(first.of(grad_qkv, Key).row(i), first.width, 0.0F);
+    std::fill_n(first.of(grad_qkv, Value).row(i), first.width, 0.0F);
   }
-  for_each_band(head, problem.window, [&](const Band& band) {
-    backward_band(problem, head, band, grad_out, grad_qkv, for_keys);
-  });
+  for (std::int64_t member = 0; member < group; ++member) {
+    const Head head(problem, (job * group) + member);
+    for_each_band(head, problem, [&](const Band& band) {
+      backward_band(problem, head, band, grad_out, grad_qkv, for_keys);
+    });
+  }
 }
 
 }  // namespace
@@ -195,7 +201,7 @@ HWY_AFTER_NAMESPACE();
 namespace tactus::ops::cpu {
 
 HWY_EXPORT(forward_head);
-HWY_EXPORT(backward_head);
+HWY_EXPORT(backward_group);
 
 void attention(const AttentionProblem& problem, const Matrix& out) {
   parallel_jobs((std::ssize(problem.offsets) - 1) * problem.heads,
@@ -204,8 +210,8 @@ void attention(const AttentionProblem& problem, const Matrix& out) {
 
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
                         const Matrix& grad_qkv) {
-  parallel_jobs((std::ssize(problem.offsets) - 1) * problem.heads, [&](std::int64_t job) {
-    HWY_DYNAMIC_DISPATCH(backward_head)(problem, grad_out, grad_qkv, job);
+  parallel_jobs((std::ssize(problem.offsets) - 1) * problem.key_heads, [&](std::int64_t job) {
+    HWY_DYNAMIC_DISPATCH(backward_group)(problem, grad_out, grad_qkv, job);
   });
 }
 

@@ -10,6 +10,18 @@
 // shapes, own the tensors and tie these into autograd.
 namespace tactus::ops::cpu {
 
+/// Up to this many rows, a product is bound by reading its weights, and packing them would not pay.
+inline constexpr std::int64_t kFewRows = 16;
+
+/// Contiguous rows in fp32, or in bf16.
+struct WeightRows {
+  const void* data;
+  bool is_bf16;
+};
+
+/// out += x × weightᵀ, for at most kFewRows. weight: [out.columns, x.columns].
+void add_few_rows_product(const Matrix& x, WeightRows weight, const Matrix& out);
+
 /// Sets every row of `out` to `row`.
 void fill_rows(const float* row, const Matrix& out);
 void column_sums(const Matrix& in, float* sums);
@@ -18,14 +30,9 @@ double sum_of_squares(std::span<const float> values);
 /// Its own backward pass, too.
 void dropout(const Matrix& in, const DropoutMask& mask, const Matrix& out);
 
-void bias_gelu(const Matrix& in, const float* bias, const Matrix& out);
-void bias_gelu_backward(const Matrix& in, const float* bias, const Matrix& grad_out,
-                        const Matrix& grad_in, float* grad_bias);
-
-/// `in` and `bias` are twice as wide as `out`: the gate, then what it multiplies.
-void bias_geglu(const Matrix& in, const float* bias, const Matrix& out);
-void bias_geglu_backward(const Matrix& in, const float* bias, const Matrix& grad_out,
-                         const Matrix& grad_in, float* grad_bias);
+void activate(Nonlinearity kind, const Matrix& in, const float* bias, const Matrix& out);
+void activate_backward(Nonlinearity kind, const Matrix& in, const float* bias,
+                       const Matrix& grad_out, const Matrix& grad_in, float* grad_bias);
 
 /// What LayerNorm's forward pass leaves for the backward pass.
 struct LayerNormState {
@@ -50,21 +57,49 @@ struct LayerNormGradients {
 void layer_norm(const LayerNormInput& in, const LayerNormState& state, float* out);
 void layer_norm_backward(const LayerNormState& state, const LayerNormGradients& grad);
 
+/// What RMSNorm's forward pass leaves for the backward pass.
+struct RmsNormState {
+  Matrix sum;           ///< x + residual; without a residual it must be x itself
+  float* inverse_root;  ///< [rows]
+  const float* weight;
+};
+
+struct RmsNormInput {
+  const float* x;
+  const float* residual;  ///< may be null
+  float epsilon;
+};
+
+struct RmsNormGradients {
+  const float* out;
+  const float* sum;  ///< from its other uses; may be null
+  float* x;
+  float* weight;
+};
+
+void rms_norm(const RmsNormInput& in, const RmsNormState& state, float* out);
+void rms_norm_backward(const RmsNormState& state, const RmsNormGradients& grad);
+
 struct AttentionProblem {
-  Matrix qkv;  ///< [tokens, 3 × hidden]
+  Matrix qkv;  ///< [tokens, (heads + 2 × key_heads) × width]
   std::span<const std::int64_t> offsets;
-  std::int64_t heads;
+  std::int64_t heads, key_heads;
   DropoutMask mask;
   float* log_sum_exp;              ///< [heads, tokens]: written forward, read backward
   std::span<const double> slopes;  ///< empty without ALiBi
-  std::int64_t window;             ///< how far a token sees to each side
+  std::int64_t window;             ///< how far a token sees
+  bool is_causal;                  ///< it sees nothing ahead
+
+  std::int64_t ahead() const { return is_causal ? 0 : window; }
 };
 void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
                         const Matrix& grad_qkv);
 
-/// Rotary positions. With a `direction` of -1 it turns back, which is its backward pass.
-void rotate(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out);
+/// Rotary positions on the first `columns`. With a `direction` of -1 it turns back, which is its
+/// backward pass.
+void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+            const Matrix& out);
 
 /// Rows whose logits, x × weightᵀ + bias, are to be scored against their targets.
 struct CrossEntropyRows {
