@@ -13,13 +13,13 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void rotate_rows(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out,
-                 Range rows) {
+void rotate_rows(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+                 const Matrix& out, Range rows) {
   const std::int64_t half = table.columns / 2;
-  const std::int64_t values = qkv.columns / 3 * 2;
+
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
     const float* const cosines = table.row(i);
-    for (std::int64_t head = 0; head < values; head += 2 * half) {
+    for (std::int64_t head = 0; head < columns; head += 2 * half) {
       const float* const x = qkv.row(i) + head;
       float* const y = out.row(i) + head;
       for_columns(half, [=](auto at) {
@@ -31,7 +31,7 @@ void rotate_rows(const Matrix& qkv, const Matrix& table, float direction, const 
         at.store((high * cosine) + (low * sine), y + half);
       });
     }
-    std::copy(qkv.row(i) + values, qkv.row(i) + qkv.columns, out.row(i) + values);
+    std::copy(qkv.row(i) + columns, qkv.row(i) + qkv.columns, out.row(i) + columns);
   }
 }
 
@@ -44,9 +44,10 @@ namespace tactus::ops::cpu {
 
 HWY_EXPORT(rotate_rows);
 
-void rotate(const Matrix& qkv, const Matrix& table, float direction, const Matrix& out) {
+void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+            const Matrix& out) {
   parallel_for(qkv.rows, kRowGrain, [&](Range rows) {
-    HWY_DYNAMIC_DISPATCH(rotate_rows)(qkv, table, direction, out, rows);
+    HWY_DYNAMIC_DISPATCH(rotate_rows)(qkv, table, columns, direction, out, rows);
   });
 }
 

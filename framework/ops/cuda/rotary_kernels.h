@@ -12,6 +12,8 @@ struct RotaryKernel {
   /// [rows, 2 × half]: the cosines, then the sines.
   const float* table;
   std::int64_t half;
+  /// Those of the queries and the keys.
+  std::int64_t turned_columns;
   /// 1, or -1 to turn back.
   float direction;
   T* out;
@@ -20,7 +22,7 @@ struct RotaryKernel {
   TACTUS_GPU void operator()(const Block& block) const {
     const Tiles::Tile tile = shape.tile_of(block);
     tile.with_pack(block, [&](std::int64_t column) {
-      const bool is_turned = column < shape.columns / 3 * 2;
+      const bool is_turned = column < turned_columns;
       const bool is_low = column % (2 * half) < half;
       const std::int64_t angle = column % half;
       const float sign = is_low ? -direction : direction;
