@@ -9,7 +9,8 @@ struct CrossEntropy {
   at::Tensor correct;  ///< bool [rows]: whether no logit exceeds the target's
 };
 
-/// The cross-entropy of the logits x × weightᵀ + bias, which the CPU's kernel never holds whole.
+/// The cross-entropy of the logits x × weightᵀ + bias, which are made and used a tile of rows at
+/// a time. Only the reference holds them whole.
 /// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
 /// `smoothing` is the share of each target that is spread evenly over all classes.
 /// row_weights: fp32 [rows], or undefined for all 1.
