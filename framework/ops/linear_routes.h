@@ -9,6 +9,9 @@ namespace tactus::ops {
 /// Undefined where the GPU's route does not apply.
 at::Tensor padded_linear_on_gpu(const at::Tensor& x, at::TensorList weights, at::TensorList biases);
 
+/// at::linear(), which also takes a weight in bf16 outside autocast.
+at::Tensor library_linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
+
 /// Whether such a product is one for the CPU's own kernels, which multiply in fp32 only.
 bool multiplies_on_cpu(Operation operation, const at::Tensor& x, const at::Tensor& weight,
                        const at::Tensor& bias);

@@ -1,0 +1,81 @@
+#include "tactus/ops/low_rank.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "tactus/ops/arguments.h"
+#include "tactus/ops/linear.h"
+#include "tactus/ops/linear_routes.h"
+
+namespace tactus::ops {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+// Adds `down` × bᵀ to `product` in place. `down` has the columns of each b's rank side by side.
+struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
+  static at::Tensor forward(AutogradContext* context, at::Tensor product, const at::Tensor& down,
+                            at::TensorList ups, const std::vector<std::int64_t>& first_columns) {
+    for (std::int64_t i = 0, rank = 0; i < std::ssize(ups); rank += ups[i++].size(1)) {
+      cpu::gemm(matrix(down).slice(rank, ups[i].size(1)), matrix(ups[i]).t(),
+                matrix(product).slice(first_columns[i], ups[i].size(0)), cpu::Output::Accumulate);
+    }
+    variable_list saved = ups.vec();
+    saved.push_back(down);
+    context->save_for_backward(saved);
+    context->saved_data["first_columns"] = first_columns;
+    context->mark_dirty({product});
+    return product;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    const variable_list saved = context->get_saved_variables();
+    const at::Tensor& down = saved.back();
+    const at::Tensor grad_out = grads[0].contiguous();
+    const at::Tensor grad_down = at::empty_like(down);
+    variable_list results = {grad_out, grad_down};
+    std::int64_t rank = 0;
+    for (const std::int64_t first : context->saved_data["first_columns"].toIntVector()) {
+      const at::Tensor& up = saved[results.size() - 2];
+      const cpu::Matrix own = matrix(grad_out).slice(first, up.size(0));
+      cpu::gemm(own, matrix(up), matrix(grad_down).slice(rank, up.size(1)));
+      cpu::gemm(own.t(), matrix(down).slice(rank, up.size(1)),
+                matrix(results.emplace_back(at::empty_like(up))));
+      rank += up.size(1);
+    }
+    results.emplace_back();
+    return results;
+  }
+};
+
+}  // namespace
+
+at::Tensor add_low_rank(at::Tensor product, const at::Tensor& x,
+                        std::span<const LowRankUpdate> updates) {
+  if (updates.empty()) return product;
+  std::vector<at::Tensor> downs;
+  std::vector<at::Tensor> ups;
+  std::vector<std::int64_t> first_columns;
+  for (const LowRankUpdate& update : updates) {
+    expect_shape("add_low_rank", "b", update.b, {kAnySize, update.a.size(0)});
+    expect_shape("add_low_rank", "columns",
+                 product.slice(1, update.first_column, update.first_column + update.b.size(0)),
+                 {x.size(0), update.b.size(0)});
+    downs.push_back(update.a);
+    ups.push_back((update.b * update.scale).contiguous());
+    first_columns.push_back(update.first_column);
+  }
+  const at::Tensor down = stacked_linear(x, downs);
+  if (multiplies_on_cpu(Operation::Linear, down, ups[0], {}) && product.is_contiguous()) {
+    return FusedLowRank::apply(std::move(product), down, at::TensorList(ups), first_columns);
+  }
+  // One product with a block-diagonal matrix.
+  for (std::size_t i = 0; i < ups.size(); ++i) {
+    const std::int64_t after = product.size(1) - first_columns[i] - ups[i].size(0);
+    ups[i] = at::constant_pad_nd(ups[i], {0, 0, first_columns[i], after});
+  }
+  return at::addmm(product, down, at::cat(ups, 1).t());
+}
+
+}  // namespace tactus::ops
