@@ -3,16 +3,17 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include "tactus/ops/activation.h"
 #include "tactus/ops/adamw.h"
 #include "tactus/ops/attention.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/cross_entropy.h"
 #include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/gelu.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/graphs.h"
 #include "tactus/ops/layer_norm.h"
 #include "tactus/ops/linear.h"
+#include "tactus/ops/rms_norm.h"
 #include "tactus/ops/rotary.h"
 
 namespace tactus::ops {
@@ -38,6 +39,10 @@ DropoutSites trial_sites(c10::Device device, std::uint64_t seed = 1) {
 }
 
 Dropout trial_dropout(const at::Tensor& x) { return trial_sites(x.device()).at(0.25, 0); }
+
+at::Tensor causal_trial(const at::Tensor& qkv, const Sequences& sequences) {
+  return attention(qkv, sequences, {4, 2}, {}, {}, {.is_causal = true});
+}
 
 // More tensors than one launch takes, and one of more than one chunk.
 at::Tensor norms_trial(const Tensors& in) {
@@ -82,14 +87,29 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
        "stacked linear",
        {matrix, {24, kTrialWidth}, {40, kTrialWidth}, {24}, {40}},
        [](const Tensors& in) { return stacked_linear(in[0], {in[1], in[2]}, {in[3], in[4]}); }},
-      {Operation::Gelu,
+      {Operation::Activation,
        "bias + GELU",
        {matrix, vector},
        [](const Tensors& in) { return bias_gelu(in[0], in[1]); }},
-      {Operation::Gelu,
+      {Operation::Activation,
        "bias + GeGLU",
        {matrix, vector},
-       [](const Tensors& in) { return bias_geglu(in[0], in[1]); }},
+       [](const Tensors& in) { return activate(in[0], in[1], Nonlinearity::Geglu); }},
+      {Operation::Activation,
+       "bias + tanh GELU",
+       {matrix, vector},
+       [](const Tensors& in) { return activate(in[0], in[1], Nonlinearity::TanhGelu); }},
+      {Operation::Activation,
+       "bias + SwiGLU",
+       {matrix, vector},
+       [](const Tensors& in) { return activate(in[0], in[1], Nonlinearity::Swiglu); }},
+      {Operation::RmsNorm,
+       "residual + RMSNorm",
+       {matrix, matrix, vector},
+       [](const Tensors& in) {
+         const Forked both = add_rms_norm(in[0], in[1], in[2], 1e-5);
+         return both.stream + (both.for_products / 2);
+       }},
       {Operation::LayerNorm,
        "bias + dropout + residual + LayerNorm",
        {matrix, vector, vector, vector, matrix},
@@ -103,13 +123,17 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
        {matrix},
        [](const Tensors& in) {
          const at::Tensor positions = at::arange(kTrialRows, in[0].options().dtype(at::kLong));
-         return rotate_queries_and_keys(in[0], rotary_table(positions, kTrialHeadWidth, 100));
+         return rotate_queries_and_keys(in[0], rotary_table(positions, kTrialHeadWidth, 100), 2);
        }},
       // Flash attention declines heads that are 12 wide.
       {Operation::Attention,
        "attention",
        {{kTrialRows, 72}},
        [](const Tensors& in) { return attention(in[0], trial_sequences(), 2); }},
+      {Operation::Attention,
+       "causal attention",
+       {{kTrialRows, 96}},
+       [](const Tensors& in) { return causal_trial(in[0], trial_sequences()); }},
       {Operation::AlibiAttention,
        "attention with ALiBi",
        {matrix},
@@ -124,8 +148,20 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
       {Operation::FlashAttention,
        "flash attention in a window",
        {matrix},
-       [](const Tensors& in) { return attention(in[0], trial_sequences(), 2, {}, {}, 5); },
+       [](const Tensors& in) {
+         return attention(in[0], trial_sequences(), 2, {}, {}, {.window = 5});
+       },
        cuda::takes_flash(heads)},
+      {Operation::FlashAttention,
+       "causal flash attention",
+       {{kTrialRows, 8 * kTrialHeadWidth}},
+       [](const Tensors& in) { return causal_trial(in[0], trial_sequences()); },
+       cuda::takes_flash(heads)},
+      {Operation::CudnnAttention,
+       "cuDNN's causal attention",
+       {{512, 8 * kTrialHeadWidth}},
+       [](const Tensors& in) { return causal_trial(in[0], {0, 256, 512}); },
+       cuda::takes_cudnn(heads)},
       {Operation::CudnnAttention,
        "cuDNN's attention",
        {{512, kTrialWidth}},
