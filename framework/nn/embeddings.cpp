@@ -29,7 +29,7 @@ Embeddings::Embeddings(const Scope& scope, const Vocabulary& vocabulary, std::in
   if (options.token_types > 0) {
     token_types_ = scope.embedding(options.token_types_path, options.token_types, width);
   }
-  norm_ = scope.layer_norm(options.norm_path, width, options.norm);
+  norm_ = scope.norm(options.norm_path, width, options.norm);
 }
 
 at::Tensor Embeddings::forward(const Batch& batch, Pass& pass) const {
@@ -47,7 +47,8 @@ at::Tensor Embeddings::forward(const Batch& batch, Pass& pass) const {
     // Every token is of type 0, so that row acts as a bias.
     others.bias = token_types_->row(0);
   }
-  const at::Tensor sum = norm_->forward(words_->forward(batch.at("input_ids")), others);
+  const at::Tensor words = words_->forward(batch.at("input_ids"));
+  const at::Tensor sum = norm_ ? norm_->forward(words, others) : others.applied_to(words);
   return pass.observe(scope_.name(),
                       ops::dropout(sum, pass.next_dropout(scope_.module(), options_.dropout)));
 }

@@ -27,6 +27,7 @@ struct EmbeddingOptions {
   std::string words_path = "word_embeddings";
   std::string positions_path = "position_embeddings";
   std::string token_types_path = "token_type_embeddings";
+  /// An empty path leaves the norm out.
   std::string norm_path = "norm";
 };
 
@@ -52,7 +53,7 @@ class Embeddings {
   /// The row of the positions that stands for padding, if one does.
   std::optional<std::int64_t> padding_position_;
   std::shared_ptr<Embedding> words_, positions_, token_types_;
-  std::shared_ptr<LayerNorm> norm_;
+  std::shared_ptr<Norm> norm_;
 };
 
 }  // namespace tactus::nn

@@ -1,6 +1,6 @@
 #include "tactus/nn/projection.h"
 
-#include "tactus/ops/gelu.h"
+#include "tactus/ops/activation.h"
 
 namespace tactus::nn {
 
@@ -10,7 +10,7 @@ Projection::Projection(const Scope& scope, std::int64_t width, const ProjectionO
                  : scope.with_deviation(options.deviation.value_or(scope.initializer().deviation))
                        .linear(options.dense, width, width, options.has_bias)),
       activation_(options.activation),
-      norm_(scope.layer_norm(options.norm_path, width, options.norm)) {}
+      norm_(scope.norm(options.norm_path, width, options.norm)) {}
 
 at::Tensor Projection::forward(const at::Tensor& x) const {
   const at::Tensor projected = dense_ ? activated(x) : x;

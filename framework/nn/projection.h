@@ -32,7 +32,7 @@ class Projection {
 
   std::shared_ptr<Linear> dense_;
   Activation activation_;
-  std::shared_ptr<LayerNorm> norm_;
+  std::shared_ptr<Norm> norm_;
 };
 
 }  // namespace tactus::nn

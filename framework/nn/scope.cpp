@@ -40,14 +40,22 @@ Scope Scope::with_deviation(double deviation) const {
   return scope;
 }
 
-std::shared_ptr<Linear> Scope::linear(const std::string& path, std::int64_t in, std::int64_t out,
-                                      bool has_bias, WeightLayout layout) const {
-  return add_module<Linear>(*this, path, in, out, has_bias, initializer_, layout);
+Scope Scope::with_layout(WeightLayout layout) const {
+  Scope scope = *this;
+  scope.layout_ = layout;
+  return scope;
 }
 
-std::shared_ptr<LayerNorm> Scope::layer_norm(const std::string& path, std::int64_t width,
-                                             const NormOptions& options) const {
-  return path.empty() ? nullptr : add_module<LayerNorm>(*this, path, width, options, initializer_);
+std::shared_ptr<Linear> Scope::linear(const std::string& path, std::int64_t in, std::int64_t out,
+                                      bool has_bias) const {
+  return add_module<Linear>(*this, path, in, out, has_bias, initializer_, layout_);
+}
+
+std::shared_ptr<Norm> Scope::norm(const std::string& path, std::int64_t width,
+                                  const NormOptions& options) const {
+  if (path.empty()) return nullptr;
+  if (options.is_rms) return add_module<RmsNorm>(*this, path, width, options.epsilon, initializer_);
+  return add_module<LayerNorm>(*this, path, width, options, initializer_);
 }
 
 std::shared_ptr<Embedding> Scope::embedding(const std::string& path, std::int64_t rows,

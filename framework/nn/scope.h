@@ -30,13 +30,14 @@ class Scope {
   Scope parent_of(const std::string& path) const;
   /// The same place, with new weights of another standard deviation.
   Scope with_deviation(double deviation) const;
+  /// The same place, with Linears that store their weights in another way.
+  Scope with_layout(WeightLayout layout) const;
 
   std::shared_ptr<Linear> linear(const std::string& path, std::int64_t in, std::int64_t out,
-                                 bool has_bias = true,
-                                 WeightLayout layout = WeightLayout::OutByIn) const;
+                                 bool has_bias = true) const;
   /// Null if the path is empty.
-  std::shared_ptr<LayerNorm> layer_norm(const std::string& path, std::int64_t width,
-                                        const NormOptions& options = {}) const;
+  std::shared_ptr<Norm> norm(const std::string& path, std::int64_t width,
+                             const NormOptions& options = {}) const;
   std::shared_ptr<Embedding> embedding(const std::string& path, std::int64_t rows,
                                        std::int64_t width,
                                        std::optional<std::int64_t> padding = {}) const;
@@ -54,6 +55,7 @@ class Scope {
   std::string name_;
   Initializer initializer_;
   Recomputation recomputation_;
+  WeightLayout layout_ = WeightLayout::OutByIn;
 };
 
 }  // namespace tactus::nn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <optional>
+
+#include "tactus/nn/weights.h"
+#include "tactus/ops/cross_entropy.h"
+
+namespace tactus::nn {
+
+/// A vector for each id. A language model also scores words with one, tied or not.
+class Embedding : public torch::nn::Module {
+ public:
+  /// The row `padding` begins at zero, and lookups give it no gradient.
+  Embedding(std::int64_t rows, std::int64_t width, std::optional<std::int64_t> padding = {},
+            const Initializer& initializer = {});
+
+  at::Tensor forward(const at::Tensor& ids) const;
+  at::Tensor row(std::int64_t id) const;
+  /// Stops training it.
+  void freeze(Narrowing narrowing);
+
+  /// As a decoder, it scores each of its rows against each row of x. `bias` may be undefined.
+  at::Tensor logits(const at::Tensor& x, const at::Tensor& bias) const;
+  /// The loss of those logits, as ops::linear_cross_entropy() has it.
+  ops::CrossEntropy cross_entropy(const at::Tensor& x, const at::Tensor& bias,
+                                  const at::Tensor& targets, double smoothing = 0,
+                                  const at::Tensor& row_weights = {}) const;
+
+  std::int64_t rows() const { return weight_.size(0); }
+  std::int64_t width() const { return weight_.size(1); }
+  c10::Device device() const { return weight_.device(); }
+
+ private:
+  at::Tensor weight_;
+  std::int64_t padding_;
+};
+
+}  // namespace tactus::nn
