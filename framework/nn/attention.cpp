@@ -1,43 +1,84 @@
 #include "tactus/nn/attention.h"
 
+#include <ATen/ATen.h>
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/nn/key_value_cache.h"
 #include "tactus/ops/attention.h"
 #include "tactus/ops/recompute.h"
 #include "tactus/ops/rotary.h"
 
 namespace tactus::nn {
 
-Attention::Attention(const Scope& scope, std::int64_t width, const AttentionOptions& options)
-    : options_(options), scope_(scope.parent_of(options.projections.at(0))) {
-  const std::int64_t count = std::ssize(options.projections);
-  if (count != 1 && count != 3) {
+namespace {
+
+void check_sizes(std::int64_t width, ops::HeadCounts heads, std::int64_t head_width,
+                 const AttentionOptions& options) {
+  if (const std::size_t count = options.projections.size(); count != 1 && count != 3) {
     throw Error(std::format("attention: expected 1 or 3 projections, got {}", count));
   }
-  if (options.heads < 1 || width % options.heads != 0 ||
-      (options.rotary_theta && width / options.heads % 2 != 0)) {
-    throw InputError(
-        std::format("a width of {} does not make {} heads{}", width, options.heads,
-                    options.rotary_theta ? " of the even width that rotary positions need" : ""));
+  if (heads.queries < 1 || (!options.head_width && width % heads.queries != 0)) {
+    throw InputError(std::format("a width of {} does not make {} heads", width, heads.queries));
   }
-  for (const std::string& path : options.projections) {
-    projections_.push_back(scope.linear(path, width, 3 * width / count, options.has_bias));
+  if (heads.keys < 1 || heads.queries % heads.keys != 0) {
+    throw InputError(
+        std::format("{} key-value heads do not divide {} query heads", heads.keys, heads.queries));
+  }
+  if (options.rotary_theta && head_width % 2 != 0) {
+    throw InputError(
+        std::format("the heads are {} wide, and rotary positions need an even width", head_width));
+  }
+}
+
+}  // namespace
+
+Attention::Attention(const Scope& scope, std::int64_t width, const AttentionOptions& options)
+    : options_(options),
+      heads_(options.heads, options.key_heads.value_or(options.heads)),
+      head_width_(options.head_width.value_or(width / std::max<std::int64_t>(1, options.heads))),
+      scope_(scope.parent_of(options.projections.at(0))) {
+  check_sizes(width, heads_, head_width_, options);
+  const std::vector<std::int64_t> counts =
+      options.projections.size() == 1 ? std::vector{heads_.total()}
+                                      : std::vector{heads_.queries, heads_.keys, heads_.keys};
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    projections_.push_back(
+        scope.linear(options.projections[i], width, counts[i] * head_width_, options.has_bias));
   }
   output_ = scope.with_deviation(options.output_deviation.value_or(scope.initializer().deviation))
-                .linear(options.output, width, width, options.has_bias);
+                .linear(options.output, heads_.queries * head_width_, width,
+                        options.output_has_bias.value_or(options.has_bias));
+  query_norm_ = scope.norm(options.query_norm, head_width_, options.norm);
+  key_norm_ = scope.norm(options.key_norm, head_width_, options.norm);
+}
+
+at::Tensor Attention::with_head_norms(const at::Tensor& qkv) const {
+  if (!query_norm_ && !key_norm_) return qkv;
+  const auto normalized = [](const std::shared_ptr<Norm>& norm, const at::Tensor& heads) {
+    return norm ? norm->forward(heads.flatten(0, 1)).to(heads.dtype()).view(heads.sizes()) : heads;
+  };
+  const std::vector<at::Tensor> parts = heads_.split(qkv);
+  return at::cat({normalized(query_norm_, parts[0]), normalized(key_norm_, parts[1]), parts[2]}, 1)
+      .flatten(1);
 }
 
 at::Tensor Attention::attend(const at::Tensor& x, Pass& pass) const {
-  at::Tensor qkv = Linear::forward(projections_, x);
+  at::Tensor qkv = with_head_norms(Linear::forward(projections_, x));
   if (options_.rotary_theta) {
-    qkv =
-        ops::rotate_queries_and_keys(qkv, pass.rotary_table(head_width(), *options_.rotary_theta));
+    qkv = ops::rotate_queries_and_keys(
+        qkv, pass.rotary_table(head_width_, *options_.rotary_theta, options_.rotary_scaling),
+        heads_);
+  }
+  if (KeyValueCache* const cache = pass.cache()) {
+    if (!options_.is_causal) throw Error("a key-value cache needs causal attention");
+    cache->store(this, qkv, heads_);
+    if (!cache->is_first_pass()) return cache->attend(this, qkv, heads_, slopes_, options_.window);
   }
   const auto gather = [this, dropout = pass.next_dropout(scope_.module(), options_.dropout),
                        pass](const at::Tensor& packed) {
-    return ops::attention(packed, pass.sequences(), options_.heads, dropout, slopes_,
-                          options_.window);
+    return ops::attention(packed, pass.sequences(), heads_, dropout, slopes_,
+                          {options_.window, options_.is_causal});
   };
   const bool recomputes =
       scope_.recomputation().attention && ops::attention_keeps_weights(qkv, slopes_);
@@ -52,10 +93,13 @@ void Attention::use_alibi() {
 }
 
 double Attention::products(std::int64_t length) const {
-  const std::int64_t width = output_->in_features();
-  const std::int64_t seen = options_.window ? std::min(length, (2 * *options_.window) + 1) : length;
+  const std::int64_t projected =
+      output_->out_features() * (heads_.total() + heads_.queries) * head_width_;
+  const std::int64_t sides = options_.is_causal ? 1 : 2;
+  const std::int64_t all = options_.is_causal ? (length + 1) / 2 : length;
+  const std::int64_t seen = options_.window ? std::min(all, (sides * *options_.window) + 1) : all;
   return static_cast<double>(length) *
-         static_cast<double>((4 * width * width) + (2 * width * seen));
+         static_cast<double>(projected + (2 * output_->in_features() * seen));
 }
 
 }  // namespace tactus::nn

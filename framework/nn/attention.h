@@ -11,16 +11,28 @@ namespace tactus::nn {
 
 struct AttentionOptions {
   std::int64_t heads = 1;
+  /// Of the keys and of the values. By default there are as many as of the queries.
+  std::optional<std::int64_t> key_heads;
+  /// By default the heads divide the model's width among them.
+  std::optional<std::int64_t> head_width;
   /// The paths of the Linears that make the queries, the keys and the values, or of one for all.
   std::vector<std::string> projections = {"attention.qkv"};
   std::string output = "attention.output";
   bool has_bias = true;
+  /// If it is not as `has_bias` says.
+  std::optional<bool> output_has_bias;
+  /// Norms of each head's query and key. An empty path leaves them out.
+  std::string query_norm, key_norm;
+  NormOptions norm;
   /// On the attention weights.
   double dropout = 0;
   /// How far a token sees to each side. By default it sees its whole sequence.
   std::optional<std::int64_t> window;
+  /// A token sees none that come after it.
+  bool is_causal = false;
   /// With it, the queries and the keys get rotary positions.
   std::optional<double> rotary_theta;
+  ops::RotaryScaling rotary_scaling;
   /// Of the output's new weights, if it is not the scope's.
   std::optional<double> output_deviation;
 };
@@ -30,23 +42,28 @@ class Attention {
  public:
   Attention(const Scope& scope, std::int64_t width, const AttentionOptions& options);
 
-  /// [tokens, width]: what the heads have gathered, side by side.
+  /// [tokens, heads × head width]: what the heads have gathered, side by side.
   at::Tensor attend(const at::Tensor& x, Pass& pass) const;
   const Linear& output() const { return *output_; }
 
   void use_alibi();
-  std::int64_t head_width() const { return output_->in_features() / options_.heads; }
+  std::int64_t head_width() const { return head_width_; }
   /// Whether it needs nothing but flash attention, which a CUDA graph can replay.
   bool is_capturable() const { return slopes_.empty() && !options_.rotary_theta; }
   /// The multiplications of a forward pass over one sequence.
   double products(std::int64_t length) const;
 
  private:
+  at::Tensor with_head_norms(const at::Tensor& qkv) const;
+
   AttentionOptions options_;
+  ops::HeadCounts heads_;
+  std::int64_t head_width_;
   /// Its mode decides the dropout.
   Scope scope_;
   std::vector<std::shared_ptr<Linear>> projections_;
   std::shared_ptr<Linear> output_;
+  std::shared_ptr<Norm> query_norm_, key_norm_;
   std::vector<double> slopes_;
 };
 

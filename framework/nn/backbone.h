@@ -16,7 +16,12 @@ class Backbone {
   /// only those rows.
   virtual at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                              Observer observer) const = 0;
-  /// A language model's decoder is tied to these. They also give the width.
+  /// [samples, width]: the vector of each sample's last token. The samples continue the sequences
+  /// in the cache, and are added to it.
+  virtual at::Tensor extend(const Batch& /*batch*/, KeyValueCache& /*cache*/) const {
+    throw InputError("the model's backbone cannot generate text");
+  }
+  /// A language model's decoder may be tied to these. They also give the width.
   virtual const Embedding& word_embeddings() const = 0;
 
   /// Whether it tells the two texts of a pair apart by their "token_type_ids".

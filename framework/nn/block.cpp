@@ -12,17 +12,24 @@ Block::Block(const Scope& scope, std::int64_t width, const BlockOptions& options
     : scope_(scope),
       is_pre_norm_(options.is_pre_norm),
       attention_(scope, width, options.attention),
-      around_attention_{scope.layer_norm(options.attention_norm, width, options.norm),
+      around_attention_{scope.norm(options.attention_norm, width, options.norm),
                         scope.parent_of(options.attention.output),
                         options.attention_output_dropout},
       mlp_(scope, width, options.mlp),
-      around_mlp_{scope.layer_norm(options.mlp_norm, width, options.norm),
+      around_mlp_{scope.norm(options.mlp_norm, width, options.norm),
                   scope.parent_of(options.mlp.output), options.mlp_output_dropout},
       attention_name_(scope.name() + ".attention"),
       intermediate_name_(scope.name() + ".intermediate") {
   if (!is_pre_norm_ && (!around_attention_.norm || !around_mlp_.norm)) {
     throw Error("a post-norm block needs both of its norms");
   }
+  if (is_pre_norm_) around_attention_.next_norm = around_mlp_.norm;
+}
+
+void Block::precede(const Block& next) {
+  // A block that is recomputed hands on nothing but the stream.
+  if (is_pre_norm_ && next.is_pre_norm_ && !scope_.recomputation().blocks)
+    around_mlp_.next_norm = next.around_attention_.norm;
 }
 
 ops::Forked Block::forward(const ops::Forked& x, Pass& pass, const at::Tensor& wanted) const {
@@ -67,15 +74,18 @@ ops::Forked Block::compute(const ops::Forked& x, Pass& pass, const at::Tensor& w
 }
 
 at::Tensor Block::input_of(const Residual& half, const ops::Forked& x) const {
-  return is_pre_norm_ && half.norm ? half.norm->forward(x.stream) : x.for_products;
+  // Unless the half before has normalized it already.
+  const bool needs_norm = is_pre_norm_ && half.norm && x.for_products.is_same(x.stream);
+  return needs_norm ? half.norm->forward(x.stream) : x.for_products;
 }
 
 ops::Forked Block::add(const Residual& half, const Linear& output, const at::Tensor& x,
                        const at::Tensor& stream, Pass& pass) const {
   if (is_pre_norm_) {
-    const at::Tensor sum =
-        stream +
+    const at::Tensor added =
         ops::dropout(output.forward(x), pass.next_dropout(half.scope.module(), half.dropout));
+    if (half.next_norm) return half.next_norm->fork_sum(added, stream);
+    const at::Tensor sum = stream + added;
     return {sum, sum};
   }
   const Product product = output.product(x);

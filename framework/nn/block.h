@@ -33,6 +33,9 @@ class Block {
   /// With `wanted`, which holds positions on the host, it computes only those rows.
   ops::Forked forward(const ops::Forked& x, Pass& pass, const at::Tensor& wanted = {}) const;
 
+  /// Lets its last sum be fused with the first norm of the block that takes its result.
+  void precede(const Block& next);
+
   Attention& attention() { return attention_; }
   Mlp& mlp() { return mlp_; }
   const torch::nn::Module& module() const { return scope_.module(); }
@@ -46,10 +49,12 @@ class Block {
  private:
   /// What surrounds the attention or the MLP.
   struct Residual {
-    std::shared_ptr<LayerNorm> norm;
+    std::shared_ptr<Norm> norm;
     /// Its mode decides the dropout.
     Scope scope;
     double dropout;
+    /// In a pre-norm model, the norm of what comes next, if that is known.
+    std::shared_ptr<Norm> next_norm;
   };
 
   ops::Forked compute(const ops::Forked& x, Pass& pass, const at::Tensor& wanted) const;

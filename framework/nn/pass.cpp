@@ -5,6 +5,7 @@
 #include <numeric>
 #include <span>
 
+#include "tactus/nn/key_value_cache.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/rotary.h"
 
@@ -16,10 +17,16 @@ Pass::Pass(const Batch& batch, Observer observer)
           Tokens{batch.offsets, {batch.token_keys(kDropoutStream), device_}})),
       observer_(std::move(observer)) {}
 
+Pass::Pass(const Batch& batch, KeyValueCache& cache) : Pass(batch) {
+  cache_ = &cache;
+  cache.begin_pass(sequences(), device_);
+}
+
 Pass::Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device)
     : device_(device), tokens_(std::make_shared<Tokens>(Tokens{sequences, dropouts})) {}
 
 at::Tensor Pass::positions() const {
+  if (cache_ != nullptr) return cache_->positions().clone();
   const std::vector<std::int64_t>& offsets = sequences().offsets();
   at::Tensor positions = at::empty({offsets.back()}, at::kLong);
   auto* const first = positions.data_ptr<std::int64_t>();
@@ -29,12 +36,16 @@ at::Tensor Pass::positions() const {
   return positions;
 }
 
-const at::Tensor& Pass::rotary_table(std::int64_t head_width, double theta) const {
-  at::Tensor& table = tokens_->rotary_tables[{head_width, theta}];
-  if (!table.defined()) {
-    table = ops::rotary_table(ops::upload(positions(), device_), head_width, theta);
+at::Tensor Pass::rotary_table(std::int64_t head_width, double theta,
+                              const ops::RotaryScaling& scaling) const {
+  for (const RotaryTable& table : tokens_->rotary_tables) {
+    if (table.values.size(1) == head_width && table.theta == theta && table.scaling == scaling)
+      return table.values;
   }
-  return table;
+  at::Tensor values =
+      ops::rotary_table(ops::upload(positions(), device_), head_width, theta, scaling);
+  tokens_->rotary_tables.push_back({theta, scaling, values});
+  return values;
 }
 
 void Pass::keep_only(const at::Tensor& positions_on_host) {

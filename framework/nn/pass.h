@@ -3,15 +3,18 @@
 #include <torch/nn/module.h>
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "tactus/data/batch.h"
 #include "tactus/ops/dropout.h"
+#include "tactus/ops/rotary.h"
 #include "tactus/ops/sequences.h"
 
 namespace tactus::nn {
+
+class KeyValueCache;
 
 /// The uses of a sample's randomness, for Batch::token_keys().
 inline constexpr std::uint64_t kMaskingStream = 0;
@@ -27,6 +30,8 @@ using Observer = std::function<void(const std::string& name, const at::Tensor& a
 class Pass {
  public:
   explicit Pass(const Batch& batch, Observer observer = {});
+  /// For tokens that continue the sequences in a cache.
+  Pass(const Batch& batch, KeyValueCache& cache);
   /// For a CUDA graph.
   Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device);
 
@@ -35,7 +40,10 @@ class Pass {
   /// int64 [tokens], on the host: each token's place in its sequence.
   at::Tensor positions() const;
   /// It is made once for all the layers that ask for the same.
-  const at::Tensor& rotary_table(std::int64_t head_width, double theta) const;
+  at::Tensor rotary_table(std::int64_t head_width, double theta,
+                          const ops::RotaryScaling& scaling = {}) const;
+  /// Null unless the model is generating.
+  KeyValueCache* cache() const { return cache_; }
 
   /// It drops nothing while `module` is in eval mode. Each call is a new site even so, and thus one
   /// module's mode changes no other's dropout.
@@ -52,15 +60,21 @@ class Pass {
   void stop_observing() { observer_ = nullptr; }
 
  private:
+  struct RotaryTable {
+    double theta;
+    ops::RotaryScaling scaling;
+    at::Tensor values;
+  };
   struct Tokens {
     ops::Sequences sequences;
     ops::DropoutSites dropouts;
-    mutable std::map<std::pair<std::int64_t, double>, at::Tensor> rotary_tables;
+    mutable std::vector<RotaryTable> rotary_tables;
   };
 
   c10::Device device_;
   std::shared_ptr<const Tokens> tokens_;
   Observer observer_;
+  KeyValueCache* cache_ = nullptr;
   std::uint64_t site_ = 0;
 };
 

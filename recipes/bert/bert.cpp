@@ -1,6 +1,6 @@
 #include "tactus/bert/bert.h"
 
-#include "tactus/nn/encoder.h"
+#include "tactus/nn/transformer.h"
 
 namespace tactus::bert {
 
@@ -44,19 +44,19 @@ std::unique_ptr<nn::Backbone> Bert::backbone(const nn::Scope& scope,
                     .output = "attention.output.dense",
                     .dropout = attention_probs_dropout_prob},
       .mlp = {.inner_width = intermediate_size,
-              .input = "intermediate.dense",
+              .inputs = {"intermediate.dense"},
               .output = "output.dense"},
       .norm = {layer_norm_eps},
       .attention_norm = "attention.output.LayerNorm",
       .mlp_norm = "output.LayerNorm",
       .attention_output_dropout = hidden_dropout_prob,
       .mlp_output_dropout = hidden_dropout_prob};
-  auto encoder =
-      std::make_unique<nn::Encoder>(scope / "embeddings", vocabulary, hidden_size, embeddings());
+  auto transformer = std::make_unique<nn::Transformer>(scope / "embeddings", vocabulary,
+                                                       hidden_size, embeddings());
   for (std::int64_t i = 0; i < num_hidden_layers; ++i) {
-    encoder->add_block(scope / "encoder.layer" / i, block);
+    transformer->add_block(scope / "encoder.layer" / i, block);
   }
-  return encoder;
+  return transformer;
 }
 
 tasks::Heads Bert::heads() const {

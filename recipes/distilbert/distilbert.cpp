@@ -1,6 +1,6 @@
 #include "tactus/distilbert/distilbert.h"
 
-#include "tactus/nn/encoder.h"
+#include "tactus/nn/transformer.h"
 
 namespace tactus::distilbert {
 namespace {
@@ -32,17 +32,17 @@ std::unique_ptr<nn::Backbone> DistilBert::backbone(const nn::Scope& scope,
                     .projections = {"attention.q_lin", "attention.k_lin", "attention.v_lin"},
                     .output = "attention.out_lin",
                     .dropout = attention_dropout},
-      .mlp = {.inner_width = intermediate_size, .input = "ffn.lin1", .output = "ffn.lin2"},
+      .mlp = {.inner_width = intermediate_size, .inputs = {"ffn.lin1"}, .output = "ffn.lin2"},
       .norm = kNorm,
       .attention_norm = "sa_layer_norm",
       .mlp_norm = "output_layer_norm",
       .mlp_output_dropout = dropout};
-  auto encoder =
-      std::make_unique<nn::Encoder>(scope / "embeddings", vocabulary, hidden_size, embeddings);
+  auto transformer =
+      std::make_unique<nn::Transformer>(scope / "embeddings", vocabulary, hidden_size, embeddings);
   for (std::int64_t i = 0; i < num_hidden_layers; ++i) {
-    encoder->add_block(scope / "transformer.layer" / i, block);
+    transformer->add_block(scope / "transformer.layer" / i, block);
   }
-  return encoder;
+  return transformer;
 }
 
 tasks::Heads DistilBert::heads() const {

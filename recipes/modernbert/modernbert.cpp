@@ -4,7 +4,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/nn/encoder.h"
+#include "tactus/nn/transformer.h"
 
 namespace tactus::modernbert {
 namespace {
@@ -91,10 +91,10 @@ nn::BlockOptions ModernBert::block(std::int64_t index) const {
                         .rotary_theta = is_global ? global_rope_theta : local_rope_theta,
                         .output_deviation = output_deviation()},
           .mlp = {.inner_width = intermediate_size,
-                  .input = "mlp.Wi",
+                  .inputs = {"mlp.Wi"},
                   .output = "mlp.Wo",
                   .has_bias = mlp_bias,
-                  .is_gated = true,
+                  .activation = ops::Nonlinearity::Geglu,
                   .dropout = mlp_dropout,
                   .output_deviation = output_deviation()},
           .is_pre_norm = true,
@@ -108,13 +108,13 @@ std::unique_ptr<nn::Backbone> ModernBert::backbone(const nn::Scope& scope,
                                                    const nn::Vocabulary& vocabulary) const {
   const nn::EmbeddingOptions embeddings{
       .norm = norm(), .dropout = embedding_dropout, .words_path = "tok_embeddings"};
-  auto encoder =
-      std::make_unique<nn::Encoder>(scope / "embeddings", vocabulary, hidden_size, embeddings);
+  auto transformer =
+      std::make_unique<nn::Transformer>(scope / "embeddings", vocabulary, hidden_size, embeddings);
   for (std::int64_t i = 0; i < num_hidden_layers; ++i) {
-    encoder->add_block(scope / "layers" / i, block(i));
+    transformer->add_block(scope / "layers" / i, block(i));
   }
-  encoder->add_final_norm(scope, "final_norm", norm());
-  return encoder;
+  transformer->add_final_norm(scope, "final_norm", norm());
+  return transformer;
 }
 
 tasks::Heads ModernBert::heads() const {

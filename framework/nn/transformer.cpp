@@ -1,4 +1,4 @@
-#include "tactus/nn/encoder.h"
+#include "tactus/nn/transformer.h"
 
 #include <algorithm>
 #include <iterator>
@@ -15,21 +15,23 @@ at::Tensor rows_at(const at::Tensor& all, const at::Tensor& wanted) {
 
 }  // namespace
 
-Encoder::Encoder(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
-                 const EmbeddingOptions& options)
+Transformer::Transformer(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
+                         const EmbeddingOptions& options)
     : embeddings_(scope, vocabulary, width, options),
       graphs_(std::make_shared<ops::GraphCache>()) {}
 
-void Encoder::add_block(const Scope& scope, const BlockOptions& options) {
-  note_for_graphs(blocks_.emplace_back(scope, word_embeddings().width(), options));
+void Transformer::add_block(const Scope& scope, const BlockOptions& options) {
+  Block& block = blocks_.emplace_back(scope, word_embeddings().width(), options);
+  if (blocks_.size() > 1) blocks_[blocks_.size() - 2].precede(block);
+  note_for_graphs(block);
 }
 
-void Encoder::add_final_norm(const Scope& scope, const std::string& path,
-                             const NormOptions& options) {
-  final_norm_ = scope.layer_norm(path, word_embeddings().width(), options);
+void Transformer::add_final_norm(const Scope& scope, const std::string& path,
+                                 const NormOptions& options) {
+  final_norm_ = scope.norm(path, word_embeddings().width(), options);
 }
 
-void Encoder::note_for_graphs(Block& block) {
+void Transformer::note_for_graphs(Block& block) {
   const std::int64_t width = block.attention().head_width();
   is_capturable_ &= block.is_capturable() && (head_width_ == 0 || head_width_ == width);
   head_width_ = width;
@@ -37,7 +39,8 @@ void Encoder::note_for_graphs(Block& block) {
   std::ranges::copy(block.module().modules(), std::back_inserter(block_modules_));
 }
 
-at::Tensor Encoder::forward(const Batch& batch, const at::Tensor& wanted, Observer observer) const {
+at::Tensor Transformer::forward(const Batch& batch, const at::Tensor& wanted,
+                                Observer observer) const {
   Pass pass(batch, std::move(observer));
   const at::Tensor embedded = embeddings_.forward(batch, pass);
   const at::Tensor all = blocks_.empty() ? embedded : replay_blocks(embedded, batch, pass);
@@ -46,7 +49,16 @@ at::Tensor Encoder::forward(const Batch& batch, const at::Tensor& wanted, Observ
   return final_norm_ ? final_norm_->forward(hidden) : hidden;
 }
 
-at::Tensor Encoder::run_blocks(const at::Tensor& x, Pass& pass, const at::Tensor& wanted) const {
+at::Tensor Transformer::extend(const Batch& batch, KeyValueCache& cache) const {
+  Pass pass(batch, cache);
+  const at::Tensor lasts =
+      batch.tokens() > batch.samples() ? at::tensor(batch.offsets).slice(0, 1) - 1 : at::Tensor();
+  const at::Tensor hidden = run_blocks(embeddings_.forward(batch, pass), pass, lasts);
+  return final_norm_ ? final_norm_->forward(hidden) : hidden;
+}
+
+at::Tensor Transformer::run_blocks(const at::Tensor& x, Pass& pass,
+                                   const at::Tensor& wanted) const {
   ops::Forked hidden{x, x};
   for (const Block& block : blocks_) {
     hidden = block.forward(hidden, pass, &block == &blocks_.back() ? wanted : at::Tensor());
@@ -54,7 +66,8 @@ at::Tensor Encoder::run_blocks(const at::Tensor& x, Pass& pass, const at::Tensor
   return hidden.stream;
 }
 
-at::Tensor Encoder::replay_blocks(const at::Tensor& x, const Batch& batch, const Pass& pass) const {
+at::Tensor Transformer::replay_blocks(const at::Tensor& x, const Batch& batch,
+                                      const Pass& pass) const {
   if (!is_capturable_ || pass.is_observed() || !ops::GraphCache::applies(x, head_width_)) return {};
   std::vector<std::int64_t> modes;
   modes.reserve(block_modules_.size());
@@ -75,7 +88,7 @@ at::Tensor Encoder::replay_blocks(const at::Tensor& x, const Batch& batch, const
                        .seed = batch.key(0)[kGraphStream].bits()});
 }
 
-double Encoder::products(const Batch& batch) const {
+double Transformer::products(const Batch& batch) const {
   double total = 0;
   for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
     for (const Block& block : blocks_) {
@@ -85,13 +98,13 @@ double Encoder::products(const Batch& batch) const {
   return total;
 }
 
-void Encoder::use_alibi() {
+void Transformer::use_alibi() {
   for (Block& block : blocks_) block.attention().use_alibi();
   embeddings_.drop_positions();
   is_capturable_ = false;
 }
 
-bool Encoder::add_gates(bool begin_open) {
+bool Transformer::add_gates(bool begin_open) {
   const std::size_t parameters_before = std::exchange(block_parameters_, {}).size();
   block_modules_.clear();
   for (Block& block : blocks_) {

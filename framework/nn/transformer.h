@@ -16,16 +16,17 @@ namespace tactus::nn {
 
 /// A Backbone of embeddings, blocks and perhaps a last norm, on batches without padding. Its last
 /// block computes only the wanted rows, and `run.cuda_graphs` replays its blocks.
-class Encoder final : public Backbone {
+class Transformer final : public Backbone {
  public:
-  Encoder(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
-          const EmbeddingOptions& options);
+  Transformer(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
+              const EmbeddingOptions& options);
 
   void add_block(const Scope& scope, const BlockOptions& options);
   void add_final_norm(const Scope& scope, const std::string& path, const NormOptions& options = {});
 
   at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                      Observer observer) const override;
+  at::Tensor extend(const Batch& batch, KeyValueCache& cache) const override;
   const Embedding& word_embeddings() const override { return embeddings_.words(); }
   bool has_token_types() const override { return embeddings_.has_token_types(); }
   double products(const Batch& batch) const override;
@@ -40,7 +41,7 @@ class Encoder final : public Backbone {
 
   Embeddings embeddings_;
   std::deque<Block> blocks_;
-  std::shared_ptr<LayerNorm> final_norm_;
+  std::shared_ptr<Norm> final_norm_;
 
   std::shared_ptr<ops::GraphCache> graphs_;
   bool is_capturable_ = true;

@@ -1,0 +1,72 @@
+#include "tactus/nn/key_value_cache.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tactus/core/errors.h"
+#include "tactus/ops/gpu.h"
+
+namespace tactus::nn {
+
+void KeyValueCache::begin_pass(const ops::Sequences& added, c10::Device device) {
+  const std::vector<std::int64_t>& counts = added.lengths();
+  if (passes_++ == 0) lengths_.resize(counts.size());
+  if (!is_first_pass() && counts != std::vector<std::int64_t>(lengths_.size(), 1)) {
+    throw Error("after its first pass, a key-value cache takes one token of each sequence");
+  }
+  std::vector<std::int64_t> rows;
+  std::vector<std::int64_t> positions;
+  for (std::int64_t row = 0; row < std::ssize(counts); ++row) {
+    rows.insert(rows.end(), counts[row], row);
+    while (positions.size() < rows.size()) positions.push_back(lengths_[row]++);
+  }
+  longest_ = std::ranges::max(lengths_);
+  positions_ = at::tensor(positions);
+  rows_ = ops::upload(at::tensor(rows), device);
+  places_ = ops::upload(positions_, device);
+  if (is_first_pass()) return;
+  distances_ = places_.view({-1, 1, 1, 1}) - at::arange(longest_, places_.options());
+  is_stored_ = distances_.ge(0);
+}
+
+void KeyValueCache::store(const Attention* layer, const at::Tensor& qkv, ops::HeadCounts heads) {
+  const at::Tensor added = qkv.unflatten(1, {heads.total(), -1}).slice(1, heads.queries);
+  at::Tensor& stored = layers_[layer];
+  if (!stored.defined())
+    stored = qkv.new_empty({std::ssize(lengths_), added.size(1), 0, added.size(2)});
+  if (stored.size(2) < longest_) {
+    // Growing by a share of its size keeps the copying in proportion to the tokens.
+    constexpr std::int64_t kLeastGrowth = 64;
+    const std::int64_t room = longest_ + std::max(kLeastGrowth, longest_ / 4);
+    stored = at::constant_pad_nd(stored, {0, 0, 0, room - stored.size(2)});
+  }
+  stored.transpose(1, 2).index_put_({rows_, places_}, added);
+}
+
+at::Tensor KeyValueCache::attend(const Attention* layer, const at::Tensor& qkv,
+                                 ops::HeadCounts heads, const std::vector<double>& slopes,
+                                 std::optional<std::int64_t> window) const {
+  // The heads of a group stand in for the queries of one head, so no key is repeated.
+  const at::Tensor queries = heads.split(qkv)[0].unflatten(1, {heads.keys, heads.group()});
+  const std::vector<at::Tensor> stored = layers_.at(layer).narrow(2, 0, longest_).chunk(2, 1);
+  at::Tensor mask = window ? is_stored_.logical_and(distances_.le(*window)) : is_stored_;
+  if (!slopes.empty()) {
+    const at::Tensor by_head =
+        ops::upload(at::tensor(slopes), qkv.device()).view({heads.keys, heads.group(), 1});
+    mask = (-by_head * distances_).masked_fill(mask.logical_not(), -INFINITY).to(qkv.dtype());
+  }
+  return at::scaled_dot_product_attention(queries, stored[0], stored[1], mask).flatten(1);
+}
+
+void KeyValueCache::keep_only(const std::vector<std::int64_t>& sequences) {
+  const at::Tensor rows = ops::upload(at::tensor(sequences), rows_.device());
+  for (auto& [layer, stored] : layers_) stored = stored.index_select(0, rows);
+  std::vector<std::int64_t> kept;
+  kept.reserve(sequences.size());
+  for (const std::int64_t sequence : sequences) kept.push_back(lengths_.at(sequence));
+  lengths_ = std::move(kept);
+}
+
+}  // namespace tactus::nn
