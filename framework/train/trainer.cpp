@@ -94,6 +94,10 @@ std::vector<TensorMap> Trainer::predict(std::shared_ptr<const Dataset> data) {
   return results;
 }
 
+void Trainer::infer(const std::function<void(Model&)>& work) {
+  guarded(*run_, [&] { Control(run_->context.data).infer(work); });
+}
+
 LoadResult Trainer::load(const LoadOptions& options) {
   LoadResult result;
   guarded(*run_, [&] {

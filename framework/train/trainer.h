@@ -112,6 +112,8 @@ class Trainer {
   /// Hands over the model's predictions batch by batch, in the order of the data.
   void predict(std::shared_ptr<const Dataset> data, const PredictionHandler& handle);
   std::vector<TensorMap> predict(std::shared_ptr<const Dataset> data);
+  /// As Control::infer().
+  void infer(const std::function<void(Model&)>& work);
 
   /// Calls `subscriber` at each such event from now on, after the callbacks.
   Subscription on(Event event, Subscriber subscriber);
