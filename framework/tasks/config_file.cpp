@@ -73,8 +73,8 @@ json supported_config(Config config, const detail::ModelDescription& description
                       stored["model_type"].dump(), supported["model_type"].dump()));
     }
     check_settings(stored, supported);
-    check_settings(stored, {{"is_decoder", false},
-                            {"add_cross_attention", false},
+    if (!config.family->is_causal()) check_settings(stored, {{"is_decoder", false}});
+    check_settings(stored, {{"add_cross_attention", false},
                             {"pruned_heads", json::object()},
                             {"quantization_config", nullptr}});
     config.family->normalize_config(stored);

@@ -26,7 +26,8 @@ struct ModelClass {
   bool is_bare() const { return !has_language_head && !classifier; }
 };
 
-ModelClass class_of(const TensorMap& weights, const StoredModel& stored, const Heads& heads) {
+ModelClass class_of(const TensorMap& weights, const StoredModel& stored, const Family& family) {
+  const Heads heads = family.heads();
   const auto has = [&](const std::string& layer) { return weights.contains(layer + ".weight"); };
   const auto is_whole = [&](const ClassifierHeadOptions& head) {
     return has(head.output) && (head.projection.dense.empty() || has(head.projection.dense));
@@ -52,6 +53,11 @@ ModelClass class_of(const TensorMap& weights, const StoredModel& stored, const H
     if (is_whole(head)) return with("For" + name, head);
   }
 
+  if (family.is_causal()) {
+    // A tied decoder leaves no weight to tell by.
+    const bool is_bare = stored.description.is_class(family.naming().class_prefix + "Model");
+    return is_bare ? ModelClass() : ModelClass{family.naming().causal_lm_suffix, true};
+  }
   ModelClass found;
   if (heads.next_sentence && is_whole(*heads.next_sentence)) {
     found = with("ForNextSentencePrediction", *heads.next_sentence);
@@ -72,7 +78,8 @@ TensorMap expected_weights(const Config& config, std::int64_t words,
   const auto backbone = config.backbone(scope, {words, family.padding().value_or(0)});
   const std::int64_t width = family.hidden_size;
   if (model_class.has_language_head) {
-    std::ignore = LanguageHead(scope, backbone->word_embeddings(), family.heads().language);
+    std::ignore = LanguageHead(scope, backbone->word_embeddings(), family.heads().language,
+                               family.tie_word_embeddings);
   }
   if (model_class.classifier) {
     std::ignore = ClassifierHead(scope, width, model_class.outputs, *model_class.classifier);
@@ -132,10 +139,11 @@ bool has_weights_of(const TensorMap& weights, const std::shared_ptr<Family>& fam
 
 std::string task_of(const detail::ModelDescription& description, const Families& families) {
   if (!description.has("config.json")) return "masked_lm";
-  described_by(families.of(description).make(), description);
+  const Config described = described_by(families.of(description).make(), description);
   nlohmann::json config = description.json("config.json");
   if (description.is_class("TokenClassification")) return "tagger";
-  if (!description.is_class("SequenceClassification")) return "masked_lm";
+  if (!description.is_class("SequenceClassification"))
+    return described.family->is_causal() ? "causal_lm" : "masked_lm";
   if (config["problem_type"] == "multi_label_classification") {
     throw InputError(description.at("config.json").origin +
                      ": problem_type is \"multi_label_classification\", which is not supported");
@@ -171,8 +179,7 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
   const std::int64_t words = config.vocab_size.value_or(embeddings.size(0));
   config.vocab_size = words;
 
-  const ModelClass model_class =
-      encoder_only ? ModelClass() : class_of(weights, stored, family.heads());
+  const ModelClass model_class = encoder_only ? ModelClass() : class_of(weights, stored, family);
   if (model_class.has_language_head) {
     weights = standard_weights(stored, family, /*uses_decoder=*/true);
   }

@@ -1,4 +1,5 @@
 #include "tactus/tasks/family.h"
+#include "tactus/core/strings.h"
 
 #include <format>
 
@@ -15,7 +16,7 @@ void Family::declare(OptionSet& options) {
   add_size(names.heads_key, num_attention_heads, "It must divide `" + names.width_key + "`.", 1024);
   add_size(names.inner_width_key, intermediate_size, "The width inside the feed-forward blocks.",
            262144);
-  add_size("max_position_embeddings", max_position_embeddings, "The longest sequence.", 65536);
+  add_size(names.positions_key, max_position_embeddings, "The longest sequence.", 1 << 20);
   options.add("initializer_range", initializer_range, "The standard deviation of new weights.")
       .above(0)
       .fixed();
@@ -26,8 +27,10 @@ std::string Family::own_name(const std::string& stored) const {
   std::string name = stored;
   // Composer and Lightning hold the model in one of their own.
   while (name.starts_with("model.")) name.erase(0, name.find('.') + 1);
-  for (const std::string& part :
-       {names.embeddings, names.layers, names.final_norm, std::string("pooler")}) {
+  if (detail::matches_any(names.computed, name)) return {};
+  std::vector<std::string> parts = {names.embeddings, names.layers, names.final_norm, "pooler"};
+  parts.insert(parts.end(), names.other_parts.begin(), names.other_parts.end());
+  for (const std::string& part : parts) {
     if (name.starts_with(part + ".")) name.insert(0, names.backbone + ".");
   }
 
@@ -35,7 +38,7 @@ std::string Family::own_name(const std::string& stored) const {
     if (name == std::format("{}.{}.{}", names.backbone, names.embeddings, computed)) return {};
   }
   const LanguageHeadOptions language = heads().language;
-  if (name == language.decoder + ".weight") {
+  if (tie_word_embeddings && name == language.decoder + ".weight") {
     return std::format("{}.{}.weight", names.backbone, names.word_embeddings);
   }
   if (name == language.decoder + ".bias" && !language.bias.empty()) return language.bias;

@@ -18,6 +18,8 @@ struct Naming {
   std::string model_type;
   /// How its classes in transformers begin, as "Bert" does in "BertForMaskedLM".
   std::string class_prefix;
+  /// How the class ends that predicts the next token.
+  std::string causal_lm_suffix = "ForCausalLM";
 
   /// The path of the backbone in a model with a head. The next four are paths in the backbone.
   std::string backbone = "backbone";
@@ -25,6 +27,10 @@ struct Naming {
   std::string word_embeddings = "embeddings.word_embeddings";
   std::string layers = "layers";
   std::string final_norm = "final_norm";
+  /// Other paths at the top of the backbone.
+  std::vector<std::string> other_parts;
+  /// Patterns of what checkpoints store and a model computes, such as a causal mask.
+  std::vector<std::string> computed;
   /// Whether transformers' bare model has a "pooler", which most tasks do not use.
   bool has_pooler = false;
   /// The layer that all of a head counts as. If it is empty, that is the first part of each name.
@@ -36,6 +42,7 @@ struct Naming {
   std::string width_key = "hidden_size";
   std::string heads_key = "num_attention_heads";
   std::string inner_width_key = "intermediate_size";
+  std::string positions_key = "max_position_embeddings";
   /// Keys that change what the weights mean but none of their shapes, besides that of the heads.
   std::vector<std::string> shapeless_keys;
   /// The keys of config.json that name a special token, besides "pad_token_id".
@@ -52,6 +59,8 @@ class Family {
   /// `scope` is at Naming::backbone.
   virtual std::unique_ptr<nn::Backbone> backbone(const nn::Scope& scope,
                                                  const nn::Vocabulary& vocabulary) const = 0;
+  /// Whether a token sees only those before it.
+  virtual bool is_causal() const { return false; }
   virtual Heads heads() const { return {}; }
   virtual nn::Initializer initializer() const { return {initializer_range}; }
 
@@ -81,6 +90,9 @@ class Family {
   std::int64_t intermediate_size = 3072;
   std::int64_t max_position_embeddings = 512;
   double initializer_range = 0.02;
+  /// Whether a language head scores words with the word embeddings. Only `causal_lm` can do
+  /// without.
+  bool tie_word_embeddings = true;
 };
 
 }  // namespace tactus::tasks

@@ -67,6 +67,10 @@ at::Tensor HeadedModel::pooled_logits(const Batch& batch) {
   if (head_.options().pooling == Pooling::First) {
     return head_.forward(encode(batch, first_positions(batch)), head_keys(batch));
   }
+  if (head_.options().pooling == Pooling::Last) {
+    const std::int64_t padding = family().padding().value_or(tokenizer()->special().pad);
+    return head_.forward(encode(batch, last_positions(batch, padding)), head_keys(batch));
+  }
   // Checking the lengths would make the host wait for a GPU.
   const at::Tensor means =
       at::segment_reduce(encode(batch).to(at::kFloat), "mean",

@@ -5,16 +5,17 @@
 namespace tactus::tasks {
 
 LanguageHead::LanguageHead(const nn::Scope& model, const nn::Embedding& words,
-                           const LanguageHeadOptions& options)
+                           const LanguageHeadOptions& options, bool is_tied)
     : transform(model, words.width(), options.transform),
-      bias(options.bias.empty() ? at::Tensor() : model.bias(options.bias, words.rows())) {}
+      bias(options.bias.empty() ? at::Tensor() : model.bias(options.bias, words.rows())),
+      decoder(is_tied ? nullptr : model.embedding(options.decoder, words.rows(), words.width())) {}
 
 ClassifierHead::ClassifierHead(const nn::Scope& model, std::int64_t width, std::int64_t outputs,
                                const ClassifierHeadOptions& options)
     : options_(options),
       projection_(model, width, options.projection),
       output_(model.with_deviation(options.deviation.value_or(model.initializer().deviation))
-                  .linear(options.output, width, outputs)) {}
+                  .linear(options.output, width, outputs, options.has_bias)) {}
 
 at::Tensor ClassifierHead::forward(const at::Tensor& rows, std::span<const RandomKey> keys) const {
   const auto dropped = [&](const at::Tensor& x, std::uint64_t site) {
@@ -26,6 +27,16 @@ at::Tensor ClassifierHead::forward(const at::Tensor& rows, std::span<const Rando
 }
 
 at::Tensor first_positions(const Batch& batch) { return at::tensor(batch.offsets).slice(0, 0, -1); }
+
+at::Tensor last_positions(const Batch& batch, std::optional<std::int64_t> padding) {
+  const auto ids = batch.on_host().at("input_ids").accessor<std::int64_t, 1>();
+  std::vector<std::int64_t> positions;
+  for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
+    std::int64_t& last = positions.emplace_back(batch.offsets[i] - 1);
+    while (last > batch.offsets[i - 1] && ids[last] == padding) --last;
+  }
+  return at::tensor(positions);
+}
 
 std::vector<RandomKey> head_keys(const Batch& batch) {
   std::vector<RandomKey> keys;

@@ -12,13 +12,13 @@ namespace tactus::tasks {
 
 struct LanguageHeadOptions {
   nn::ProjectionOptions transform = {.dense = "lm_head.dense", .norm_path = "lm_head.norm"};
-  /// What checkpoints call the decoder, whose weight is the word embeddings.
+  /// What checkpoints call the decoder, also where its weight is the word embeddings.
   std::string decoder = "decoder";
   /// An empty path leaves the decoder's bias out.
   std::string bias = "decoder.bias";
 };
 
-enum class Pooling : std::uint8_t { First, Mean };
+enum class Pooling : std::uint8_t { First, Mean, Last };
 
 struct ClassifierHeadOptions {
   /// How a sample's tokens become one vector. A head for tokens does not use it.
@@ -30,6 +30,7 @@ struct ClassifierHeadOptions {
   /// The key of config.json that sets another dropout, if there is one.
   std::string dropout_key = "classifier_dropout";
   std::string output = "classifier";
+  bool has_bias = true;
   /// Of the last layer's new weights, if it is not the family's.
   std::optional<double> deviation;
 };
@@ -42,13 +43,15 @@ struct Heads {
   std::optional<ClassifierHeadOptions> next_sentence;
 };
 
-/// What a language model has between its backbone and its tied decoder.
+/// What a language model has between its backbone and its logits.
 struct LanguageHead {
   LanguageHead(const nn::Scope& model, const nn::Embedding& words,
-               const LanguageHeadOptions& options);
+               const LanguageHeadOptions& options, bool is_tied = true);
 
   nn::Projection transform;
   at::Tensor bias;
+  /// Null if the word embeddings serve.
+  std::shared_ptr<nn::Embedding> decoder;
 };
 
 /// A projection, dropout, and a Linear with one output for each class.
@@ -69,6 +72,8 @@ class ClassifierHead {
 
 /// Where each sample begins, on the host.
 at::Tensor first_positions(const Batch& batch);
+/// Where each ends, also on the host. As in transformers, a `padding` token at the end is skipped.
+at::Tensor last_positions(const Batch& batch, std::optional<std::int64_t> padding = {});
 /// One for each sample.
 std::vector<RandomKey> head_keys(const Batch& batch);
 

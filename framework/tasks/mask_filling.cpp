@@ -9,6 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/printable.h"
 #include "tactus/data/row_tokens.h"
+#include "tactus/tasks/likeliest_tokens.h"
 #include "tactus/tasks/masked_lm.h"
 
 namespace tactus::tasks {
@@ -69,26 +70,14 @@ TextPredictor::Input MaskedLM::encode_input(const Texts& texts,
 }
 
 Prediction MaskedLM::interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const {
-  const auto [probabilities, ids] = rows.softmax(1).topk(std::min(top, rows.size(1)), 1);
-  const at::Tensor logits = rows.gather(1, ids);
   const std::span tokens(input.samples.at(0).ids);
   const std::string text = tokenizer()->decode(without_frame(tokens, tokenizer()->frame()));
   Prediction result{.text = detail::on_one_line(text)};
   result.json["text"] = text;
-  for (std::int64_t row = 0; row < ids.size(0); ++row) {
-    nlohmann::json answers;
-    for (std::int64_t rank = 0; rank < ids.size(1); ++rank) {
-      const auto id = static_cast<TokenId>(ids.accessor<std::int64_t, 2>()[row][rank]);
-      const float probability = probabilities.accessor<float, 2>()[row][rank];
-      const std::string token = tokenizer()->decode({&id, 1});
-      result.text += std::format("{}{} {:.1f}%", rank == 0 ? "\n  [MASK]: " : ", ",
-                                 detail::on_one_line(token), 100 * probability);
-      answers.push_back({{"token", token},
-                         {"id", id},
-                         {"probability", probability},
-                         {"logit", logits.accessor<float, 2>()[row][rank]}});
-    }
-    result.json["masks"].push_back(std::move(answers));
+  for (const at::Tensor& logits : rows.unbind()) {
+    const Prediction answers = likeliest_tokens(logits, *tokenizer(), top);
+    result.text += "\n  [MASK]: " + answers.text;
+    result.json["masks"].push_back(answers.json);
   }
   return result;
 }

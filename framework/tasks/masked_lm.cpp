@@ -1,6 +1,7 @@
 #include "tactus/tasks/masked_lm.h"
 
 #include <ATen/ATen.h>
+#include <format>
 
 #include "tactus/core/errors.h"
 #include "tactus/tasks/word_frequencies.h"
@@ -18,6 +19,14 @@ at::Tensor labels_by_sample(const Batch& host) {
 std::shared_ptr<Metric> mean_of_output(const char* name) {
   return std::make_shared<MeanMetric>(
       [name](const TensorMap& outputs) { return outputs.at(name); });
+}
+
+Config of_encoder(Config config) {
+  if (config.family && config.family->is_causal()) {
+    throw InputError(std::format(R"(model.type: {} sees no text after a mask; use "causal_lm")",
+                                 config.family->naming().model_type));
+  }
+  return config;
 }
 
 ClassifierHeadOptions next_sentence_head(const Family& family) {
@@ -46,7 +55,7 @@ MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> toke
 
 MaskedLM::MaskedLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                    const Dataset* train_data, WithoutWeights /*tag*/)
-    : TaskModel(validated(options).config, std::move(tokenizer)),
+    : TaskModel(of_encoder(validated(options).config), std::move(tokenizer)),
       masking_{options.mask_probability, options.whole_word_masking},
       loss_average_(options.loss_average),
       head_(scope(), word_embeddings(), family().heads().language) {

@@ -72,7 +72,8 @@ void check_problem_type(const detail::ModelDescription& description, const Confi
 }  // namespace
 
 TensorMap standard_weights(const StoredModel& stored, const Family& family, bool uses_decoder) {
-  if (uses_decoder && stored.description.json("config.json")["tie_word_embeddings"] == false) {
+  if (uses_decoder && family.tie_word_embeddings &&
+      stored.description.json("config.json")["tie_word_embeddings"] == false) {
     throw InputError(stored.description.at("config.json").origin +
                      ": tie_word_embeddings is false, and only true is supported");
   }

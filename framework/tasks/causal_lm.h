@@ -1,0 +1,67 @@
+#pragma once
+
+#include <set>
+
+#include "tactus/tasks/task_model.h"
+#include "tactus/train/text_generator.h"
+
+namespace tactus::tasks {
+
+struct CausalLMOptions {
+  Config config;
+  bool isolate_documents = false;
+  /// No key of a recipe: a pretrained model's generation_config.json, which has its stop tokens.
+  nlohmann::json generation_config = nlohmann::json::object();
+
+  void declare(OptionSet& options);
+};
+
+/// A language model that predicts each token from those before it. A batch's "labels" have the id
+/// of each token that counts, in that token's own place, and kNoLabel elsewhere.
+class CausalLM final : public TaskModel, public TextGenerator, public SmoothsLabels {
+ public:
+  using Options = CausalLMOptions;
+  static constexpr Targets kTargets = Targets::NextToken;
+
+  CausalLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
+
+  /// In a batch that has no labels, every token counts.
+  void prepare(Batch& batch) const override;
+  std::vector<double> loss_weights(const Batch& batch) const override;
+  /// The "positions" that a labelled token follows, or without labels each sample's last, and their
+  /// "features".
+  TensorMap forward(const Batch& batch) override;
+  std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
+  /// "positions", and their "logits".
+  TensorMap predictions(const Batch& batch, const TensorMap& outputs) override;
+  Metrics metrics() const override;
+  std::optional<double> training_flops(const Batch& batch) const override;
+  FileMap files() const override;
+  void set_label_smoothing(double share) override { label_smoothing_ = share; }
+
+  /// For the likeliest next tokens.
+  Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
+  Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
+
+  std::vector<TokenId> encode_prompt(std::string_view text) const override;
+  void check_prompt(std::span<const TokenId> ids) const override;
+  std::vector<Completion> generate(std::span<const Prompt> prompts,
+                                   const GenerationOptions& options,
+                                   const Listener& listener) const override;
+
+ private:
+  std::string class_suffix() const override { return family().naming().causal_lm_suffix; }
+  const nn::Embedding& decoder() const {
+    return head_.decoder ? *head_.decoder : word_embeddings();
+  }
+  /// fp32 [samples, the tokenizer's words], on the host.
+  at::Tensor next_logits(Batch batch, nn::KeyValueCache& cache) const;
+
+  bool isolates_documents_;
+  nlohmann::json generation_config_;
+  std::set<TokenId> stop_tokens_;
+  LanguageHead head_;
+  double label_smoothing_ = 0;
+};
+
+}  // namespace tactus::tasks
