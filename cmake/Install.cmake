@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # It looks for its libraries in its own prefix, and then where it was linked to them.
 set_target_properties(tactus PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tactus)
-install(DIRECTORY recipes/bert recipes/modernbert DESTINATION share/tactus/recipes
+install(DIRECTORY recipes/bert recipes/gpt recipes/llama recipes/modernbert DESTINATION share/tactus/recipes
         FILES_MATCHING PATTERN *.toml)
 install(DIRECTORY recipes/custom_callback recipes/plain_module DESTINATION share/tactus/recipes)
 install(FILES environment.yml DESTINATION share/tactus)

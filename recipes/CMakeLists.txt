@@ -1,4 +1,4 @@
-foreach(family bert roberta distilbert modernbert)
+foreach(family bert roberta distilbert modernbert gpt llama)
   add_subdirectory(${family})
 endforeach()
 
@@ -7,7 +7,7 @@ tactus_layer(recipes TORCH
   SOURCES standard_models.cpp standard_registry.cpp
   PUBLISHES standard_registry.h
   USES tactus_algorithms tactus_app tactus_callbacks
-       tactus_bert tactus_roberta tactus_distilbert tactus_modernbert)
+       tactus_bert tactus_roberta tactus_distilbert tactus_modernbert tactus_gpt tactus_llama)
 set_source_files_properties(standard_registry.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 set_target_properties(tactus_recipes PROPERTIES EXPORT_NAME tactus)

@@ -2,8 +2,11 @@
 
 #include "tactus/bert/bert.h"
 #include "tactus/distilbert/distilbert.h"
+#include "tactus/gpt/gpt2.h"
+#include "tactus/llama/qwen.h"
 #include "tactus/modernbert/modernbert.h"
 #include "tactus/roberta/roberta.h"
+#include "tactus/tasks/causal_lm.h"
 #include "tactus/tasks/config_file.h"
 #include "tactus/tasks/embedder.h"
 #include "tactus/tasks/fine_tuning.h"
@@ -41,6 +44,11 @@ std::shared_ptr<Model> build(typename Task::Options options, const BuildContext&
           stored_dropout(std::same_as<Task, Tagger> ? heads.token : heads.sequence, context);
     }
   }
+  if constexpr (std::same_as<Task, CausalLM>) {
+    const ModelDescription& stored = context.pretrained;
+    options.generation_config = stored.json("generation_config.json");
+    options.generation_config.emplace("eos_token_id", stored.json("config.json")["eos_token_id"]);
+  }
   if constexpr (std::same_as<Task, Regressor>) {
     options.predicts_sigmoid = !context.train_data && declares_sigmoid(context.pretrained);
   }
@@ -64,10 +72,15 @@ void add_families(Families& all) {
   all.add<distilbert::DistilBert>("DistilBERT.");
   all.add<modernbert::ModernBert>(
       "ModernBERT: rotary positions, pre-norm, GeGLU and sliding windows.");
+  all.add<gpt::Gpt2>("GPT-2, a decoder with learnt positions.");
+  all.add<llama::Llama>("Llama, SmolLM2 and other decoders with its architecture.");
+  all.add<llama::Qwen2>("Qwen2 and Qwen2.5.");
+  all.add<llama::Qwen3>("Qwen3, without its mixtures of experts.");
 }
 
 void add_tasks(Catalog<Model>& all) {
   all.add<MaskedLM>("masked_lm", "Fills in masked tokens.", build<MaskedLM>);
+  all.add<CausalLM>("causal_lm", "Predicts the next token, and so writes text.", build<CausalLM>);
   all.add<Classifier>("classifier", "A class for each text or pair.", build<Classifier>);
   all.add<Regressor>("regressor", "A number for each text or pair, by the squared error.",
                      build<Regressor>);
@@ -75,7 +88,7 @@ void add_tasks(Catalog<Model>& all) {
   all.add<Embedder>("encoder",
                     "The backbone alone, which `predict --embeddings` uses. It cannot be trained.",
                     build<Embedder>);
-  all.allow_replacing({"masked_lm", "classifier", "regressor", "tagger", "encoder"});
+  all.allow_replacing({"masked_lm", "causal_lm", "classifier", "regressor", "tagger", "encoder"});
   all.set_default("masked_lm");
 }
 
