@@ -142,8 +142,8 @@ class AnswerFinder {
 
   /// Some templates print a tool's result as a part of the turn that called it.
   bool reaches_next(std::size_t turn, std::size_t end) const {
-    const auto next = around_probe(turn + 1, messages_.size());
-    return !next || !next->before.starts_with(text_.substr(0, end));
+    const auto next = try_render(with_probe(turn + 1, messages_.size()), false);
+    return !next || !next->starts_with(text_.substr(0, end));
   }
 
   /// The answer is what the message adds to the chat before it.
