@@ -42,7 +42,7 @@ Value Arena::collection(Kind kind, Value::Items items) {
   if (items.empty()) return Value::collection(kind, {});
   claim(items.size_bytes());
   auto* const copy = static_cast<Value*>(memory_.allocate(items.size_bytes(), alignof(Value)));
-  std::uninitialized_copy(items.begin(), items.end(), copy);
+  std::ranges::uninitialized_copy(items, std::span(copy, items.size()));
   return Value::collection(kind, {copy, items.size()});
 }
 

@@ -261,7 +261,7 @@ class Interpreter {
     Scope scope(arena_, &globals_);
     std::size_t used = 0;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
-      arena_.spend(call.keywords.size());
+      arena_.spend(call.keywords.size() * (1 + (parameters[i].size() / 16)));
       const std::size_t keyword =
           std::ranges::find(call.keywords, parameters[i]) - call.keywords.begin();
       const std::size_t index = i < positional.size() ? i : positional.size() + keyword;

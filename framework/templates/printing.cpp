@@ -62,6 +62,7 @@ std::string json_character(std::string_view character, bool ensure_ascii) {
 void write_python(Arena& arena, std::string& out, const Value& value, int depth) {
   arena.spend(1);
   check_nesting(depth);
+  if (value.is_markup()) throw unsupported("printing a safe string in a list or a dict");
   if (value.is(Kind::String)) {
     std::string_view rest = value.as_string();
     const auto has = [&](char c) { return rest.find(c) != std::string_view::npos; };
