@@ -12,6 +12,7 @@
 #include "tactus/formats/tensorflow_bundle.h"
 #include "tactus/formats/torch_file.h"
 #include "tactus/readers/rows.h"
+#include "tactus/templates/chat_template.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/tokenizers/pipeline/pattern.h"
 
@@ -98,13 +99,39 @@ inline void parse_as_pattern(const std::filesystem::path& path) {
   detail::Pattern::regex(text.substr(0, text.find('\n'))).replace_all(text, "é");
 }
 
+/// The limits are low, so that a template that never ends takes little of the fuzzer's time.
+inline void parse_as_chat_template(const std::filesystem::path& path) {
+  static const auto messages = nlohmann::ordered_json::parse(R"([
+    {"role": "system", "content": " Be é😀\n"}, {"role": "user", "content": "Hi"},
+    {"role": "assistant", "content": "", "tool_calls": [
+      {"function": {"name": "f", "arguments": {"a": [-1, 2.5, true, null]}}}]},
+    {"role": "tool", "content": "7"}, {"role": "assistant", "content": "<think>a</think>b"}])");
+  const detail::ChatTemplate chat_template(path, detail::read_file(path), {{"eos_token", "</s>"}},
+                                           {.steps = 20'000, .bytes = 200'000});
+  const std::string prompt = chat_template.prompt(messages, messages[2]["tool_calls"]);
+  if (detail::find_invalid_utf8(prompt) != std::string::npos) throw std::logic_error("bad UTF-8");
+  const detail::RenderedChat chat = chat_template.render(messages);
+  std::size_t previous = 0;
+  for (const auto& [start, end] : chat.answers) {
+    if (start < previous || end <= start || end > chat.text.size() ||
+        detail::find_invalid_utf8(chat.text.substr(start, end - start)) != std::string::npos) {
+      throw std::logic_error("an answer is out of place");
+    }
+    previous = end;
+  }
+}
+
+inline void parse_as_chat_settings(const std::filesystem::path& path) {
+  detail::ChatTemplate::of({{"tokenizer_config.json", detail::read_file(path)}});
+}
+
 /// Returns how many of the parsers accept the file.
 inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
   for (const auto parse :
        {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
         parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta,
-        parse_as_tokenizer, parse_as_pattern}) {
+        parse_as_tokenizer, parse_as_pattern, parse_as_chat_template, parse_as_chat_settings}) {
     try {
       parse(path);
       ++accepted;
