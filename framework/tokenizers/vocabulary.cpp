@@ -104,8 +104,8 @@ ModelDescription describe_vocabulary(const std::filesystem::path& file) {
   ModelDescription description;
   description.add_file(file.extension() == ".json" ? "tokenizer.json" : "vocab.txt", file);
   if (!description.has(file.filename())) return description;
-  for (const char* const name :
-       {"tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"}) {
+  for (const char* const name : {"tokenizer_config.json", "added_tokens.json",
+                                 "special_tokens_map.json", "chat_template.jinja"}) {
     if (std::filesystem::exists(file.parent_path() / name)) {
       description.add_file(name, file.parent_path() / name);
     }
