@@ -70,13 +70,18 @@ std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& optio
   return std::make_shared<SentencePiece>(model, "the learnt model");
 }
 
+std::shared_ptr<Tokenizer> completed(const JsonTokenizer& tokenizer,
+                                     const JsonTokenizerOptions& options) {
+  return std::make_shared<JsonTokenizer>(options.chat_template.empty()
+                                             ? tokenizer
+                                             : tokenizer.with_chat_template(options.chat_template));
+}
+
 std::shared_ptr<Tokenizer> build_json_tokenizer(const JsonTokenizerOptions& options,
                                                 const BuildContext& context) {
-  if (!options.vocab.empty()) {
-    return std::make_shared<JsonTokenizer>(JsonTokenizer::load(options.vocab));
-  }
+  if (!options.vocab.empty()) return completed(JsonTokenizer::load(options.vocab), options);
   if (context.pretrained.has("tokenizer.json")) {
-    return std::make_shared<JsonTokenizer>(context.pretrained);
+    return completed(JsonTokenizer(context.pretrained), options);
   }
   throw InputError("the tokenizer needs a tokenizer.json; name one in tokenizer.vocab");
 }
@@ -102,13 +107,16 @@ std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildCon
   if (!options.given.vocab.empty() || tokenizer_type_of(context.pretrained) == "bpe") {
     return build_json_tokenizer(options.given, context);
   }
+  const bool writes = context.targets == Targets::NextToken;
+  const BpeStyle style = writes ? BpeStyle::Gpt2 : BpeStyle::Roberta;
   std::string learnt =
-      learnt_from(context.corpus, context.targets, std::format("bpe {}", options.vocab_size),
+      learnt_from(context.corpus, context.targets,
+                  std::format("bpe {}{}", options.vocab_size, writes ? " unframed" : ""),
                   [&](const std::vector<std::string>& texts) {
                     log::info("Learning a byte-level BPE vocabulary from the training text");
-                    return train_bpe(texts, options.vocab_size);
+                    return train_bpe(texts, options.vocab_size, style);
                   });
-  return std::make_shared<JsonTokenizer>(describe_learnt_bpe(std::move(learnt)));
+  return completed(JsonTokenizer(describe_learnt_bpe(std::move(learnt), style)), options.given);
 }
 
 // A catalog finds a type's keys by its class.

@@ -52,6 +52,7 @@ ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& re
   tree.find("model")->erase("from");
   tree.find("tokenizer")->erase("vocab");
   tree.find("tokenizer")->erase("model");
+  tree.find("tokenizer")->erase("template");
   if (!request.embeddings) return {folder, tree};
   Value encoder = recipe_with_model(registry, folder, request);
   encoder.set("data", *tree.find("data"));

@@ -9,6 +9,7 @@
 #include "tactus/tokenizers/merge_learner.h"
 #include "tactus/tokenizers/pipeline/byte_level.h"
 #include "tactus/tokenizers/pipeline/components.h"
+#include "tactus/tokenizers/tokenizer_config.h"
 
 namespace tactus::detail {
 namespace {
@@ -17,6 +18,26 @@ using nlohmann::json;
 
 // In RoBERTa's order, since its positions begin after the id of the padding.
 constexpr std::array kBpeSpecialTokens = {"<s>", "<pad>", "</s>", "<unk>", "<mask>"};
+
+void add_special_token(const std::string& name, MergeLearner& learner, json& stored) {
+  // The mask stands for a word together with the space before it.
+  stored["added_tokens"].push_back({{"id", learner.add_token(name)},
+                                    {"content", name},
+                                    {"special", true},
+                                    {"single_word", false},
+                                    {"lstrip", name == "<mask>"},
+                                    {"rstrip", false},
+                                    {"normalized", false}});
+}
+
+void add_robertas_tokens(MergeLearner& learner, json& stored) {
+  for (const char* const name : kBpeSpecialTokens) add_special_token(name, learner, stored);
+  stored["post_processor"] = {{"type", "RobertaProcessing"},
+                              {"cls", json::array({"<s>", learner.add_token("<s>")})},
+                              {"sep", json::array({"</s>", learner.add_token("</s>")})},
+                              {"trim_offsets", true},
+                              {"add_prefix_space", false}};
+}
 
 void add_byte_level_words(const std::vector<std::string>& texts, const PreTokenizer& split,
                           MergeLearner& learner) {
@@ -38,7 +59,7 @@ void add_byte_level_words(const std::vector<std::string>& texts, const PreTokeni
 
 }  // namespace
 
-std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size) {
+std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, BpeStyle style) {
   if (size < kSmallestBpeVocabulary) {
     throw InputError(std::format("byte-level BPE needs at least {} tokens, got {}",
                                  kSmallestBpeVocabulary, size));
@@ -49,21 +70,11 @@ std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size) 
                            {"use_regex", true}};
   json stored = {{"version", "1.0"}, {"pre_tokenizer", byte_level}, {"decoder", byte_level}};
   MergeLearner learner(/*continuation_size=*/0);
-  for (const std::string_view name : kBpeSpecialTokens) {
-    // The mask stands for a word together with the space before it.
-    stored["added_tokens"].push_back({{"id", learner.add_token(std::string(name))},
-                                      {"content", name},
-                                      {"special", true},
-                                      {"single_word", false},
-                                      {"lstrip", name == "<mask>"},
-                                      {"rstrip", false},
-                                      {"normalized", false}});
+  if (style == BpeStyle::Roberta) {
+    add_robertas_tokens(learner, stored);
+  } else {
+    add_special_token(kEndOfText, learner, stored);
   }
-  stored["post_processor"] = {{"type", "RobertaProcessing"},
-                              {"cls", json::array({"<s>", learner.add_token("<s>")})},
-                              {"sep", json::array({"</s>", learner.add_token("</s>")})},
-                              {"trim_offsets", true},
-                              {"add_prefix_space", false}};
   for (int byte = 0; byte < 256; ++byte) {
     std::string spelling;
     append_byte_level(std::string(1, static_cast<char>(byte)), spelling);
@@ -80,8 +91,10 @@ std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size) 
   return json_line(stored);
 }
 
-ModelDescription describe_learnt_bpe(std::string tokenizer_json) {
-  const json config = {{"bos_token", "<s>"}, {"eos_token", "</s>"}};
+ModelDescription describe_learnt_bpe(std::string tokenizer_json, BpeStyle style) {
+  const bool is_robertas = style == BpeStyle::Roberta;
+  const json config = {{"bos_token", is_robertas ? "<s>" : kEndOfText},
+                       {"eos_token", is_robertas ? "</s>" : kEndOfText}};
   ModelDescription model;
   model.add("tokenizer.json", {"the learnt tokenizer", std::move(tokenizer_json)});
   model.add("tokenizer_config.json", {"the learnt tokenizer", config.dump()});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,16 @@ namespace tactus::detail {
 /// Five special tokens and one for each byte.
 inline constexpr std::int64_t kSmallestBpeVocabulary = 261;
 
-/// The tokenizer.json of a byte-level BPE with at most `size` tokens, which frames texts as
-/// RoBERTa's does. The same texts always give the same result.
-std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size);
+enum class BpeStyle : std::uint8_t {
+  Roberta,  ///< five special tokens, two of which frame each text
+  Gpt2,     ///< only an end token, and no frame
+};
+
+/// The tokenizer.json of a byte-level BPE with at most `size` tokens. The same texts always give
+/// the same result.
+std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, BpeStyle style);
 
 /// That file, with its tokenizer_config.json.
-ModelDescription describe_learnt_bpe(std::string tokenizer_json);
+ModelDescription describe_learnt_bpe(std::string tokenizer_json, BpeStyle style);
 
 }  // namespace tactus::detail

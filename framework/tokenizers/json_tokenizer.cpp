@@ -1,6 +1,7 @@
 #include "tactus/tokenizers/json_tokenizer.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
 #include "tactus/core/files.h"
@@ -74,13 +75,17 @@ struct JsonTokenizer::Pipeline {
       throw InputError(origin + ": prepend_scheme \"first\" after a normalizer is not supported");
     }
     is_byte_level = has_setting(stored["pre_tokenizer"], "type", "ByteLevel");
+    const json& subword_settings = stored["model"];
+    falls_back_to_bytes =
+        subword_settings.contains("byte_fallback") && subword_settings["byte_fallback"] == true;
     if (detail::subword_model_type(stored["model"]) == "WordPiece") {
       continuation = stored["model"]["continuing_subword_prefix"].get<std::string>();
     }
     add_tokens(detail::read_added_tokens(model, stored["added_tokens"], pieces));
     check_frame(origin);
     special = detail::special_tokens_of(model, tokens, is_special, frame);
-    files = detail::files_with_special_tokens(model, tokens, special, frame);
+    end_of_text = detail::end_of_text_of(model, tokens, is_special, frame);
+    files = detail::files_with_special_tokens(model, tokens, special, end_of_text, frame);
     if (was_changed) files["tokenizer.json"] = detail::json_line(stored);
   }
 
@@ -134,7 +139,9 @@ struct JsonTokenizer::Pipeline {
   detail::AddedTokenFinder in_raw_text{{}}, in_normalized_text{{}};
   std::vector<bool> is_special;
   SpecialTokens special{};
+  TokenId end_of_text = kNoToken;
   bool is_byte_level = false;
+  bool falls_back_to_bytes = false;
   /// What marks the later pieces of a word, for WordPiece.
   std::string continuation;
   FileMap files;
@@ -145,6 +152,11 @@ void JsonTokenizerOptions::declare(OptionSet& options) {
       .by_default("that of `model.from` or `load.from`")
       .check([this] {
         if (!vocab.empty()) detail::check_small(vocab);
+      });
+  options.add("template", chat_template, "A Jinja file that lays out chats. Checkpoints keep it.")
+      .by_default("the tokenizer's own chat template")
+      .check([this] {
+        if (!chat_template.empty()) detail::check_small(chat_template);
       });
 }
 
@@ -158,7 +170,14 @@ JsonTokenizer JsonTokenizer::load(const std::filesystem::path& file) {
 }
 
 JsonTokenizer JsonTokenizer::learn_bpe(const std::vector<std::string>& texts, std::int64_t size) {
-  return JsonTokenizer(detail::describe_learnt_bpe(detail::train_bpe(texts, size)));
+  constexpr auto kStyle = detail::BpeStyle::Roberta;
+  return JsonTokenizer(detail::describe_learnt_bpe(detail::train_bpe(texts, size, kStyle), kStyle));
+}
+
+JsonTokenizer JsonTokenizer::with_chat_template(const std::filesystem::path& file) const {
+  JsonTokenizer copy = *this;
+  copy.chat_template_ = detail::read_text(file);
+  return copy;
 }
 
 std::vector<TokenId> JsonTokenizer::encode(std::string_view text) const {
@@ -206,7 +225,24 @@ bool JsonTokenizer::is_special(TokenId id) const {
 
 Frame JsonTokenizer::frame() const { return pipeline_->frame; }
 
-FileMap JsonTokenizer::files() const { return pipeline_->files; }
+FileMap JsonTokenizer::files() const {
+  FileMap files = pipeline_->files;
+  if (chat_template_) files["chat_template.jinja"] = *chat_template_;
+  return files;
+}
+
+TokenId JsonTokenizer::end_of_text() const { return pipeline_->end_of_text; }
+
+std::int64_t JsonTokenizer::bytes_in(TokenId id) const {
+  if (id < 0 || id >= size() || is_special(id)) return 0;
+  const std::string& text = pipeline_->tokens[id];
+  // An added token is spelt as it stands in the text.
+  if (id >= std::ssize(pipeline_->pieces)) return std::ssize(text);
+  if (pipeline_->is_byte_level) return std::ssize(detail::from_byte_level(text).value_or(text));
+  if (!pipeline_->falls_back_to_bytes) return Tokenizer::bytes_in(id);
+  if (detail::byte_in_token(text)) return 1;
+  return std::ssize(boost::replace_all_copy(text, "▁", " "));
+}
 
 std::vector<TokenId> JsonTokenizer::line_break() const {
   // The other kinds mark the start of each text's first word themselves.

@@ -11,6 +11,7 @@ namespace tactus {
 
 struct JsonTokenizerOptions {
   std::filesystem::path vocab;
+  std::filesystem::path chat_template;
 
   void declare(OptionSet& options);
 };
@@ -30,6 +31,9 @@ class JsonTokenizer final : public Tokenizer {
   /// give the same tokenizer.
   static JsonTokenizer learn_bpe(const std::vector<std::string>& texts, std::int64_t size);
 
+  /// The same tokenizer, whose files() have this Jinja file as their chat template.
+  JsonTokenizer with_chat_template(const std::filesystem::path& file) const;
+
   std::vector<TokenId> encode(std::string_view text) const override;
   std::vector<TokenId> encode_word(std::string_view word) const override;
   std::string decode(std::span<const TokenId> ids) const override;
@@ -41,11 +45,14 @@ class JsonTokenizer final : public Tokenizer {
   FileMap files() const override;
   std::vector<TokenId> line_break() const override;
   bool continues_word(TokenId id) const override;
+  TokenId end_of_text() const override;
+  std::int64_t bytes_in(TokenId id) const override;
 
  private:
   struct Pipeline;
 
   std::shared_ptr<const Pipeline> pipeline_;
+  std::optional<std::string> chat_template_;
 };
 
 }  // namespace tactus

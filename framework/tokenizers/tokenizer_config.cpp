@@ -30,6 +30,27 @@ json stated_token(const ModelDescription& model, const char* key) {
   return stated.is_object() ? member(stated, "content") : stated;
 }
 
+TokenId id_spelt(const json& spelling, const std::vector<std::string>& tokens) {
+  if (!spelling.is_string()) return kNoToken;
+  const auto found = std::ranges::find(tokens, spelling.get_ref<const std::string&>());
+  return found == tokens.end() ? kNoToken : static_cast<TokenId>(found - tokens.begin());
+}
+
+TokenId first_special(std::span<const char* const> spellings,
+                      const std::vector<std::string>& tokens, const std::vector<bool>& is_special) {
+  for (const char* const spelling : spellings) {
+    const TokenId id = id_spelt(spelling, tokens);
+    if (id != kNoToken && is_special[id]) return id;
+  }
+  return kNoToken;
+}
+
+// These are defaults of GPT-2's class, which is not the class that the files will name.
+void name_end_of_text(json& config, const std::string& spelling) {
+  config["eos_token"] = spelling;
+  if (spelling == kEndOfText && !config.contains("bos_token")) config["bos_token"] = spelling;
+}
+
 }  // namespace
 
 bool apply_tokenizer_config(const ModelDescription& model, json& stored) {
@@ -48,31 +69,36 @@ bool apply_tokenizer_config(const ModelDescription& model, json& stored) {
 SpecialTokens special_tokens_of(const ModelDescription& model,
                                 const std::vector<std::string>& tokens,
                                 const std::vector<bool>& is_special, const Frame& frame) {
-  const auto id_of = [&](const std::string& spelling) {
-    const auto found = std::ranges::find(tokens, spelling);
-    return found == tokens.end() ? kNoToken : static_cast<TokenId>(found - tokens.begin());
-  };
+  // A decoder's files name their tokens, and its vocabulary may have a <pad> that goes unused.
+  const bool is_decoders =
+      frame.single.after.empty() && stated_token(model, "eos_token").is_string();
   SpecialTokens special{};
   for (const Role& role : kRoles) {
-    const json stated = stated_token(model, role.key);
-    TokenId& id = special.*role.id =
-                      stated.is_string() ? id_of(stated.get<std::string>()) : kNoToken;
-    for (const char* const spelling : role.usual_spellings) {
-      const TokenId usual = id == kNoToken ? id_of(spelling) : kNoToken;
-      if (usual != kNoToken && is_special[usual]) id = usual;
-    }
+    TokenId& id = special.*role.id = id_spelt(stated_token(model, role.key), tokens);
+    if (id != kNoToken || (is_decoders && role.id == &SpecialTokens::pad)) continue;
+    id = first_special(role.usual_spellings, tokens, is_special);
   }
   if (!frame.single.before.empty()) special.start = frame.single.before.front();
   if (!frame.single.after.empty()) special.separator = frame.single.after.back();
   return special;
 }
 
+TokenId end_of_text_of(const ModelDescription& model, const std::vector<std::string>& tokens,
+                       const std::vector<bool>& is_special, const Frame& frame) {
+  constexpr std::array kUsualSpellings = {kEndOfText, "<|end_of_text|>", "</s>"};
+  const TokenId stated = id_spelt(stated_token(model, "eos_token"), tokens);
+  if (stated != kNoToken) return stated;
+  return frame.single.after.empty() ? first_special(kUsualSpellings, tokens, is_special)
+                                    : frame.single.after.back();
+}
+
 FileMap files_with_special_tokens(const ModelDescription& model,
                                   const std::vector<std::string>& tokens,
-                                  const SpecialTokens& special, const Frame& frame) {
+                                  const SpecialTokens& special, TokenId end_of_text,
+                                  const Frame& frame) {
   FileMap files;
   for (const char* const name :
-       {"tokenizer.json", "added_tokens.json", "special_tokens_map.json"}) {
+       {"tokenizer.json", "added_tokens.json", "special_tokens_map.json", "chat_template.jinja"}) {
     if (model.has(name)) files[name] = model.at(name).contents;
   }
   json config = model.json("tokenizer_config.json");
@@ -86,6 +112,10 @@ FileMap files_with_special_tokens(const ModelDescription& model,
   }
   for (const Role& role : kRoles) {
     if (special.*role.id != kNoToken) config[role.key] = tokens[special.*role.id];
+  }
+  if (end_of_text != kNoToken && frame.single.after.empty() &&
+      stated_token(model, "eos_token").is_null()) {
+    name_end_of_text(config, tokens[end_of_text]);
   }
   files["tokenizer_config.json"] = json_text(config);
   return files;

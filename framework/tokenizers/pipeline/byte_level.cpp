@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <format>
 
 #include "tactus/tokenizers/pipeline/characters.h"
@@ -44,5 +45,12 @@ std::optional<std::string> from_byte_level(std::string_view spelling) {
 }
 
 std::string byte_token(unsigned char byte) { return std::format("<0x{:02X}>", byte); }
+
+std::optional<char> byte_in_token(const std::string& token) {
+  if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return {};
+  unsigned char byte = 0;
+  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return {};
+  return static_cast<char>(byte);
+}
 
 }  // namespace tactus::detail

@@ -14,5 +14,7 @@ std::optional<std::string> from_byte_level(std::string_view spelling);
 
 /// The token that stands for one byte in a vocabulary with "byte fallback", such as "<0x0A>".
 std::string byte_token(unsigned char byte);
+/// The byte that such a token stands for, or nothing for any other token.
+std::optional<char> byte_in_token(const std::string& token);
 
 }  // namespace tactus::detail

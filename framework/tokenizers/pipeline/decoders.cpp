@@ -1,6 +1,5 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
-#include <charconv>
 
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"
@@ -22,13 +21,6 @@ void decode_byte_level(Tokens& tokens) {
   tokens = {json::parse(json_line(bytes)).get<std::string>()};
 }
 
-std::optional<char> byte_in(const std::string& token) {
-  if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return {};
-  unsigned char byte = 0;
-  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return {};
-  return static_cast<char>(byte);
-}
-
 void decode_byte_tokens(Tokens& tokens) {
   Tokens decoded;
   std::string bytes;
@@ -41,7 +33,7 @@ void decode_byte_tokens(Tokens& tokens) {
     bytes.clear();
   };
   for (std::string& token : tokens) {
-    if (const std::optional<char> byte = byte_in(token)) {
+    if (const std::optional<char> byte = byte_in_token(token)) {
       bytes += *byte;
       continue;
     }
