@@ -41,7 +41,7 @@ class LineSplitter {
   }
 
   void finish() {
-    if (!line_.empty()) end_line();
+    if (!line_.empty()) hand_over(line_.size());
   }
 
   std::string unfinished_line() const { return line_.substr(0, find_invalid_utf8(line_)); }
@@ -179,8 +179,9 @@ std::string readable_start(std::string_view bytes) {
   try {
     feed_all(source, lines);
   } catch (const InputError&) {
-    text += lines.unfinished_line();
+    return text + lines.unfinished_line();
   }
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return text;
 }
 

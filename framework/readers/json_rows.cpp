@@ -57,4 +57,14 @@ void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
   });
 }
 
+void read_chat_rows(const Stream& stream, const RowVisitor& visit) {
+  const auto file = std::make_shared<const std::string>(stream.name);
+  for_each_record(stream, [&](std::string_view text, std::int64_t line) {
+    Row row{.file = file, .line = line, .is_chat = true};
+    parse_json(text, row.place());
+    row.texts.emplace_back(text);
+    visit(std::move(row));
+  });
+}
+
 }  // namespace tactus::detail

@@ -34,11 +34,34 @@ void read_text_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
                 spec.may_cut_lines ? LongLines::Cut : LongLines::Refuse);
 }
 
+void read_whole_text(const Stream& stream, const RowSpec& /*spec*/, const RowVisitor& visit) {
+  constexpr std::size_t kRowBytes = 1 << 16;
+  Row next{
+      .file = std::make_shared<const std::string>(stream.name), .line = 1, .is_plain_text = true};
+  std::string text;
+  const auto hand_over = [&] {
+    Row row = next;
+    next.line += std::ranges::count(text, '\n');
+    next.starts_document = false;
+    row.texts.emplace_back(std::exchange(text, {}));
+    visit(std::move(row));
+  };
+  for_each_piece(stream.name, stream.read, [&](std::string_view piece) {
+    text += piece;
+    if (text.size() >= kRowBytes) hand_over();
+  });
+  // A blank file is no document.
+  if (next.starts_document ? !trim(text).empty() : !text.empty()) hand_over();
+}
+
+using TextReader = void (*)(const Stream&, const RowSpec&, const RowVisitor&);
+
 std::optional<FileFormat> named_format(const Stream& stream) {
   return format_by_name(stream.member.empty() ? stream.name : stream.member);
 }
 
-void read_stream(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
+void read_stream(Stream stream, const RowSpec& spec, TextReader read_plain,
+                 const RowVisitor& visit) {
   FileFormat format = spec.format;
   if (format == FileFormat::Text && spec.may_show_format) format = format_shown_by(stream, spec);
   if (format == FileFormat::Tar) {
@@ -55,9 +78,49 @@ void read_stream(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
     case FileFormat::Fasta:
       read_fasta_rows(stream, visit);
       break;
+    case FileFormat::Chat:
+      read_chat_rows(stream, visit);
+      break;
     default:
-      read_text_rows(stream, spec, visit);
+      read_plain(stream, spec, visit);
   }
+}
+
+void read_files(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+                TextReader read_plain, const RowVisitor& visit,
+                const std::function<void(std::int64_t)>& on_progress) {
+  std::int64_t bytes = 0;
+  std::int64_t passed_over = 0;
+  std::string misnamed;
+  for (const std::filesystem::path& path : files) {
+    File file(path, File::Mode::Read);
+    const ByteSource read = [&](std::span<char> out) {
+      const std::size_t count = file.read(out);
+      bytes += static_cast<std::int64_t>(count);
+      if (on_progress) on_progress(bytes);
+      return count;
+    };
+    for_each_stream({path, {}, read}, [&](const Stream& stream) {
+      if (stream.member.empty() || spec.members.empty() ||
+          matches_any(spec.members, stream.member)) {
+        const FileFormat named = named_format(stream).value_or(FileFormat::Text);
+        const bool is_read_as_text =
+            spec.format == FileFormat::Text ||
+            (spec.format == FileFormat::Tar && named != FileFormat::JsonLines);
+        if (misnamed.empty() && is_read_as_text && named != FileFormat::Text &&
+            named != FileFormat::Tar) {
+          misnamed = stream.name;
+        }
+        read_stream(stream, spec, read_plain, visit);
+      } else {
+        ++passed_over;
+      }
+    });
+  }
+  if (!misnamed.empty()) {
+    spec.warn(misnamed + " was read as plain text, although its name suggests another type");
+  }
+  if (passed_over > 0) log::info("{} members do not match `members`", with_commas(passed_over));
 }
 
 }  // namespace
@@ -93,38 +156,12 @@ double Row::number() const {
 
 void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
                const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress) {
-  std::int64_t bytes = 0;
-  std::int64_t passed_over = 0;
-  std::string misnamed;
-  for (const std::filesystem::path& path : files) {
-    File file(path, File::Mode::Read);
-    const ByteSource read = [&](std::span<char> out) {
-      const std::size_t count = file.read(out);
-      bytes += static_cast<std::int64_t>(count);
-      if (on_progress) on_progress(bytes);
-      return count;
-    };
-    for_each_stream({path, {}, read}, [&](const Stream& stream) {
-      if (stream.member.empty() || spec.members.empty() ||
-          matches_any(spec.members, stream.member)) {
-        const FileFormat named = named_format(stream).value_or(FileFormat::Text);
-        const bool is_read_as_text =
-            spec.format == FileFormat::Text ||
-            (spec.format == FileFormat::Tar && named != FileFormat::JsonLines);
-        if (misnamed.empty() && is_read_as_text && named != FileFormat::Text &&
-            named != FileFormat::Tar) {
-          misnamed = stream.name;
-        }
-        read_stream(stream, spec, visit);
-      } else {
-        ++passed_over;
-      }
-    });
-  }
-  if (!misnamed.empty()) {
-    spec.warn(misnamed + " was read as plain text, although its name suggests another type");
-  }
-  if (passed_over > 0) log::info("{} members do not match `members`", with_commas(passed_over));
+  read_files(files, spec, read_text_rows, visit, on_progress);
+}
+
+void read_documents(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+                    const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress) {
+  read_files(files, spec, read_whole_text, visit, on_progress);
 }
 
 std::optional<FileFormat> format_by_name(const std::filesystem::path& name) {

@@ -25,6 +25,8 @@ struct Row {
   bool is_plain_text = false;
   /// A comma in a number is certain to be its decimal mark.
   bool has_decimal_commas = false;
+  /// Its one text is a whole JSON record as it was written, since the order of its keys counts.
+  bool is_chat = false;
 
   std::string place() const;
   [[noreturn]] void fail(std::string_view cause) const;
@@ -41,6 +43,12 @@ using RowVisitor = std::function<void(Row row)>;
 /// line. `on_progress` gets the bytes of the files that have been read.
 void read_rows(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
                const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress = {});
+
+/// The same, but a file or member of plain text is one document, with its blank lines and with LF
+/// between its lines. It comes as rows of any length, the first of which `starts_document`.
+void read_documents(const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+                    const RowVisitor& visit,
+                    const std::function<void(std::int64_t)>& on_progress = {});
 
 /// What a name such as "a.jsonl.gz" says, if anything.
 std::optional<FileFormat> format_by_name(const std::filesystem::path& name);
