@@ -46,6 +46,7 @@ add_library(tactus_plain_tests OBJECT
   readers/rows_test.cpp
   tasks/families_test.cpp
   templates/chat_template_test.cpp templates/language_test.cpp
+  tokenizers/decoder_tokenizers_test.cpp
   tokenizers/json_tokenizer_test.cpp tokenizers/other_tokenizers_test.cpp
   tokenizers/wordpiece_test.cpp)
 tactus_lint_only(tactus_plain_tests fuzz/fuzzer.cpp)
@@ -62,6 +63,7 @@ add_executable(tactus_tests
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
+  data/chats_test.cpp data/documents_test.cpp
   data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
   ops/self_check_test.cpp
@@ -75,7 +77,7 @@ add_executable(tactus_tests
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   weights/safetensors_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels
-                      tactus_plain_tests tactus::z utf8proc::utf8proc)
+                      tactus_plain_tests tactus_templates tactus::z utf8proc::utf8proc)
 tactus_use_torch(tactus_tests)
 add_executable(sabotaged support/sabotaged_main.cpp)
 target_link_libraries(sabotaged PRIVATE tactus::tactus)

@@ -163,8 +163,13 @@ void add_datasets(Catalog<Dataset>& datasets) {
   datasets.add<DatasetOf<Tar>>("tar", "Tar shards whose members are text or JSON Lines.", kBuild);
   datasets.add<DatasetOf<Table>>("table", "CSV or TSV. Each row is a sample.", kBuild);
   datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences. Each is a sample.", kBuild);
+  datasets.add<DatasetOf<Chat>>(
+      "chat",
+      "JSON records of `messages`, or of `prompt` and `completion`. Only answers are learnt.",
+      kBuild);
   datasets.add<MixedDataset>("mix", "Several sources, in proportion to their weights.",
                              build_dataset<MixedDataset>);
+  datasets.allow_replacing({"chat"});
   datasets.set_default("text");
 }
 

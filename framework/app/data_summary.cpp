@@ -51,6 +51,24 @@ std::string class_counts(const Dataset& data, const std::vector<std::string>& na
   return join(shown, ", ");
 }
 
+// The stretches of a sample that are to be predicted. Their start is often past the tokens shown.
+std::string answers_in(const std::vector<std::int64_t>& labels, const Tokenizer& tokenizer) {
+  std::vector<std::string> answers;
+  for (auto at = labels.begin(); at != labels.end();) {
+    const auto begin = std::find_if(at, labels.end(), [](auto label) { return label != kNoLabel; });
+    at = std::find(begin, labels.end(), kNoLabel);
+    if (begin != at) answers.push_back(excerpt(tokenizer.decode(std::vector<TokenId>(begin, at))));
+  }
+  return brief_list(answers);
+}
+
+// For Targets::NextToken, a label is the token's own id.
+bool are_own_ids(const std::vector<std::int64_t>& labels, const std::vector<std::int64_t>& ids) {
+  return !labels.empty() && std::ranges::equal(labels, ids, [](auto label, auto id) {
+    return label == kNoLabel || label == id;
+  });
+}
+
 std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   constexpr std::size_t kMostTokens = 60;
   const std::int64_t index = 0;
@@ -61,12 +79,15 @@ std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   };
   const std::vector<std::int64_t> ids = whole_numbers_in(batch.per_token, "input_ids");
   const std::vector<std::int64_t> tags = whole_numbers_in(batch.per_token, "labels");
+  const bool has_answers = names.empty() && are_own_ids(tags, ids);
   std::vector<std::string> shown;
   for (std::size_t i = 0; i < std::min(ids.size(), kMostTokens); ++i) {
     shown.push_back(tokenizer.token(static_cast<TokenId>(ids[i])));
-    if (i < tags.size() && tags[i] != kNoLabel) shown.back() += "/" + name_of(tags[i]);
+    if (!has_answers && i < tags.size() && tags[i] != kNoLabel)
+      shown.back() += "/" + name_of(tags[i]);
   }
   if (ids.size() > kMostTokens) shown.push_back(std::format("… ({} tokens)", ids.size()));
+  if (has_answers) shown.push_back("→ " + answers_in(tags, tokenizer));
   if (const auto label = batch.per_sample.find("labels");
       label != batch.per_sample.end() && label->second.numel() == 1) {
     shown.push_back(label->second.is_floating_point()

@@ -3,6 +3,8 @@ tactus_layer(data TORCH
           sample.cpp sampler.cpp text_dataset.cpp token_dataset.cpp
   ALONE cache.cpp corpus.cpp label_checks.cpp row_tokens.cpp sentence_pairs.cpp
         store_building.cpp text_options.cpp token_store.cpp
+        chat_record.cpp chats.cpp document_cutter.cpp next_token_samples.cpp row_tally.cpp
   PUBLISHES batch.h batch_shape.h dataset.h mixed_dataset.h sample.h sample_origin.h text_dataset.h text_options.h
             token_dataset.h
-  USES tactus_readers tactus_tokenizers)
+  USES tactus_readers tactus_tokenizers
+  HIDES tactus_templates)

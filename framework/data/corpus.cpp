@@ -9,7 +9,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/cache.h"
-#include "tactus/readers/rows.h"
+#include "tactus/data/chat_record.h"
 
 namespace tactus::detail {
 namespace {
@@ -46,6 +46,10 @@ class EvenSample {
   std::size_t stride_ = 1;
 };
 
+bool has_documents(const TextDatasetOptions& source, Targets targets) {
+  return targets == Targets::NextToken && source.is_running_text(targets);
+}
+
 // A table is read with its labels, which may be what shows that it has no header.
 std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& corpus,
                                       Targets targets) {
@@ -55,7 +59,11 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
     spec.may_cut_lines = true;
     spec.on_warning = [](const std::string&) {};  // tokenizing will give them
     if (spec.format != FileFormat::Table) spec.label.reset();
-    read_rows(find_files(source.files), spec, [&](const Row& row) {
+    read_source(source, targets, find_files(source.files), spec, [&](const Row& row) {
+      if (row.is_chat) {
+        for (const std::string& text : texts_of_chat(row)) sample.add(text);
+        return;
+      }
       for (const nlohmann::json& text : row.texts) {
         // Going through a string visits the string itself.
         for (const nlohmann::json& part : text) {
@@ -72,6 +80,12 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
 
 }  // namespace
 
+void read_source(const TextDatasetOptions& source, Targets targets,
+                 const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+                 const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress) {
+  (has_documents(source, targets) ? read_documents : read_rows)(files, spec, visit, on_progress);
+}
+
 std::string reading_key(const TextDatasetOptions& source, Targets targets) {
   const RowSpec spec = source.row_spec(targets);
   nlohmann::json key = {static_cast<int>(spec.format), spec.members, source.delimiter.value_or(""),
@@ -82,6 +96,7 @@ std::string reading_key(const TextDatasetOptions& source, Targets targets) {
   for (const std::filesystem::path& pattern : source.files) {
     key.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(pattern)).string());
   }
+  if (has_documents(source, targets)) key.push_back("documents");
   return json_line(key);
 }
 

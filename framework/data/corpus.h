@@ -3,9 +3,17 @@
 #include <functional>
 
 #include "tactus/data/text_options.h"
+#include "tactus/readers/rows.h"
 
 // The training text, as a tokenizer learns from it.
 namespace tactus::detail {
+
+/// Visits the rows of the source's `files` as `targets` needs them: for running text of
+/// Targets::NextToken, by read_documents().
+void read_source(const TextDatasetOptions& source, Targets targets,
+                 const std::vector<std::filesystem::path>& files, const RowSpec& spec,
+                 const RowVisitor& visit,
+                 const std::function<void(std::int64_t)>& on_progress = {});
 
 /// Text that changes when the options would read other rows from the same files.
 std::string reading_key(const TextDatasetOptions& source, Targets targets);

@@ -45,6 +45,12 @@ std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
   return parts;
 }
 
+// A single text is all of type 0, and in text among chats every token is to be predicted.
+at::Tensor implied(const Batch& sample, const std::string& name) {
+  if (name == "token_type_ids") return at::zeros_like(sample.at("input_ids"));
+  return sample.at(name == "labels" ? "input_ids" : name);
+}
+
 TensorMap joined(const std::vector<Batch>& samples, TensorMap Batch::* kind) {
   std::map<std::string, std::vector<at::Tensor>> pieces;
   for (const Batch& sample : samples) {
@@ -53,8 +59,8 @@ TensorMap joined(const std::vector<Batch>& samples, TensorMap Batch::* kind) {
   TensorMap whole;
   for (auto& [name, list] : pieces) {
     for (const Batch& sample : samples) {
-      const bool is_single_text = name == "token_type_ids" && !(sample.*kind).contains(name);
-      list.push_back(is_single_text ? at::zeros_like(sample.at("input_ids")) : sample.at(name));
+      const bool is_implied = kind == &Batch::per_token && !sample.per_token.contains(name);
+      list.push_back(is_implied ? implied(sample, name) : sample.at(name));
     }
     whole[name] = at::cat(list);
   }
@@ -65,7 +71,7 @@ TensorMap joined(const std::vector<Batch>& samples, TensorMap Batch::* kind) {
 
 void MixedDatasetOptions::Source::declare(OptionSet& options) {
   using enum FileFormat;
-  options.add_choice("type", format, {"text", "jsonl", "tar", "table", "fasta"},
+  options.add_choice("type", format, {"text", "jsonl", "tar", "table", "fasta", "chat"},
                      "The kind of its files. The keys below are those of that type.");
   options.add("weight", weight, "Its share of the samples, against the other sources' weights.")
       .above(0);

@@ -33,7 +33,8 @@ class MixedDataset final : public Dataset {
     double weight;
   };
 
-  /// Their batches must have the same tensors; "token_type_ids" alone may be left out.
+  /// Their batches must have the same tensors. Only two may be left out: "token_type_ids", which
+  /// are then 0, and "labels" for each token, which are then its id.
   explicit MixedDataset(std::vector<Part> parts);
   MixedDataset(const Options& options, const Tokenizer& tokenizer, Targets targets = Targets::None,
                const LabelNames& labels = {});

@@ -105,8 +105,17 @@ RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_t
 
 RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets) {
   const json& first = texts.at(0);
-  if (texts.size() > 1 && (targets == Targets::Tags || targets == Targets::NextSentence)) {
+  if (texts.size() > 1 && (targets == Targets::Tags || targets == Targets::NextSentence ||
+                           targets == Targets::NextToken)) {
     throw InputError("this model takes one text from each row, not a pair");
+  }
+  if (targets == Targets::NextToken) {
+    std::vector<TokenId> ids = ids_of(first, tokenizer);
+    if (holds_ids(first)) {
+      remove_frame(ids, tokenizer);
+      while (!ids.empty() && ids.back() == tokenizer.end_of_text()) ids.pop_back();
+    }
+    return {{std::move(ids)}};
   }
   if (targets == Targets::Tags) {
     if (!holds_ids(first)) return in_units(words_of(first, tokenizer), tokenizer, true);
@@ -162,6 +171,18 @@ std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& 
     std::ranges::move(parts, std::back_inserter(words));
   }
   return words;
+}
+
+Frame::Ends document_ends(const Tokenizer& tokenizer) {
+  Frame::Ends ends{tokenizer.frame().single.before, {tokenizer.end_of_text()}};
+  if (ends.after[0] == kNoToken) {
+    throw InputError(
+        "the tokenizer has no token to end a text with; name one as \"eos_token\" in its "
+        "tokenizer_config.json");
+  }
+  // The end of the document before it is its start too.
+  if (ends.before == ends.after) ends.before.clear();
+  return ends;
 }
 
 std::size_t Cutting::room(std::size_t texts) const {

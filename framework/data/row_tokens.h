@@ -29,6 +29,10 @@ std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& 
 RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& tokenizer,
                    Targets targets);
 
+/// What goes around a document for Targets::NextToken: the start of the tokenizer's frame, and its
+/// end token. A tokenizer without one is an InputError.
+Frame::Ends document_ends(const Tokenizer& tokenizer);
+
 struct Cutting {
   std::int64_t max_length;
   TooLong too_long;

@@ -1,11 +1,7 @@
 #include "tactus/data/store_building.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
-#include <deque>
-#include <future>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/glob.h"
@@ -14,9 +10,11 @@
 #include "tactus/core/strings.h"
 #include "tactus/data/cache.h"
 #include "tactus/data/corpus.h"
-#include "tactus/data/labels.h"
+#include "tactus/data/next_token_samples.h"
+#include "tactus/data/row_tally.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/data/sentence_pairs.h"
+#include "tactus/data/tokenizing_queue.h"
 
 namespace tactus::detail {
 namespace {
@@ -26,98 +24,26 @@ namespace fs = std::filesystem;
 // Part of every store's name. Raise it when the same files would give other samples.
 constexpr int kStoreVersion = 3;
 
-// Tokenizes rows in groups on other threads, and hands them back in order.
-class TokenizingQueue {
- public:
-  using Consumer = std::function<void(const Row&, const RowTokens&)>;
-
-  TokenizingQueue(const Tokenizer& tokenizer, Targets targets, Consumer consume)
-      : tokenizer_(tokenizer), targets_(targets), consume_(std::move(consume)) {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof(cores), &cores) == 0) most_groups_ = 2L * CPU_COUNT(&cores);
-  }
-
-  void add(Row row) {
-    constexpr std::size_t kGroupBytes = 256 << 10;
-    constexpr std::size_t kBytesOfListItem = 48;
-    gathered_bytes_ += sizeof(Row) + (row.label.size() * kBytesOfListItem);
-    for (const nlohmann::json& text : row.texts) {
-      gathered_bytes_ += text.is_string() ? text.get_ref<const std::string&>().size()
-                                          : text.size() * kBytesOfListItem;
-    }
-    gathered_.push_back(std::move(row));
-    if (gathered_bytes_ >= kGroupBytes) start_group();
-  }
-
-  void finish() {
-    start_group();
-    while (!running_.empty()) consume_oldest();
-  }
-
- private:
-  using Results = std::vector<std::pair<Row, RowTokens>>;
-
-  void start_group() {
-    constexpr std::size_t kMostBytesUnderWay = 48 << 20;
-    const auto work = [this](std::vector<Row> rows) {
-      Results results;
-      results.reserve(rows.size());
-      for (Row& row : rows) {
-        auto& [own, tokens] = results.emplace_back(std::move(row), RowTokens());
-        try {
-          tokens = tokenize(own.texts, tokenizer_, targets_);
-        } catch (const InputError& error) {
-          own.fail(error.what());
-        }
-      }
-      return results;
-    };
-    bytes_under_way_ += gathered_bytes_;
-    running_.emplace_back(std::async(std::launch::async, work, std::exchange(gathered_, {})),
-                          std::exchange(gathered_bytes_, 0));
-    while (running_.size() > most_groups_ || bytes_under_way_ > kMostBytesUnderWay) {
-      consume_oldest();
-    }
-  }
-
-  void consume_oldest() {
-    auto [results, bytes] = std::move(running_.front());
-    running_.pop_front();
-    bytes_under_way_ -= bytes;
-    for (const auto& [row, tokens] : results.get()) consume_(row, tokens);
-  }
-
-  const Tokenizer& tokenizer_;
-  Targets targets_;
-  Consumer consume_;
-  std::size_t most_groups_ = 16;
-  std::vector<Row> gathered_;
-  std::size_t gathered_bytes_ = 0;
-  std::size_t bytes_under_way_ = 0;
-  std::deque<std::pair<std::future<Results>, std::size_t>> running_;
-};
-
 // Turns tokenized rows into samples, or for Targets::NextSentence into sentences.
 class SampleMaker {
  public:
   SampleMaker(const TextDatasetOptions& options, const Tokenizer& tokenizer, Targets targets,
-              TokenStoreWriter& out)
+              RowTally& tally, TokenStoreWriter& out)
       : cutting_{options.max_length, options.too_long, tokenizer.frame()},
-        unknown_token_(tokenizer.special().unknown),
         targets_(targets),
         is_running_text_(options.is_running_text(targets)),
+        tally_(tally),
         out_(out),
         line_break_(tokenizer.line_break()) {}
 
   void add(const Row& row, const RowTokens& tokens) {
-    std::int64_t count = 0;
+    std::size_t count = 0;
     for (const std::vector<TokenId>& text : tokens.texts) {
-      count += std::ssize(text);
-      unknown_ += std::ranges::count(text, unknown_token_);
+      count += text.size();
+      tally_.count_tokens(text);
     }
-    ++rows_;
-    tokens_ += count;
-    if (count == 0) ++empty_;
+    ++tally_.rows;
+    if (count == 0) ++tally_.empty;
     if (is_running_text_) {
       add_running_text(row, tokens);
     } else if (targets_ == Targets::NextSentence) {
@@ -127,26 +53,14 @@ class SampleMaker {
     }
   }
 
-  // The store keeps the first few, so that every start can show them.
-  void warn(const std::string& message) {
-    constexpr std::int64_t kMostKept = 10;
-    if (++warning_count_ <= kMostKept) warnings_.push_back(message);
-  }
-
-  nlohmann::json finish() {
-    if (single_words_ > 1 && 10 * single_words_ > 9 * (rows_ - empty_)) {
-      warn(
+  void finish() {
+    if (single_words_ > 1 && 10 * single_words_ > 9 * (tally_.rows - tally_.empty)) {
+      tally_.warn(
           std::format("{}: {} of {} rows have one word, so the tagger sees no context; a row must "
                       "hold a whole sentence, with a label for each word",
-                      first_single_word_, with_commas(single_words_), with_commas(rows_)));
-    }
-    if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
-      warnings_.push_back(std::format("{} more warnings about these rows are not shown", more));
+                      first_single_word_, with_commas(single_words_), with_commas(tally_.rows)));
     }
     if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_), window_origin_);
-    return {{"rows", rows_},         {"tokens", tokens_}, {"unknown", unknown_},
-            {"too_long", too_long_}, {"empty", empty_},   {"labels", labels_.found()},
-            {"warnings", warnings_}};
   }
 
  private:
@@ -189,13 +103,13 @@ class SampleMaker {
   void add_row(const Row& row, const RowTokens& tokens, bool is_empty) {
     std::vector<std::int32_t> tags;
     double label = 0;
-    if (targets_ == Targets::Tags) tags = labels_.tags_of(row, tokens.starts.size());
+    if (targets_ == Targets::Tags) tags = tally_.labels.tags_of(row, tokens.starts.size());
     if (tags.size() == 1 && single_words_++ == 0) first_single_word_ = row.place();
-    if (targets_ == Targets::Class) label = labels_.class_of(row);
+    if (targets_ == Targets::Class) label = tally_.labels.class_of(row);
     if (targets_ == Targets::Number) label = row.number();
     if (is_empty && (targets_ == Targets::None || targets_ == Targets::Tags)) return;
     if (is_empty && cutting_.frame.size(tokens.texts.size()) == 0) row.fail(kNoTokens);
-    if (!cutting_.fits(tokens)) ++too_long_;
+    if (!cutting_.fits(tokens)) ++tally_.too_long;
     for (Sample& sample : cutting_.samples(tokens, tags)) {
       sample.label = label;
       out_.add(sample, {row.file, row.line});
@@ -203,20 +117,16 @@ class SampleMaker {
   }
 
   Cutting cutting_;
-  TokenId unknown_token_;
   Targets targets_;
   bool is_running_text_;
+  RowTally& tally_;
   TokenStoreWriter& out_;
   std::vector<TokenId> line_break_;
-  LabelCollector labels_;
   std::vector<TokenId> window_;
   SampleOrigin window_origin_, last_row_;
-  std::vector<std::string> warnings_;
-  std::int64_t warning_count_ = 0;
   std::int64_t single_words_ = 0;
   std::string first_single_word_;
   double documents_ = 0;
-  std::int64_t rows_ = 0, tokens_ = 0, unknown_ = 0, too_long_ = 0, empty_ = 0;
 };
 
 struct StoreJob {
@@ -238,18 +148,33 @@ struct StoreJob {
     return key.hex() + ".tokens";
   }
 
+  void write_framed_samples(const RowSource& rows, RowTally& tally, TokenStoreWriter& out) const {
+    SampleMaker maker(options, tokenizer, targets, tally, out);
+    TokenizingQueue<Row, RowTokens> queue(
+        [this](const Row& row) { return tokenize(row.texts, tokenizer, targets); },
+        std::bind_front(&SampleMaker::add, &maker));
+    rows([&](Row row) { queue.add(std::move(row)); });
+    queue.finish();
+    maker.finish();
+  }
+
   nlohmann::json write_rows(TokenStoreWriter& out) const {
     std::int64_t bytes = 0;
     for (const fs::path& file : files) bytes += static_cast<std::int64_t>(fs::file_size(file));
     ProgressBar bar("tokenizing " + options.files[0].filename().string(), bytes);
-    SampleMaker maker(options, tokenizer, targets, out);
-    TokenizingQueue queue(tokenizer, targets, std::bind_front(&SampleMaker::add, &maker));
+    RowTally tally(tokenizer);
     RowSpec spec = options.row_spec(targets);
-    spec.on_warning = std::bind_front(&SampleMaker::warn, &maker);
-    read_rows(files, spec, std::bind_front(&TokenizingQueue::add, &queue),
-              std::bind_front(&ProgressBar::update, &bar));
-    queue.finish();
-    nlohmann::json notes = maker.finish();
+    spec.on_warning = std::bind_front(&RowTally::warn, &tally);
+    const RowSource rows = [&](const RowVisitor& visit) {
+      read_source(options, targets, files, spec, visit,
+                  std::bind_front(&ProgressBar::update, &bar));
+    };
+    if (targets == Targets::NextToken) {
+      write_next_token_samples(rows, options, tokenizer, tally, out);
+    } else {
+      write_framed_samples(rows, tally, out);
+    }
+    nlohmann::json notes = tally.notes();
     notes["stamp"] = stamp;
     return notes;
   }
@@ -278,6 +203,12 @@ struct StoreJob {
 void check_suitable(const TextDatasetOptions& options, const Frame& frame, Targets targets) {
   const std::string name = options.files.at(0).string();
   const bool is_pair = options.text.size() == 2;
+  if (options.format == FileFormat::Chat && targets != Targets::NextToken) {
+    throw InputError(name + R"(: chats are for a model that writes, of type "causal_lm")");
+  }
+  if (options.format == FileFormat::Chat && options.too_long == TooLong::Split) {
+    throw InputError(name + R"(: a chat cannot be split; set too_long to "truncate" or "skip")");
+  }
   if (options.row_spec(targets).label &&
       (options.format == FileFormat::Text || options.format == FileFormat::Fasta)) {
     throw InputError(name + R"(: the model needs labels; give the data type = "table" or "jsonl")");

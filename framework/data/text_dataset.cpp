@@ -85,6 +85,11 @@ Batch TextDataset::load(std::span<const std::int64_t> indices) const {
   for (const std::int64_t id : numbers_in(batch.at("input_ids"))) {
     if (id < 0 || id >= vocab_size_) store_->fail_damaged();
   }
+  if (targets_ == Targets::NextToken && batch.per_token.contains("labels")) {
+    for (const std::int64_t label : numbers_in(batch.at("labels"))) {
+      if (label != kNoLabel && (label < 0 || label >= vocab_size_)) store_->fail_damaged();
+    }
+  }
   if (classes_.empty()) return batch;
   for (std::int64_t& label : numbers_in(batch.at("labels"))) {
     if (label == kNoLabel) continue;

@@ -29,7 +29,7 @@ void TextDatasetOptions::declare_source(OptionSet& options,
   if (may_be({Text, JsonLines, Tar})) {
     options.add_choice(
         "layout", layout, {"windows", "lines"},
-        "For masked-LM: `windows` cuts the running text into samples of full length, "
+        "For masked and causal LM: `windows` cuts the running text into samples of full length, "
         "and `lines` makes a sample of each line or record.");
   }
   if (may_be({JsonLines, Tar})) {
@@ -68,12 +68,15 @@ void TextDatasetOptions::declare_cutting(OptionSet& options) {
 }
 
 bool TextDatasetOptions::is_running_text(Targets targets) const {
-  return targets == Targets::None && layout == TextLayout::Windows && text.size() == 1 &&
-         format != FileFormat::Table && format != FileFormat::Fasta;
+  using enum FileFormat;
+  return (targets == Targets::None || targets == Targets::NextToken) &&
+         layout == TextLayout::Windows && text.size() == 1 &&
+         (format == Text || format == JsonLines || format == Tar);
 }
 
 detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
-  const bool has_label = targets != Targets::None && targets != Targets::NextSentence;
+  const bool has_label =
+      targets == Targets::Class || targets == Targets::Number || targets == Targets::Tags;
   return {.format = format,
           .texts = text,
           .label = has_label ? std::optional(label) : std::nullopt,

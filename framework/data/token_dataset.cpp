@@ -29,13 +29,17 @@ Batch detail::batch_of(std::span<const SampleView> samples, Targets targets) {
   std::vector<std::int64_t> segments;
   std::vector<double> labels;
   const bool has_pairs = std::ranges::any_of(samples, &SampleView::second);
+  const bool needs_tags =
+      targets == Targets::NextToken &&
+      std::ranges::any_of(samples, [](const SampleView& sample) { return !sample.tags.empty(); });
   for (const SampleView& sample : samples) {
     if (has_pairs) {
       segments.resize(ids.size() + sample.second, 0);
       segments.resize(ids.size() + sample.ids.size(), sample.second > 0 ? 1 : 0);
     }
     ids.insert(ids.end(), sample.ids.begin(), sample.ids.end());
-    tags.insert(tags.end(), sample.tags.begin(), sample.tags.end());
+    const auto own_tags = needs_tags && sample.tags.empty() ? sample.ids : sample.tags;
+    tags.insert(tags.end(), own_tags.begin(), own_tags.end());
     labels.push_back(sample.label);
     batch.offsets.push_back(std::ssize(ids));
   }
@@ -43,7 +47,8 @@ Batch detail::batch_of(std::span<const SampleView> samples, Targets targets) {
   batch.per_token["input_ids"] = at::tensor(ids);
   if (has_pairs) batch.per_token["token_type_ids"] = at::tensor(segments);
   if (!tags.empty()) batch.per_token["labels"] = at::tensor(tags);
-  if (targets == Targets::None || targets == Targets::Tags) return batch;
+  if (targets == Targets::None || targets == Targets::Tags || targets == Targets::NextToken)
+    return batch;
   batch.per_sample[targets == Targets::NextSentence ? "next_sentence_label" : "labels"] =
       at::tensor(labels).to(targets == Targets::Number ? at::kFloat : at::kLong);
   return batch;

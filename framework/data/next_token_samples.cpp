@@ -1,0 +1,194 @@
+#include "tactus/data/next_token_samples.h"
+
+#include <algorithm>
+#include <format>
+
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
+#include "tactus/data/chats.h"
+#include "tactus/data/document_cutter.h"
+#include "tactus/data/row_tokens.h"
+#include "tactus/data/tokenizing_queue.h"
+
+namespace tactus::detail {
+namespace {
+
+using Ids = std::vector<TokenId>;
+
+// Cuts a stream of tokens into samples of full length.
+class WindowWriter {
+ public:
+  WindowWriter(std::size_t length, TokenStoreWriter& out) : length_(length), out_(out) {}
+
+  void add(std::span<const TokenId> ids, const SampleOrigin& origin) {
+    for (const TokenId id : ids) {
+      if (window_.empty()) origin_ = origin;
+      window_.push_back(id);
+      if (window_.size() == length_) end_window();
+    }
+  }
+
+  // A single token has nothing to predict.
+  void end_window() {
+    if (window_.size() > 1) out_.add({.ids = window_}, origin_);
+    window_.clear();
+  }
+
+ private:
+  std::size_t length_;
+  TokenStoreWriter& out_;
+  Ids window_;
+  SampleOrigin origin_;
+};
+
+// Follows the line within a file, which tells where a window begins.
+class LineFeeds {
+ public:
+  explicit LineFeeds(const Tokenizer& tokenizer)
+      : tokenizer_(tokenizer), counts_(tokenizer.size(), -1) {}
+
+  std::int64_t in(TokenId id) {
+    std::int64_t& count = counts_.at(id);
+    if (count < 0) count = std::ranges::count(tokenizer_.decode({&id, 1}), '\n');
+    return count;
+  }
+
+ private:
+  const Tokenizer& tokenizer_;
+  std::vector<std::int64_t> counts_;
+};
+
+struct SampleWriter {
+  const RowSource& rows;
+  const TextDatasetOptions& options;
+  const Tokenizer& tokenizer;
+  RowTally& tally;
+  TokenStoreWriter& out;
+  std::size_t max_length = options.max_length;
+
+  Frame::Ends ends() const {
+    try {
+      return document_ends(tokenizer);
+    } catch (const InputError& error) {
+      throw InputError(std::format("{}: {}", options.files.at(0).string(), error.what()));
+    }
+  }
+
+  Ids ids_of(const Row& row) const {
+    return std::move(tokenize(row.texts, tokenizer, Targets::NextToken).texts.at(0));
+  }
+
+  void write_documents() const {
+    const Frame::Ends frame = ends();
+    WindowWriter windows(max_length, out);
+    LineFeeds line_feeds(tokenizer);
+    SampleOrigin place;
+    bool is_open = false;
+    const auto end_document = [&] {
+      if (std::exchange(is_open, false)) windows.add(frame.after, place);
+    };
+    const auto add_piece = [&](const DocumentPiece& piece, const Ids& all) {
+      const auto ids = std::span(all).subspan(std::min(piece.repeated_ids, all.size()));
+      if (piece.starts_document) {
+        end_document();
+        ++tally.rows;
+        if (ids.empty()) ++tally.empty;
+      }
+      tally.count_tokens(ids);
+      place = {piece.file, piece.line};
+      if (!ids.empty() && !std::exchange(is_open, true)) windows.add(frame.before, place);
+      for (const TokenId& id : ids) {
+        windows.add({&id, 1}, place);
+        if (piece.is_plain_text) place.line += line_feeds.in(id);
+      }
+    };
+    TokenizingQueue<DocumentPiece, Ids> queue([this](const Row& row) { return ids_of(row); },
+                                              add_piece);
+    DocumentCutter cutter(tokenizer, [&](DocumentPiece piece) { queue.add(std::move(piece)); });
+    rows([&](Row row) { cutter.add(std::move(row)); });
+    cutter.finish();
+    queue.finish();
+    end_document();
+    windows.end_window();
+  }
+
+  // A row that is cut short does not get the end token, which would be a wrong target there.
+  void write_lines() const {
+    const Frame frame{.single = ends()};
+    WindowWriter windows(max_length, out);
+    const auto add_row = [&](const Row& row, const Ids& text) {
+      ++tally.rows;
+      tally.count_tokens(text);
+      if (text.empty()) {
+        ++tally.empty;
+        return;
+      }
+      Ids ids = Sample::framed(frame, text).ids;
+      if (ids.size() > max_length) {
+        ++tally.too_long;
+        if (options.too_long == TooLong::Skip) return;
+        if (options.too_long == TooLong::Truncate) ids.resize(max_length);
+      }
+      windows.add(ids, {row.file, row.line});
+      windows.end_window();
+    };
+    TokenizingQueue<Row, Ids> queue([this](const Row& row) { return ids_of(row); }, add_row);
+    rows([&](Row row) { queue.add(std::move(row)); });
+    queue.finish();
+  }
+
+  void write_chats() const {
+    const ChatEncoder encoder(tokenizer);
+    const auto has_answer = [](std::span<const std::int32_t> tags) {
+      return std::ranges::any_of(tags, [](std::int32_t tag) { return tag != kNoLabel; });
+    };
+    std::int64_t cut = 0;
+    std::int64_t left_out = 0;
+    std::string first_cut;
+    const auto add_chat = [&](const Row& row, const Sample& sample) {
+      const std::span tags(sample.tags);
+      // Nothing predicts the first token.
+      if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
+      ++tally.rows;
+      tally.count_tokens(sample.ids);
+      const std::size_t kept = std::min(tags.size(), max_length);
+      if (kept < tags.size()) ++tally.too_long;
+      if (kept < tags.size() && options.too_long == TooLong::Skip) return;
+      if (has_answer(tags.subspan(kept)) && cut++ == 0) first_cut = row.place();
+      if (has_answer(tags.subspan(1, kept - 1))) {
+        out.add({std::span(sample.ids).first(kept), tags.first(kept)}, {row.file, row.line});
+      } else {
+        ++left_out;
+      }
+    };
+    TokenizingQueue<Row, Sample> queue([&](const Row& row) { return encoder.encode(row); },
+                                       add_chat);
+    rows([&](Row row) { queue.add(std::move(row)); });
+    queue.finish();
+    if (cut == 0) return;
+    const std::string fate = left_out == 0
+                                 ? ""
+                                 : std::format(", and {} with nothing left to predict {} left out",
+                                               with_commas(left_out), left_out == 1 ? "is" : "are");
+    tally.warn(
+        std::format("{}: a max_length of {} cuts away some or all of this answer; that happens in "
+                    "{} of {} chats{}",
+                    first_cut, max_length, with_commas(cut), with_commas(tally.rows), fate));
+  }
+};
+
+}  // namespace
+
+void write_next_token_samples(const RowSource& rows, const TextDatasetOptions& options,
+                              const Tokenizer& tokenizer, RowTally& tally, TokenStoreWriter& out) {
+  const SampleWriter writer{rows, options, tokenizer, tally, out};
+  if (options.format == FileFormat::Chat) {
+    writer.write_chats();
+  } else if (options.is_running_text(Targets::NextToken)) {
+    writer.write_documents();
+  } else {
+    writer.write_lines();
+  }
+}
+
+}  // namespace tactus::detail
