@@ -175,6 +175,7 @@ class CommandLine {
         "A recipe, a run folder, a checkpoint, a hub name, a tokenizer.json or a vocab.txt");
     command->allow_extras()->usage("Usage: tactus tokenize [OPTIONS] MODEL [TEXT...]");
     add_input_options(command, tokenize_);
+    command->add_flag("--chat", tokenize_.chat, "Take the rows as chats, and show their answers");
     command->add_flag("--json", tokenize_.json, "Print a line of JSON for each text");
     command->callback([this, command] {
       tokenize_.texts = texts_among(command->remaining());

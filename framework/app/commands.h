@@ -43,6 +43,7 @@ struct InputRequest {
 
 struct TokenizeRequest : InputRequest {
   bool json = false;
+  bool chat = false;
 };
 /// `source.path` may also be a checkpoint, a Hugging Face folder or a tokenizer's file.
 void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,

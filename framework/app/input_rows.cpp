@@ -40,7 +40,7 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
     spec.delimiter = trained.delimiter;
     if (!spec.header) spec.header = trained.header;
   }
-  if (spec.texts.empty()) spec.texts = {"text"};
+  if (spec.texts.empty()) spec.texts = {trained.type == "chat" ? "prompt" : "text"};
   return spec;
 }
 
@@ -57,6 +57,16 @@ void read_input(const InputRequest& request, const TrainedInput& trained, const 
   if (!request.input.empty()) {
     read_rows({request.input_file()}, row_spec_for(request, trained), visit);
   }
+}
+
+InputRequest as_chats(InputRequest request) {
+  const FileFormat format =
+      request.format.value_or(format_by_name(request.input).value_or(FileFormat::JsonLines));
+  if (request.columns.empty() && !request.header &&
+      (format == FileFormat::JsonLines || format == FileFormat::Tar)) {
+    request.format = FileFormat::Chat;
+  }
+  return request;
 }
 
 }  // namespace tactus::detail

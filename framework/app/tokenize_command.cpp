@@ -4,6 +4,7 @@
 #include "tactus/app/input_rows.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/data/chats.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/tokenizers/json_tokenizer.h"
@@ -45,27 +46,36 @@ std::vector<TokenId> framed_ids(const Row& row, const Tokenizer& tokenizer) {
     return text.is_string() ? tokenizer.encode(text.get_ref<const std::string&>())
                             : tokenize({text}, tokenizer, Targets::None).texts.at(0);
   };
-  try {
-    if (row.texts.size() == 1) return Sample::framed(tokenizer.frame(), ids_of(row.texts[0])).ids;
-    return Sample::framed(tokenizer.frame(), ids_of(row.texts[0]), ids_of(row.texts[1])).ids;
-  } catch (const InputError& error) {
-    row.fail(error.what());
-  }
+  if (row.texts.size() == 1) return Sample::framed(tokenizer.frame(), ids_of(row.texts[0])).ids;
+  return Sample::framed(tokenizer.frame(), ids_of(row.texts[0]), ids_of(row.texts[1])).ids;
 }
 
-void print_tokens(const Row& row, const Tokenizer& tokenizer, const TokenizeRequest& request) {
-  const std::vector<TokenId> ids = framed_ids(row, tokenizer);
-  std::vector<std::string> tokens;
-  tokens.reserve(ids.size());
-  for (const TokenId id : ids) {
-    tokens.push_back(request.json ? tokenizer.token(id)
-                                  : std::format("{}/{}", tokenizer.token(id), id));
+// Each token's text and id, with the answers of a chat between ⟦ and ⟧.
+std::string shown_tokens(const Sample& sample, const Tokenizer& tokenizer) {
+  const auto is_answer = [&](std::size_t i) {
+    return i < sample.tags.size() && sample.tags[i] != kNoLabel;
+  };
+  std::vector<std::string> shown;
+  for (std::size_t i = 0; i < sample.ids.size(); ++i) {
+    if (is_answer(i) && (i == 0 || !is_answer(i - 1))) shown.emplace_back("⟦");
+    shown.push_back(std::format("{}/{}", tokenizer.token(sample.ids[i]), sample.ids[i]));
+    if (is_answer(i) && !is_answer(i + 1)) shown.emplace_back("⟧");
   }
+  return join(shown, " ");
+}
+
+void print_tokens(const Row& row, const Sample& sample, const Tokenizer& tokenizer,
+                  const TokenizeRequest& request) {
   if (!request.json) {
-    std::cout << join(tokens, " ") << '\n';
+    std::cout << shown_tokens(sample, tokenizer) << '\n';
     return;
   }
+  const std::vector<TokenId>& ids = sample.ids;
+  std::vector<std::string> tokens;
+  tokens.reserve(ids.size());
+  for (const TokenId id : ids) tokens.push_back(tokenizer.token(id));
   nlohmann::json line = {{"ids", ids}, {"tokens", tokens}, {"decoded", tokenizer.decode(ids)}};
+  if (request.chat) line["labels"] = sample.tags;
   if (!request.input.empty()) line["line"] = row.line;
   std::cout << json_line(line) << '\n';
 }
@@ -78,8 +88,18 @@ void tokenize_command(const RecipeSource& source, const TokenizeRequest& request
     throw InputError("give either some texts to tokenize, or --input FILE");
   }
   const ChosenTokenizer chosen = choose_tokenizer(source, registry);
-  read_input(request, chosen.trained,
-             [&](const Row& row) { print_tokens(row, *chosen.tokenizer, request); });
+  const Tokenizer& tokenizer = *chosen.tokenizer;
+  std::optional<ChatEncoder> chats;
+  if (request.chat) chats.emplace(tokenizer);
+  const auto sample_of = [&](const Row& row) -> Sample {
+    try {
+      return chats ? chats->encode(row) : Sample{{.ids = framed_ids(row, tokenizer)}};
+    } catch (const InputError& error) {
+      row.fail(error.what());
+    }
+  };
+  read_input(request.chat ? as_chats(request) : InputRequest(request), chosen.trained,
+             [&](const Row& row) { print_tokens(row, sample_of(row), tokenizer, request); });
 }
 
 }  // namespace tactus::detail
