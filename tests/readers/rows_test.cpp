@@ -111,8 +111,8 @@ TEST_CASE_METHOD(Workspace, "bare quote marks in TSV are text, and swallow no ro
         Strings{"\"open|1", "shut\"|2", "\"both\"|3"});
   CHECK(rows_in("t.tsv", "\"Yes \" , he said\t1\n\"a\"\"b\"\t2\n", numbered_columns()) ==
         Strings{"\"Yes \" , he said|1", "\"a\"\"b\"|2"});
-  CHECK(rows_of(shared_data("glue/MRPC/train.tsv"), {Table, {"#1 String", "#2 String"}, "quality"})
-            .size() == 3667);
+  const fs::path mrpc = shared_data("glue/MRPC/train.tsv");
+  CHECK(rows_of(mrpc, {Table, {"#1 String", "#2 String"}, "quality"}).size() == 3667);
 }
 
 TEST_CASE_METHOD(Workspace,
