@@ -79,7 +79,9 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
   const nlohmann::json model = files.contains("config.json")
                                    ? parse_json(files.at("config.json"), "config.json")
                                    : nlohmann::json();
-  if (const auto length = within_positions(input.max_length, model)) {
+  // Tuning on short chats does not shorten what a model can read.
+  const bool keeps_length = input.type == "chat" && config.contains("model_max_length");
+  if (const auto length = within_positions(input.max_length, model); length && !keeps_length) {
     config["model_max_length"] = *length;
   }
   // A pipeline gives the model all that the tokenizer lists, and some models take no token types.
