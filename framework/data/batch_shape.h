@@ -24,7 +24,7 @@ struct BatchSize {
 /// What algorithms decide about a training batch before it is loaded.
 struct BatchShape {
   BatchSize size;
-  /// Longer samples are cut to this many tokens. They keep their last, which is often a separator.
+  /// Longer samples are cut to this many tokens. See Dataset::keeps_last_token().
   std::optional<std::int64_t> max_length;
   /// For a model that masks tokens, in place of its own rate.
   std::optional<double> mask_probability;

@@ -41,6 +41,7 @@ class Subset final : public Dataset {
   }
 
   std::vector<std::string> class_names() const override { return whole_->class_names(); }
+  bool keeps_last_token() const override { return whole_->keeps_last_token(); }
 
  private:
   std::shared_ptr<const Dataset> whole_;
@@ -62,6 +63,7 @@ class Head final : public Dataset {
   }
 
   std::vector<std::string> class_names() const override { return whole_->class_names(); }
+  bool keeps_last_token() const override { return whole_->keeps_last_token(); }
 
  private:
   std::shared_ptr<const Dataset> whole_;

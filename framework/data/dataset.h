@@ -25,6 +25,9 @@ class Dataset {
 
   /// If its labels are classes, their names by number.
   virtual std::vector<std::string> class_names() const { return {}; }
+  /// Whether a sample that is cut short keeps its last token, as a separator should be kept. For a
+  /// model that predicts the next token, that would be a wrong target.
+  virtual bool keeps_last_token() const { return true; }
 };
 
 namespace detail {

@@ -46,6 +46,7 @@ class MixedDataset final : public Dataset {
   std::int64_t tokens_in(std::int64_t index) const override;
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return parts_[0].data->class_names(); }
+  bool keeps_last_token() const override { return parts_[0].data->keeps_last_token(); }
 
  private:
   std::pair<const Dataset*, std::int64_t> find(std::int64_t index) const;

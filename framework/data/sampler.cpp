@@ -30,14 +30,14 @@ std::int64_t length_of(const Dataset& data, std::int64_t index, const BatchShape
   return std::min(whole, shape.max_length.value_or(whole));
 }
 
-void truncate_samples(Batch& batch, std::int64_t max_length) {
+void truncate_samples(Batch& batch, std::int64_t max_length, bool keeps_last) {
   if (batch.offsets.empty()) return;
   std::vector<std::int64_t> kept;
   std::vector<std::int64_t> offsets = {0};
   for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
     const std::int64_t length = std::min(batch.offsets[i] - batch.offsets[i - 1], max_length);
-    for (std::int64_t at = 0; at + 1 < length; ++at) kept.push_back(batch.offsets[i - 1] + at);
-    if (length > 0) kept.push_back(batch.offsets[i] - 1);
+    for (std::int64_t at = 0; at < length; ++at) kept.push_back(batch.offsets[i - 1] + at);
+    if (keeps_last && length > 0) kept.back() = batch.offsets[i] - 1;
     offsets.push_back(std::ssize(kept));
   }
   batch.offsets = std::move(offsets);
@@ -127,7 +127,8 @@ Batch Sampler::load(const BatchPlan& plan) const {
   }
   check_rows(batch.per_sample, batch.samples(), "samples");
   check_rows(batch.per_token, batch.tokens(), "tokens");
-  if (plan.shape.max_length) truncate_samples(batch, *plan.shape.max_length);
+  if (plan.shape.max_length)
+    truncate_samples(batch, *plan.shape.max_length, data->keeps_last_token());
   batch.mask_probability = plan.shape.mask_probability;
   return batch;
 }

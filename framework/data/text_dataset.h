@@ -24,6 +24,7 @@ class TextDataset : public Dataset {
   std::int64_t tokens_in(std::int64_t index) const override;
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return class_names_; }
+  bool keeps_last_token() const override { return targets_ != Targets::NextToken; }
 
  private:
   std::shared_ptr<const detail::TokenStore> store_;

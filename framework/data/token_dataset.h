@@ -20,6 +20,7 @@ class TokenDataset final : public Dataset {
     return std::ssize(samples_.at(index).ids);
   }
   std::string fingerprint() const override;
+  bool keeps_last_token() const override { return targets_ != Targets::NextToken; }
 
  private:
   Targets targets_;

@@ -4,6 +4,8 @@
 #include "support/written_text.h"
 #include "tactus/data/corpus.h"
 #include "tactus/data/document_cutter.h"
+#include "tactus/data/mixed_dataset.h"
+#include "tactus/data/sampler.h"
 #include "tactus/data/text_dataset.h"
 
 namespace tactus::test {
@@ -67,6 +69,17 @@ TEST_CASE_METHOD(Workspace, "a row that is cut short does not get the end token"
   CHECK(documents_in(table) == Strings{"a\nb<|endoftext|>"});
   table.text = {"id", "text"};
   CHECK_THAT(input_error_of([&] { documents_in(table); }), ContainsSubstring("not a pair"));
+}
+
+TEST_CASE_METHOD(Workspace, "a window that an algorithm shortens keeps only its start") {
+  write("a.txt", "abcdeabcde");
+  const JsonTokenizer tokenizer = byte_tokenizer();
+  const auto mix = std::make_shared<MixedDataset>(
+      MixedDatasetOptions{.sources = {{{.files = {"a.txt"}}}}, .cutting = {.max_length = 5}},
+      tokenizer, Targets::NextToken);
+  const detail::Sampler sampler{detail::hold_out(mix, 0.5).rest, 1, false, RandomKey(0)};
+  const Batch batch = sampler.load(sampler.plan({}, {.size = 1, .max_length = 3}));
+  CHECK(shown_samples(batch, tokenizer) == Strings{"abc"});
 }
 
 TEST_CASE_METHOD(Workspace, "documents need a tokenizer with an end token") {
