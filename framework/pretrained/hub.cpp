@@ -129,7 +129,8 @@ HubModel::HubModel(const std::string& name)
 }
 
 bool HubModel::is_cached() const {
-  return fs::exists(folder() / "config.json") || fs::exists(folder() / "bert_config.json");
+  return fs::exists(folder() / "config.json") || fs::exists(folder() / "bert_config.json") ||
+         fs::exists(folder() / "adapter_config.json");
 }
 
 std::string HubModel::url_of(const std::string& revision, const std::string& file) const {
