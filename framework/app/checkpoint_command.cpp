@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "tactus/app/commands.h"
+#include "tactus/checkpoint/adapter_files.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/strings.h"
 
@@ -28,6 +29,7 @@ std::string notes_on(const StoredCheckpoint& checkpoint, const Manifest& manifes
     notes.push_back(std::format("{} {:.4f}", manifest.best->metric, manifest.best->value));
   }
   if (manifest.milestone) notes.emplace_back("milestone");
+  if (manifest.files.contains(kAdapterWeightsFile)) notes.emplace_back("adapter");
   if (manifest.weights_only) notes.emplace_back("weights only");
   const RunFolder run(folder.parent_path());
   if (run.holds_run() && run.id() != manifest.run_id) notes.emplace_back("from another run");

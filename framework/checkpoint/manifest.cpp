@@ -3,6 +3,7 @@
 #include <format>
 #include <vector>
 
+#include "tactus/checkpoint/adapter_files.h"
 #include "tactus/core/checksum.h"
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
@@ -48,7 +49,8 @@ void verify_file(const std::filesystem::path& path, const FileRecord& record) {
 
 std::string manifest_text(const Manifest& manifest) {
   nlohmann::json json = manifest;
-  json["format"] = kCheckpointFormat;
+  json["format"] =
+      manifest.files.contains(kAdapterWeightsFile) ? kAdapterCheckpointFormat : kCheckpointFormat;
   json["manifest_checksum"] = kZeros;
   if (manifest.best) json["best"] = *manifest.best;
   return signed_text(json_text(json));
@@ -63,10 +65,11 @@ Manifest read_manifest(const std::filesystem::path& checkpoint) {
   }
   try {
     const nlohmann::json json = parse_json_object(text, path);
-    if (const std::int64_t format = json.at("format"); format > kCheckpointFormat) {
+    const std::int64_t format = json.at("format");
+    if (format > kCheckpointFormat && format != kAdapterCheckpointFormat) {
       throw NewerFormatError(
-          std::format("{}: it has checkpoint format {}, and this Tactus reads up to {}; upgrade",
-                      checkpoint.string(), format, kCheckpointFormat));
+          std::format("{}: it has checkpoint format {}, and this Tactus reads {} and {}; upgrade",
+                      checkpoint.string(), format, kCheckpointFormat, kAdapterCheckpointFormat));
     }
     auto manifest = json.get<Manifest>();
     if (json.contains("best")) manifest.best = json["best"].get<Score>();

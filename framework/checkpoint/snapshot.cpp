@@ -23,11 +23,12 @@ void check_finite(const Snapshot& snapshot) {
     if (!all_finite(tensor)) throw Error(name + " is not finite; the run has diverged");
   };
   for (const std::string& name : snapshot.parameter_names) {
-    check(name, snapshot.tensor_files.at(kWeightsFile).at(name));
-    if (!snapshot.tensor_files.contains(kStateTensorsFile)) continue;
-    const TensorMap& state = snapshot.tensor_files.at(kStateTensorsFile);
-    if (const auto trained = state.find(kTrainedPrefix + name); trained != state.end()) {
-      check(name, trained->second);
+    check(name, snapshot.tensor_files.at(snapshot.weights_file).at(name));
+  }
+  if (snapshot.tensor_files.contains(kStateTensorsFile)) {
+    const std::string_view prefix = kTrainedPrefix;
+    for (const auto& [name, tensor] : snapshot.tensor_files.at(kStateTensorsFile)) {
+      if (name.starts_with(prefix)) check(name.substr(prefix.size()), tensor);
     }
   }
   if (!snapshot.tensor_files.contains(kOptimizerFile)) return;

@@ -19,6 +19,8 @@ inline constexpr const char* kTrainedPrefix = "trained/";
 struct Snapshot {
   std::map<std::string, TensorMap> tensor_files;
   FileMap files;
+  /// Which of `tensor_files` has the weights.
+  std::string weights_file = kWeightsFile;
   /// The weights that must be finite. Buffers need not be: a mask may hold -inf.
   std::vector<std::string> parameter_names;
 };
