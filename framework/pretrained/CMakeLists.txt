@@ -2,6 +2,7 @@ tactus_layer(pretrained TORCH
   SOURCES adam_state.cpp deepspeed_source.cpp folder_writing.cpp master_weights.cpp model_files.cpp
           safetensors_source.cpp sentence_transformers.cpp source.cpp tensorflow_source.cpp
           torch_source.cpp weight_names.cpp zero_shards.cpp
+          adapter_config.cpp adapter_folder.cpp adapter_source.cpp base_model.cpp
   ALONE http.cpp hub.cpp model_source.cpp partial_download.cpp
   PUBLISHES model_source.h sentence_transformers.h
   USES tactus_checkpoint tactus_config tactus_weights

@@ -8,6 +8,7 @@
 #include "tactus/config/paths.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/hub.h"
 #include "tactus/pretrained/model_files.h"
 #include "tactus/pretrained/sentence_transformers.h"
@@ -30,6 +31,14 @@ bool looks_like_path(const fs::path& text, const fs::path& folder) {
                      text.extension());
 }
 
+// False if the model is no adapter. Its weights are small, and tell how many classes it has.
+bool fetch_adapter(HubModel& model) {
+  if (!model.fetch(kAdapterConfigFile)) return false;
+  for (const char* const file : {kBaseChecksumFile, kMergedConfigFile}) model.fetch(file);
+  return std::ranges::any_of(kAdapterWeightFiles,
+                             [&](const char* file) { return model.fetch(file); });
+}
+
 // The config, the tokenizer and the weights must all be of one commit.
 HubModel pinned_model(const std::string& name) {
   static std::mutex mutex;
@@ -42,6 +51,7 @@ HubModel pinned_model(const std::string& name) {
   for (const char* const file : kDescriptionFiles) model.fetch(file);
   ModelDescription description;
   add_description(description, model.folder());
+  if (!description.has("config.json")) fetch_adapter(model);
   for (const std::string& file : module_configs(description)) model.fetch(file);
   return pinned.emplace(key, model).first->second;
 }
@@ -56,6 +66,7 @@ void fetch_weights(HubModel& model, const std::string& name) {
     }
     return;
   }
+  if (fetch_adapter(model)) return;
   throw InputError(name + ": it has no model.safetensors or pytorch_model.bin, or none is cached");
 }
 

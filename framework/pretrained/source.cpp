@@ -10,6 +10,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
 #include "tactus/formats/tensorflow_bundle.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/formats.h"
 #include "tactus/pretrained/model_files.h"
 
@@ -102,6 +103,9 @@ fs::path resolved(const fs::path& path) {
   if (!fs::exists(path)) throw InputError(name + ": no such file or folder");
   if (matches("*.data-*-of-*", path.filename())) return fs::path(path).replace_extension(".index");
   if (matches("*mp_rank_*_states.pt", path.filename())) return fs::absolute(path).parent_path();
+  if (matches("adapter_model.*", path.filename()) && is_adapter(fs::absolute(path).parent_path())) {
+    return fs::absolute(path).parent_path();
+  }
   if (fs::is_directory(path) && !is_checkpoint(path) && !checkpoints_under(path).empty()) {
     return RunFolder(path).locate(fs::absolute(path));
   }
@@ -113,6 +117,7 @@ fs::path resolved(const fs::path& path) {
 std::unique_ptr<Source> open_source(const fs::path& path) {
   fs::path place = resolved(path);
   if (is_checkpoint(place)) verify_checkpoint(place);
+  if (is_adapter(place)) return open_adapter(place);
   if (fs::is_directory(place)) place = weights_in(place);
   if (place.empty()) {
     throw InputError(path.string() +
@@ -123,6 +128,7 @@ std::unique_ptr<Source> open_source(const fs::path& path) {
 
 ModelDescription describe_source(const fs::path& path) {
   const fs::path place = resolved(path);
+  if (is_adapter(place)) return describe_adapter(place);
   const bool is_folder = fs::is_directory(place);
   const fs::path folder = is_folder ? place : place.parent_path();
   ModelDescription description;
@@ -149,7 +155,7 @@ bool is_foreign(const fs::path& path) {
   if (!ModelSource(path).is_at_hand()) return false;
   if (!fs::is_directory(path)) return true;
   return !is_checkpoint(path) && !fs::exists(path / "run.json") &&
-         checkpoints_under(path).empty() && !weights_in(path).empty();
+         checkpoints_under(path).empty() && (is_adapter(path) || !weights_in(path).empty());
 }
 
 }  // namespace tactus::detail

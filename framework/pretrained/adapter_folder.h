@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string_view>
+
+#include "tactus/checkpoint/adapter_files.h"
+#include "tactus/core/model_description.h"
+#include "tactus/pretrained/adapter_config.h"
+
+// A folder with a LoRA adapter, from PEFT or from Tactus.
+namespace tactus::detail {
+
+/// The preferred first.
+inline constexpr std::array kAdapterWeightFiles = {kAdapterWeightsFile, "adapter_model.bin"};
+/// What PEFT puts before the model's own names.
+inline constexpr std::string_view kPeftPrefix = "base_model.model.";
+
+/// Whether the folder has an adapter and no whole model.
+bool is_adapter(const std::filesystem::path& folder);
+/// Pairs of factors, and the weights that were saved whole, without PEFT's prefix. Anything else is
+/// an InputError.
+TensorMap read_adapter_weights(const std::filesystem::path& folder, const AdapterConfig& config);
+/// The config and the tokenizer of the merged model. What the folder lacks is the base's.
+ModelDescription describe_adapter(const std::filesystem::path& folder);
+
+/// Where the adapter's base is. Throws an InputError if that is an adapter too.
+ModelSource base_of_adapter(const std::filesystem::path& folder, const AdapterConfig& config);
+/// The model that `checkpoint` is to be loaded over, for a recipe with this `model.from`. If Tactus
+/// pinned a base from it, or if it is empty, that is the pinned base.
+ModelSource base_to_load(const std::filesystem::path& checkpoint, const ModelSource& from);
+
+}  // namespace tactus::detail
