@@ -5,6 +5,7 @@
 #include "tactus/core/log.h"
 #include "tactus/train/model.h"
 #include "tactus/train/saved_state.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
 
@@ -31,7 +32,8 @@ void WeightAverage::update(State& state) {
   TensorMap& averages = state.averaged_weights();
   if (averages.empty()) count_ = 0;
   const double share = share_of_next(state.progress(), count_, latest_);
-  for (const auto& [name, parameter] : state.model().unique_parameters()) {
+  const Model& model = state.model();
+  for (const auto& [name, parameter] : without_base(model, model.unique_parameters())) {
     if (at::Tensor& average = averages[name]; average.defined()) {
       average.lerp_(parameter.detach(), share);
     } else {

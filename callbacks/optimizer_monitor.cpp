@@ -6,6 +6,7 @@
 
 #include "tactus/ops/adamw.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus {
 
@@ -15,18 +16,24 @@ void OptimizerMonitorOptions::declare(OptionSet& options) {
 }
 
 std::vector<Layer> OptimizerMonitor::groups_of(const Model& model) const {
-  if (options_.by == NormsBy::Layer) return model.layers();
   std::vector<Layer> groups;
-  for (const auto& [name, parameter] : model.unique_parameters()) {
-    groups.push_back({name, {{name, parameter}}});
+  if (options_.by == NormsBy::Layer) {
+    groups = model.layers();
+  } else {
+    for (const auto& [name, parameter] : model.unique_parameters()) {
+      groups.push_back({name, {{name, parameter}}});
+    }
   }
+  for (Layer& group : groups) group.parameters = detail::without_base(model, group.parameters);
+  std::erase_if(groups, [](const Layer& group) { return group.parameters.empty(); });
   return groups;
 }
 
 void OptimizerMonitor::batch_start(const State& state, Control& /*control*/) {
   before_.clear();
   if (!options_.interval.includes_step(state, Event::BATCH_START)) return;
-  for (const auto& [name, parameter] : state.model().unique_parameters()) {
+  const Model& model = state.model();
+  for (const auto& [name, parameter] : detail::without_base(model, model.unique_parameters())) {
     before_[name] = parameter.detach().clone();
   }
 }

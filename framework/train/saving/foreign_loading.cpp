@@ -9,6 +9,8 @@
 #include "tactus/pretrained/weight_names.h"
 
 #include "tactus/train/saving/snapshots.h"
+#include "tactus/train/saving/stored_weights.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
 namespace {
@@ -20,8 +22,10 @@ class ForeignLoader {
 
   // Nothing changes until everything has been read and found to fit.
   LoadResult load() {
-    const TensorMap weights = run_.data.model->weights();
-    const TensorMap stored = under_own_names(source_->weights());
+    const Model& model = *run_.data.model;
+    const TensorMap weights = without_base(model, model.weights());
+    const TensorMap stored = adapter_of(model) != nullptr ? read_into_adapter(model, options_.from)
+                                                          : under_own_names(source_->weights());
     LoadResult result{options_.from, nlohmann::json::object(),
                       compare_weights(weights, stored, options_.ignore)};
     check_fit(result.mismatch, options_.from, options_.strict);

@@ -8,11 +8,14 @@
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/train/saved_state.h"
 #include "tactus/train/saving/component_state.h"
 #include "tactus/train/saving/generators.h"
+#include "tactus/train/saving/stored_weights.h"
 #include "tactus/train/saving/trained_input.h"
 #include "tactus/train/setup/algorithm_checks.h"
+#include "tactus/train/supports_lora.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus {
@@ -146,15 +149,12 @@ Snapshot capture(const RunContext& run, const Stepper& stepper, std::optional<Sh
   if (!run.setup.recipe.text.empty()) snapshot.files[kRecipeFile] = run.setup.recipe.text;
   record_trained_input(TrainedInput::of_recipe(parse_toml(run.setup.recipe.text, kRecipeFile)),
                        snapshot.files);
-  TensorMap weights = model.weights();
+  TensorMap weights = without_base(model, model.weights());
   TensorMap tensors;
   for (const auto& [name, average] : run.data.averaged_weights) {
     tensors[kTrainedPrefix + name] = std::exchange(weights.at(name), average);
   }
-  snapshot.tensor_files[kWeightsFile] = detached_copy(weights);
-  for (const auto& [name, parameter] : model.unique_parameters()) {
-    snapshot.parameter_names.push_back(name);
-  }
+  add_weights(snapshot, model, weights);
 
   json state = describe(run);
   state.update(stepper.to_json());
@@ -185,12 +185,20 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
         checkpoint.string() +
         ": it holds weights only; take them with load.from and load.weights_only = true");
   }
+  const Model& model = *run.data.model;
+  const bool holds_adapter = is_adapter(checkpoint);
+  if (holds_adapter && adapter_of(model) == nullptr && !options.weights_only) {
+    throw InputError(checkpoint.string() +
+                     ": it holds an adapter, and this run has no algorithm \"lora\"; to train the "
+                     "merged model, give it as the model.from of a new run");
+  }
   const json saved = read_saved_state(checkpoint);
-  const TensorMap weights = run.data.model->weights();
-  const TensorMap stored_weights = read_safetensors(checkpoint / kWeightsFile);
+  const TensorMap weights = without_base(model, model.weights());
+  const TensorMap stored_weights = read_weights(model, checkpoint);
   LoadResult result{checkpoint, saved.at("user"),
                     compare_weights(weights, stored_weights, options.ignore)};
-  check_fit(result.mismatch, checkpoint / kWeightsFile, options.strict);
+  check_fit(result.mismatch, checkpoint / (holds_adapter ? kAdapterWeightsFile : kWeightsFile),
+            options.strict);
 
   if (with_optimizer) {
     const TensorMap state = stepper.own_optimizer_state(run.data.optimizer->state());

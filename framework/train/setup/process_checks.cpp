@@ -7,6 +7,8 @@
 #include "tactus/config/toml.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/adapter_config.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
 
@@ -28,6 +30,9 @@ void check_processes_match(const RunContext& run) {
     own["model"][name] = weight.sizes().vec();
   }
 
+  if (const AdapterConfig* const adapter = adapter_of(*run.data.model)) {
+    own["base model's weights"] = adapter->base.checksum;
+  }
   for (const auto& [key, value] : flattened(parse_toml(setup.recipe.text, kRecipeFile))) {
     // Paths and hardware may differ between hosts, and the fingerprints cover the data.
     const bool is_local = matches_any({"run.*", "log.*", "*.files", "*.folder", "*.from", "*.vocab",

@@ -1,22 +1,30 @@
 // How a Stepper shares the model and the optimizer among processes.
 #include <ATen/ATen.h>
 
+#include "tactus/core/log.h"
+#include "tactus/core/strings.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/ops/routing.h"
 #include "tactus/train/saving/generators.h"
 #include "tactus/train/setup/process_checks.h"
 #include "tactus/train/step/stepper.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
 namespace {
 
-std::vector<NamedParameter> in_order_of_use(const Model& model) {
-  const TensorMap unique = model.unique_parameters();
+std::vector<NamedParameter> in_order_of_use(const Model& model, const TensorMap& wanted) {
   std::vector<NamedParameter> parameters;
   for (const auto& each : model.named_parameters()) {
-    if (unique.contains(each.key())) parameters.push_back({each.key(), each.value()});
+    if (wanted.contains(each.key())) parameters.push_back({each.key(), each.value()});
   }
   return parameters;
+}
+
+void log_adapter_size(const TensorMap& parameters) {
+  std::int64_t count = 0;
+  for (const auto& [name, parameter] : parameters) count += parameter.numel();
+  log::info("Training only an adapter, of {} parameters", with_commas(count));
 }
 
 }  // namespace
@@ -33,14 +41,17 @@ void copy_from_first(ProcessGroup& group, const TensorMap& tensors) {
 void Stepper::place_model() {
   StateData& data = run_.data;
   if (data.device.is_cuda()) data.model->to(data.device);
-  TensorMap parameters = data.model->unique_parameters();
+  TensorMap parameters = without_base(*data.model, data.model->unique_parameters());
   data.gradients = Gradients(parameters);
   if (data.group->size() > 1) {
     check_processes_match(run_);
-    copy_from_first(*data.group, data.model->weights());
+    // Each process has read an adapter's base itself, and their checksums agree.
+    copy_from_first(*data.group, without_base(*data.model, data.model->weights()));
     if (!data.group->is_first()) restore_generators(run_, {});
   }
-  if (run_.setup.train_data) attach_optimizer(std::move(parameters));
+  if (!run_.setup.train_data) return;
+  if (adapter_of(*data.model) != nullptr) log_adapter_size(parameters);
+  attach_optimizer(std::move(parameters));
 }
 
 void Stepper::attach_optimizer(TensorMap parameters) {
@@ -48,7 +59,7 @@ void Stepper::attach_optimizer(TensorMap parameters) {
   if (data.group->size() > 1) {
     const DistributedOptions& options = run_.setup.distributed;
     replicas_ = std::make_unique<Replicas>(
-        data.group, in_order_of_use(*data.model), static_cast<int>(options.zero_stage),
+        data.group, in_order_of_use(*data.model, parameters), static_cast<int>(options.zero_stage),
         static_cast<std::int64_t>(options.bucket_mib * (1 << 20)));
     if (replicas_->shards_gradients()) {
       data.gradients = Gradients(parameters, [group = data.group](const at::Tensor& squares) {

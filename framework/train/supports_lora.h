@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tactus/core/maps.h"
+
+namespace tactus {
+
+class Model;
+namespace detail {
+struct AdapterConfig;
+}
+
+/// How frozen matrices are held. `Auto` is bf16 for each that loses nothing by it.
+enum class FrozenWeights : std::uint8_t { Auto, Bf16, Fp32 };
+
+struct LoraSettings {
+  std::int64_t rank = 8;
+  /// The update B × A is multiplied by alpha / rank.
+  double alpha = 16;
+  /// Ends of the paths of Linears. If it is empty, all those of the backbone.
+  std::vector<std::string> targets;
+  FrozenWeights frozen_weights = FrozenWeights::Auto;
+};
+
+/// What a Model can also derive from, so that the algorithm `lora` can change it.
+class SupportsLora {
+ public:
+  virtual ~SupportsLora() = default;
+  /// Throws an InputError if add_adapter() would.
+  virtual void check_adapter(const LoraSettings& settings) const = 0;
+  /// Freezes the pretrained weights for good, and adds the factors. Repeating it does nothing.
+  virtual void add_adapter(const LoraSettings& settings) = 0;
+  /// Null until then.
+  virtual const detail::AdapterConfig* adapter() const = 0;
+};
+
+namespace detail {
+
+/// Null for a model that is trained whole.
+const AdapterConfig* adapter_of(const Model& model);
+
+/// Of the model's tensors, those that a run optimizes, shares and saves: all, or with an adapter
+/// its factors and the modules that it saves whole. A parameter that is frozen in any other way
+/// stays, since it may thaw.
+TensorMap without_base(const Model& model, TensorMap tensors);
+
+}  // namespace detail
+}  // namespace tactus
