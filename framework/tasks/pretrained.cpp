@@ -9,6 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/base_model.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/weights/weight_matching.h"
 
@@ -103,13 +104,16 @@ TensorMap standard_weights(const StoredModel& stored, const Family& family, bool
   return weights;
 }
 
-void load_pretrained(const TensorMap& weights, const Config& config, const HeadWeights& head) {
+LoadedWeights load_pretrained(const TensorMap& weights, const Config& config,
+                              const HeadWeights& head) {
   const std::vector<std::string>& labels = head.labels;
   const std::string name = config.from.to_string();
   const auto source = detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
   const detail::ModelDescription description = detail::describe_source(config.from);
-  TensorMap stored = standard_weights({name, source->format(), source->weights(), description},
-                                      *config.family, head.has_decoder);
+  TensorMap stored = source->weights();
+  const std::string checksum = detail::checksum_of_weights(stored);
+  stored = standard_weights({name, source->format(), stored, description}, *config.family,
+                            head.has_decoder);
   const std::vector<std::string> stored_labels = description.labels();
   const bool has_other_classes = !match_classes(stored, stored_labels, head);
 
@@ -122,12 +126,12 @@ void load_pretrained(const TensorMap& weights, const Config& config, const HeadW
   if (fresh.size() == weights.size() || (config.strict && std::ranges::any_of(fresh, is_needed))) {
     throw InputError(std::format("{} does not fit the model: {}", name, mismatch.describe()));
   }
-  if (config.is_for_prediction && !fresh.empty()) {
+  if (config.is_for_prediction && !config.is_loaded_over && !fresh.empty()) {
     throw InputError(std::format("{} has not been trained for this task: it lacks {}", name,
                                  detail::brief_list(fresh)));
   }
   detail::copy_weights(weights, stored);
-  if (config.is_loaded_over) return;
+  if (config.is_loaded_over) return {checksum, fresh};
   const auto last = stored.find(head.classifier + ".weight");
   if (labels.size() > 1 && last != stored.end() && last->second.dim() == 2 &&
       last->second.size(0) == std::ssize(labels)) {
@@ -141,6 +145,7 @@ void load_pretrained(const TensorMap& weights, const Config& config, const HeadW
   if (!mismatch.unexpected.empty()) {
     log::info("Unused in {}: {}", name, detail::brief_list(mismatch.unexpected));
   }
+  return {checksum, fresh};
 }
 
 }  // namespace tactus::tasks

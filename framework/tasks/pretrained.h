@@ -20,6 +20,7 @@ TensorMap standard_weights(const StoredModel& stored, const Family& family, bool
 
 /// Copies the weights of `config.from` into a model's, and logs those that are new or unused. If
 /// `config.strict`, a weight of the encoder that is missing or of another shape is an InputError.
-void load_pretrained(const TensorMap& weights, const Config& config, const HeadWeights& head);
+LoadedWeights load_pretrained(const TensorMap& weights, const Config& config,
+                              const HeadWeights& head);
 
 }  // namespace tactus::tasks
