@@ -6,6 +6,7 @@
 #include "tactus/core/json.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/ops/gpu.h"
+#include "tactus/tasks/adapter_plan.h"
 #include "tactus/tasks/config_file.h"
 #include "tactus/tasks/pretrained.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -51,8 +52,8 @@ nn::Scope TaskModel::scope() {
   return nn::Scope(*this, family().initializer(), config_.recomputation);
 }
 
-void TaskModel::load_pretrained_weights(const HeadWeights& head) const {
-  if (config_.is_pretrained()) load_pretrained(weights(), config_, head);
+void TaskModel::load_pretrained_weights(const HeadWeights& head) {
+  if (config_.is_pretrained()) loaded_ = load_pretrained(weights(), config_, head);
 }
 
 at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
@@ -99,6 +100,17 @@ void TaskModel::use_low_precision_layernorm() {
   for (const auto& module : modules(/*include_self=*/false)) {
     if (auto* const norm = module->as<nn::LayerNorm>()) norm->follow_autocast();
   }
+}
+
+void TaskModel::check_adapter(const LoraSettings& settings) const {
+  std::ignore = AdapterPlan(*this, config_, loaded_, settings);
+}
+
+void TaskModel::add_adapter(const LoraSettings& settings) {
+  if (adapter_) return;
+  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply();
+  adapter.model_class = family().naming().class_prefix + class_suffix();
+  adapter_ = std::make_shared<detail::AdapterConfig>(std::move(adapter));
 }
 
 at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {

@@ -4,8 +4,10 @@
 
 #include "tactus/tasks/config.h"
 
+#include "tactus/tasks/loaded_weights.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"
+#include "tactus/train/supports_lora.h"
 #include "tactus/train/text_predictor.h"
 
 namespace tactus::tasks {
@@ -24,6 +26,7 @@ class TaskModel : public Model,
                   public TextPredictor,
                   public SupportsAlibi,
                   public SupportsGatedLinearUnits,
+                  public SupportsLora,
                   public SupportsLowPrecisionLayerNorm {
  public:
   std::optional<double> training_flops(const Batch& batch) const override;
@@ -39,6 +42,9 @@ class TaskModel : public Model,
   void use_alibi() override;
   void use_gated_linear_units() override;
   void use_low_precision_layernorm() override;
+  void check_adapter(const LoraSettings& settings) const override;
+  void add_adapter(const LoraSettings& settings) override;
+  const detail::AdapterConfig* adapter() const override { return adapter_.get(); }
 
   /// One sample, truncated.
   Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
@@ -57,7 +63,7 @@ class TaskModel : public Model,
   /// Where a head registers its parameters.
   nn::Scope scope();
   /// For a constructor, once it has added the head.
-  void load_pretrained_weights(const HeadWeights& head = {}) const;
+  void load_pretrained_weights(const HeadWeights& head = {});
   /// The backbone's vectors, for all tokens or for those at `wanted`, which is on the host.
   at::Tensor encode(const Batch& batch, const at::Tensor& wanted = {});
   /// For what decides a shape, such as the masked positions: that is found on the host, since a GPU
@@ -76,6 +82,8 @@ class TaskModel : public Model,
   Config config_;
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::unique_ptr<nn::Backbone> backbone_;
+  LoadedWeights loaded_;
+  std::shared_ptr<const detail::AdapterConfig> adapter_;
 };
 
 }  // namespace tactus::tasks

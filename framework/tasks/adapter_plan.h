@@ -1,0 +1,38 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <memory>
+#include <vector>
+
+#include "tactus/pretrained/adapter_config.h"
+#include "tactus/tasks/config.h"
+#include "tactus/tasks/loaded_weights.h"
+#include "tactus/train/supports_lora.h"
+
+namespace tactus::tasks {
+
+/// What LoRA makes of a model: which Linears get factors, and which modules train whole.
+class AdapterPlan {
+ public:
+  /// Changes nothing. A model or a target that does not suit is an InputError.
+  AdapterPlan(const torch::nn::Module& model, const Config& config, const LoadedWeights& loaded,
+              const LoraSettings& settings);
+
+  /// Adds the factors and freezes the rest. The result lacks the `model_class`.
+  detail::AdapterConfig apply() const;
+
+ private:
+  void choose_head(const Family& family, const std::vector<std::string>& fresh);
+  void target_backbone(const Naming& names);
+  void check_targets() const;
+  /// The paths of the Linears that can be adapted.
+  std::vector<std::string> linears() const;
+
+  const torch::nn::Module& model_;
+  torch::OrderedDict<std::string, std::shared_ptr<torch::nn::Module>> modules_;
+  nn::Narrowing narrowing_;
+  detail::AdapterConfig adapter_;
+};
+
+}  // namespace tactus::tasks
