@@ -5,6 +5,7 @@
 #include "tactus/gpt/gpt2.h"
 #include "tactus/llama/qwen.h"
 #include "tactus/modernbert/modernbert.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/roberta/roberta.h"
 #include "tactus/tasks/causal_lm.h"
 #include "tactus/tasks/config_file.h"
@@ -20,6 +21,7 @@ using namespace tasks;
 Config completed(Config config, const BuildContext& context) {
   // A model that is loaded from elsewhere first must keep the form of those weights.
   if (!context.checkpoint.empty() && config.from.empty()) read_variant(config, context.pretrained);
+  config.from = base_to_load(context.checkpoint, config.from);
   config.is_loaded_over = !context.checkpoint.empty();
   config.is_for_prediction = !context.train_data;
   return config;

@@ -7,6 +7,7 @@
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/tasks/conversion.h"
 
@@ -68,6 +69,11 @@ ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& re
   ChosenModel chosen{{}, recipe.resolved()};
   if (!checkpoint.empty()) {
     chosen = model_of_checkpoint(checkpoint, request, registry);
+    // An adapter's base may have moved since.
+    const Value* const from = recipe.resolved().find("model.from");
+    if (from != nullptr && is_adapter(chosen.checkpoint)) {
+      chosen.recipe.find("model")->set("from", *from);
+    }
   } else if (request.embeddings) {
     const auto from = OptionType<ModelSource>::read(*chosen.recipe.find("model.from"));
     chosen.recipe.set("model", *recipe_with_model(registry, from, request).find("model"));

@@ -9,6 +9,7 @@
 #include "tactus/config/toml.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/adapter_folder.h"
 
 namespace tactus::detail {
 namespace {
@@ -42,8 +43,10 @@ Value without_shorthand(Value recipe, const UntypedCatalog& models) {
   return recipe;
 }
 
-RecipeChanges compare(const Recipe& recipe, const Value& saved,
+RecipeChanges compare(const Recipe& recipe, const std::filesystem::path& saved_file,
                       const std::vector<std::string>& prefixes) {
+  const Value saved = read_toml(saved_file);
+  const bool needs_base = is_adapter(saved_file.parent_path());
   Comparison keys;
   // A setting that the saved recipe lacks is newer than it, and defaults to what was done then.
   Settings defaults;
@@ -68,7 +71,7 @@ RecipeChanges compare(const Recipe& recipe, const Value& saved,
     const auto covers = [&](const std::string& prefix) { return key.starts_with(prefix); };
     if (sides.saved == sides.now || std::ranges::none_of(prefixes, covers)) continue;
     const auto shown = [](const std::string& text) { return text.empty() ? "not set" : text; };
-    const bool is_about_start = key.starts_with("load.") || key == "model.from";
+    const bool is_about_start = key.starts_with("load.") || (key == "model.from" && !needs_base);
     log::warning("{} was {} and is now {}{}", key, shown(sides.saved), shown(sides.now),
                  is_about_start ? ", which has no effect once there is a checkpoint" : "");
     changes.any = true;
@@ -85,13 +88,13 @@ RecipeChanges compare(const Recipe& recipe, const Value& saved,
 }  // namespace
 
 RecipeChanges compare_with_saved(const Recipe& recipe, const std::filesystem::path& saved) {
-  return compare(recipe, read_toml(saved), {""});
+  return compare(recipe, saved, {""});
 }
 
 void check_against_checkpoint(const Recipe& recipe, const std::filesystem::path& checkpoint,
                               const std::vector<std::string>& prefixes) {
   if (checkpoint.empty() || !std::filesystem::exists(checkpoint / kRecipeFile)) return;
-  const RecipeChanges changes = compare(recipe, read_toml(checkpoint / kRecipeFile), prefixes);
+  const RecipeChanges changes = compare(recipe, checkpoint / kRecipeFile, prefixes);
   if (changes.unsafe.empty()) return;
   throw InputError(std::format(
       "{} was trained with other values of {}; give its run folder in place of the recipe",

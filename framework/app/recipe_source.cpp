@@ -14,6 +14,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/model_source.h"
 
 namespace tactus::detail {
@@ -132,7 +133,8 @@ bool is_new_hub_name(const std::string& source, const fs::path& checkpoint) {
   return saved != source && saved.find("/checkpoint-") == std::string::npos;
 }
 
-// A run that has a checkpoint no longer needs the model and the vocabulary that it began with.
+// A run that has a checkpoint no longer needs the model and the vocabulary that it began with. One
+// that trains an adapter needs the base that its checkpoints name.
 void replace_lost_sources(Value& tree) {
   for (const auto& [key, file] : {std::pair("model.from", ""),
                                   {"tokenizer.vocab", "vocab.txt"},
@@ -142,6 +144,11 @@ void replace_lost_sources(Value& tree) {
     const auto own = newest_sound(RunFolder(expand_path(tree.text_at("run.dir"))).checkpoints());
     if (!own) return;
     if (is_new_hub_name(*source, own->path)) continue;
+    if (key == std::string_view("model.from") && is_adapter(own->path)) {
+      const ModelSource base = base_to_load(own->path, {});
+      tree.find(key)->content = base.is_on_hub() ? base.to_string() : escape_path(base.to_string());
+      continue;
+    }
     log::info("{} is gone; using the run's own checkpoint in its place", *source);
     tree.find(key)->content = escape_path(fs::absolute(own->path / file));
   }
