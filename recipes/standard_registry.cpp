@@ -7,6 +7,7 @@
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/label_smoothing.h"
 #include "tactus/algorithms/layer_freezing.h"
+#include "tactus/algorithms/lora.h"
 #include "tactus/algorithms/low_precision_layernorm.h"
 #include "tactus/algorithms/mask_rate_schedule.h"
 #include "tactus/algorithms/seq_length_warmup.h"
@@ -42,6 +43,7 @@ void add_algorithms(Catalog<Algorithm>& all) {
   all.add<LabelSmoothing>("label_smoothing", "Gives every class a small share of each target.");
   all.add<Alibi>("alibi", "Replaces position embeddings by a bias on attention.");
   all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
+  all.add<Lora>("lora", "Freezes a pretrained model, and trains and saves a low-rank adapter.");
   all.add<LowPrecisionLayerNorm>("low_precision_layernorm",
                                  "Keeps LayerNorm's results in bf16 or fp16.");
 }

@@ -29,6 +29,7 @@ Strings assignments_for(const std::string& table, const std::string& type) {
   if (type == "low_precision_layernorm") {
     return {"run.precision=bf16", "algorithms.low_precision_layernorm={}"};
   }
+  if (type == "lora") return {"model.from=base", "algorithms.lora={}"};
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};
   for (const std::string& key : keys_for(type)) {
@@ -46,7 +47,7 @@ std::vector<Strings> every_component() {
     if (std::ranges::count(walked, slot.path) == 0) continue;
     for (const std::string& type : slot.catalog.types()) {
       cases.push_back(assignments_for(slot.path, type));
-      if (!slot.is_list() || type == "swa" || type.ends_with("stopper")) continue;
+      if (!slot.is_list() || type == "swa" || type == "lora" || type.ends_with("stopper")) continue;
       together.insert(together.end(), cases.back().begin(), cases.back().end());
     }
   }
@@ -85,6 +86,7 @@ TEST_CASE_METHOD(Project, "every registered component trains, has an effect and 
                           assignments == Strings{"scheduler.type=linear"};
   assignments.emplace_back("callbacks.checkpoint_saver.interval=3ba");
 
+  if (std::ranges::count(assignments, "model.from=base") > 0) train({"run.dir=base"});
   const auto all_that_shows = [&](const Strings& of) {
     fs::remove_all("whole");
     Assembled built(of);

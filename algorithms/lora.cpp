@@ -1,0 +1,41 @@
+#include "tactus/algorithms/lora.h"
+
+#include "tactus/core/errors.h"
+#include "tactus/train/model.h"
+
+namespace tactus {
+
+void LoraOptions::declare(OptionSet& options) {
+  options.add("rank", rank, "The inner width of each update B × A.")
+      .at_least(1)
+      .at_most(4096)
+      .fixed();
+  options.add("alpha", alpha, "The update is multiplied by `alpha` ÷ `rank`.")
+      .above(0)
+      .at_most(1e6)
+      .fixed();
+  options.add("targets", targets, "The linear layers to adapt, by the ends of their paths.")
+      .fixed()
+      .by_default("all of the backbone");
+  options
+      .add_choice("frozen_weights", frozen_weights, {"auto", "bf16", "fp32"},
+                  "How frozen matrices are held. `auto` is bf16 where that changes no value.")
+      .fixed();
+}
+
+void Lora::check(const Model& model) const {
+  const auto* const adaptable = dynamic_cast<const SupportsLora*>(&model);
+  if (adaptable == nullptr) {
+    throw InputError("the model takes no adapter (it is not a tactus::SupportsLora)");
+  }
+  adaptable->check_adapter(options_);
+}
+
+void Lora::change(Model& model) const { dynamic_cast<SupportsLora&>(model).add_adapter(options_); }
+
+// The base must stay the model that the checkpoints name.
+std::vector<std::string> Lora::claims() const {
+  return {"which layers train", "how positions are encoded", "the feed-forward blocks"};
+}
+
+}  // namespace tactus
