@@ -1,5 +1,5 @@
 // The golden values come from make_bert_golden.py and make_family_golden.py.
-#include "support/toys.h"
+#include "support/golden.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/algorithms/gradient_clipping.h"
@@ -17,32 +17,6 @@ namespace {
 constexpr double kTolerance = 1e-4;
 // The key bias's true gradient is zero, so both sides hold only rounding there.
 constexpr double kFloor = 1e-7;
-
-// The batches that transformers was given, without their padding.
-class GoldenBatches : public Dataset {
- public:
-  explicit GoldenBatches(const TensorMap& golden)
-      : all_{.per_token = {{"input_ids", golden.at("input_ids")}}, .offsets = {0}} {
-    const bool is_per_token = golden.at("labels").numel() == golden.at("input_ids").numel();
-    (is_per_token ? all_.per_token : all_.per_sample)["labels"] = golden.at("labels");
-    for (const at::Tensor& length : golden.at("lengths").unbind()) {
-      all_.offsets.push_back(all_.tokens() + length.item<std::int64_t>());
-      all_.keys.emplace_back(0);
-    }
-  }
-
-  std::int64_t size() const override { return all_.samples(); }
-  Batch load(std::span<const std::int64_t> indices) const override {
-    return all_.slice(indices.front(), indices.back() + 1);
-  }
-
- private:
-  Batch all_;
-};
-
-fs::path golden_folder(const std::string& family) {
-  return source_folder() / "tests/parity/golden" / family;
-}
 
 tasks::Config golden_config(const std::string& family) {
   return tasks::Config::of_pretrained(standard_registry().families.find(family)->make(),
