@@ -39,6 +39,7 @@ add_library(tactus_plain_tests OBJECT
   core/printable_test.cpp
   core/control_groups_test.cpp
   end_to_end/labels_test.cpp
+  end_to_end/lora_test.cpp
   end_to_end/messages_test.cpp
   end_to_end/prediction_test.cpp
   parity/embedding_parity_test.cpp
@@ -69,6 +70,7 @@ add_executable(tactus_tests
   ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/family_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
+  parity/lora_parity_test.cpp
   parity/task_parity_test.cpp parity/tokenizer_parity_test.cpp
   pretrained/continuing_test.cpp pretrained/source_test.cpp
   train/batch_editing_test.cpp train/callback_features_test.cpp train/control_test.cpp
