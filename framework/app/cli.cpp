@@ -65,6 +65,7 @@ class CommandLine {
     });
     add_eval();
     add_predict();
+    add_generate();
     add_tokenize();
     add_convert();
     add_checkpoint();
@@ -166,6 +167,31 @@ class CommandLine {
     command->callback([this, command] {
       predict_.texts = texts_among(command->remaining());
       predict_command(source_, predict_, registry_);
+    });
+  }
+
+  void add_generate() {
+    CLI::App* const command =
+        add_recipe_command("generate", "Continue prompts, or answer them as a chat model", "MODEL",
+                           "A recipe, a run folder, a checkpoint, an adapter or a hub name");
+    command->allow_extras()->usage("Usage: tactus generate [OPTIONS] MODEL [PROMPT...]");
+    add_checkpoint_option(command, generate_.checkpoint);
+    add_input_options(command, generate_);
+    GenerationOptions& options = generate_.options;
+    const auto add_number = [command](const char* name, auto& field, const char* help) {
+      return command->add_option(name, field, help)->capture_default_str();
+    };
+    command->add_flag("--chat", generate_.chat, "Put each prompt in the model's chat template");
+    add_number("--max-new-tokens", options.max_new_tokens, "The most tokens to write");
+    add_number("--temperature", options.temperature, "Above 0 it samples; 0 is greedy");
+    add_number("--top-k", options.top_k, "Sample among so many of the likeliest tokens");
+    add_number("--top-p", options.top_p, "Sample among the likeliest that reach this probability");
+    add_number("--seed", options.seed, "The same seed samples the same text");
+    add_number("--batch-size", generate_.batch_size, "Prompts at once")->check(CLI::Range(1, 4096));
+    command->add_flag("--json", generate_.json, "Print a line of JSON for each prompt");
+    command->callback([this, command] {
+      generate_.texts = texts_among(command->remaining());
+      generate_command(source_, generate_, registry_);
     });
   }
 
@@ -275,6 +301,7 @@ class CommandLine {
   RecipeSource source_;
   EvalRequest eval_;
   PredictRequest predict_;
+  GenerateRequest generate_;
   TokenizeRequest tokenize_;
   ConvertRequest convert_;
   std::filesystem::path folder_;

@@ -9,6 +9,7 @@
 
 #include "tactus/app/recipe_source.h"
 #include "tactus/readers/row_spec.h"
+#include "tactus/train/text_generator.h"
 
 // The commands of the program. Results go to standard output, and failures are thrown.
 namespace tactus {
@@ -60,6 +61,17 @@ struct PredictRequest : InputRequest {
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
 void predict_command(const RecipeSource& source, const PredictRequest& request,
                      const Registry& registry);
+
+struct GenerateRequest : InputRequest {
+  std::filesystem::path checkpoint;
+  GenerationOptions options;
+  std::int64_t batch_size = 16;
+  bool chat = false;
+  bool json = false;
+};
+/// `source.path` is as for predict_command().
+void generate_command(const RecipeSource& source, const GenerateRequest& request,
+                      const Registry& registry);
 
 struct ConvertRequest {
   std::string source;

@@ -110,6 +110,12 @@ ModelDescription description_of(const ChosenModel& chosen) {
   return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
 }
 
+TrainedInput trained_input_of(const ChosenModel& chosen) {
+  return chosen.recipe.find("data.train") != nullptr
+             ? TrainedInput::of_recipe(chosen.recipe)
+             : TrainedInput::of_model(description_of(chosen));
+}
+
 TrainerSetup assemble_chosen(ChosenModel chosen, const Registry& registry) {
   chosen.recipe.erase("data");
   chosen.recipe.erase("load");

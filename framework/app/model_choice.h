@@ -3,6 +3,7 @@
 #include "tactus/app/commands.h"
 #include "tactus/config/value.h"
 #include "tactus/core/model_description.h"
+#include "tactus/train/saving/trained_input.h"
 #include "tactus/train/trainer.h"
 
 // The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
@@ -20,6 +21,8 @@ struct ChosenModel {
 ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
                          const Registry& registry);
 ModelDescription description_of(const ChosenModel& chosen);
+/// How its training data was read, as far as that is known.
+TrainedInput trained_input_of(const ChosenModel& chosen);
 /// Builds it and loads its weights, for a Trainer that only uses it.
 TrainerSetup assemble_chosen(ChosenModel chosen, const Registry& registry);
 

@@ -15,11 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-TrainedInput trained_input(const Value& recipe, const ModelDescription& model,
-                           const PredictRequest& request) {
-  if (recipe.find("data.train") != nullptr) return TrainedInput::of_recipe(recipe);
-  TrainedInput input = TrainedInput::of_model(model);
-  if (request.embeddings && embedding_length(model)) input.max_length = embedding_length(model);
+TrainedInput trained_input(const ChosenModel& chosen, const PredictRequest& request) {
+  TrainedInput input = trained_input_of(chosen);
+  if (!request.embeddings || chosen.recipe.find("data.train") != nullptr) return input;
+  if (const auto length = embedding_length(description_of(chosen))) input.max_length = length;
   return input;
 }
 
@@ -33,8 +32,8 @@ void predict_command(const RecipeSource& source, const PredictRequest& request,
                     request.texts.empty() ? "nothing to predict" : "too much to predict"));
   }
   ChosenModel chosen = choose_model(source, request, registry);
-  const ModelDescription description = description_of(chosen);
-  const TrainedInput trained = trained_input(chosen.recipe, description, request);
+
+  const TrainedInput trained = trained_input(chosen, request);
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);

@@ -1,5 +1,6 @@
 tactus_layer(train TORCH
-  SOURCES callback.cpp control.cpp eval_mode_guard.cpp interval.cpp model.cpp saved_state.cpp
+  SOURCES callback.cpp control.cpp eval_mode_guard.cpp interval.cpp model.cpp prompt_encoder.cpp
+          saved_state.cpp
           state.cpp supports_lora.cpp task_metrics.cpp text_generator.cpp text_predictor.cpp
           top_k_accuracy.cpp trainer.cpp trainer_options.cpp
           engine/engine.cpp engine/records.cpp engine/run_context.cpp

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "tactus/data/chats.h"
+#include "tactus/train/model.h"
+#include "tactus/train/text_generator.h"
+
+namespace tactus::detail {
+
+/// Turns rows into a model's prompts: plainly, or through its chat template.
+class PromptEncoder {
+ public:
+  /// An InputError if the model writes no text, or lacks the template.
+  PromptEncoder(const Model& model, bool as_chat);
+
+  /// A bad row is an InputError with its place.
+  std::vector<TokenId> encode(const Row& row) const;
+  const TextGenerator& generator() const { return *generator_; }
+
+ private:
+  const TextGenerator* generator_;
+  const Tokenizer* tokenizer_;
+  std::optional<ChatTemplate> template_;
+};
+
+}  // namespace tactus::detail
