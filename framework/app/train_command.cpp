@@ -10,6 +10,7 @@
 #include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/data_summary.h"
+#include "tactus/app/examples.h"
 #include "tactus/app/recipe_flaws.h"
 #include "tactus/app/results.h"
 #include "tactus/checkpoint/run_folder.h"
@@ -69,18 +70,6 @@ void warn_of_failed_steps(const State& state) {
     log::warning(
         "the loss of \"{}\" is not finite: the run diverged, or the data has nothing to predict",
         name);
-  }
-}
-
-void print_examples(Trainer& trainer, const Dataset& held_out) {
-  const TextPredictor* const predictor = text_predictor(trainer);
-  if (predictor == nullptr) return;
-  const std::vector<TextPredictor::Example> examples = predictor->examples(held_out);
-  if (examples.empty()) return;
-  std::cout << "\nOn held-out text:\n";
-  for (const auto& [input, answer] : examples) {
-    const Prediction prediction = predictor->interpret(input, answers_to(trainer, {input})[0], 3);
-    std::cout << std::format("{}\n  the text had: {}\n", prediction.text, answer);
   }
 }
 
