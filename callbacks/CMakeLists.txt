@@ -1,5 +1,5 @@
 set(names activation_monitor best_score checkpoint_saver csv_logger early_stopper eval_mode_holder
-          line_logger mask_sampler memory_monitor metrics_log optimizer_monitor profiler
+          generate line_logger mask_sampler memory_monitor metrics_log optimizer_monitor profiler
           progress_log speed_monitor tensorboard_logger threshold_stopper watched_metric)
 list(TRANSFORM names APPEND .cpp OUTPUT_VARIABLE sources)
 list(TRANSFORM names APPEND .h OUTPUT_VARIABLE headers)

@@ -17,6 +17,7 @@
 #include "tactus/callbacks/csv_logger.h"
 #include "tactus/callbacks/early_stopper.h"
 #include "tactus/callbacks/eval_mode_holder.h"
+#include "tactus/callbacks/generate.h"
 #include "tactus/callbacks/mask_sampler.h"
 #include "tactus/callbacks/memory_monitor.h"
 #include "tactus/callbacks/metrics_log.h"
@@ -61,6 +62,8 @@ void add_callbacks(Catalog<Callback>& all) {
   all.add<EvalModeHolder>("eval_mode_guard",
                           "Holds submodules in eval mode while the rest trains.");
   all.add<MaskSampler>("mask_sampler", "Shows how the model fills in the masks of a few texts.");
+  all.add<Generate>("generate", "Shows what the model writes after a few prompts.");
+  all.allow_replacing({"generate"});
   all.add<Profiler>("profiler", "Records a few batches as a trace for Perfetto or Chrome.");
   all.add<TensorBoardLogger>("tensorboard", "Writes the metrics for TensorBoard.");
   all.add<CsvLogger>("csv_logger", "Writes the metrics as a table.");

@@ -30,6 +30,10 @@ Strings assignments_for(const std::string& table, const std::string& type) {
     return {"run.precision=bf16", "algorithms.low_precision_layernorm={}"};
   }
   if (type == "lora") return {"model.from=base", "algorithms.lora={}"};
+  if (type == "generate") {
+    return {"model=", "model={type=causal_lm, family=gpt2, n_layer=1, n_embd=16, n_head=2}",
+            "callbacks.generate={prompts=the, max_new_tokens=3}"};
+  }
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};
   for (const std::string& key : keys_for(type)) {
@@ -47,7 +51,9 @@ std::vector<Strings> every_component() {
     if (std::ranges::count(walked, slot.path) == 0) continue;
     for (const std::string& type : slot.catalog.types()) {
       cases.push_back(assignments_for(slot.path, type));
-      if (!slot.is_list() || type == "swa" || type == "lora" || type.ends_with("stopper")) continue;
+      if (!slot.is_list() || type == "swa" || type == "lora" || type == "generate" ||
+          type.ends_with("stopper"))
+        continue;
       together.insert(together.end(), cases.back().begin(), cases.back().end());
     }
   }
