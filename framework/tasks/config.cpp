@@ -60,10 +60,10 @@ void check_sample_lengths(const Family& family, Review& review) {
   for (const Value* const table : tables) {
     const Value* const length = table != nullptr ? table->find("max_length") : nullptr;
     if (length == nullptr || detail::OptionType<std::int64_t>::read(*length) <= positions) continue;
-    review.fail_at(*length,
-                   std::format("expected at most model.max_position_embeddings{} ({}), got {}",
-                               reserved > 0 ? std::format(" - {}", reserved) : "", positions,
-                               length->describe()));
+    review.fail_at(*length, std::format("expected at most model.{}{} ({}), got {}",
+                                        family.naming().positions_key,
+                                        reserved > 0 ? std::format(" - {}", reserved) : "",
+                                        positions, length->describe()));
   }
 }
 
@@ -121,7 +121,7 @@ void Config::declare(OptionSet& options) {
                 std::format("expected a divisor of {} ({}), got {}", names.width_key,
                             family->hidden_size, family->num_attention_heads));
   });
-  options.review({"max_position_embeddings"},
+  options.review({names.positions_key},
                  [this](Review& review) { check_sample_lengths(*family, review); });
 }
 
