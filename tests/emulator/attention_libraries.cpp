@@ -43,7 +43,7 @@ class Arguments {
       TORCH_CHECK(each.stride(-1) == 1 && each.size(-1) % 8 == 0 && each.size(-1) <= 256,
                   "a head must be contiguous, and a multiple of 8 up to 256 wide");
     }
-    TORCH_CHECK(!(*this)["is_causal"].toBool(), "the stand-in has no causal mask");
+
     return all;
   }
 
@@ -52,17 +52,24 @@ class Arguments {
   std::vector<c10::IValue> values_;
 };
 
-// Each tensor is [..., length, width]. Given the output's gradient as a fourth, it returns the
-// gradients of the first three; otherwise the output.
+// Each tensor is [..., heads, length, width]. Given the output's gradient as a fourth, it returns
+// the gradients of the first three; otherwise the output.
 std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& arguments,
                                const at::Generator& generator) {
   for (at::Tensor& each : in) each = each.to(at::kFloat);
+  const std::int64_t group = in[0].size(-3) / in[1].size(-3);
+  for (const int shared : {1, 2}) in[shared] = in[shared].repeat_interleave(group, -3);
+  const auto by_group = [&](const at::Tensor& each) {
+    return each.unflatten(-3, {each.size(-3) / group, group}).sum(-3);
+  };
   const double scale = 1 / std::sqrt(in[0].size(-1));
   at::Tensor scores = in[0].matmul(in[1].mT()) * scale;
   if (const std::optional<std::int64_t> window = arguments.window()) {
     const at::Tensor seen = at::ones_like(scores, at::kBool).tril(*window).triu(-*window);
     scores = scores.masked_fill(~seen, -INFINITY);
   }
+  if (arguments["is_causal"].toBool())
+    scores = scores.masked_fill(at::ones_like(scores, at::kBool).triu(1), -INFINITY);
   const at::Tensor weights = scores.softmax(-1);
   const double dropout = arguments.dropout();
   const at::Tensor kept = at::rand(weights.sizes(), generator).ge(dropout) / (1 - dropout);
@@ -71,8 +78,8 @@ std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& argu
   const at::Tensor of_weights = in[3].matmul(in[2].mT()) * kept;
   const at::Tensor of_scores =
       weights * (of_weights - (of_weights * weights).sum(-1, true)) * scale;
-  return {of_scores.matmul(in[1]), of_scores.mT().matmul(in[0]),
-          (weights * kept).mT().matmul(in[3])};
+  return {of_scores.matmul(in[1]), by_group(of_scores.mT().matmul(in[0])),
+          by_group((weights * kept).mT().matmul(in[3]))};
 }
 
 // Each tensor is [tokens, heads, width]. Rows outside every sequence are left unwritten.
@@ -82,8 +89,8 @@ std::vector<at::Tensor> attend_ragged(const std::vector<at::Tensor>& in, const A
   TORCH_CHECK(offsets.scalar_type() == at::kInt && offsets.is_contiguous(),
               "offsets must be int32");
   std::vector<at::Tensor> out(in.size() == 3 ? 1 : 3);
-  for (at::Tensor& each : out) {
-    each = in[0].new_full(in[0].sizes(), std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] = in[0].new_full(in[i].sizes(), std::numeric_limits<double>::quiet_NaN());
   }
   for (std::int64_t i = 0; i + 1 < offsets.numel(); ++i) {
     const auto first = offsets[i].item<std::int64_t>();
