@@ -1,9 +1,10 @@
-// The golden values come from make_optimizer_golden.py.
+// The golden values come from make_optimizer_golden.py and make_muon_golden.py.
 #include "support/toys.h"
 #include "tactus/algorithms/ema.h"
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/swa.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/optim/muon.h"
 #include "tactus/optim/sgd.h"
 #include "tactus/weights/safetensors.h"
 
@@ -53,8 +54,11 @@ std::shared_ptr<Optimizer> golden_optimizer(typename Type::Options options = {})
 void check_golden(const std::string& name, std::shared_ptr<Optimizer> optimizer,
                   const std::shared_ptr<Algorithm>& algorithm = nullptr) {
   CAPTURE(name);
-  const TensorMap golden =
-      read_safetensors(source_folder() / "tests/parity/golden/composer/optimizers.safetensors");
+  const char* const file =
+      name.starts_with("muon") ? "muon.safetensors" : "composer/optimizers.safetensors";
+  const TensorMap golden = read_safetensors(source_folder() / "tests/parity/golden" / file);
+  // In bf16, each processor's products round in their own way.
+  const double tolerance = name == "muon" ? 1e-3 : 1e-6;
   TrainerSetup setup{.model = std::make_shared<Scripted>(golden),
                      .train_data = std::make_shared<Points>(12),
                      .optimizer = std::move(optimizer),
@@ -68,7 +72,7 @@ void check_golden(const std::string& name, std::shared_ptr<Optimizer> optimizer,
   trainer.fit();
   const TensorMap& averaged = trainer.state().averaged_weights();
   check_all_close(averaged.empty() ? setup.model->weights() : averaged, under(golden, name + "/"),
-                  1e-6);
+                  tolerance);
 }
 
 std::shared_ptr<Algorithm> clipping(const GradientClippingOptions& options) {
@@ -87,6 +91,16 @@ TEST_CASE_METHOD(
   check_golden("lamb", golden_optimizer<Lamb>());
   check_golden("sgd", golden_optimizer<Sgd>());
   check_golden("nesterov", golden_optimizer<Sgd>({.nesterov = true}));
+}
+
+TEST_CASE_METHOD(OnEachDevice, "Muon matches PyTorch's, with AdamW for embeddings and vectors") {
+  constexpr auto kFp32 = MuonOptions::IterationType::Fp32;
+  check_golden("muon", golden_optimizer<Muon>());
+  check_golden("muon_fp32", golden_optimizer<Muon>({.ns_precision = kFp32}));
+  check_golden("muon_original",
+               golden_optimizer<Muon>({.nesterov = false,
+                                       .ns_precision = kFp32,
+                                       .adjust_lr = MuonOptions::RateAdjustment::Original}));
 }
 
 TEST_CASE_METHOD(OnEachDevice, "each way of clipping matches Composer's") {
