@@ -12,6 +12,7 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - peft==0.22.0
       - protobuf==6.33.0
       - sentence-transformers==6.3.0
       - sentencepiece==0.2.1
