@@ -17,7 +17,7 @@ import transformers as hf
 from check_transformers import predict, report, tactus
 
 GOLDEN = Path(__file__).parent / "golden"
-FAMILIES = ["bert", "roberta", "distilbert", "modernbert"]
+FAMILIES = ["bert", "roberta", "distilbert", "modernbert", "gpt2", "llama", "qwen2", "qwen3"]
 TEXT = "w7 w8 w9"
 ROWS = [
     {"text": f"w{5 + i} w{20 + i} w{40 - i}", "class": i % 3, "tags": [i % 3, 0, 1]}

@@ -1,14 +1,14 @@
-// The golden values come from make_bert_golden.py and make_family_golden.py.
+// The golden values come from make_bert_golden.py, make_family_golden.py and
+// make_decoder_golden.py.
 #include "support/golden.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/algorithms/label_smoothing.h"
 #include "tactus/optim/gradients.h"
-#include "tactus/recipes/standard_registry.h"
+#include "tactus/tasks/causal_lm.h"
 #include "tactus/tasks/fine_tuning.h"
 #include "tactus/tasks/masked_lm.h"
-#include "tactus/tokenizers/wordpiece.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::test {
@@ -18,19 +18,18 @@ constexpr double kTolerance = 1e-4;
 // The key bias's true gradient is zero, so both sides hold only rounding there.
 constexpr double kFloor = 1e-7;
 
-tasks::Config golden_config(const std::string& family) {
-  return tasks::Config::of_pretrained(standard_registry().families.find(family)->make(),
-                                      golden_folder(family));
-}
-
-std::shared_ptr<Tokenizer> golden_tokenizer() {
-  return std::make_shared<WordPiece>(WordPiece::load(golden_folder("bert") / "vocab.txt"));
+std::shared_ptr<Model> golden_language_model(const std::string& family) {
+  const tasks::Config config = golden_config(family);
+  if (config.family->is_causal())
+    return std::make_shared<tasks::CausalLM>(tasks::CausalLMOptions{config}, golden_tokenizer());
+  return std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{config}, golden_tokenizer());
 }
 
 }  // namespace
 
 TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match transformers") {
-  const std::string family = GENERATE("bert", "roberta", "xlm-roberta", "distilbert", "modernbert");
+  const std::string family = GENERATE("bert", "roberta", "xlm-roberta", "distilbert", "modernbert",
+                                      "gpt2", "llama", "qwen2", "qwen3");
   const Kernels kernels = GENERATE(Kernels::Fused, Kernels::Reference);
   const MicrobatchSize microbatch = GENERATE(MicrobatchSize(), MicrobatchSize(3));
   CAPTURE(family, kernels);
@@ -47,8 +46,7 @@ TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match 
   };
   // The algorithms run in reverse at AFTER_TRAIN_BATCH.
   Trainer trainer({
-      .model = std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{golden_config(family)},
-                                                 golden_tokenizer()),
+      .model = golden_language_model(family),
       .train_data = batches,
       .optimizer =
           std::make_shared<AdamW>(AdamWOptions{.lr = 1e-2, .eps = 1e-4, .weight_decay = 0.1}),
@@ -82,7 +80,7 @@ TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match 
 }
 
 TEST_CASE_METHOD(OnEachDevice, "each family's classifier and tagger match transformers") {
-  const std::string family = GENERATE("roberta", "distilbert", "modernbert");
+  const std::string family = GENERATE("roberta", "distilbert", "modernbert", "gpt2", "llama");
   const std::string task = GENERATE("classifier", "tagger");
   CAPTURE(family, task);
   const TensorMap golden =

@@ -60,7 +60,11 @@ def make_optimizer(model):
     return torch.optim.AdamW(settings, lr=1e-2, eps=1e-4)
 
 
-def record_training(model, folder):
+def masked_rows(batch):
+    return batch["labels"] != -100
+
+
+def record_training(model, folder, make_batch=make_batch, scored_rows=masked_rows):
     model.save_pretrained(folder)
     words = [f"w{index}" for index in range(len(SPECIAL), VOCAB_SIZE)]
     (folder / "vocab.txt").write_text("\n".join(SPECIAL + words) + "\n")
@@ -80,7 +84,7 @@ def record_training(model, folder):
         output = model(**batch)
         output.loss.backward()
         if step == 0:
-            golden["logits"] = output.logits[batch["labels"] != -100].detach()
+            golden["logits"] = output.logits[scored_rows(batch)].detach()
             golden |= {f"grad/{name}": p.grad.clone() for name, p in model.named_parameters()}
         losses.append(output.loss.item())
         norms.append(torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0).item())

@@ -10,6 +10,7 @@ import peft
 import torch
 import transformers as hf
 from make_bert_golden import FOLDER, STEPS, make_batch, make_optimizer
+from make_decoder_golden import before_labels
 from safetensors.torch import save_file
 
 
@@ -28,7 +29,7 @@ def classes(batch):
 # The class, PEFT's task type, a batch's labels, and the rows of the logits that Tactus predicts.
 TASKS = {
     "masked_lm": (hf.AutoModelForMaskedLM, None, masked_words, lambda b: b["labels"] != -100),
-    "causal_lm": (hf.AutoModelForCausalLM, "CAUSAL_LM", next_words, lambda b: b["attention_mask"]),
+    "causal_lm": (hf.AutoModelForCausalLM, "CAUSAL_LM", next_words, before_labels),
     "classifier": (hf.AutoModelForSequenceClassification, "SEQ_CLS", classes, lambda _: ...),
 }
 
@@ -37,6 +38,9 @@ CASES = {
     "bert-masked_lm": {"target_modules": ["query", "value", "dense"]},
     "modernbert-masked_lm": {"target_modules": ["Wqkv", "Wo", "Wi"]},
     "roberta-classifier": {"target_modules": ["key", "output.dense"]},
+    "gpt2-causal_lm": {"target_modules": ["c_attn", "c_proj"], "fan_in_fan_out": True},
+    "llama-causal_lm": {"target_modules": ["q_proj", "v_proj", "up_proj", "down_proj"]},
+    "qwen3-classifier": {"target_modules": ["k_proj", "o_proj", "gate_proj"]},
 }
 
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "support/toys.h"
+#include "tactus/recipes/standard_registry.h"
+#include "tactus/tasks/config.h"
+#include "tactus/tokenizers/wordpiece.h"
 
 // For the values in tests/parity/golden.
 namespace tactus::test {
@@ -29,6 +32,15 @@ class GoldenBatches : public Dataset {
 
 inline fs::path golden_folder(const std::string& family) {
   return source_folder() / "tests/parity/golden" / family;
+}
+
+inline tasks::Config golden_config(const std::string& family) {
+  return tasks::Config::of_pretrained(standard_registry().families.find(family)->make(),
+                                      golden_folder(family));
+}
+
+inline std::shared_ptr<Tokenizer> golden_tokenizer() {
+  return std::make_shared<WordPiece>(WordPiece::load(golden_folder("bert") / "vocab.txt"));
 }
 
 }  // namespace tactus::test
