@@ -38,7 +38,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/surroundings_test.cpp
   core/printable_test.cpp
   core/control_groups_test.cpp
-  end_to_end/labels_test.cpp
+  end_to_end/decoders_test.cpp end_to_end/labels_test.cpp
   end_to_end/lora_test.cpp
   end_to_end/messages_test.cpp
   end_to_end/prediction_test.cpp
@@ -60,7 +60,7 @@ add_executable(tactus_tests
   algorithms/batch_shaping_test.cpp algorithms/model_changes_test.cpp
   algorithms/weight_average_test.cpp
   app/precision_choice_test.cpp app/recipe_test.cpp app/registry_walk_test.cpp
-  tasks/masked_lm_test.cpp tasks/pretrained_test.cpp
+  tasks/causal_lm_test.cpp tasks/masked_lm_test.cpp tasks/pretrained_test.cpp
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
