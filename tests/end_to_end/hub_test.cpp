@@ -192,4 +192,16 @@ TEST_CASE_METHOD(Hub, "the older names of the variables count") {
   CHECK(fs::exists("older/models--owner--model/refs/main"));
 }
 
+TEST_CASE_METHOD(Hub, "an adapter is downloaded, and then found in the cache") {
+  const fs::path golden = source_folder() / "tests/parity/golden";
+  files = fs::absolute("adapter");
+  fs::copy(golden / "lora/bert-masked_lm", files);
+  nlohmann::json config = nlohmann::json::parse(contents_of(files / "adapter_config.json"));
+  config["base_model_name_or_path"] = golden / "bert";
+  write(files / "adapter_config.json", config.dump());
+  CHECK(gives_local_answer());
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  CHECK(gives_local_answer());
+}
+
 }  // namespace tactus::test
