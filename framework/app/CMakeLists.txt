@@ -8,5 +8,5 @@ tactus_layer(app TORCH
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_tasks
-  HIDES tactus_report tactus_templates $<BUILD_INTERFACE:CLI11::CLI11>)
+  HIDES tactus_report $<BUILD_INTERFACE:CLI11::CLI11>)
 set_target_properties(tactus_app PROPERTIES UNITY_BUILD_BATCH_SIZE 10)

@@ -6,5 +6,4 @@ tactus_layer(data TORCH
         chat_record.cpp chats.cpp document_cutter.cpp next_token_samples.cpp row_tally.cpp
   PUBLISHES batch.h batch_shape.h dataset.h mixed_dataset.h sample.h sample_origin.h text_dataset.h text_options.h
             token_dataset.h
-  USES tactus_readers tactus_tokenizers
-  HIDES tactus_templates)
+  USES tactus_readers tactus_templates tactus_tokenizers)
