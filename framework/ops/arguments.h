@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tactus/ops/cpu/gemm.h"
+#include "tactus/ops/cpu/weights.h"
 
 namespace tactus::ops {
 
@@ -23,6 +23,13 @@ inline float* floats(const at::Tensor& tensor) {
 /// A contiguous fp32 tensor of two dimensions, as the CPU kernels take it.
 inline cpu::Matrix matrix(const at::Tensor& tensor) {
   return {floats(tensor), tensor.size(0), tensor.size(1)};
+}
+
+/// A weight in fp32 or bf16, whose rows or whose columns are contiguous.
+inline cpu::Weights weights_in(const at::Tensor& tensor) {
+  const bool is_transposed = !tensor.is_contiguous();
+  return {tensor.const_data_ptr(), tensor.scalar_type() == at::kBFloat16, tensor.size(0),
+          tensor.size(1),          tensor.size(is_transposed ? 0 : 1),    is_transposed};
 }
 
 /// How an autograd function takes a tensor that may be undefined.

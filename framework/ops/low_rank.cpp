@@ -18,8 +18,9 @@ struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
   static at::Tensor forward(AutogradContext* context, at::Tensor product, const at::Tensor& down,
                             at::TensorList ups, const std::vector<std::int64_t>& first_columns) {
     for (std::int64_t i = 0, rank = 0; i < std::ssize(ups); rank += ups[i++].size(1)) {
-      cpu::gemm(matrix(down).slice(rank, ups[i].size(1)), matrix(ups[i]).t(),
-                matrix(product).slice(first_columns[i], ups[i].size(0)), cpu::Output::Accumulate);
+      cpu::times_weights(matrix(down).slice(rank, ups[i].size(1)), weights_in(ups[i]).t(),
+                         matrix(product).slice(first_columns[i], ups[i].size(0)),
+                         cpu::Output::Accumulate);
     }
     variable_list saved = ups.vec();
     saved.push_back(down);

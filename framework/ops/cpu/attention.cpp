@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "tactus/ops/cpu/attention.cpp"
 #include <hwy/foreach_target.h>
 #include <array>
+#include <optional>
 
 #include "tactus/ops/cpu/lanes-inl.h"
 
@@ -41,6 +42,25 @@ struct Head {
   std::int64_t index, first_token, length, width, key_column, value_column;
   float scale;
   float* log_sum_exp;
+};
+
+// A head's keys or values as [width, length]. Where several bands use them, a copy pays.
+class Transposed {
+ public:
+  Transposed(const Matrix& of_head, bool is_copied) : view_(of_head.t()) {
+    if (is_copied)
+      view_ =
+          copy_
+              .emplace(
+                  Weights{of_head.data, false, of_head.rows, of_head.columns, of_head.stride}.t())
+              .matrix();
+  }
+
+  Matrix at(Range tokens) const { return view_.slice(tokens.begin, tokens.end - tokens.begin); }
+
+ private:
+  std::optional<PlainCopy> copy_;
+  Matrix view_;
 };
 
 // Some of a head's queries, and the keys that any of them sees.
@@ -89,11 +109,12 @@ void mask_unseen(const Matrix& scores, const Band& band, const AttentionProblem&
   }
 }
 
-Matrix scores_of(const Head& head, const Band& band, const AttentionProblem& problem) {
+Matrix scores_of(const Head& head, const Band& band, const Transposed& keys,
+                 const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = band.scores_in(storage);
-  gemm(band.queries_of(head.of(problem.qkv, Query)), band.keys_of(head.of(problem.qkv, Key)).t(),
-       scores, Output::Overwrite, head.scale);
+  gemm(band.queries_of(head.of(problem.qkv, Query)), keys.at(band.keys), scores, Output::Overwrite,
+       head.scale);
   if (problem.ahead() + 1 < head.length) mask_unseen(scores, band, problem);
   if (problem.slopes.empty()) return scores;
 
@@ -110,10 +131,10 @@ Matrix scores_of(const Head& head, const Band& band, const AttentionProblem& pro
 }
 
 void forward_band(const AttentionProblem& problem, const Head& head, const Band& band,
-                  const Matrix& out) {
+                  const Transposed& keys, const Matrix& out) {
   const DropoutMask mask = problem.mask;
   const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
-  const Matrix weights = scores_of(head, band, problem);
+  const Matrix weights = scores_of(head, band, keys, problem);
   for (std::int64_t i = 0; i < weights.rows; ++i) {
     float* const row = weights.row(i);
     const std::int64_t query = band.queries.begin + i;
@@ -131,14 +152,15 @@ void forward_band(const AttentionProblem& problem, const Head& head, const Band&
 
 // `for_keys` says how the gradients of the keys and the values are written.
 void backward_band(const AttentionProblem& problem, const Head& head, const Band& band,
-                   const Matrix& grad_out, const Matrix& grad_qkv, Output for_keys) {
+                   const Transposed& keys, const Transposed& values, const Matrix& grad_out,
+                   const Matrix& grad_qkv, Output for_keys) {
   const DropoutMask mask = problem.mask;
   const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
-  const Matrix weights = scores_of(head, band, problem);
+  const Matrix weights = scores_of(head, band, keys, problem);
   thread_local std::vector<float> storage;
   const Matrix grad_scores = band.scores_in(storage);
   const Matrix grad_rows = band.queries_of(head.of(grad_out));
-  gemm(grad_rows, band.keys_of(head.of(problem.qkv, Value)).t(), grad_scores);
+  gemm(grad_rows, values.at(band.keys), grad_scores);
 
   // With p the softmax and w = p × kept, the gradient of a score is w × dw - p × Σ (w × dw).
   std::vector<float> softmax(weights.columns);
@@ -171,7 +193,9 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
 
 void forward_head(const AttentionProblem& problem, const Matrix& out, std::int64_t job) {
   const Head head(problem, job);
-  for_each_band(head, problem, [&](const Band& band) { forward_band(problem, head, band, out); });
+  const Transposed keys(head.of(problem.qkv, Key), !is_one_band(head, problem));
+  for_each_band(head, problem,
+                [&](const Band& band) { forward_band(problem, head, band, keys, out); });
 }
 
 // The heads of a group share their keys, and so do bands, so one thread adds up their gradients.
@@ -185,10 +209,12 @@ void backward_group(const AttentionProblem& problem, const Matrix& grad_out, con
     std::fill_n(first.of(grad_qkv, Key).row(i), first.width, 0.0F);
     std::fill_n(first.of(grad_qkv, Value).row(i), first.width, 0.0F);
   }
+  const Transposed keys(first.of(problem.qkv, Key), !is_one_band(first, problem));
+  const Transposed values(first.of(problem.qkv, Value), !is_one_band(first, problem));
   for (std::int64_t member = 0; member < group; ++member) {
     const Head head(problem, (job * group) + member);
     for_each_band(head, problem, [&](const Band& band) {
-      backward_band(problem, head, band, grad_out, grad_qkv, for_keys);
+      backward_band(problem, head, band, keys, values, grad_out, grad_qkv, for_keys);
     });
   }
 }

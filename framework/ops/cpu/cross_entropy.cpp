@@ -52,7 +52,8 @@ class Tile {
         const std::int64_t first = block * kClassesPerBlock;
         const Matrix grad_logits = logits_of(block);
         turn_into_gradient(block, grad.bias + first);
-        gemm(grad_logits, weights_of(block), {grad_x, x.rows, x.columns}, Output::Accumulate);
+        times_weights(grad_logits, weights_of(block), {grad_x, x.rows, x.columns},
+                      Output::Accumulate);
         if (grad.weight == nullptr) continue;
         gemm(grad_logits.t(), x, {grad.weight + (first * x.columns), width_of(block), x.columns},
              grad.output);
@@ -70,8 +71,8 @@ class Tile {
   Matrix logits_of(std::int64_t block) const {
     return {in_.scratch + (block * kClassesPerBlock * in_.x.rows), in_.x.rows, width_of(block)};
   }
-  Matrix weights_of(std::int64_t block) const {
-    return {in_.weight.row(block * kClassesPerBlock), width_of(block), in_.weight.columns};
+  Weights weights_of(std::int64_t block) const {
+    return in_.weight.some_rows(block * kClassesPerBlock, width_of(block));
   }
   RowPart& part_of(std::int64_t block, std::int64_t row) {
     return parts_[(block * in_.x.rows) + row];
@@ -86,7 +87,7 @@ class Tile {
   void exponentiate(std::int64_t block) {
     const Matrix logits = logits_of(block);
     const float* const bias = in_.bias + (block * kClassesPerBlock);
-    gemm(in_.x, weights_of(block).t(), logits);
+    times_weights(in_.x, weights_of(block).t(), logits);
     for (std::int64_t i = 0; i < logits.rows; ++i) {
       float* const row = logits.row(i);
       RowPart& part = part_of(block, i);

@@ -17,9 +17,9 @@ struct Matrix {
   Matrix t() const { return {data, columns, rows, stride, !transposed}; }
   /// Only for a matrix that is not transposed.
   float* row(std::int64_t index) const { return data + (index * stride); }
-  /// Some of its columns; also only if it is not transposed.
+  /// Some of its columns.
   Matrix slice(std::int64_t first, std::int64_t count) const {
-    return {data + first, rows, count, stride};
+    return {data + (first * (transposed ? stride : 1)), rows, count, stride, transposed};
   }
 };
 
