@@ -3,9 +3,9 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "tactus/core/errors.h"
+#include "tactus/ops/cached_attention.h"
 #include "tactus/ops/gpu.h"
 
 namespace tactus::nn {
@@ -26,9 +26,6 @@ void KeyValueCache::begin_pass(const ops::Sequences& added, c10::Device device) 
   positions_ = at::tensor(positions);
   rows_ = ops::upload(at::tensor(rows), device);
   places_ = ops::upload(positions_, device);
-  if (is_first_pass()) return;
-  distances_ = places_.view({-1, 1, 1, 1}) - at::arange(longest_, places_.options());
-  is_stored_ = distances_.ge(0);
 }
 
 void KeyValueCache::store(const Attention* layer, const at::Tensor& qkv, ops::HeadCounts heads) {
@@ -48,16 +45,8 @@ void KeyValueCache::store(const Attention* layer, const at::Tensor& qkv, ops::He
 at::Tensor KeyValueCache::attend(const Attention* layer, const at::Tensor& qkv,
                                  ops::HeadCounts heads, const std::vector<double>& slopes,
                                  std::optional<std::int64_t> window) const {
-  // The heads of a group stand in for the queries of one head, so no key is repeated.
-  const at::Tensor queries = heads.split(qkv)[0].unflatten(1, {heads.keys, heads.group()});
-  const std::vector<at::Tensor> stored = layers_.at(layer).narrow(2, 0, longest_).chunk(2, 1);
-  at::Tensor mask = window ? is_stored_.logical_and(distances_.le(*window)) : is_stored_;
-  if (!slopes.empty()) {
-    const at::Tensor by_head =
-        ops::upload(at::tensor(slopes), qkv.device()).view({heads.keys, heads.group(), 1});
-    mask = (-by_head * distances_).masked_fill(mask.logical_not(), -INFINITY).to(qkv.dtype());
-  }
-  return at::scaled_dot_product_attention(queries, stored[0], stored[1], mask).flatten(1);
+  return ops::cached_attention(heads.split(qkv)[0], {layers_.at(layer), places_, longest_}, slopes,
+                               window);
 }
 
 void KeyValueCache::keep_only(const std::vector<std::int64_t>& sequences) {

@@ -32,7 +32,7 @@ class KeyValueCache {
   void keep_only(const std::vector<std::int64_t>& sequences);
 
  private:
-  /// Each is [sequences, key heads and then value heads, room for tokens, head width].
+  /// Each is as ops::StoredTokens has its heads.
   std::map<const Attention*, at::Tensor> layers_;
   std::vector<std::int64_t> lengths_;
   std::int64_t longest_ = 0;
@@ -40,9 +40,6 @@ class KeyValueCache {
   at::Tensor positions_;
   /// On the device: the sequence and the position of each token of the pass.
   at::Tensor rows_, places_;
-  /// [sequences, 1, 1, longest]: how far each stored token is behind the last; below 0 for padding.
-  at::Tensor distances_;
-  at::Tensor is_stored_;
 };
 
 }  // namespace tactus::nn

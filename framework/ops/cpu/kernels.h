@@ -4,23 +4,12 @@
 #include <span>
 
 #include "tactus/ops/cpu/gemm.h"
+#include "tactus/ops/cpu/weights.h"
 #include "tactus/ops/parameters.h"
 
 // The threaded, vectorised fp32 kernels, on raw memory. The operations one folder up check the
 // shapes, own the tensors and tie these into autograd.
 namespace tactus::ops::cpu {
-
-/// Up to this many rows, a product is bound by reading its weights, and packing them would not pay.
-inline constexpr std::int64_t kFewRows = 16;
-
-/// Contiguous rows in fp32, or in bf16.
-struct WeightRows {
-  const void* data;
-  bool is_bf16;
-};
-
-/// out += x × weightᵀ, for at most kFewRows. weight: [out.columns, x.columns].
-void add_few_rows_product(const Matrix& x, WeightRows weight, const Matrix& out);
 
 /// Sets every row of `out` to `row`.
 void fill_rows(const float* row, const Matrix& out);
@@ -96,6 +85,15 @@ void attention(const AttentionProblem& problem, const Matrix& out);
 void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
                         const Matrix& grad_qkv);
 
+struct CachedAttentionProblem {
+  Matrix queries;            ///< [sequences × heads, width], as is the result
+  Matrix stored;             ///< [sequences × 2 × key_heads × room, width]
+  const std::int64_t* last;  ///< for each sequence
+  std::int64_t heads, key_heads, room;
+};
+
+void cached_attention(const CachedAttentionProblem& problem, const Matrix& out);
+
 /// Rotary positions on the first `columns`. With a `direction` of -1 it turns back, which is its
 /// backward pass.
 void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
@@ -104,7 +102,7 @@ void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float 
 /// Rows whose logits, x × weightᵀ + bias, are to be scored against their targets.
 struct CrossEntropyRows {
   Matrix x;
-  Matrix weight;
+  Weights weight;
   const float* bias;
   const std::int64_t* targets;
   const float* row_weights;  ///< for the gradients only; may be null
