@@ -9,7 +9,7 @@ namespace tactus::nn {
 
 at::Tensor Initializer::matrix(std::int64_t rows, std::int64_t columns) const {
   at::Tensor values = at::empty({rows, columns}, device);
-  if (device == c10::kMeta) return values;
+  if (device == c10::kMeta || is_skipped) return values;
   if (!cutoff) return values.normal_(0, deviation);
   const double bound = std::erf(*cutoff / std::numbers::sqrt2);
   return values.uniform_(-bound, bound).erfinv_().mul_(deviation * std::numbers::sqrt2);

@@ -13,6 +13,8 @@ struct Initializer {
   std::optional<double> cutoff;
   /// On the meta device, weights have shapes and no memory.
   c10::DeviceType device = c10::kCPU;
+  /// The weights will all be overwritten, so none is drawn.
+  bool is_skipped = false;
 
   at::Tensor matrix(std::int64_t rows, std::int64_t columns) const;
 };

@@ -37,7 +37,9 @@ TaskModel::TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer)
   }
   config_.vocab_size = rows;
   if (!config_.family) throw Error("a model's Config needs a family");
-  backbone_ = config_.backbone(scope(), vocabulary());
+  nn::Initializer initializer = family().initializer();
+  initializer.is_skipped = config_.is_pretrained() && config_.strict;
+  backbone_ = config_.backbone(nn::Scope(*this, initializer, config_.recomputation), vocabulary());
 }
 
 nn::Vocabulary TaskModel::vocabulary() const {
