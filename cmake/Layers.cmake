@@ -1,16 +1,21 @@
-# LibTorch's headers are parsed once, here, for every target that needs them.
+# Parses LibTorch's headers once, for the targets of this folder and of those below it.
+function(tactus_precompile_torch name)
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/torch_headers.cpp)
+  target_link_libraries(${name} PRIVATE torch nlohmann_json::nlohmann_json)
+  target_precompile_headers(${name} PRIVATE
+    <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/nn/module.h> <nlohmann/json.hpp>
+    <filesystem> <format>)
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set(tactus_precompiled ${name} PARENT_SCOPE)
+endfunction()
+
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/torch_headers.cpp CONTENT "")
-add_library(tactus_torch_headers OBJECT ${PROJECT_BINARY_DIR}/torch_headers.cpp)
-target_link_libraries(tactus_torch_headers PRIVATE torch nlohmann_json::nlohmann_json)
-target_precompile_headers(tactus_torch_headers PRIVATE
-  <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/nn/module.h> <nlohmann/json.hpp>
-  <filesystem> <format>)
-set_target_properties(tactus_torch_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+tactus_precompile_torch(tactus_torch_headers)
 
 function(tactus_use_torch target)
   target_link_libraries(${target} PUBLIC torch)
   if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    target_precompile_headers(${target} REUSE_FROM tactus_torch_headers)
+    target_precompile_headers(${target} REUSE_FROM ${tactus_precompiled})
   endif()
 endfunction()
 

@@ -2,6 +2,10 @@ find_package(Catch2 3 REQUIRED)
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
 
+# Optimizing tests further takes longer than it saves. Other flags need their own precompiled header.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+tactus_precompile_torch(tactus_test_headers)
+
 add_library(tactus_test_support STATIC
   support/http_server.cpp support/program.cpp support/workspace.cpp)
 target_link_libraries(tactus_test_support PUBLIC tactus_core Catch2::Catch2)
@@ -17,6 +21,7 @@ function(tactus_host_kernels target)
   target_link_libraries(${target} PRIVATE tactus_test_support)
 endfunction()
 tactus_host_kernels(tactus_host_kernels)
+target_compile_options(tactus_host_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
 
 add_library(tactus_gpu_tests OBJECT
   emulator/attention_libraries.cpp emulator/call_observer.cpp emulator/emulated_gpu.cpp
@@ -102,6 +107,7 @@ endif()
 if(TARGET DNNL::dnnl)
   add_library(onednn_sgemm MODULE EXCLUDE_FROM_ALL benchmark/onednn_sgemm.cpp)
   target_include_directories(onednn_sgemm PRIVATE ${PROJECT_BINARY_DIR}/include/ops)
+  target_compile_options(onednn_sgemm PRIVATE -O2)
   target_link_libraries(onednn_sgemm PRIVATE DNNL::dnnl hwy::hwy ${CMAKE_DL_LIBS})
 endif()
 

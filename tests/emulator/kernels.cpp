@@ -11,6 +11,7 @@ namespace tactus::test {
 namespace {
 
 using namespace ops::cuda;
+using ops::Nonlinearity;
 
 struct HostKernel {
   const char* name;

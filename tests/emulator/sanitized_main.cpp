@@ -22,8 +22,8 @@ TEST_CASE("a kernel whose bound is one pack too wide", "[.]") {
   using namespace ops::cuda;
   const EmulatedGpu gpu;
   const at::Tensor x = at::zeros({1, 64});
-  launch(x, ActivationForward<float, Nonlinearity::Gelu>{banded(1, 64 + kPack, 1), data<float>(x),
-                                                         nullptr, data<float>(x)});
+  launch(x, ActivationForward<float, tactus::ops::Nonlinearity::Gelu>{
+                banded(1, 64 + kPack, 1), data<float>(x), nullptr, data<float>(x)});
   FAIL("the overrun went unnoticed");
 }
 
