@@ -101,7 +101,7 @@ void Config::declare(OptionSet& options) {
               "Keep no attention weights or dropout masks for the backward pass. The fused kernels "
               "never do.");
   options.add("recompute_gelu", recomputation.activation,
-              "Compute each GELU again in the backward pass.");
+              "Compute each GELU or SwiGLU again in the backward pass.");
   options.add("recompute_layers", recomputation.blocks,
               "Keep only each layer's input, and compute the layer again in the backward pass.");
   if (!family) return;
