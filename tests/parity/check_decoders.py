@@ -16,7 +16,13 @@ import transformers as hf
 from check_transformers import PROSE, ROWS, load_whole, predict, report, tactus
 
 HUB = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
-PROMPTS = ["Hello", "The capital of France is", "def add(a, b):\n    " + "# a naïve sum 🦊\n    " * 9]
+PROMPTS = [
+    "Hello",
+    "The capital of France is",
+    "def add(a, b):\n    " + "# a naïve sum 🦊\n    " * 9,
+]
+# On the repetitive prompt above, gpt2's logits in fp32 are 1e-2 from its own in fp64.
+PARAGRAPH = PROSE.read_text()[:400]
 QUESTIONS = ["What is the capital of France?", "Write a haiku about tea, then explain it."]
 WINDOW = 1024
 LLAMA = "num_hidden_layers = 2, hidden_size = 32, num_attention_heads = 4, intermediate_size = 64"
@@ -30,7 +36,7 @@ SMALL = {
 
 def check_logits(name, source, model, tokenizer):
     ours, theirs = [], []
-    for prompt in PROMPTS:
+    for prompt in [*PROMPTS[:2], PARAGRAPH]:
         answers = predict(source, "--top", "1000000", prompt)["next"]
         ours += [answer["logit"] for answer in sorted(answers, key=lambda answer: answer["id"])]
         theirs.append(model(tokenizer(prompt, return_tensors="pt").input_ids).logits[0, -1])
