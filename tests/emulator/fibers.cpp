@@ -18,16 +18,43 @@ using ops::cuda::kMostWarps;
 using ops::cuda::kWarp;
 using ops::cuda::Pair;
 
+namespace {
+
+// Where a stack was left. swapcontext() makes a system call for each switch, which would be nine
+// tenths of the emulator's time, so a ucontext only starts a fiber.
+using Place = std::array<void*, 5>;
+
+// Callers must assume that these change any register and any memory.
+#if __has_cpp_attribute(gnu::noipa)
+#define TACTUS_OPAQUE [[gnu::noipa, gnu::no_sanitize_address]]
+#else
+#define TACTUS_OPAQUE [[gnu::noinline, gnu::no_sanitize_address]]
+#endif
+
+// The compiler allows no jump in the function that sets a place.
+TACTUS_OPAQUE void jump_to(Place& place) { __builtin_longjmp(place.data(), 1); }
+
+TACTUS_OPAQUE void switch_stacks(Place& from, Place& to) {
+  if (__builtin_setjmp(from.data()) == 0) jump_to(to);
+}
+
+TACTUS_OPAQUE void start_stack(Place& from, const ucontext_t& start) {
+  if (__builtin_setjmp(from.data()) == 0) setcontext(&start);
+}
+
+}  // namespace
+
 class FiberBlock {
  public:
-  enum class Stop : std::uint8_t { Shuffle, Barrier, End };
+  enum class Stop : std::uint8_t { Shuffle, Barrier, End, Failure };
 
   struct Lane {
     // AddressSanitizer writes its report on this stack.
     using Stack = std::array<char, std::size_t{128} << 10>;
 
-    std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
-    ucontext_t context{};
+    /// Null until its fiber starts.
+    std::unique_ptr<Stack> stack;
+    Place place{};
     Stop stop = Stop::End;
     int distance = 0;
     Pair offered{};
@@ -46,9 +73,8 @@ class FiberBlock {
     constexpr float kUnwritten = std::numeric_limits<float>::quiet_NaN();
     shared.fill({kUnwritten, kUnwritten});
     for (Lane& lane : std::span(lanes).first(size)) {
-      lane.context.uc_stack = {.ss_sp = lane.stack->data(), .ss_size = lane.stack->size()};
-      lane.context.uc_link = &scheduler_;
-      makecontext(&lane.context, [] { of_this_thread().run_lane(); }, 0);
+      // A block that failed leaves lanes in the middle of its kernel.
+      if (std::exchange(lane.stop, Stop::End) != Stop::End) lane.stack = nullptr;
     }
     for (Stop stop = Stop::Barrier; stop != Stop::End;) {
       stop = run_warp(0);
@@ -60,7 +86,7 @@ class FiberBlock {
 
   void stop_at(Stop stop) {
     lanes[running_].stop = stop;
-    swapcontext(&lanes[running_].context, &scheduler_);
+    switch_stacks(lanes[running_].place, scheduler_);
   }
 
   std::int64_t index = 0;
@@ -69,21 +95,30 @@ class FiberBlock {
   std::vector<Lane> lanes{kMostLanes};
 
  private:
-  FiberBlock() {
-    for (Lane& lane : lanes) initialize(lane.context);
+  FiberBlock() { getcontext(&start_); }
+
+  void resume(Lane& lane) {
+    if (lane.stack) {
+      switch_stacks(scheduler_, lane.place);
+      return;
+    }
+    lane.stack = std::make_unique_for_overwrite<Lane::Stack>();
+    start_.uc_stack = {.ss_sp = lane.stack->data(), .ss_size = lane.stack->size()};
+    makecontext(&start_, [] { of_this_thread().run_lane(); }, 0);
+    start_stack(scheduler_, start_);
   }
 
-  // Apart, since the compiler assumes that getcontext() returns twice.
-  static void initialize(ucontext_t& context) { getcontext(&context); }
-
-  // An exception cannot leave the stack that it was thrown on.
+  // A fiber serves block after block. An exception cannot leave the stack that it was thrown on.
   void run_lane() {
-    try {
-      (*body_)(FiberThread(*this, running_));
-    } catch (...) {
-      failure_ = std::current_exception();
+    while (true) {
+      try {
+        (*body_)(FiberThread(*this, running_));
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      // Unwinding leaves AddressSanitizer's marks on this stack, so a failure retires it.
+      stop_at(failure_ ? Stop::Failure : Stop::End);
     }
-    lanes[running_].stop = Stop::End;
   }
 
   // Up to its next barrier or its end.
@@ -91,7 +126,7 @@ class FiberBlock {
     const std::span<Lane> warp = std::span(lanes).subspan(first, kWarp);
     while (true) {
       for (running_ = first; running_ < first + kWarp; ++running_) {
-        swapcontext(&scheduler_, &lanes[running_].context);
+        resume(lanes[running_]);
         if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
       }
       const Stop stop = warp[0].stop;
@@ -104,7 +139,8 @@ class FiberBlock {
   }
 
   const std::function<void(FiberThread)>* body_ = nullptr;
-  ucontext_t scheduler_{};
+  ucontext_t start_{};
+  Place scheduler_{};
   int running_ = 0;
   std::exception_ptr failure_;
 };
