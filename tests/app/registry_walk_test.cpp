@@ -31,8 +31,13 @@ Strings assignments_for(const std::string& table, const std::string& type) {
   }
   if (type == "lora") return {"model.from=base", "algorithms.lora={}"};
   if (type == "generate") {
-    return {"model=", "model={type=causal_lm, family=gpt2, n_layer=1, n_embd=16, n_head=2}",
-            "callbacks.generate={prompts=the, max_new_tokens=3}"};
+    return {"model=",
+            "model.type=causal_lm",
+            "model.family=gpt2",
+            "model.n_layer=1",
+            "model.n_embd=16",
+            "model.n_head=2",
+            "callbacks.generate.prompts=the"};
   }
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};

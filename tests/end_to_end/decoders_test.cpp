@@ -85,9 +85,8 @@ TEST_CASE_METHOD(DecoderProject,
         generated({"run", "the cat"})[0]["ids"][0]);
 
   train({"model.type=classifier", "model.from=pretrained", "run.dir=tuned",
-         "train.max_duration=100ba",
-         "data.train={type=jsonl, files=chats.jsonl, field=prompt, label=completion, "
-         "max_length=32}"});
+         "train.max_duration=100ba", "data.train.type=jsonl", "data.train.files=chats.jsonl",
+         "data.train.field=prompt", "data.train.label=completion"});
   REQUIRE(run_tactus({"convert", "tuned", "exported"}).status == 0);
   CHECK(predicted({"exported", "the cat sleeps"}) == predicted({"tuned", "the cat sleeps"}));
   CHECK(metrics_of("tuned", "eval").back()["accuracy"] > 0.9);
@@ -159,7 +158,7 @@ TEST_CASE_METHOD(DecoderProject, "the generate callback logs samples, and change
   train(small("gpt2") + Strings{"run.dir=plain"});
   const Outcome outcome =
       train(small("gpt2") +
-            Strings{"callbacks.generate={prompts=[the, a], interval=4ba, temperature=1}"});
+            Strings{R"(callbacks.generate={prompts=["the", "a"], interval="4ba", temperature=1})"});
   CHECK_THAT(outcome.err, ContainsSubstring("At batch 8: the▶"));
   CHECK(last_weights("run") == last_weights("plain"));
 }

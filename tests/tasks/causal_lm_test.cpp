@@ -137,13 +137,12 @@ TEST_CASE("streamed text never splits a character, and keeps the space before it
   const char* const file = GENERATE("smollm.json", "llama.json");
   const JsonTokenizer tokenizer = JsonTokenizer::load(golden_folder("pipelines") / file);
   const Ids prompt = tokenizer.encode("the");
-  const std::string text = " naïve 🦊🦊 owner, 日本語";
-  const Ids all = tokenizer.encode("the" + text);
+  const std::string text = "naïve 🦊🦊 owner, 日本語";
   tasks::TextStream stream(tokenizer, prompt);
   Strings pieces;
-  for (const TokenId id : std::span(all).subspan(prompt.size())) pieces.push_back(stream.add(id));
+  for (const TokenId id : tokenizer.encode_word(text)) pieces.push_back(stream.add(id));
   CHECK(std::ranges::count(pieces, "") >= 6);
-  CHECK(std::accumulate(pieces.begin(), pieces.end(), std::string()) == text);
+  CHECK(std::accumulate(pieces.begin(), pieces.end(), std::string()) == " " + text);
   CHECK(stream.finish().empty());
 }
 
