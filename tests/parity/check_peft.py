@@ -55,7 +55,7 @@ def check_tags(name, source, model, tokenizer):
     report(name, predict(source, TEXT)["probabilities"], theirs)
 
 
-# Each task's keys of data.train, its class in transformers, its type and its loader in PEFT, and its check.
+# Each task's keys of data.train, class in transformers, type and loader in PEFT, and check.
 TASKS = {
     "masked_lm": (
         'layout = "lines"',
