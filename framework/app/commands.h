@@ -38,13 +38,13 @@ struct InputRequest {
   std::optional<FileFormat> format;
   std::vector<std::string> columns;
   std::optional<bool> header;
+  bool chat = false;
 
   std::filesystem::path input_file() const { return input == "-" ? "/dev/stdin" : input; }
 };
 
 struct TokenizeRequest : InputRequest {
   bool json = false;
-  bool chat = false;
 };
 /// `source.path` may also be a checkpoint, a Hugging Face folder or a tokenizer's file.
 void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,
@@ -66,7 +66,6 @@ struct GenerateRequest : InputRequest {
   std::filesystem::path checkpoint;
   GenerationOptions options;
   std::int64_t batch_size = 16;
-  bool chat = false;
   bool json = false;
 };
 /// `source.path` is as for predict_command().

@@ -79,9 +79,10 @@ class RowGenerator {
   void finish() {
     flush();
     if (count_ == 0) throw InputError(request_.input.string() + ": the file has no text");
-    if (out_of_room_ > 0)
+    if (out_of_room_ > 0) {
       log::warning("{} of {} texts end early, since they fill the model's context", out_of_room_,
                    count_);
+    }
     log::info("Wrote {} tokens in {:.3f} s", with_commas(tokens_), taken_.count());
   }
 
@@ -114,8 +115,9 @@ class RowGenerator {
 
 void generate_command(const RecipeSource& source, const GenerateRequest& request,
                       const Registry& registry) {
-  if (request.texts.empty() == request.input.empty())
+  if (request.texts.empty() == request.input.empty()) {
     throw InputError("give either some prompts, or --input FILE");
+  }
   const GenerationOptions options = validated(request.options);
   if (options.temperature == 0 && (options.top_k || options.top_p < 1)) {
     log::warning("--top-k and --top-p have no effect without a --temperature above 0");
@@ -127,8 +129,7 @@ void generate_command(const RecipeSource& source, const GenerateRequest& request
 
   RowGenerator generator(trainer, request);
   narrow_weights(trainer.state(), trainer.state().model());
-  read_input(request.chat ? as_chats(request) : InputRequest(request), trained,
-             std::bind_front(&RowGenerator::add, &generator));
+  read_input(request, trained, std::bind_front(&RowGenerator::add, &generator));
   generator.finish();
   trainer.close();
 }

@@ -19,6 +19,15 @@ FileFormat implied_format(const InputRequest& request, const TrainedInput& train
   return trained.type == "fasta" ? FileFormat::Fasta : FileFormat::Text;
 }
 
+// With --chat a file is read as chats, unless its name or the flags say that it holds plain texts.
+std::optional<FileFormat> requested_format(const InputRequest& request) {
+  const FileFormat format =
+      request.format.value_or(format_by_name(request.input).value_or(FileFormat::JsonLines));
+  const bool holds_chats = request.chat && request.columns.empty() && !request.header &&
+                           (format == FileFormat::JsonLines || format == FileFormat::Tar);
+  return holds_chats ? FileFormat::Chat : request.format;
+}
+
 RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
   // Excel saves a table with tabs as .txt, so that name counts for less than the flags.
   FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
@@ -26,9 +35,10 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
       (request.header || !request.columns.empty() || !format_by_name(request.input))) {
     named = implied_format(request, trained);
   }
-  RowSpec spec{.format = request.format.value_or(named),
+  const std::optional<FileFormat> requested = requested_format(request);
+  RowSpec spec{.format = requested.value_or(named),
                .header = request.header,
-               .may_show_format = !request.format,
+               .may_show_format = !requested,
                .usual_label = trained.label.empty() ? "label" : trained.label};
   for (const std::string& name : request.columns) {
     const std::int64_t number = parse_integer(name).value_or(-1);
@@ -57,16 +67,6 @@ void read_input(const InputRequest& request, const TrainedInput& trained, const 
   if (!request.input.empty()) {
     read_rows({request.input_file()}, row_spec_for(request, trained), visit);
   }
-}
-
-InputRequest as_chats(InputRequest request) {
-  const FileFormat format =
-      request.format.value_or(format_by_name(request.input).value_or(FileFormat::JsonLines));
-  if (request.columns.empty() && !request.header &&
-      (format == FileFormat::JsonLines || format == FileFormat::Tar)) {
-    request.format = FileFormat::Chat;
-  }
-  return request;
 }
 
 }  // namespace tactus::detail

@@ -10,8 +10,4 @@ namespace tactus::detail {
 /// unless the request says otherwise.
 void read_input(const InputRequest& request, const TrainedInput& trained, const RowVisitor& visit);
 
-/// The request for `--chat`: its file is read as chats, unless its name or the flags say that it
-/// holds plain texts.
-InputRequest as_chats(InputRequest request);
-
 }  // namespace tactus::detail

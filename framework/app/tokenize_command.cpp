@@ -98,7 +98,7 @@ void tokenize_command(const RecipeSource& source, const TokenizeRequest& request
       row.fail(error.what());
     }
   };
-  read_input(request.chat ? as_chats(request) : InputRequest(request), chosen.trained,
+  read_input(request, chosen.trained,
              [&](const Row& row) { print_tokens(row, sample_of(row), tokenizer, request); });
 }
 
