@@ -83,8 +83,9 @@ std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   std::vector<std::string> shown;
   for (std::size_t i = 0; i < std::min(ids.size(), kMostTokens); ++i) {
     shown.push_back(tokenizer.token(static_cast<TokenId>(ids[i])));
-    if (!has_answers && i < tags.size() && tags[i] != kNoLabel)
+    if (!has_answers && i < tags.size() && tags[i] != kNoLabel) {
       shown.back() += "/" + name_of(tags[i]);
+    }
   }
   if (ids.size() > kMostTokens) shown.push_back(std::format("… ({} tokens)", ids.size()));
   if (has_answers) shown.push_back("→ " + answers_in(tags, tokenizer));

@@ -27,8 +27,9 @@ Prompt start_of(const Dataset& data, std::int64_t index) {
 
 void print_completions(Trainer& trainer, const TextGenerator& generator, const Dataset& held_out) {
   std::vector<Prompt> prompts;
-  for (std::int64_t index = 0; index < std::min<std::int64_t>(3, held_out.size()); ++index)
+  for (std::int64_t index = 0; index < std::min<std::int64_t>(3, held_out.size()); ++index) {
     prompts.push_back(start_of(held_out, index));
+  }
   std::vector<Completion> completions;
   // A small model repeats itself if it always takes the likeliest token.
   trainer.infer([&](Model& /*model*/) {

@@ -107,7 +107,7 @@ Sample ChatEncoder::encode(const Row& row) const {
   if (chat.is_plain && !template_) return plainly_joined(chat, tokenizer_);
   RenderedChat rendered = chat_template().render(chat.messages, chat.tools);
   if (const ordered_json prompt = first_messages(chat, chat.prompt_size);
-      std::any_of(prompt.begin(), prompt.end(), is_answer)) {
+      std::ranges::any_of(prompt, is_answer)) {
     const std::size_t given = chat_template().render(prompt, chat.tools).answers.size();
     auto& answers = rendered.answers;
     answers.erase(answers.begin(),

@@ -127,8 +127,9 @@ Batch Sampler::load(const BatchPlan& plan) const {
   }
   check_rows(batch.per_sample, batch.samples(), "samples");
   check_rows(batch.per_token, batch.tokens(), "tokens");
-  if (plan.shape.max_length)
+  if (plan.shape.max_length) {
     truncate_samples(batch, *plan.shape.max_length, data->keeps_last_token());
+  }
   batch.mask_probability = plan.shape.mask_probability;
   return batch;
 }

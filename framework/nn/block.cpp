@@ -28,8 +28,9 @@ Block::Block(const Scope& scope, std::int64_t width, const BlockOptions& options
 
 void Block::precede(const Block& next) {
   // A block that is recomputed hands on nothing but the stream.
-  if (is_pre_norm_ && next.is_pre_norm_ && !scope_.recomputation().blocks)
+  if (is_pre_norm_ && next.is_pre_norm_ && !scope_.recomputation().blocks) {
     around_mlp_.next_norm = next.around_attention_.norm;
+  }
 }
 
 ops::Forked Block::forward(const ops::Forked& x, Pass& pass, const at::Tensor& wanted) const {

@@ -31,8 +31,9 @@ void KeyValueCache::begin_pass(const ops::Sequences& added, c10::Device device) 
 void KeyValueCache::store(const Attention* layer, const at::Tensor& qkv, ops::HeadCounts heads) {
   const at::Tensor added = qkv.unflatten(1, {heads.total(), -1}).slice(1, heads.queries);
   at::Tensor& stored = layers_[layer];
-  if (!stored.defined())
+  if (!stored.defined()) {
     stored = qkv.new_empty({std::ssize(lengths_), added.size(1), 0, added.size(2)});
+  }
   if (stored.size(2) < longest_) {
     // Growing by a share of its size keeps the copying in proportion to the tokens.
     constexpr std::int64_t kLeastGrowth = 64;

@@ -59,8 +59,9 @@ at::Tensor Linear::multiply(std::span<const Linear* const> stack, const at::Tens
   for (const Linear* const linear : stack) {
     weights.push_back(linear->matrix());
     if (adds_bias && linear->bias_.defined()) biases.push_back(linear->bias_);
-    if (linear->has_adapter())
+    if (linear->has_adapter()) {
       updates.push_back({linear->lora_a_, linear->lora_b_, linear->lora_scale_, column});
+    }
     column += linear->out_features();
   }
   return ops::add_low_rank(ops::stacked_linear(x, weights, biases), x, updates);

@@ -27,8 +27,9 @@ std::function<at::Tensor()> Mlp::widen(const at::Tensor& x, Pass& pass) const {
 
 void Mlp::add_gate(bool begins_open) {
   if (ops::is_gated(options_.activation)) return;
-  if (options_.activation != ops::Nonlinearity::Gelu)
+  if (options_.activation != ops::Nonlinearity::Gelu) {
     throw InputError("only the exact GELU can be gated");
+  }
   options_.activation = ops::Nonlinearity::Geglu;
   inputs_.push_back(
       scope_.linear("linear", output_->out_features(), options_.inner_width, options_.has_bias));

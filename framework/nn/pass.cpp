@@ -39,8 +39,9 @@ at::Tensor Pass::positions() const {
 at::Tensor Pass::rotary_table(std::int64_t head_width, double theta,
                               const ops::RotaryScaling& scaling) const {
   for (const RotaryTable& table : tokens_->rotary_tables) {
-    if (table.values.size(1) == head_width && table.theta == theta && table.scaling == scaling)
+    if (table.values.size(1) == head_width && table.theta == theta && table.scaling == scaling) {
       return table.values;
+    }
   }
   at::Tensor values =
       ops::rotary_table(ops::upload(positions(), device_), head_width, theta, scaling);

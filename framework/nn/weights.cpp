@@ -19,8 +19,9 @@ void freeze_weight(const at::Tensor& weight, Narrowing narrowing) {
   weight.set_requires_grad(false);
   if (narrowing == Narrowing::Never) return;
   const at::Tensor narrow = weight.to(at::kBFloat16);
-  if (narrowing == Narrowing::Always || narrow.to(weight.dtype()).equal(weight))
+  if (narrowing == Narrowing::Always || narrow.to(weight.dtype()).equal(weight)) {
     weight.set_data(narrow);
+  }
 }
 
 }  // namespace tactus::nn

@@ -31,8 +31,9 @@ at::Tensor reference(const at::Tensor& qkv, const Sequences& sequences, HeadCoun
     const std::int64_t length = sequence.size(0);
     // Each becomes [query heads, length, width].
     std::vector<at::Tensor> parts = heads.split(sequence);
-    for (at::Tensor& part : parts)
+    for (at::Tensor& part : parts) {
       part = part.repeat_interleave(heads.queries / part.size(1), 1).transpose(0, 1);
+    }
     at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(parts[0].size(2));
     if (!slopes.empty()) scores = scores + alibi_bias(slopes, length, qkv.options());
     at::Tensor weights =

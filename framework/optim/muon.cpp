@@ -44,8 +44,9 @@ void MuonOptions::declare(OptionSet& options) {
 }
 
 TensorMap Muon::initial_state(const std::string& name, const at::Tensor& parameter) const {
-  if (parameter.dim() != 2 || detail::matches_any(options_.adamw, name))
+  if (parameter.dim() != 2 || detail::matches_any(options_.adamw, name)) {
     return AdamFamily::initial_state(name, parameter);
+  }
   return {{kMomentum, at::zeros_like(parameter)}};
 }
 

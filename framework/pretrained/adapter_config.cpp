@@ -65,7 +65,7 @@ std::string string_member(const nlohmann::json& object, const char* key) {
 }
 
 std::string model_class_in(const nlohmann::json& stored) {
-  const auto task =
+  const auto* const task =
       std::ranges::find(kPeftTasks, string_member(stored, "task_type"), &PeftTask::type);
   return task != kPeftTasks.end()
              ? std::string(task->class_ending)
@@ -119,7 +119,7 @@ FileMap AdapterConfig::files() const {
       {"target_modules", target_modules},
       {"modules_to_save", modules_to_save.empty() ? json() : json(modules_to_save)},
       {"inference_mode", true}};
-  const auto task = std::ranges::find_if(
+  const auto* const task = std::ranges::find_if(
       kPeftTasks, [&](const PeftTask& each) { return model_class.ends_with(each.class_ending); });
   if (task != kPeftTasks.end()) {
     config["task_type"] = task->type;

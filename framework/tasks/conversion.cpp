@@ -142,8 +142,9 @@ std::string task_of(const detail::ModelDescription& description, const Families&
   const Config described = described_by(families.of(description).make(), description);
   nlohmann::json config = description.json("config.json");
   if (description.is_class("TokenClassification")) return "tagger";
-  if (!description.is_class("SequenceClassification"))
+  if (!description.is_class("SequenceClassification")) {
     return described.family->is_causal() ? "causal_lm" : "masked_lm";
+  }
   if (config["problem_type"] == "multi_label_classification") {
     throw InputError(description.at("config.json").origin +
                      ": problem_type is \"multi_label_classification\", which is not supported");

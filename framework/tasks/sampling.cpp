@@ -22,8 +22,9 @@ TokenId sample_token(const at::Tensor& logits, const GenerationOptions& options,
 
   at::Tensor candidates = logits;
   at::Tensor ids;
-  if (options.top_k || options.top_p < 1)
+  if (options.top_k || options.top_p < 1) {
     std::tie(candidates, ids) = logits.topk(std::min(words, options.top_k.value_or(words)));
+  }
   const at::Tensor running =
       ((candidates.to(at::kDouble) - largest) / options.temperature).exp().cumsum(0);
   const std::span sums(running.const_data_ptr<double>(), running.numel());

@@ -6,8 +6,9 @@ namespace tactus::detail {
 
 PromptEncoder::PromptEncoder(const Model& model, bool as_chat)
     : generator_(dynamic_cast<const TextGenerator*>(&model)), tokenizer_(model.tokenizer()) {
-  if (generator_ == nullptr || tokenizer_ == nullptr)
+  if (generator_ == nullptr || tokenizer_ == nullptr) {
     throw InputError("the model writes no text; that takes a causal_lm");
+  }
   if (!as_chat) return;
   template_ = ChatTemplate::of(tokenizer_->files());
   if (!template_) throw InputError("the model has no chat template, so give it plain prompts");

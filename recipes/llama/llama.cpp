@@ -18,8 +18,9 @@ constexpr std::array kScalingKeys = {"factor", "low_freq_factor", "high_freq_fac
 // Version 5 of transformers has `rope_parameters`, where version 4 has `rope_scaling`.
 void read_rope(json& stored) {
   const json rope = stored.value("rope_scaling", stored.value("rope_parameters", json::object()));
-  if (!rope.is_object())
+  if (!rope.is_object()) {
     throw InputError(std::format("the rotary settings are {}, and not a table", rope.dump()));
+  }
   const json type = rope.value("rope_type", rope.value("type", json("default")));
   if (type != "default" && type != "llama3") {
     throw InputError(std::format(
@@ -27,16 +28,18 @@ void read_rope(json& stored) {
   }
   const json share =
       rope.value("partial_rotary_factor", stored.value("partial_rotary_factor", json(1)));
-  if (share != 1)
+  if (share != 1) {
     throw InputError(
         std::format("partial_rotary_factor is {}, and only 1 is supported", share.dump()));
+  }
 
   stored["rope_type"] = type;
   if (rope.contains("rope_theta")) stored["rope_theta"] = rope["rope_theta"];
   if (type == "default") return;
   for (const std::string key : kScalingKeys) {
-    if (!rope.contains(key))
+    if (!rope.contains(key)) {
       throw InputError(R"(rope_type is "llama3", but its )" + key + " is missing");
+    }
     stored["rope_" + key] = rope[key];
   }
 }
@@ -98,8 +101,9 @@ std::unique_ptr<nn::Backbone> LlamaLike::backbone(const nn::Scope& scope,
   auto transformer = std::make_unique<nn::Transformer>(
       scope, nn::Vocabulary{vocabulary.size, pad_token_id}, hidden_size,
       nn::EmbeddingOptions{.words_path = "embed_tokens", .norm_path = ""});
-  for (std::int64_t i = 0; i < num_hidden_layers; ++i)
+  for (std::int64_t i = 0; i < num_hidden_layers; ++i) {
     transformer->add_block(scope / "layers" / i, block());
+  }
   transformer->add_final_norm(scope, "norm", norm());
   return transformer;
 }
@@ -162,8 +166,9 @@ void LlamaLike::declare_rope(OptionSet& options) {
            "Those with more turns are left alone.")
       .fixed()
       .check([this] {
-        if (rope_scaling.high_freq_factor <= rope_scaling.low_freq_factor)
+        if (rope_scaling.high_freq_factor <= rope_scaling.low_freq_factor) {
           throw InputError("expected more than rope_low_freq_factor");
+        }
       });
   options
       .add("rope_original_max_position_embeddings", rope_scaling.original_context,

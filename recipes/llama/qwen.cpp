@@ -10,9 +10,10 @@ void refuse_sliding_windows(const nlohmann::json& stored) {
     throw InputError("use_sliding_window is true, and only false is supported");
   }
   for (const nlohmann::json& type : stored.value("layer_types", nlohmann::json())) {
-    if (type != "full_attention")
+    if (type != "full_attention") {
       throw InputError("layer_types has " + type.dump() +
                        R"(, and only "full_attention" is supported)");
+    }
   }
 }
 

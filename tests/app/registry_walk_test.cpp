@@ -57,8 +57,9 @@ std::vector<Strings> every_component() {
     for (const std::string& type : slot.catalog.types()) {
       cases.push_back(assignments_for(slot.path, type));
       if (!slot.is_list() || type == "swa" || type == "lora" || type == "generate" ||
-          type.ends_with("stopper"))
+          type.ends_with("stopper")) {
         continue;
+      }
       together.insert(together.end(), cases.back().begin(), cases.back().end());
     }
   }

@@ -17,7 +17,7 @@ Strings documents_in(const TextDatasetOptions& options,
 }
 
 std::string text_of_parts(const Strings& parts, std::size_t bytes) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   std::string text = "the";
   while (text.size() < bytes) text += parts[random() % parts.size()];
   return text;

@@ -68,8 +68,9 @@ std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& argu
     const at::Tensor seen = at::ones_like(scores, at::kBool).tril(*window).triu(-*window);
     scores = scores.masked_fill(~seen, -INFINITY);
   }
-  if (arguments["is_causal"].toBool())
+  if (arguments["is_causal"].toBool()) {
     scores = scores.masked_fill(at::ones_like(scores, at::kBool).triu(1), -INFINITY);
+  }
   const at::Tensor weights = scores.softmax(-1);
   const double dropout = arguments.dropout();
   const at::Tensor kept = at::rand(weights.sizes(), generator).ge(dropout) / (1 - dropout);

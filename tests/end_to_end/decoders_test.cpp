@@ -34,9 +34,10 @@ callbacks = [{type = "checkpoint_saver", interval = "4ba"}]
   }
 
   static Strings small(const std::string& family) {
-    if (family == "gpt2")
+    if (family == "gpt2") {
       return {"model.family=gpt2", "model.n_layer=2", "model.n_embd=32", "model.n_head=2",
               "model.n_positions=64"};
+    }
     return {"model.family=" + family,      "model.num_hidden_layers=2",   "model.hidden_size=32",
             "model.num_attention_heads=4", "model.num_key_value_heads=2", "model.head_dim=8",
             "model.intermediate_size=48"};
@@ -54,8 +55,9 @@ callbacks = [{type = "checkpoint_saver", interval = "4ba"}]
     INFO(outcome.err);
     REQUIRE(outcome.status == 0);
     std::vector<nlohmann::json> lines;
-    for (const std::string& line : detail::split(detail::trim(outcome.out), '\n'))
+    for (const std::string& line : detail::split(detail::trim(outcome.out), '\n')) {
       lines.push_back(nlohmann::json::parse(line));
+    }
     return lines;
   }
 
@@ -170,8 +172,9 @@ TEST_CASE_METHOD(DecoderProject, "generate prints each prompt with its text, in 
   const std::vector<nlohmann::json> lines = generated(arguments + Strings{"--batch-size", "1"});
   const Outcome streamed = run_tactus(Strings{"generate"} + arguments);
   std::string expected;
-  for (std::size_t i = 0; i < lines.size(); ++i)
+  for (std::size_t i = 0; i < lines.size(); ++i) {
     expected += arguments[i + 1] + lines[i]["text"].get<std::string>() + "\n";
+  }
   CHECK(streamed.out == detail::printable(expected));
   CHECK_THAT(run_tactus({"generate", "run", "a", "--top-p", "1.5"}).err,
              ContainsSubstring("at most 1"));

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstring>
+#include <numbers>
 
 #include "support/jobs.h"
 
@@ -271,7 +272,7 @@ TEST_CASE_METHOD(LoraProject, "PEFT's settings are honoured, or refused by name"
 
   set(json::object());
   const double logit = best_logit_of("adapter");
-  set({{"use_rslora", true}, {"lora_alpha", 5 / std::sqrt(3)}});
+  set({{"use_rslora", true}, {"lora_alpha", 5 / std::numbers::sqrt3}});
   CHECK_THAT(best_logit_of("adapter"), WithinAbs(logit, 1e-4));
 
   // The same length, so that the header stays valid.

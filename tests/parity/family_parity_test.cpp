@@ -20,8 +20,9 @@ constexpr double kFloor = 1e-7;
 
 std::shared_ptr<Model> golden_language_model(const std::string& family) {
   const tasks::Config config = golden_config(family);
-  if (config.family->is_causal())
+  if (config.family->is_causal()) {
     return std::make_shared<tasks::CausalLM>(tasks::CausalLMOptions{config}, golden_tokenizer());
+  }
   return std::make_shared<tasks::MaskedLM>(tasks::MaskedLMOptions{config}, golden_tokenizer());
 }
 

@@ -115,8 +115,9 @@ TEST_CASE("tokens are sampled by their probabilities, after the temperature, top
   const auto check_shares = [&](const GenerationOptions& options, const std::vector<double>& odds) {
     constexpr int kDraws = 10'000;
     std::vector<double> counts(odds.size());
-    for (int draw = 0; draw < kDraws; ++draw)
+    for (int draw = 0; draw < kDraws; ++draw) {
       ++counts.at(tasks::sample_token(logits, options, RandomKey(1)[draw]));
+    }
     const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
     for (std::size_t id = 0; id < odds.size(); ++id) {
       CHECK_THAT(counts[id] / kDraws, WithinAbs(odds[id] / total, odds[id] > 0 ? 0.02 : 0));

@@ -48,12 +48,13 @@ struct Head {
 class Transposed {
  public:
   Transposed(const Matrix& of_head, bool is_copied) : view_(of_head.t()) {
-    if (is_copied)
+    if (is_copied) {
       view_ =
           copy_
               .emplace(
                   Weights{of_head.data, false, of_head.rows, of_head.columns, of_head.stride}.t())
               .matrix();
+    }
   }
 
   Matrix at(Range tokens) const { return view_.slice(tokens.begin, tokens.end - tokens.begin); }

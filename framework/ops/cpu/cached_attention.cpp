@@ -36,8 +36,9 @@ void attend_head(const CachedAttentionProblem& problem, const Matrix& out, std::
   const float total = exponentiate_row(weights.data(), length, row_maximum(weights.data(), length));
   for_columns(width, [&](auto at) {
     Floats sum = floats(0);
-    for (std::int64_t i = 0; i < length; ++i)
+    for (std::int64_t i = 0; i < length; ++i) {
       sum = multiply_add(floats(weights[i]), at.load(values + (i * width)), sum);
+    }
     at.store(sum / floats(total), out.row(row));
   });
 }

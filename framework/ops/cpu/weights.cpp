@@ -45,8 +45,9 @@ void add_dots(const Matrix& x, const Weight* weights, std::int64_t gap, const Ma
     for (int j = 0; j < kOutputs; ++j) {
       const Floats weight = load_weights(at, weights + (j * gap * x.columns));
 #pragma GCC unroll 4
-      for (int i = 0; i < kRows; ++i)
+      for (int i = 0; i < kRows; ++i) {
         sums[i][j] = multiply_add(at.load(x.row(i)), weight, sums[i][j]);
+      }
     }
   });
 #pragma GCC unroll 16
@@ -110,8 +111,9 @@ void transpose_rows(const Weight* stored, std::int64_t stride, const Matrix& out
     for_columns(out.rows, [&](auto at) {
       Floats square[kLanes];
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i)
+      for (int i = 0; i < kLanes; ++i) {
         square[i] = load_weights(at, stored + (std::min(first + i, rows.end - 1) * stride));
+      }
       transpose_square(square);
 #pragma GCC unroll 16
       for (std::size_t i = 0; i < kLanes; ++i) {
@@ -173,8 +175,9 @@ PlainCopy::PlainCopy(const Weights& weights) {
 
 void times_weights(const Matrix& x, const Weights& weights, const Matrix& out, Output output) {
   if (weights.transposed && x.rows <= kFewRows) {
-    for (std::int64_t i = 0; output == Output::Overwrite && i < out.rows; ++i)
+    for (std::int64_t i = 0; output == Output::Overwrite && i < out.rows; ++i) {
       std::fill_n(out.row(i), out.columns, 0.0F);
+    }
     parallel_for(out.columns, kRowGrain, [&](Range outputs) {
       HWY_DYNAMIC_DISPATCH(add_few_rows)(x, weights, out, outputs);
     });

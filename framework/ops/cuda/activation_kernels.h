@@ -26,8 +26,9 @@ struct ActivationForward {
         const std::int64_t at = (row * (kGated ? 2 * half : half)) + column;
         Pack values = plus(load(x, at), gate_bias);
         const Pack factors = kGated ? plus(load(x, at + half), factor_bias) : Pack{};
-        for (int i = 0; i < kPack; ++i)
+        for (int i = 0; i < kPack; ++i) {
           values[i] = activation<kKind>(values[i]) * (kGated ? factors[i] : 1);
+        }
         store(out, (row * half) + column, values);
       }
     });
@@ -70,8 +71,9 @@ struct ActivationBackward {
           store(grad_x, at + half, factors);
           factor_sums = plus(factor_sums, factors);
         } else {
-          for (int i = 0; i < kPack; ++i)
+          for (int i = 0; i < kPack; ++i) {
             gates[i] = gradient[i] * activation_slope<kKind>(gates[i]);
+          }
         }
         store(grad_x, at, gates);
         gate_sums = plus(gate_sums, gates);

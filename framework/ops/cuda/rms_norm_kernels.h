@@ -77,8 +77,9 @@ struct RmsNormBackward {
       const float mean_product = block.sum({products, 0}).first / static_cast<float>(shape.columns);
       tile.with_pack(block, [&](std::int64_t column) {
         Pack slopes = load(grad_sum, first + column);
-        for (int i = 0; i < kPack; ++i)
+        for (int i = 0; i < kPack; ++i) {
           slopes[i] += layer_norm_slope(scaled[i], normal[i], 0, mean_product, inverse);
+        }
         store(grad_x, first + column, slopes);
         store(grad_residual, first + column, slopes);
       });
