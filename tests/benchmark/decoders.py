@@ -101,7 +101,7 @@ class Pretraining(Training):
 class Lora(Training):
     """Each chat asks for the rest of a paragraph, given its first sentence."""
 
-    layouts, batch_size, steps = ("padded", "one by one", "packed"), 8, Training.WARM_UP + 3
+    layouts, batch_size, steps = ("one by one", "padded", "packed"), 8, Training.WARM_UP + 3
 
     def __init__(self, scratch, text):
         super().__init__(scratch)
