@@ -64,7 +64,7 @@ def check_perplexity(scratch, name, model, tokenizer, file, windows):
         model = {{type = "causal_lm", from = "{name}"}}
         data.train = {{files = "{file}", max_length = {WINDOW}}}
         data.eval = {{files = "{file}", max_batches = {len(chosen)}}}
-        train.batch_size = 1""")
+        train = {{batch_size = 1, max_duration = "1ba"}}""")
     ours = json.loads(tactus("eval", recipe, "--json"))["perplexity"]
     print(f"  perplexity on {len(chosen)} windows: {ours:.5f}, and {theirs:.5f} in transformers")
     assert abs(ours / theirs - 1) < 1e-3
