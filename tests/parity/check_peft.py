@@ -35,6 +35,9 @@ def check_masks(name, source, model, tokenizer):
 
 def check_continuation(name, source, model, tokenizer):
     ids = tokenizer(TEXT, return_tensors="pt").input_ids
+    # A prompt is the start of a text, so it gets no separator after it.
+    if ids[0, -1].item() == tokenizer.sep_token_id:
+        ids = ids[:, :-1]
     flags = ["--json", "--temperature", "0", "--max-new-tokens", "8"]
     ours = json.loads(tactus("generate", source, TEXT, *flags))["ids"]
     logits = model(input_ids=torch.cat([ids, torch.tensor([ours])], 1)).logits[
