@@ -51,14 +51,7 @@ callbacks = [{type = "checkpoint_saver", interval = "4ba"}]
   }
 
   static std::vector<nlohmann::json> generated(const Strings& arguments) {
-    const Outcome outcome = run_tactus(Strings{"generate", "--json"} + arguments);
-    INFO(outcome.err);
-    REQUIRE(outcome.status == 0);
-    std::vector<nlohmann::json> lines;
-    for (const std::string& line : detail::split(detail::trim(outcome.out), '\n')) {
-      lines.push_back(nlohmann::json::parse(line));
-    }
-    return lines;
+    return json_lines_of("generate", arguments);
   }
 
   static std::string last_weights(const fs::path& run) {

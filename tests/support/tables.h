@@ -33,9 +33,10 @@ initializer_range = 0.5
   }
 };
 
-/// The lines of `predict --json`, which must succeed.
-inline std::vector<nlohmann::json> predicted(const Strings& arguments) {
-  const Outcome outcome = run_tactus(Strings{"predict", "--json"} + arguments);
+/// The lines that a command prints with --json. It must succeed.
+inline std::vector<nlohmann::json> json_lines_of(const std::string& command,
+                                                 const Strings& arguments) {
+  const Outcome outcome = run_tactus(Strings{command, "--json"} + arguments);
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
   std::vector<nlohmann::json> lines;
@@ -43,6 +44,10 @@ inline std::vector<nlohmann::json> predicted(const Strings& arguments) {
     lines.push_back(nlohmann::json::parse(line));
   }
   return lines;
+}
+
+inline std::vector<nlohmann::json> predicted(const Strings& arguments) {
+  return json_lines_of("predict", arguments);
 }
 
 }  // namespace tactus::test
