@@ -45,6 +45,7 @@ void add_algorithms(Catalog<Algorithm>& all) {
   all.add<Alibi>("alibi", "Replaces position embeddings by a bias on attention.");
   all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
   all.add<Lora>("lora", "Freezes a pretrained model, and trains and saves a low-rank adapter.");
+  all.allow_replacing({"lora"});
   all.add<LowPrecisionLayerNorm>("low_precision_layernorm",
                                  "Keeps LayerNorm's results in bf16 or fp16.");
 }
