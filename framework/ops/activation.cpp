@@ -21,7 +21,7 @@ struct FusedActivation : torch::autograd::Function<FusedActivation> {
     context->save_for_backward({x, bias});
     context->saved_data["kind"] = static_cast<std::int64_t>(kind);
     at::Tensor out = x.new_empty({x.size(0), is_gated(kind) ? x.size(1) / 2 : x.size(1)});
-    cpu::activate(kind, matrix(x), floats(bias), matrix(out));
+    cpu::activate(kind, mixed(x), floats(bias), mixed(out));
     return out;
   }
 
@@ -32,8 +32,8 @@ struct FusedActivation : torch::autograd::Function<FusedActivation> {
     const at::Tensor grad_x = at::empty_like(x);
     const at::Tensor grad_bias = at::empty_like(bias);
     const auto kind = static_cast<Nonlinearity>(context->saved_data["kind"].toInt());
-    cpu::activate_backward(kind, matrix(x), floats(bias), matrix(grads[0].contiguous()),
-                           matrix(grad_x), floats(grad_bias));
+    cpu::activate_backward(kind, mixed(x), floats(bias), mixed(grads[0].contiguous()),
+                           mixed(grad_x), floats(grad_bias));
     return {grad_x, grad_bias, {}};
   }
 };
@@ -58,7 +58,7 @@ at::Tensor activate(const at::Tensor& x, const at::Tensor& given_bias, Nonlinear
     if (const auto out = try_gpu_route(Operation::Activation, on_gpu)) return *out;
   }
   if (route == Route::Cpu) {
-    return FusedActivation::apply(widened(x).contiguous(), widened(bias).contiguous(), kind)
+    return FusedActivation::apply(for_cpu_kernels(x), widened(bias).contiguous(), kind)
         .to(x.scalar_type());
   }
   const at::Tensor sum = widened(x) + bias;

@@ -5,6 +5,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/ops/cpu/conversion.h"
 
 namespace tactus::ops {
 namespace {
@@ -26,6 +27,13 @@ void expect_shape(std::string_view operation, std::string_view argument, const a
   throw Error(std::format("{}: expected {} of shape {}, got {}", operation, argument,
                           shape_text(shape),
                           tensor.defined() ? shape_text(tensor.sizes()) : "no tensor"));
+}
+
+at::Tensor rounded_to_bf16(const at::Tensor& tensor) {
+  if (tensor.scalar_type() == at::kBFloat16) return tensor;
+  at::Tensor rounded = tensor.new_empty_strided(tensor.sizes(), tensor.strides(), at::kBFloat16);
+  cpu::convert(mixed(tensor), mixed(rounded));
+  return rounded;
 }
 
 }  // namespace tactus::ops

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tactus/ops/cpu/weights.h"
+#include "tactus/ops/cpu/matrix.h"
 
 namespace tactus::ops {
 
@@ -25,12 +25,27 @@ inline cpu::Matrix matrix(const at::Tensor& tensor) {
   return {floats(tensor), tensor.size(0), tensor.size(1)};
 }
 
-/// A weight in fp32 or bf16, whose rows or whose columns are contiguous.
-inline cpu::Weights weights_in(const at::Tensor& tensor) {
-  const bool is_transposed = !tensor.is_contiguous();
-  return {tensor.const_data_ptr(), tensor.scalar_type() == at::kBFloat16, tensor.size(0),
-          tensor.size(1),          tensor.size(is_transposed ? 0 : 1),    is_transposed};
+/// As floats(), for a tensor in fp32 or bf16.
+inline cpu::Elements elements(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  return {tensor.data_ptr(), tensor.scalar_type() == at::kBFloat16};
 }
+
+/// A matrix in fp32 or bf16, whose rows or whose columns are contiguous.
+inline cpu::MixedMatrix mixed(const at::Tensor& tensor) {
+  const bool is_transposed = !tensor.is_contiguous();
+  return {elements(tensor), tensor.size(0), tensor.size(1), tensor.size(is_transposed ? 0 : 1),
+          is_transposed};
+}
+
+/// Contiguous, and in a type that the CPU's kernels read: fp16 becomes fp32. It may be undefined.
+inline at::Tensor for_cpu_kernels(const at::Tensor& tensor) {
+  if (!tensor.defined()) return tensor;
+  return (tensor.scalar_type() == at::kHalf ? tensor.to(at::kFloat) : tensor).contiguous();
+}
+
+/// Such a matrix, rounded and laid out as it was; itself if it is in bf16. Autograd sees no link.
+at::Tensor rounded_to_bf16(const at::Tensor& tensor);
 
 /// How an autograd function takes a tensor that may be undefined.
 inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {

@@ -57,11 +57,11 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
                             const std::vector<std::int64_t>& offsets, const HeadCounts& heads,
                             const Dropout& dropout, const std::vector<double>& slopes,
                             std::int64_t window, bool is_causal) {
-    const at::Tensor log_sum_exp = qkv.new_empty({heads.queries, qkv.size(0)});
+    const at::Tensor log_sum_exp = qkv.new_empty({heads.queries, qkv.size(0)}, at::kFloat);
     at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / heads.total() * heads.queries});
-    cpu::attention({matrix(qkv), offsets, heads.queries, heads.keys, dropout.mask(),
+    cpu::attention({mixed(qkv), offsets, heads.queries, heads.keys, dropout.mask(),
                     floats(log_sum_exp), slopes, window, is_causal},
-                   matrix(out));
+                   mixed(out));
     context->save_for_backward({qkv, log_sum_exp, dropout.keys});
     context->saved_data["offsets"] = offsets;
     context->saved_data["rate"] = dropout.rate;
@@ -82,10 +82,10 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
     const std::int64_t window = context->saved_data["window"].toInt();
     const at::Tensor grad_qkv = at::empty_like(qkv);
     cpu::attention_backward(
-        {matrix(qkv), offsets, log_sum_exp.size(0), context->saved_data["key_heads"].toInt(),
+        {mixed(qkv), offsets, log_sum_exp.size(0), context->saved_data["key_heads"].toInt(),
          dropout.mask(), floats(log_sum_exp), slopes, window,
          context->saved_data["is_causal"].toBool()},
-        matrix(grads[0].contiguous()), matrix(grad_qkv));
+        mixed(grads[0].contiguous()), mixed(grad_qkv));
     return {grad_qkv, {}, {}, {}, {}, {}, {}};
   }
 };
@@ -129,11 +129,10 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCoun
     };
     if (const auto out = try_gpu_route(operation_with(slopes), on_gpu)) return *out;
   }
-  const at::Tensor wide = widened(qkv);
   return (route == Route::Cpu
-              ? FusedAttention::apply(wide.contiguous(), offsets, heads, dropout, slopes,
+              ? FusedAttention::apply(for_cpu_kernels(qkv), offsets, heads, dropout, slopes,
                                       window.value_or(sequences.longest()), mask.is_causal)
-              : reference(wide, sequences, heads, dropout, slopes, mask))
+              : reference(widened(qkv), sequences, heads, dropout, slopes, mask))
       .to(qkv.scalar_type());
 }
 

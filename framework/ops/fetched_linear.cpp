@@ -7,7 +7,7 @@
 
 #include "tactus/ops/arguments.h"
 #include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/linear.h"
 #include "tactus/ops/linear_routes.h"
 
@@ -29,8 +29,9 @@ struct FetchedSettings : torch::CustomClassHolder {
 // leftᵀ × right.
 at::Tensor weight_gradient(const at::Tensor& left, const at::Tensor& right) {
   if (!multiplies_on_cpu(Operation::Linear, left, right, {})) return left.t().mm(right);
-  at::Tensor product = left.new_empty({left.size(1), right.size(1)});
-  cpu::gemm(matrix(left.contiguous()).t(), matrix(right.contiguous()), matrix(product));
+  at::Tensor product = left.new_empty({left.size(1), right.size(1)}, at::kFloat);
+  cpu::multiply(mixed(as_cpu_factor(left.contiguous())).t(),
+                mixed(as_cpu_factor(right.contiguous())), mixed(product));
   return product;
 }
 

@@ -12,8 +12,11 @@ at::Tensor padded_linear_on_gpu(const at::Tensor& x, at::TensorList weights, at:
 /// at::linear(), which also takes a weight in bf16 outside autocast.
 at::Tensor library_linear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
 
-/// Whether such a product is one for the CPU's own kernels, which multiply in fp32 only.
+/// Whether such a product is one for the CPU's own kernels, which multiply in fp32 or bf16.
 bool multiplies_on_cpu(Operation operation, const at::Tensor& x, const at::Tensor& weight,
                        const at::Tensor& bias);
+
+/// A dense factor of such a product as the kernels take it: rounded to bf16 under that autocast.
+at::Tensor as_cpu_factor(const at::Tensor& matrix);
 
 }  // namespace tactus::ops

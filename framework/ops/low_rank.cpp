@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "tactus/ops/arguments.h"
+#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/linear.h"
 #include "tactus/ops/linear_routes.h"
 
@@ -16,15 +17,17 @@ using torch::autograd::variable_list;
 // Adds `down` × bᵀ to `product` in place. `down` has the columns of each b's rank side by side.
 struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
   static at::Tensor forward(AutogradContext* context, at::Tensor product, const at::Tensor& down,
-                            at::TensorList ups, const std::vector<std::int64_t>& first_columns) {
+                            at::TensorList given_ups,
+                            const std::vector<std::int64_t>& first_columns) {
+    variable_list ups;
+    for (const at::Tensor& up : given_ups) ups.push_back(as_cpu_factor(up));
     for (std::int64_t i = 0, rank = 0; i < std::ssize(ups); rank += ups[i++].size(1)) {
-      cpu::times_weights(matrix(down).slice(rank, ups[i].size(1)), weights_in(ups[i]).t(),
-                         matrix(product).slice(first_columns[i], ups[i].size(0)),
-                         cpu::Output::Accumulate);
+      cpu::multiply(mixed(down).slice(rank, ups[i].size(1)), mixed(ups[i]).t(),
+                    mixed(product).slice(first_columns[i], ups[i].size(0)),
+                    cpu::Output::Accumulate);
     }
-    variable_list saved = ups.vec();
-    saved.push_back(down);
-    context->save_for_backward(saved);
+    ups.push_back(down);
+    context->save_for_backward(ups);
     context->saved_data["first_columns"] = first_columns;
     context->mark_dirty({product});
     return product;
@@ -39,10 +42,10 @@ struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
     std::int64_t rank = 0;
     for (const std::int64_t first : context->saved_data["first_columns"].toIntVector()) {
       const at::Tensor& up = saved[results.size() - 2];
-      const cpu::Matrix own = matrix(grad_out).slice(first, up.size(0));
-      cpu::gemm(own, matrix(up), matrix(grad_down).slice(rank, up.size(1)));
-      cpu::gemm(own.t(), matrix(down).slice(rank, up.size(1)),
-                matrix(results.emplace_back(at::empty_like(up))));
+      const cpu::MixedMatrix own = mixed(grad_out).slice(first, up.size(0));
+      cpu::multiply(own, mixed(up), mixed(grad_down).slice(rank, up.size(1)));
+      cpu::multiply(own.t(), mixed(down).slice(rank, up.size(1)),
+                    mixed(results.emplace_back(at::empty_like(up, at::kFloat))));
       rank += up.size(1);
     }
     results.emplace_back();
@@ -68,7 +71,8 @@ at::Tensor add_low_rank(at::Tensor product, const at::Tensor& x,
     first_columns.push_back(update.first_column);
   }
   const at::Tensor down = stacked_linear(x, downs);
-  if (multiplies_on_cpu(Operation::Linear, down, ups[0], {}) && product.is_contiguous()) {
+  if (multiplies_on_cpu(Operation::Linear, down, ups[0], {}) && product.is_contiguous() &&
+      product.dtype() == down.dtype()) {
     return FusedLowRank::apply(std::move(product), down, at::TensorList(ups), first_columns);
   }
   // One product with a block-diagonal matrix.

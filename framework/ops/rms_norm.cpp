@@ -20,11 +20,12 @@ struct FusedRmsNorm : torch::autograd::Function<FusedRmsNorm> {
   static variable_list forward(AutogradContext* context, const at::Tensor& x,
                                const std::optional<at::Tensor>& residual, const at::Tensor& weight,
                                double epsilon) {
-    const at::Tensor sum = residual ? at::empty_like(x) : x;
-    const at::Tensor inverse_root = x.new_empty({x.size(0)});
+    const at::Tensor sum = residual ? at::empty_like(*residual) : x;
+    const at::Tensor inverse_root = weight.new_empty({x.size(0)});
     const at::Tensor out = at::empty_like(x);
-    cpu::rms_norm({floats(x), residual ? floats(*residual) : nullptr, static_cast<float>(epsilon)},
-                  {matrix(sum), floats(inverse_root), floats(weight)}, floats(out));
+    cpu::rms_norm(
+        {elements(x), residual ? floats(*residual) : nullptr, static_cast<float>(epsilon)},
+        {mixed(sum), floats(inverse_root), floats(weight)}, elements(out));
     context->save_for_backward({sum, inverse_root, weight});
     return residual ? variable_list{out, sum} : variable_list{out};
   }
@@ -33,12 +34,14 @@ struct FusedRmsNorm : torch::autograd::Function<FusedRmsNorm> {
     const variable_list saved = context->get_saved_variables();
     const at::Tensor grad_out = grads[0].contiguous();
     const at::Tensor grad_sum = grads.size() > 1 ? grads[1].contiguous() : at::Tensor();
-    const at::Tensor grad_x = at::empty_like(saved[0]);
+    const at::Tensor grad_x = at::empty_like(grad_out);
+    const bool is_apart = grad_sum.defined() && grad_sum.dtype() != grad_x.dtype();
+    const at::Tensor grad_residual = is_apart ? at::empty_like(grad_sum) : at::Tensor();
     const at::Tensor grad_weight = at::empty_like(saved[2]);
-    cpu::rms_norm_backward(
-        {matrix(saved[0]), floats(saved[1]), floats(saved[2])},
-        {floats(grad_out), floats(grad_sum), floats(grad_x), floats(grad_weight)});
-    return {grad_x, grad_sum.defined() ? grad_x : at::Tensor(), grad_weight, {}};
+    cpu::rms_norm_backward({mixed(saved[0]), floats(saved[1]), floats(saved[2])},
+                           {elements(grad_out), floats(grad_sum), elements(grad_x),
+                            floats(grad_residual), floats(grad_weight)});
+    return {grad_x, grad_sum.defined() && !is_apart ? grad_x : grad_residual, grad_weight, {}};
   }
 };
 
@@ -53,9 +56,8 @@ Forked routed_rms_norm(const at::Tensor& x, const at::Tensor& residual, const at
     if (const auto out = try_gpu_route(Operation::RmsNorm, on_gpu)) return *out;
   }
   if (route == Route::Cpu) {
-    const variable_list out =
-        FusedRmsNorm::apply(widened(x).contiguous(), if_defined(widened(residual)),
-                            widened(weight).contiguous(), epsilon);
+    const variable_list out = FusedRmsNorm::apply(for_cpu_kernels(x), if_defined(widened(residual)),
+                                                  widened(weight).contiguous(), epsilon);
     return {out.back(), out[0].to(x.scalar_type())};
   }
   const at::Tensor sum = residual.defined() ? widened(x) + residual : widened(x);

@@ -44,7 +44,7 @@ struct FusedRotary : torch::autograd::Function<FusedRotary> {
   static at::Tensor turned(const at::Tensor& qkv, const at::Tensor& table, std::int64_t columns,
                            float direction) {
     at::Tensor out = at::empty_like(qkv);
-    cpu::rotate(matrix(qkv), matrix(table), columns, direction, matrix(out));
+    cpu::rotate(mixed(qkv), matrix(table), columns, direction, mixed(out));
     return out;
   }
 
@@ -91,10 +91,9 @@ at::Tensor rotate_queries_and_keys(const at::Tensor& qkv, const at::Tensor& tabl
     const auto on_gpu = [&] { return cuda::rotate(qkv, table, columns); };
     if (const auto out = try_gpu_route(Operation::Rotary, on_gpu)) return *out;
   }
-  const at::Tensor wide = widened(qkv);
   return (route == Route::Cpu
-              ? FusedRotary::apply(wide.contiguous(), widened(table).contiguous(), columns)
-              : rotary_reference(wide, table, columns))
+              ? FusedRotary::apply(for_cpu_kernels(qkv), widened(table).contiguous(), columns)
+              : rotary_reference(widened(qkv), table, columns))
       .to(qkv.scalar_type());
 }
 

@@ -12,22 +12,23 @@ namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 template <Nonlinearity kKind>
-void plain_forward_rows(const Matrix& in, const float* bias, const Matrix& out, Range rows) {
+void plain_forward_rows(const MixedMatrix& in, const float* bias, const MixedMatrix& out,
+                        Range rows) {
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const x = in.row(i);
-    float* const y = out.row(i);
+    const Elements x = in.row(i);
+    const Elements y = out.row(i);
     for_columns(in.columns,
                 [=](auto at) { at.store(activation<kKind>(at.load(x) + at.load(bias)), y); });
   }
 }
 
 template <Nonlinearity kKind>
-void plain_backward_rows(const Matrix& in, const float* bias, const Matrix& grad_out,
-                         const Matrix& grad_in, Range rows, float* grad_bias) {
+void plain_backward_rows(const MixedMatrix& in, const float* bias, const MixedMatrix& grad_out,
+                         const MixedMatrix& grad_in, Range rows, float* grad_bias) {
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const x = in.row(i);
-    const float* const grad_y = grad_out.row(i);
-    float* const grad_x = grad_in.row(i);
+    const Elements x = in.row(i);
+    const Elements grad_y = grad_out.row(i);
+    const Elements grad_x = grad_in.row(i);
     for_columns(in.columns, [=](auto at) {
       const Floats grad = at.load(grad_y) * activation_slope<kKind>(at.load(x) + at.load(bias));
       at.store(grad, grad_x);
@@ -37,11 +38,12 @@ void plain_backward_rows(const Matrix& in, const float* bias, const Matrix& grad
 }
 
 template <Nonlinearity kKind>
-void gated_forward_rows(const Matrix& in, const float* bias, const Matrix& out, Range rows) {
+void gated_forward_rows(const MixedMatrix& in, const float* bias, const MixedMatrix& out,
+                        Range rows) {
   const std::int64_t half = out.columns;
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const x = in.row(i);
-    float* const y = out.row(i);
+    const Elements x = in.row(i);
+    const Elements y = out.row(i);
     for_columns(half, [=](auto at) {
       at.store(activation<kKind>(at.load(x) + at.load(bias)) *
                    (at.load(x + half) + at.load(bias + half)),
@@ -51,13 +53,13 @@ void gated_forward_rows(const Matrix& in, const float* bias, const Matrix& out, 
 }
 
 template <Nonlinearity kKind>
-void gated_backward_rows(const Matrix& in, const float* bias, const Matrix& grad_out,
-                         const Matrix& grad_in, Range rows, float* grad_bias) {
+void gated_backward_rows(const MixedMatrix& in, const float* bias, const MixedMatrix& grad_out,
+                         const MixedMatrix& grad_in, Range rows, float* grad_bias) {
   const std::int64_t half = grad_out.columns;
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const x = in.row(i);
-    const float* const grad_y = grad_out.row(i);
-    float* const grad_x = grad_in.row(i);
+    const Elements x = in.row(i);
+    const Elements grad_y = grad_out.row(i);
+    const Elements grad_x = grad_in.row(i);
     for_columns(half, [=](auto at) {
       const auto [gate, value] = gated_gradients<kKind>(
           at.load(x) + at.load(bias), at.load(x + half) + at.load(bias + half), at.load(grad_y));
@@ -69,8 +71,8 @@ void gated_backward_rows(const Matrix& in, const float* bias, const Matrix& grad
   }
 }
 
-void forward_rows(Nonlinearity kind, const Matrix& in, const float* bias, const Matrix& out,
-                  Range rows) {
+void forward_rows(Nonlinearity kind, const MixedMatrix& in, const float* bias,
+                  const MixedMatrix& out, Range rows) {
   with_constant(kind, [&]<Nonlinearity kKind> {
     if constexpr (is_gated(kKind)) {
       gated_forward_rows<kKind>(in, bias, out, rows);
@@ -80,8 +82,9 @@ void forward_rows(Nonlinearity kind, const Matrix& in, const float* bias, const 
   });
 }
 
-void backward_rows(Nonlinearity kind, const Matrix& in, const float* bias, const Matrix& grad_out,
-                   const Matrix& grad_in, Range rows, float* grad_bias) {
+void backward_rows(Nonlinearity kind, const MixedMatrix& in, const float* bias,
+                   const MixedMatrix& grad_out, const MixedMatrix& grad_in, Range rows,
+                   float* grad_bias) {
   with_constant(kind, [&]<Nonlinearity kKind> {
     if constexpr (is_gated(kKind)) {
       gated_backward_rows<kKind>(in, bias, grad_out, grad_in, rows, grad_bias);
@@ -101,13 +104,13 @@ namespace tactus::ops::cpu {
 HWY_EXPORT(forward_rows);
 HWY_EXPORT(backward_rows);
 
-void activate(Nonlinearity kind, const Matrix& in, const float* bias, const Matrix& out) {
+void activate(Nonlinearity kind, const MixedMatrix& in, const float* bias, const MixedMatrix& out) {
   parallel_for(in.rows, kRowGrain,
                [&](Range rows) { HWY_DYNAMIC_DISPATCH(forward_rows)(kind, in, bias, out, rows); });
 }
 
-void activate_backward(Nonlinearity kind, const Matrix& in, const float* bias,
-                       const Matrix& grad_out, const Matrix& grad_in, float* grad_bias) {
+void activate_backward(Nonlinearity kind, const MixedMatrix& in, const float* bias,
+                       const MixedMatrix& grad_out, const MixedMatrix& grad_in, float* grad_bias) {
   parallel_sum(in.rows, std::span(grad_bias, in.columns), [&](Range rows, float* partial) {
     HWY_DYNAMIC_DISPATCH(backward_rows)(kind, in, bias, grad_out, grad_in, rows, partial);
   });

@@ -1,15 +1,17 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 #include <vector>
 
+#include "tactus/ops/cpu/conversion.h"
 #include "tactus/ops/cpu/kernels.h"
 #include "tactus/ops/cpu/parallel.h"
+#include "tactus/ops/cpu/weights.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tactus/ops/cpu/attention.cpp"
 #include <hwy/foreach_target.h>
-#include <array>
-#include <optional>
 
 #include "tactus/ops/cpu/lanes-inl.h"
 
@@ -34,9 +36,16 @@ struct Head {
         log_sum_exp(problem.log_sum_exp + (index * problem.qkv.rows) + first_token) {}
 
   // This head's part of a matrix that is laid out as qkv is, or as its queries are.
-  Matrix of(const Matrix& whole, Part part = Query) const {
+  MixedMatrix of(const MixedMatrix& whole, Part part = Query) const {
     const std::array columns = {index * width, key_column, value_column};
     return {whole.row(first_token) + columns[static_cast<int>(part)], length, width, whole.stride};
+  }
+  // The same in fp32. A head's products are too small and of too many shapes for oneDNN's bf16.
+  Converted read(const MixedMatrix& whole, Part part = Query) const {
+    return Converted::to_fp32(of(whole, part));
+  }
+  Converted to_write(const MixedMatrix& whole, Part part = Query) const {
+    return Converted::to_fp32(of(whole, part), Converted::Contents::Undefined);
   }
 
   std::int64_t index, first_token, length, width, key_column, value_column;
@@ -44,24 +53,31 @@ struct Head {
   float* log_sum_exp;
 };
 
-// A head's keys or values as [width, length]. Where several bands use them, a copy pays.
-class Transposed {
+// A head's keys or values, also as [width, length]. Where several bands use that, a copy pays.
+class KeysOrValues {
  public:
-  Transposed(const Matrix& of_head, bool is_copied) : view_(of_head.t()) {
-    if (is_copied) {
-      view_ =
-          copy_
-              .emplace(
-                  Weights{of_head.data, false, of_head.rows, of_head.columns, of_head.stride}.t())
-              .matrix();
-    }
+  KeysOrValues(Converted of_head, bool is_copied) : rows_(std::move(of_head)) {
+    if (is_copied) copy_.emplace(rows_.matrix().t());
   }
 
-  Matrix at(Range tokens) const { return view_.slice(tokens.begin, tokens.end - tokens.begin); }
+  Matrix rows() const { return rows_.fp32(); }
+  Matrix columns(Range tokens) const {
+    return (copy_ ? copy_->matrix() : rows().t()).slice(tokens.begin, tokens.end - tokens.begin);
+  }
 
  private:
+  Converted rows_;
   std::optional<PlainCopy> copy_;
-  Matrix view_;
+};
+
+struct Operands {
+  Matrix queries;
+  const KeysOrValues& keys;
+  const KeysOrValues& values;
+};
+struct Gradients {
+  Matrix out, queries, keys, values;
+  Output for_keys;  // how those of the keys and the values are written
 };
 
 // Some of a head's queries, and the keys that any of them sees.
@@ -69,7 +85,7 @@ struct Band {
   Matrix queries_of(const Matrix& of_head) const { return rows_of(of_head, queries); }
   Matrix keys_of(const Matrix& of_head) const { return rows_of(of_head, keys); }
   static Matrix rows_of(const Matrix& whole, Range rows) {
-    return {whole.row(rows.begin), rows.end - rows.begin, whole.columns, whole.stride};
+    return whole.some_rows(rows.begin, rows.end - rows.begin);
   }
 
   Matrix scores_in(std::vector<float>& storage) const {
@@ -110,11 +126,11 @@ void mask_unseen(const Matrix& scores, const Band& band, const AttentionProblem&
   }
 }
 
-Matrix scores_of(const Head& head, const Band& band, const Transposed& keys,
+Matrix scores_of(const Head& head, const Band& band, const Operands& in,
                  const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = band.scores_in(storage);
-  gemm(band.queries_of(head.of(problem.qkv, Query)), keys.at(band.keys), scores, Output::Overwrite,
+  gemm(band.queries_of(in.queries), in.keys.columns(band.keys), scores, Output::Overwrite,
        head.scale);
   if (problem.ahead() + 1 < head.length) mask_unseen(scores, band, problem);
   if (problem.slopes.empty()) return scores;
@@ -132,10 +148,10 @@ Matrix scores_of(const Head& head, const Band& band, const Transposed& keys,
 }
 
 void forward_band(const AttentionProblem& problem, const Head& head, const Band& band,
-                  const Transposed& keys, const Matrix& out) {
+                  const Operands& in, const Matrix& out) {
   const DropoutMask mask = problem.mask;
   const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
-  const Matrix weights = scores_of(head, band, keys, problem);
+  const Matrix weights = scores_of(head, band, in, problem);
   for (std::int64_t i = 0; i < weights.rows; ++i) {
     float* const row = weights.row(i);
     const std::int64_t query = band.queries.begin + i;
@@ -148,20 +164,18 @@ void forward_band(const AttentionProblem& problem, const Head& head, const Band&
       at.store(at.load(row) * share * kept, row);
     });
   }
-  gemm(weights, band.keys_of(head.of(problem.qkv, Value)), band.queries_of(head.of(out)));
+  gemm(weights, band.keys_of(in.values.rows()), band.queries_of(out));
 }
 
-// `for_keys` says how the gradients of the keys and the values are written.
 void backward_band(const AttentionProblem& problem, const Head& head, const Band& band,
-                   const Transposed& keys, const Transposed& values, const Matrix& grad_out,
-                   const Matrix& grad_qkv, Output for_keys) {
+                   const Operands& in, const Gradients& grad) {
   const DropoutMask mask = problem.mask;
   const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
-  const Matrix weights = scores_of(head, band, keys, problem);
+  const Matrix weights = scores_of(head, band, in, problem);
   thread_local std::vector<float> storage;
   const Matrix grad_scores = band.scores_in(storage);
-  const Matrix grad_rows = band.queries_of(head.of(grad_out));
-  gemm(grad_rows, values.at(band.keys), grad_scores);
+  const Matrix grad_rows = band.queries_of(grad.out);
+  gemm(grad_rows, in.values.columns(band.keys), grad_scores);
 
   // With p the softmax and w = p × kept, the gradient of a score is w × dw - p × Σ (w × dw).
   std::vector<float> softmax(weights.columns);
@@ -185,39 +199,54 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
       at.store(multiply_add(at.load(softmax.data()), minus_total, at.load(grad_row)), grad_row);
     });
   }
-  gemm(weights.t(), grad_rows, band.keys_of(head.of(grad_qkv, Value)), for_keys);
-  gemm(grad_scores, band.keys_of(head.of(problem.qkv, Key)),
-       band.queries_of(head.of(grad_qkv, Query)), Output::Overwrite, head.scale);
-  gemm(grad_scores.t(), band.queries_of(head.of(problem.qkv, Query)),
-       band.keys_of(head.of(grad_qkv, Key)), for_keys, head.scale);
+  gemm(weights.t(), grad_rows, band.keys_of(grad.values), grad.for_keys);
+  gemm(grad_scores, band.keys_of(in.keys.rows()), band.queries_of(grad.queries), Output::Overwrite,
+       head.scale);
+  gemm(grad_scores.t(), band.queries_of(in.queries), band.keys_of(grad.keys), grad.for_keys,
+       head.scale);
 }
 
-void forward_head(const AttentionProblem& problem, const Matrix& out, std::int64_t job) {
+void forward_head(const AttentionProblem& problem, const MixedMatrix& out, std::int64_t job) {
   const Head head(problem, job);
-  const Transposed keys(head.of(problem.qkv, Key), !is_one_band(head, problem));
-  for_each_band(head, problem,
-                [&](const Band& band) { forward_band(problem, head, band, keys, out); });
+  const Converted queries = head.read(problem.qkv);
+  const KeysOrValues keys(head.read(problem.qkv, Key), !is_one_band(head, problem));
+  const KeysOrValues values(head.read(problem.qkv, Value), false);
+  const Converted result = head.to_write(out);
+  for_each_band(head, problem, [&](const Band& band) {
+    forward_band(problem, head, band, {queries.fp32(), keys, values}, result.fp32());
+  });
+  result.write_back();
 }
 
 // The heads of a group share their keys, and so do bands, so one thread adds up their gradients.
-void backward_group(const AttentionProblem& problem, const Matrix& grad_out, const Matrix& grad_qkv,
-                    std::int64_t job) {
+void backward_group(const AttentionProblem& problem, const MixedMatrix& grad_out,
+                    const MixedMatrix& grad_qkv, std::int64_t job) {
   const std::int64_t group = problem.heads / problem.key_heads;
   const Head first(problem, job * group);
+  const KeysOrValues keys(first.read(problem.qkv, Key), !is_one_band(first, problem));
+  const KeysOrValues values(first.read(problem.qkv, Value), !is_one_band(first, problem));
+  const Converted grad_keys = first.to_write(grad_qkv, Key);
+  const Converted grad_values = first.to_write(grad_qkv, Value);
   const Output for_keys =
       group == 1 && is_one_band(first, problem) ? Output::Overwrite : Output::Accumulate;
   for (std::int64_t i = 0; for_keys == Output::Accumulate && i < first.length; ++i) {
-    std::fill_n(first.of(grad_qkv, Key).row(i), first.width, 0.0F);
-    std::fill_n(first.of(grad_qkv, Value).row(i), first.width, 0.0F);
+    std::fill_n(grad_keys.fp32().row(i), first.width, 0.0F);
+    std::fill_n(grad_values.fp32().row(i), first.width, 0.0F);
   }
-  const Transposed keys(first.of(problem.qkv, Key), !is_one_band(first, problem));
-  const Transposed values(first.of(problem.qkv, Value), !is_one_band(first, problem));
   for (std::int64_t member = 0; member < group; ++member) {
     const Head head(problem, (job * group) + member);
+    const Converted queries = head.read(problem.qkv);
+    const Converted grad_result = head.read(grad_out);
+    const Converted grad_queries = head.to_write(grad_qkv);
+    const Gradients grad{grad_result.fp32(), grad_queries.fp32(), grad_keys.fp32(),
+                         grad_values.fp32(), for_keys};
     for_each_band(head, problem, [&](const Band& band) {
-      backward_band(problem, head, band, keys, values, grad_out, grad_qkv, for_keys);
+      backward_band(problem, head, band, {queries.fp32(), keys, values}, grad);
     });
+    grad_queries.write_back();
   }
+  grad_keys.write_back();
+  grad_values.write_back();
 }
 
 }  // namespace
@@ -230,13 +259,13 @@ namespace tactus::ops::cpu {
 HWY_EXPORT(forward_head);
 HWY_EXPORT(backward_group);
 
-void attention(const AttentionProblem& problem, const Matrix& out) {
+void attention(const AttentionProblem& problem, const MixedMatrix& out) {
   parallel_jobs((std::ssize(problem.offsets) - 1) * problem.heads,
                 [&](std::int64_t job) { HWY_DYNAMIC_DISPATCH(forward_head)(problem, out, job); });
 }
 
-void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
-                        const Matrix& grad_qkv) {
+void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad_out,
+                        const MixedMatrix& grad_qkv) {
   parallel_jobs((std::ssize(problem.offsets) - 1) * problem.key_heads, [&](std::int64_t job) {
     HWY_DYNAMIC_DISPATCH(backward_group)(problem, grad_out, grad_qkv, job);
   });

@@ -5,7 +5,9 @@
 #include <limits>
 #include <vector>
 
+#include "tactus/ops/cpu/conversion.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -46,17 +48,19 @@ class Tile {
   }
 
   void differentiate(const CrossEntropyGradients& grad) {
-    const Matrix& x = in_.x;
+    const MixedMatrix& x = in_.x;
     const auto add_blocks = [&](Range blocks, float* grad_x) {
       for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
         const std::int64_t first = block * kClassesPerBlock;
-        const Matrix grad_logits = logits_of(block);
         turn_into_gradient(block, grad.bias + first);
-        times_weights(grad_logits, weights_of(block), {grad_x, x.rows, x.columns},
-                      Output::Accumulate);
+        const MixedMatrix in_fp32 = mixed(logits_of(block));
+        const Converted grad_logits =
+            x.data.is_bf16 ? Converted::to_bf16(in_fp32) : Converted::to_fp32(in_fp32);
+        multiply(grad_logits.matrix(), weights_of(block), {grad_x, x.rows, x.columns},
+                 Output::Accumulate);
         if (grad.weight == nullptr) continue;
-        gemm(grad_logits.t(), x, {grad.weight + (first * x.columns), width_of(block), x.columns},
-             grad.output);
+        multiply(grad_logits.matrix().t(), x,
+                 {grad.weight + (first * x.columns), width_of(block), x.columns}, grad.output);
       }
     };
     if (grad.output == Output::Overwrite) std::fill_n(grad.bias, classes_, 0.0F);
@@ -71,7 +75,7 @@ class Tile {
   Matrix logits_of(std::int64_t block) const {
     return {in_.scratch + (block * kClassesPerBlock * in_.x.rows), in_.x.rows, width_of(block)};
   }
-  Weights weights_of(std::int64_t block) const {
+  MixedMatrix weights_of(std::int64_t block) const {
     return in_.weight.some_rows(block * kClassesPerBlock, width_of(block));
   }
   RowPart& part_of(std::int64_t block, std::int64_t row) {
@@ -87,7 +91,7 @@ class Tile {
   void exponentiate(std::int64_t block) {
     const Matrix logits = logits_of(block);
     const float* const bias = in_.bias + (block * kClassesPerBlock);
-    times_weights(in_.x, weights_of(block).t(), logits);
+    multiply(in_.x, weights_of(block).t(), mixed(logits));
     for (std::int64_t i = 0; i < logits.rows; ++i) {
       float* const row = logits.row(i);
       RowPart& part = part_of(block, i);

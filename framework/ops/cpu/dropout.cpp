@@ -11,10 +11,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void drop_rows(const Matrix& in, DropoutMask mask, const Matrix& out, Range rows) {
+void drop_rows(const MixedMatrix& in, DropoutMask mask, const MixedMatrix& out, Range rows) {
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const x = in.row(i);
-    float* const y = out.row(i);
+    const Elements x = in.row(i);
+    const Elements y = out.row(i);
     for_columns(in.columns, [=](auto at) { at.store(at.load(x) * at.kept(mask, i), y); });
   }
 }
@@ -28,7 +28,7 @@ namespace tactus::ops::cpu {
 
 HWY_EXPORT(drop_rows);
 
-void dropout(const Matrix& in, const DropoutMask& mask, const Matrix& out) {
+void dropout(const MixedMatrix& in, const DropoutMask& mask, const MixedMatrix& out) {
   parallel_for(in.rows, kRowGrain,
                [&](Range rows) { HWY_DYNAMIC_DISPATCH(drop_rows)(in, mask, out, rows); });
 }

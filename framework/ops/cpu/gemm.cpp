@@ -18,7 +18,7 @@ namespace {
 #ifdef TACTUS_ONEDNN
 constexpr std::string_view kLibrary = "oneDNN";
 
-void multiply(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
+void library_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
   if (aten_is_faster(a, c)) {
     aten_gemm(a, b, c, output, scale);
     return;
@@ -34,7 +34,7 @@ void multiply(const Matrix& a, const Matrix& b, const Matrix& c, Output output, 
 }
 #else
 constexpr std::string_view kLibrary = "LibTorch's BLAS";
-constexpr auto multiply = aten_gemm;
+constexpr auto library_gemm = aten_gemm;
 #endif
 
 }  // namespace
@@ -42,7 +42,7 @@ constexpr auto multiply = aten_gemm;
 void gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
   if (c.rows == 0 || c.columns == 0) return;
   if (a.columns > 0) {
-    multiply(a, b, c, output, scale);
+    library_gemm(a, b, c, output, scale);
   } else if (output == Output::Overwrite) {
     for (std::int64_t i = 0; i < c.rows; ++i) std::fill_n(c.row(i), c.columns, 0.0F);
   }

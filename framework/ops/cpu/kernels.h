@@ -4,24 +4,23 @@
 #include <span>
 
 #include "tactus/ops/cpu/gemm.h"
-#include "tactus/ops/cpu/weights.h"
 #include "tactus/ops/parameters.h"
 
-// The threaded, vectorised fp32 kernels, on raw memory. The operations one folder up check the
+// The threaded, vectorised kernels, on raw memory. The operations one folder up check the
 // shapes, own the tensors and tie these into autograd.
 namespace tactus::ops::cpu {
 
 /// Sets every row of `out` to `row`.
-void fill_rows(const float* row, const Matrix& out);
-void column_sums(const Matrix& in, float* sums);
+void fill_rows(const float* row, const MixedMatrix& out);
+void column_sums(const MixedMatrix& in, float* sums);
 double sum_of_squares(std::span<const float> values);
 
 /// Its own backward pass, too.
-void dropout(const Matrix& in, const DropoutMask& mask, const Matrix& out);
+void dropout(const MixedMatrix& in, const DropoutMask& mask, const MixedMatrix& out);
 
-void activate(Nonlinearity kind, const Matrix& in, const float* bias, const Matrix& out);
-void activate_backward(Nonlinearity kind, const Matrix& in, const float* bias,
-                       const Matrix& grad_out, const Matrix& grad_in, float* grad_bias);
+void activate(Nonlinearity kind, const MixedMatrix& in, const float* bias, const MixedMatrix& out);
+void activate_backward(Nonlinearity kind, const MixedMatrix& in, const float* bias,
+                       const MixedMatrix& grad_out, const MixedMatrix& grad_in, float* grad_bias);
 
 /// What LayerNorm's forward pass leaves for the backward pass.
 struct LayerNormState {
@@ -31,46 +30,52 @@ struct LayerNormState {
   DropoutMask mask;
 };
 struct LayerNormInput {
-  const float* x;
-  const float* bias;      ///< may be null
-  const float* residual;  ///< may be null
+  Elements x;
+  const float* bias;  ///< may be null
+  Elements residual;  ///< may be null
   const float* shift;
   float epsilon;
 };
-struct LayerNormGradients {
-  const float* out;
-  float* x;
-  float* residual;  ///< null when there is no dropout, which makes it equal to x's
-  float* vectors;   ///< [3, columns]: of the bias, the weight and the shift
+/// The result for each of its two uses, or the gradient from each.
+struct LayerNormOutputs {
+  Elements stream;
+  Elements for_products;  ///< may be null
 };
-void layer_norm(const LayerNormInput& in, const LayerNormState& state, float* out);
+struct LayerNormGradients {
+  LayerNormOutputs out;
+  Elements x;
+  Elements residual;  ///< null when it is the same as x's
+  float* vectors;     ///< [3, columns]: of the bias, the weight and the shift
+};
+void layer_norm(const LayerNormInput& in, const LayerNormState& state, const LayerNormOutputs& out);
 void layer_norm_backward(const LayerNormState& state, const LayerNormGradients& grad);
 
 /// What RMSNorm's forward pass leaves for the backward pass.
 struct RmsNormState {
-  Matrix sum;           ///< x + residual; without a residual it must be x itself
+  MixedMatrix sum;      ///< x + residual; without a residual it must be x itself
   float* inverse_root;  ///< [rows]
   const float* weight;
 };
 
 struct RmsNormInput {
-  const float* x;
+  Elements x;
   const float* residual;  ///< may be null
   float epsilon;
 };
 
 struct RmsNormGradients {
-  const float* out;
+  Elements out;
   const float* sum;  ///< from its other uses; may be null
-  float* x;
+  Elements x;
+  float* residual;  ///< null when it is the same as x's
   float* weight;
 };
 
-void rms_norm(const RmsNormInput& in, const RmsNormState& state, float* out);
+void rms_norm(const RmsNormInput& in, const RmsNormState& state, Elements out);
 void rms_norm_backward(const RmsNormState& state, const RmsNormGradients& grad);
 
 struct AttentionProblem {
-  Matrix qkv;  ///< [tokens, (heads + 2 × key_heads) × width]
+  MixedMatrix qkv;  ///< [tokens, (heads + 2 × key_heads) × width]
   std::span<const std::int64_t> offsets;
   std::int64_t heads, key_heads;
   DropoutMask mask;
@@ -81,9 +86,9 @@ struct AttentionProblem {
 
   std::int64_t ahead() const { return is_causal ? 0 : window; }
 };
-void attention(const AttentionProblem& problem, const Matrix& out);
-void attention_backward(const AttentionProblem& problem, const Matrix& grad_out,
-                        const Matrix& grad_qkv);
+void attention(const AttentionProblem& problem, const MixedMatrix& out);
+void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad_out,
+                        const MixedMatrix& grad_qkv);
 
 struct CachedAttentionProblem {
   Matrix queries;            ///< [sequences × heads, width], as is the result
@@ -96,13 +101,13 @@ void cached_attention(const CachedAttentionProblem& problem, const Matrix& out);
 
 /// Rotary positions on the first `columns`. With a `direction` of -1 it turns back, which is its
 /// backward pass.
-void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
-            const Matrix& out);
+void rotate(const MixedMatrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+            const MixedMatrix& out);
 
 /// Rows whose logits, x × weightᵀ + bias, are to be scored against their targets.
 struct CrossEntropyRows {
-  Matrix x;
-  Weights weight;
+  MixedMatrix x;
+  MixedMatrix weight;  ///< in bf16 if x is
   const float* bias;
   const std::int64_t* targets;
   const float* row_weights;  ///< for the gradients only; may be null

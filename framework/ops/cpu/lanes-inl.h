@@ -13,6 +13,7 @@
 #include <limits>
 #include <numbers>
 
+#include "tactus/ops/cpu/matrix.h"
 #include "tactus/ops/parameters.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,6 +22,7 @@ namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using FloatTag = hn::ScalableTag<float>;
 using WordTag = hn::RebindToUnsigned<FloatTag>;
+using Bf16Tag = hn::Rebind<hwy::bfloat16_t, FloatTag>;
 using Floats = hn::Vec<FloatTag>;
 using Words = hn::Vec<WordTag>;
 using Mask = hn::Mask<FloatTag>;
@@ -79,15 +81,21 @@ struct Columns {
   std::int64_t first;
   std::size_t count;
 
-  HWY_INLINE Floats load(const float* row) const {
-    return kPartial ? hn::LoadN(FloatTag(), row + first, count)
-                    : hn::LoadU(FloatTag(), row + first);
+  HWY_INLINE Floats load(const float* row) const { return load_as(FloatTag(), row); }
+  HWY_INLINE Floats load(const hwy::bfloat16_t* row) const {
+    return hn::PromoteTo(FloatTag(), load_as(Bf16Tag(), row));
   }
-  HWY_INLINE void store(Floats values, float* row) const {
-    if constexpr (kPartial) {
-      hn::StoreN(values, FloatTag(), row + first, count);
+  HWY_INLINE Floats load(Elements row) const {
+    return row.is_bf16 ? load(static_cast<const hwy::bfloat16_t*>(row.address))
+                       : load(static_cast<const float*>(row.address));
+  }
+  HWY_INLINE void store(Floats values, float* row) const { store_as(FloatTag(), values, row); }
+  HWY_INLINE void store(Floats values, Elements row) const {
+    if (row.is_bf16) {
+      store_as(Bf16Tag(), hn::DemoteTo(Bf16Tag(), values),
+               static_cast<hwy::bfloat16_t*>(row.address));
     } else {
-      hn::StoreU(values, FloatTag(), row + first);
+      store(values, static_cast<float*>(row.address));
     }
   }
   HWY_INLINE void add_to(Floats values, float* row) const { store(load(row) + values, row); }
@@ -100,6 +108,20 @@ struct Columns {
     if (mask.keys == nullptr) return floats(1);
     const Words start = words(static_cast<std::uint32_t>(offset + first));
     return dropout_factor(mask, row, start + hn::Iota(WordTag(), 0));
+  }
+
+ private:
+  template <class Tag>
+  HWY_INLINE hn::Vec<Tag> load_as(Tag tag, const hn::TFromD<Tag>* row) const {
+    return kPartial ? hn::LoadN(tag, row + first, count) : hn::LoadU(tag, row + first);
+  }
+  template <class Tag>
+  HWY_INLINE void store_as(Tag tag, hn::Vec<Tag> values, hn::TFromD<Tag>* row) const {
+    if constexpr (kPartial) {
+      hn::StoreN(values, tag, row + first, count);
+    } else {
+      hn::StoreU(values, tag, row + first);
+    }
   }
 };
 

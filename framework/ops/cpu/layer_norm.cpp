@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void forward_rows(LayerNormInput in, LayerNormState state, float* out, Range rows) {
+void forward_rows(LayerNormInput in, LayerNormState state, LayerNormOutputs out, Range rows) {
   const std::int64_t width = state.normalized.columns;
   const float per_column = 1.0F / static_cast<float>(width);
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
@@ -25,7 +25,7 @@ void forward_rows(LayerNormInput in, LayerNormState state, float* out, Range row
       Floats value = at.load(in.x + start);
       if (in.bias != nullptr) value = value + at.load(in.bias);
       value = value * at.kept(state.mask, i);
-      if (in.residual != nullptr) value = value + at.load(in.residual + start);
+      if (in.residual) value = value + at.load(in.residual + start);
       at.store(value, row);
       total = total + value;
     });
@@ -42,7 +42,9 @@ void forward_rows(LayerNormInput in, LayerNormState state, float* out, Range row
     for_columns(width, [&](auto at) {
       const Floats normalized = (at.load(row) - mean) * floats(inverse_deviation);
       at.store(normalized, row);
-      at.store(multiply_add(normalized, at.load(state.weight), at.load(in.shift)), out + start);
+      const Floats result = multiply_add(normalized, at.load(state.weight), at.load(in.shift));
+      at.store(result, out.stream + start);
+      if (out.for_products) at.store(result, out.for_products + start);
     });
   }
 }
@@ -56,11 +58,15 @@ void backward_rows(LayerNormState state, LayerNormGradients grad, Range rows, fl
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
     const std::int64_t start = i * width;
     const float* const row = state.normalized.row(i);
+    const auto of_both_uses = [&](auto at) {
+      const Floats of_stream = at.load(grad.out.stream + start);
+      return grad.out.for_products ? of_stream + at.load(grad.out.for_products + start) : of_stream;
+    };
 
     Floats total = floats(0);
     Floats products = floats(0);
     for_columns(width, [&](auto at) {
-      const Floats grad_out = at.load(grad.out + start);
+      const Floats grad_out = of_both_uses(at);
       const Floats scaled = grad_out * at.load(state.weight);
       total = total + scaled;
       products = multiply_add(scaled, at.load(row), products);
@@ -72,9 +78,9 @@ void backward_rows(LayerNormState state, LayerNormGradients grad, Range rows, fl
 
     for_columns(width, [&](auto at) {
       const Floats grad_sum =
-          layer_norm_slope(at.load(grad.out + start) * at.load(state.weight), at.load(row), mean,
+          layer_norm_slope(of_both_uses(at) * at.load(state.weight), at.load(row), mean,
                            mean_product, state.inverse_deviation[i]);
-      if (grad.residual != nullptr) at.store(grad_sum, grad.residual + start);
+      if (grad.residual) at.store(grad_sum, grad.residual + start);
       const Floats grad_x = grad_sum * at.kept(state.mask, i);
       at.store(grad_x, grad.x + start);
       at.add_to(grad_x, grad_bias);
@@ -92,7 +98,8 @@ namespace tactus::ops::cpu {
 HWY_EXPORT(forward_rows);
 HWY_EXPORT(backward_rows);
 
-void layer_norm(const LayerNormInput& in, const LayerNormState& state, float* out) {
+void layer_norm(const LayerNormInput& in, const LayerNormState& state,
+                const LayerNormOutputs& out) {
   parallel_for(state.normalized.rows, kRowGrain,
                [&](Range rows) { HWY_DYNAMIC_DISPATCH(forward_rows)(in, state, out, rows); });
 }

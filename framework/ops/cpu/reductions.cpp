@@ -15,10 +15,17 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void add_rows(const Matrix& in, Range rows, float* sums) {
+void add_rows(const MixedMatrix& in, Range rows, float* sums) {
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-    const float* const row = in.row(i);
+    const Elements row = in.row(i);
     for_columns(in.columns, [=](auto at) { at.add_to(at.load(row), sums); });
+  }
+}
+
+void copy_to_rows(const float* row, const MixedMatrix& out, Range rows) {
+  for (std::int64_t i = rows.begin; i < rows.end; ++i) {
+    const Elements copy = out.row(i);
+    for_columns(out.columns, [=](auto at) { at.store(at.load(row), copy); });
   }
 }
 
@@ -40,14 +47,14 @@ namespace tactus::ops::cpu {
 
 HWY_EXPORT(add_rows);
 HWY_EXPORT(add_squares);
+HWY_EXPORT(copy_to_rows);
 
-void fill_rows(const float* row, const Matrix& out) {
-  parallel_for(out.rows, kRowGrain, [&](Range rows) {
-    for (std::int64_t i = rows.begin; i < rows.end; ++i) std::copy_n(row, out.columns, out.row(i));
-  });
+void fill_rows(const float* row, const MixedMatrix& out) {
+  parallel_for(out.rows, kRowGrain,
+               [&](Range rows) { HWY_DYNAMIC_DISPATCH(copy_to_rows)(row, out, rows); });
 }
 
-void column_sums(const Matrix& in, float* sums) {
+void column_sums(const MixedMatrix& in, float* sums) {
   parallel_sum(in.rows, std::span(sums, in.columns), [&](Range rows, float* partial) {
     HWY_DYNAMIC_DISPATCH(add_rows)(in, rows, partial);
   });

@@ -13,11 +13,11 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void forward_rows(RmsNormInput in, RmsNormState state, float* out, Range rows) {
+void forward_rows(RmsNormInput in, RmsNormState state, Elements out, Range rows) {
   const std::int64_t width = state.sum.columns;
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
     const std::int64_t start = i * width;
-    float* const row = state.sum.row(i);
+    const Elements row = state.sum.row(i);
     Floats squares = floats(0);
     for_columns(width, [&](auto at) {
       Floats value = at.load(in.x + start);
@@ -40,7 +40,7 @@ void backward_rows(RmsNormState state, RmsNormGradients grad, Range rows, float*
   const std::int64_t width = state.sum.columns;
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
     const std::int64_t start = i * width;
-    const float* const row = state.sum.row(i);
+    const Elements row = state.sum.row(i);
     const float inverse = state.inverse_root[i];
     Floats products = floats(0);
     for_columns(width, [&](auto at) {
@@ -53,7 +53,9 @@ void backward_rows(RmsNormState state, RmsNormGradients grad, Range rows, float*
       const Floats slope =
           layer_norm_slope(at.load(grad.out + start) * at.load(state.weight),
                            at.load(row) * floats(inverse), 0, mean_product, inverse);
-      at.store(grad.sum != nullptr ? slope + at.load(grad.sum + start) : slope, grad.x + start);
+      const Floats total = grad.sum != nullptr ? slope + at.load(grad.sum + start) : slope;
+      at.store(total, grad.x + start);
+      if (grad.residual != nullptr) at.store(total, grad.residual + start);
     });
   }
 }
@@ -68,7 +70,7 @@ namespace tactus::ops::cpu {
 HWY_EXPORT(forward_rows);
 HWY_EXPORT(backward_rows);
 
-void rms_norm(const RmsNormInput& in, const RmsNormState& state, float* out) {
+void rms_norm(const RmsNormInput& in, const RmsNormState& state, Elements out) {
   parallel_for(state.sum.rows, kRowGrain,
                [&](Range rows) { HWY_DYNAMIC_DISPATCH(forward_rows)(in, state, out, rows); });
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "tactus/ops/cpu/kernels.h"
 #include "tactus/ops/cpu/parallel.h"
 
@@ -13,15 +11,15 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void rotate_rows(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
-                 const Matrix& out, Range rows) {
+void rotate_rows(const MixedMatrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+                 const MixedMatrix& out, Range rows) {
   const std::int64_t half = table.columns / 2;
 
   for (std::int64_t i = rows.begin; i < rows.end; ++i) {
     const float* const cosines = table.row(i);
     for (std::int64_t head = 0; head < columns; head += 2 * half) {
-      const float* const x = qkv.row(i) + head;
-      float* const y = out.row(i) + head;
+      const Elements x = qkv.row(i) + head;
+      const Elements y = out.row(i) + head;
       for_columns(half, [=](auto at) {
         const Floats cosine = at.load(cosines);
         const Floats sine = at.load(cosines + half) * floats(direction);
@@ -31,7 +29,9 @@ void rotate_rows(const Matrix& qkv, const Matrix& table, std::int64_t columns, f
         at.store((high * cosine) + (low * sine), y + half);
       });
     }
-    std::copy(qkv.row(i) + columns, qkv.row(i) + qkv.columns, out.row(i) + columns);
+    const Elements values = qkv.row(i) + columns;
+    const Elements copies = out.row(i) + columns;
+    for_columns(qkv.columns - columns, [=](auto at) { at.store(at.load(values), copies); });
   }
 }
 
@@ -44,8 +44,8 @@ namespace tactus::ops::cpu {
 
 HWY_EXPORT(rotate_rows);
 
-void rotate(const Matrix& qkv, const Matrix& table, std::int64_t columns, float direction,
-            const Matrix& out) {
+void rotate(const MixedMatrix& qkv, const Matrix& table, std::int64_t columns, float direction,
+            const MixedMatrix& out) {
   parallel_for(qkv.rows, kRowGrain, [&](Range rows) {
     HWY_DYNAMIC_DISPATCH(rotate_rows)(qkv, table, columns, direction, out, rows);
   });

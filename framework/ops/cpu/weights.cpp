@@ -17,18 +17,6 @@ namespace {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would drop the vectors' alignment
 
-template <class At>
-HWY_INLINE Floats load_weights(const At& at, const float* row) {
-  return at.load(row);
-}
-
-template <bool kPartial>
-HWY_INLINE Floats load_weights(const Columns<kPartial>& at, const hwy::bfloat16_t* row) {
-  const hn::Rebind<hwy::bfloat16_t, FloatTag> tag;
-  return hn::PromoteTo(FloatTag(), kPartial ? hn::LoadN(tag, row + at.first, at.count)
-                                            : hn::LoadU(tag, row + at.first));
-}
-
 // With as many rows of x, their sums and operands just fit in the vector registers.
 constexpr int kStreams = 4;
 constexpr int kRowsAtOnce = kLanes >= 16 ? 4 : 2;
@@ -43,7 +31,7 @@ void add_dots(const Matrix& x, const Weight* weights, std::int64_t gap, const Ma
   for_columns(x.columns, [&](auto at) {
 #pragma GCC unroll 4
     for (int j = 0; j < kOutputs; ++j) {
-      const Floats weight = load_weights(at, weights + (j * gap * x.columns));
+      const Floats weight = at.load(weights + (j * gap * x.columns));
 #pragma GCC unroll 4
       for (int i = 0; i < kRows; ++i) {
         sums[i][j] = multiply_add(at.load(x.row(i)), weight, sums[i][j]);
@@ -79,11 +67,11 @@ void add_range(const Matrix& x, const Weight* weights, const Matrix& out, Range 
   }
 }
 
-void add_few_rows(const Matrix& x, const Weights& weights, const Matrix& out, Range outputs) {
-  if (weights.is_bf16) {
-    add_range(x, static_cast<const hwy::bfloat16_t*>(weights.data), out, outputs);
+void add_few_rows(const Matrix& x, const MixedMatrix& weights, const Matrix& out, Range outputs) {
+  if (weights.data.is_bf16) {
+    add_range(x, static_cast<const hwy::bfloat16_t*>(weights.data.address), out, outputs);
   } else {
-    add_range(x, static_cast<const float*>(weights.data), out, outputs);
+    add_range(x, static_cast<const float*>(weights.data.address), out, outputs);
   }
 }
 
@@ -112,7 +100,7 @@ void transpose_rows(const Weight* stored, std::int64_t stride, const Matrix& out
       Floats square[kLanes];
 #pragma GCC unroll 16
       for (int i = 0; i < kLanes; ++i) {
-        square[i] = load_weights(at, stored + (std::min(first + i, rows.end - 1) * stride));
+        square[i] = at.load(stored + (std::min(first + i, rows.end - 1) * stride));
       }
       transpose_square(square);
 #pragma GCC unroll 16
@@ -125,17 +113,17 @@ void transpose_rows(const Weight* stored, std::int64_t stride, const Matrix& out
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-void unpack_rows(const Weights& weights, const Matrix& out, Range stored_rows) {
-  const auto* const narrow = static_cast<const hwy::bfloat16_t*>(weights.data);
-  if (!weights.is_bf16) {
-    transpose_rows(static_cast<const float*>(weights.data), weights.stride, out, stored_rows);
+void unpack_rows(const MixedMatrix& weights, const Matrix& out, Range stored_rows) {
+  const auto* const narrow = static_cast<const hwy::bfloat16_t*>(weights.data.address);
+  if (!weights.data.is_bf16) {
+    transpose_rows(static_cast<const float*>(weights.data.address), weights.stride, out,
+                   stored_rows);
   } else if (weights.transposed) {
     transpose_rows(narrow, weights.stride, out, stored_rows);
   } else {
     for (std::int64_t i = stored_rows.begin; i < stored_rows.end; ++i) {
-      for_columns(out.columns, [&](auto at) {
-        at.store(load_weights(at, narrow + (i * weights.stride)), out.row(i));
-      });
+      for_columns(out.columns,
+                  [&](auto at) { at.store(at.load(narrow + (i * weights.stride)), out.row(i)); });
     }
   }
 }
@@ -159,7 +147,7 @@ constexpr std::int64_t kWidestVector = 16;
 
 }  // namespace
 
-PlainCopy::PlainCopy(const Weights& weights) {
+PlainCopy::PlainCopy(const MixedMatrix& weights) {
   // An odd number of cache lines, so that a column does not crowd into a few sets of the cache.
   const std::int64_t stride = (hwy::DivCeil(weights.columns, kWidestVector) | 1) * kWidestVector;
   storage_ = hwy::AllocateAligned<float>(std::max<std::int64_t>(1, weights.rows * stride));
@@ -173,7 +161,7 @@ PlainCopy::PlainCopy(const Weights& weights) {
   });
 }
 
-void times_weights(const Matrix& x, const Weights& weights, const Matrix& out, Output output) {
+void times_weights(const Matrix& x, const MixedMatrix& weights, const Matrix& out, Output output) {
   if (weights.transposed && x.rows <= kFewRows) {
     for (std::int64_t i = 0; output == Output::Overwrite && i < out.rows; ++i) {
       std::fill_n(out.row(i), out.columns, 0.0F);
@@ -181,11 +169,10 @@ void times_weights(const Matrix& x, const Weights& weights, const Matrix& out, O
     parallel_for(out.columns, kRowGrain, [&](Range outputs) {
       HWY_DYNAMIC_DISPATCH(add_few_rows)(x, weights, out, outputs);
     });
-  } else if (weights.is_bf16 || (weights.transposed && x.rows >= kManyRows)) {
+  } else if (weights.data.is_bf16 || (weights.transposed && x.rows >= kManyRows)) {
     gemm(x, PlainCopy(weights).matrix(), out, output);
   } else {
-    auto* const data = static_cast<float*>(const_cast<void*>(weights.data));
-    gemm(x, {data, weights.rows, weights.columns, weights.stride, weights.transposed}, out, output);
+    gemm(x, as_fp32(weights), out, output);
   }
 }
 
