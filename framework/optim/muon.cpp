@@ -7,6 +7,7 @@
 
 #include "tactus/core/strings.h"
 #include "tactus/distributed/partition.h"
+#include "tactus/ops/add_product.h"
 
 namespace tactus {
 namespace {
@@ -34,8 +35,9 @@ void MuonOptions::declare(OptionSet& options) {
   options.add("ns_steps", ns_steps, "Newton-Schulz iterations in each step.")
       .at_least(1)
       .below(100);
-  options.add_choice("ns_precision", ns_precision, {"bf16", "fp32"},
-                     "Their type. PyTorch's is `bf16`, which many CPUs multiply slowly.");
+  options.add_choice(
+      "ns_precision", ns_precision, {"bf16", "fp32"},
+      "Their type. PyTorch's is `bf16`, which gains nothing on a CPU without bf16 instructions.");
   options.add_choice("adjust_lr", adjust_lr, {"match_rms_adamw", "original"},
                      "How a matrix's rate follows its shape, as in PyTorch. With the first, one "
                      "`lr` suits AdamW too.");
@@ -62,10 +64,10 @@ at::Tensor Muon::orthogonalized(const at::Tensor& matrix) const {
 
   at::Tensor x =
       matrix.to(options_.ns_precision == Options::IterationType::Bf16 ? at::kBFloat16 : at::kFloat);
-  x = x / x.norm().clamp_min(kLeastNorm);
+  x = (x / x.norm().clamp_min(kLeastNorm)).contiguous();
   for (std::int64_t step = 0; step < options_.ns_steps; ++step) {
-    const at::Tensor gram = x.mm(x.t());
-    x = at::addmm(x, at::addmm(gram, gram, gram, kCubic, kQuintic), x, kLinear);
+    const at::Tensor gram = ops::add_product({}, x, x.t());
+    x = ops::add_product(x, ops::add_product(gram, gram, gram, kCubic, kQuintic), x, kLinear);
   }
   return x;
 }
