@@ -84,7 +84,7 @@ add_executable(tactus_tests
   data/chats_test.cpp data/documents_test.cpp
   data/held_out_test.cpp data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
-  ops/self_check_test.cpp
+  ops/bf16_test.cpp ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/family_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp
   parity/job_parity_test.cpp parity/lora_parity_test.cpp
