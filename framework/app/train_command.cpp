@@ -20,6 +20,7 @@
 #include "tactus/core/version.h"
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
+#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/train/model.h"
 #include "tactus/train/setup/hardware.h"
@@ -37,6 +38,12 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
       precision_on(state.device(), Precision::Auto) != state.precision()) {
     log::info(
         R"(This GPU trains faster in bf16, with flash attention; set run.precision = "auto" to use it)");
+  }
+  if (state.device().is_cpu() && state.precision() == Precision::Bf16 &&
+      !ops::cpu::has_bf16_products()) {
+    log::warning(
+        "bf16 is slower than fp32 here: it needs a processor with bf16 instructions (AVX512-BF16 "
+        "or AMX), and a build with oneDNN");
   }
   if (state.world_size() > 1) {
     const std::int64_t split = recipe.settings.distributed.tensor_parallel.value_or(1);

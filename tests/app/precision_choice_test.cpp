@@ -1,5 +1,6 @@
 #include "support/recipes.h"
 #include "tactus/app/commands.h"
+#include "tactus/ops/cpu/multiply.h"
 
 namespace tactus::test {
 
@@ -24,6 +25,13 @@ TEST_CASE_METHOD(
   const std::size_t advice = log.find(R"(set run.precision = "auto")");
   CHECK((advice != std::string::npos) == is_told);
   CHECK(advice == log.rfind("set run.precision"));
+}
+
+TEST_CASE_METHOD(Project, "a run in bf16 says so if the CPU has no instructions for it") {
+  const std::string given = GENERATE("bf16", "auto");
+  train({"run.device=cpu", "run.precision=" + given, "train.max_duration=1ba"});
+  const bool warns = contents_of("run/train.log").find("bf16 is slower") != std::string::npos;
+  CHECK(warns == (given == "bf16" && !ops::cpu::has_bf16_products()));
 }
 
 }  // namespace tactus::test
