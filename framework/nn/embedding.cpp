@@ -11,8 +11,11 @@ namespace tactus::nn {
 
 Embedding::Embedding(std::int64_t rows, std::int64_t width, std::optional<std::int64_t> padding,
                      const Initializer& initializer)
-    : weight_(register_parameter("weight", initializer.matrix(rows, width, padding))),
-      rows_(rows),
+    : Embedding(initializer.matrix(rows, width, padding), padding) {}
+
+Embedding::Embedding(const at::Tensor& weight, std::optional<std::int64_t> padding)
+    : weight_(register_parameter("weight", weight)),
+      rows_(weight.size(0)),
       padding_(padding.value_or(-1)) {}
 
 at::Tensor Embedding::forward(const at::Tensor& ids) const {

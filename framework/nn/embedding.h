@@ -15,6 +15,8 @@ class Embedding : public torch::nn::Module {
   /// The row `padding` begins at zero, and lookups give it no gradient.
   Embedding(std::int64_t rows, std::int64_t width, std::optional<std::int64_t> padding = {},
             const Initializer& initializer = {});
+  /// With a weight that has been made already.
+  Embedding(const at::Tensor& weight, std::optional<std::int64_t> padding);
 
   at::Tensor forward(const at::Tensor& ids) const;
   at::Tensor row(std::int64_t id) const;

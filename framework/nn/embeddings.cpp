@@ -24,7 +24,7 @@ Embeddings::Embeddings(const Scope& scope, const Vocabulary& vocabulary, std::in
   words_ = scope.embedding(options.words_path, vocabulary.size, width, vocabulary.padding);
   if (options.positions > 0) {
     positions_ =
-        scope.embedding(options.positions_path, options.positions, width, padding_position_);
+        scope.positions(options.positions_path, options.positions, width, padding_position_);
   }
   if (options.token_types > 0) {
     token_types_ = scope.embedding(options.token_types_path, options.token_types, width);

@@ -64,6 +64,13 @@ std::shared_ptr<Embedding> Scope::embedding(const std::string& path, std::int64_
   return add_module<Embedding>(*this, path, rows, width, padding, initializer_at(path));
 }
 
+std::shared_ptr<Embedding> Scope::positions(const std::string& path, std::int64_t rows,
+                                            std::int64_t width,
+                                            std::optional<std::int64_t> padding) const {
+  return add_module<Embedding>(*this, path, initializer_at(path).positions(rows, width, padding),
+                               padding);
+}
+
 at::Tensor Scope::bias(const std::string& path, std::int64_t size) const {
   return parent_of(path).module().register_parameter(last_step_of(path),
                                                      at::zeros({size}, initializer_.device));

@@ -41,6 +41,10 @@ class Scope {
   std::shared_ptr<Embedding> embedding(const std::string& path, std::int64_t rows,
                                        std::int64_t width,
                                        std::optional<std::int64_t> padding = {}) const;
+  /// The same with a row for each position.
+  std::shared_ptr<Embedding> positions(const std::string& path, std::int64_t rows,
+                                       std::int64_t width,
+                                       std::optional<std::int64_t> padding = {}) const;
   /// A parameter that begins at zero.
   at::Tensor bias(const std::string& path, std::int64_t size) const;
 

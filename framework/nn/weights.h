@@ -17,6 +17,9 @@ namespace tactus::nn {
 /// The processes that a layer is split over.
 using TensorGroup = std::shared_ptr<detail::TensorParallel>;
 
+/// How learnt positions begin. From sinusoids, attention finds a token's neighbours much sooner.
+enum class PositionInit : std::uint8_t { Normal, Sinusoidal };
+
 /// How new weight matrices are drawn: from a normal distribution around 0.
 struct Initializer {
   double deviation = 0.02;
@@ -31,11 +34,15 @@ struct Initializer {
   bool is_deferred = false;
   /// Each value is addressed from it by its place. By default it comes from LibTorch's generator.
   std::optional<RandomKey> key;
+  PositionInit position_init = PositionInit::Normal;
 
   /// The same with a key, for weights of this name.
   Initializer named(const std::string& name) const;
   at::Tensor matrix(std::int64_t rows, std::int64_t columns,
                     std::optional<std::int64_t> zero_row = {}) const;
+  /// The same for a table with a row for each position.
+  at::Tensor positions(std::int64_t rows, std::int64_t columns,
+                       std::optional<std::int64_t> zero_row = {}) const;
 };
 
 /// When a weight that is no longer trained is held in bf16. Products keep the run's precision.

@@ -102,6 +102,9 @@ void Config::declare(OptionSet& options) {
   options.add("strict", strict,
               "Refuse a `from` that lacks a weight of the encoder, or has it in another shape.");
   declare_sizes(*this, options);
+  options.add_choice("position_init", position_init, {"normal", "sinusoidal"},
+                     "How new learnt positions begin. From sinusoids, a masked LM learns to use a "
+                     "word's neighbours much sooner. Rotary positions have no weights.");
   options.add("recompute_attention", recomputation.attention,
               "Keep no attention weights or dropout masks for the backward pass. The fused kernels "
               "never do.");

@@ -31,6 +31,7 @@ struct Config {
   bool is_loaded_over = false;
   /// The model is to be sharded, so its matrices get no memory until a Trainer places them.
   bool defers_weights = false;
+  nn::PositionInit position_init = nn::PositionInit::Normal;
 
   /// Sets the family's sizes from a pretrained model's config.json, and `from` to that model.
   static Config of_pretrained(std::shared_ptr<Family> family, const std::filesystem::path& source);

@@ -57,6 +57,7 @@ detail::WholeWeights TaskModel::whole_weights() const {
 
 nn::Initializer TaskModel::initializer() const {
   nn::Initializer own = family().initializer();
+  own.position_init = config_.position_init;
   own.is_deferred = config_.defers_weights;
   return own;
 }

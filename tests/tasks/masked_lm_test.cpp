@@ -1,9 +1,11 @@
 #include "tactus/tasks/masked_lm.h"
 
+#include "support/recipes.h"
 #include "support/small_bert.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/tasks/masking.h"
 #include "tactus/tasks/word_frequencies.h"
+#include "tactus/weights/safetensors.h"
 
 namespace tactus::test {
 namespace {
@@ -138,6 +140,20 @@ TEST_CASE("whole-word masking chooses all of a word's pieces or none") {
   const at::Tensor chosen = batch.at("labels").slice(0, 1, -1).ne(kNoLabel).view({1000, 3});
   CHECK(chosen.any(1).equal(chosen.all(1)) == whole_words);
   CHECK_THAT(share_of(chosen), WithinAbs(0.3, 0.04));
+}
+
+TEST_CASE_METHOD(Project, "sinusoidal positions make every pair of neighbours equally alike") {
+  const auto likeness = [&](const std::string& init) {
+    train({"model.position_init=" + init, "optimizer.lr=0", "train.max_duration=1ba",
+           "run.dir=" + init});
+    const at::Tensor rows = read_safetensors(init + "/checkpoints/latest/model.safetensors")
+                                .at("bert.embeddings.position_embeddings.weight");
+    return at::cosine_similarity(rows.slice(0, 1), rows.slice(0, 0, -1));
+  };
+  const at::Tensor waves = likeness("sinusoidal");
+  CHECK(waves.allclose(waves[0]));
+  CHECK(waves[0].item<double>() > 0.8);
+  CHECK(likeness("normal").mean().item<double>() < 0.2);
 }
 
 }  // namespace tactus::test
