@@ -9,11 +9,15 @@
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/train/saving/trained_input.h"
+#include "tactus/train/setup/hardware.h"
 
 namespace tactus::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Enough for a CPU's products to run at full speed, and few enough to stay in its caches.
+constexpr std::int64_t kTokensAtOnce = 2048;
 
 TrainedInput trained_input(const ChosenModel& chosen, const PredictRequest& request) {
   TrainedInput input = trained_input_of(chosen);
@@ -42,7 +46,9 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);
-  Trainer trainer(assemble_chosen(chosen, registry));
+  TrainerSetup setup = assemble_chosen(chosen, registry);
+  if (!uses_gpus(setup.run.device)) setup.train.batch_size = BatchSize::tokens(kTokensAtOnce);
+  Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;
   const TextPredictor* const model = text_predictor(trainer);
   if (model == nullptr) throw InputError(source.path.string() + ": the model takes no text");

@@ -99,17 +99,18 @@ void PredictionOutput::add_table_row(const nlohmann::json& values, const Cells& 
   write_line(join(cells, delimiter));
 }
 
-void PredictionOutput::add(Prediction prediction, const at::Tensor& rows,
-                           const std::vector<nlohmann::json>& kept) {
+void PredictionOutput::add_vector(const at::Tensor& embedding, std::int64_t line) {
+  embeddings_.push_back(embedding);
+  lines_.push_back(line);
+}
+
+void PredictionOutput::add(Prediction prediction, const std::vector<nlohmann::json>& kept) {
   Cells carried;
   for (std::size_t i = 0; i < kept.size(); ++i) {
     const std::string& name = kept_names_.at(i);
     carried.emplace_back(prediction.json.contains(name) ? "input_" + name : name, kept[i]);
   }
-  if (form_ == Form::Tensor) {
-    embeddings_.push_back(rows);
-    lines_.push_back(prediction.json.value("line", std::ssize(lines_) + 1));
-  } else if (form_ == Form::Csv || form_ == Form::Tsv) {
+  if (form_ == Form::Csv || form_ == Form::Tsv) {
     add_table_row(prediction.json, carried);
   } else if (form_ == Form::JsonLines) {
     for (const auto& [name, value] : carried) prediction.json[name] = value;

@@ -16,8 +16,11 @@ class PredictionOutput {
   PredictionOutput& operator=(const PredictionOutput&) = delete;
   ~PredictionOutput();
 
-  /// `rows` is what the prediction was made from. `kept` has the values of the request's columns.
-  void add(Prediction prediction, const at::Tensor& rows, const std::vector<nlohmann::json>& kept);
+  /// Whether it takes add_vector() in place of add().
+  bool is_tensor() const { return form_ == Form::Tensor; }
+  /// `kept` has the values of the request's columns.
+  void add(Prediction prediction, const std::vector<nlohmann::json>& kept);
+  void add_vector(const at::Tensor& embedding, std::int64_t line);
   void finish();
 
  private:

@@ -29,7 +29,7 @@ bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
 }
 
 void RowPredictor::add(Row row) {
-  constexpr std::size_t kRowsAtOnce = 256;
+  constexpr std::size_t kRowsAtOnce = 1024;
   if (row.is_plain_text) split_at_tab(row);
   if (row.texts.size() == 2 && !trained_.has_token_types &&
       trainer_.state().model().tokenizer()->frame().second_type_from) {
@@ -52,11 +52,15 @@ void RowPredictor::add(Row row) {
 void RowPredictor::flush() {
   if (inputs_.empty()) return;
   const std::vector<at::Tensor> answers = answers_to(trainer_, inputs_);
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+  for (std::int64_t i = 0; i < std::ssize(inputs_); ++i) {
+    if (output_.is_tensor()) {
+      output_.add_vector(answers[i], request_.input.empty() ? count_ + i + 1 : rows_[i].line);
+      continue;
+    }
     Prediction prediction = model_.interpret(inputs_[i], answers[i], request_.top);
     if (!request_.input.empty()) prediction.json["line"] = rows_[i].line;
     if (!rows_[i].title.empty()) prediction.json["title"] = rows_[i].title;
-    output_.add(std::move(prediction), answers[i], rows_[i].kept);
+    output_.add(std::move(prediction), rows_[i].kept);
   }
   count_ += std::ssize(inputs_);
   inputs_.clear();
