@@ -4,6 +4,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/ops/gpu.h"
+#include "tactus/ops/linear_routes.h"
 #include "tactus/ops/recompute.h"
 
 namespace tactus::nn {
@@ -77,7 +78,8 @@ ops::Forked Block::compute(const ops::Forked& x, Pass& pass, const at::Tensor& w
 at::Tensor Block::input_of(const Residual& half, const ops::Forked& x) const {
   // Unless the half before has normalized it already.
   const bool needs_norm = is_pre_norm_ && half.norm && x.for_products.is_same(x.stream);
-  return needs_norm ? half.norm->forward(x.stream) : x.for_products;
+  // So that a block rounds alike whether it is recomputed or not.
+  return ops::cast_for_products(needs_norm ? half.norm->forward(x.stream) : x.for_products);
 }
 
 ops::Forked Block::add(const Residual& half, const Linear& output, const at::Tensor& x,

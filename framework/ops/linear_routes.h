@@ -16,6 +16,10 @@ at::Tensor library_linear(const at::Tensor& x, const at::Tensor& weight, const a
 bool multiplies_on_cpu(Operation operation, const at::Tensor& x, const at::Tensor& weight,
                        const at::Tensor& bias);
 
+/// In bf16 if the CPU's kernels are to multiply in that. The gradients of its uses are then added
+/// in bf16, as they are for a norm's output that is in bf16 already.
+at::Tensor cast_for_products(const at::Tensor& x);
+
 /// A dense factor of such a product as the kernels take it: rounded to bf16 under that autocast.
 at::Tensor as_cpu_factor(const at::Tensor& matrix);
 
