@@ -26,7 +26,8 @@ std::vector<at::Tensor> answers_to(Trainer& trainer,
   std::vector<at::Tensor> answers;
   at::TensorList rest = by_sample;
   for (const TextPredictor::Input& input : inputs) {
-    answers.push_back(at::cat(rest.slice(0, input.samples.size())));
+    answers.push_back(input.samples.size() == 1 ? rest[0]
+                                                : at::cat(rest.slice(0, input.samples.size())));
     rest = rest.slice(input.samples.size());
   }
   return answers;

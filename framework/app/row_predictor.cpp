@@ -29,7 +29,7 @@ bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
 }
 
 void RowPredictor::add(Row row) {
-  constexpr std::size_t kRowsAtOnce = 1024;
+  constexpr std::size_t kRowsAtOnce = 512;
   if (row.is_plain_text) split_at_tab(row);
   if (row.texts.size() == 2 && !trained_.has_token_types &&
       trainer_.state().model().tokenizer()->frame().second_type_from) {
