@@ -150,6 +150,26 @@ TEST_CASE_METHOD(Project, "bert_mlm is masked_lm of the family bert, also for a 
   CHECK(metrics_of("run") == whole);
 }
 
+TEST_CASE_METHOD(Project,
+                 "a fast recipe has the vocabulary and the held-out work of its plain one") {
+  const std::string folder = GENERATE("bert", "gpt");
+  write("prose.txt", small_corpus(600));
+  for (const std::string name : {"tiny", "fast"}) {
+    const Outcome outcome =
+        run_tactus({"train", source_folder() / "recipes" / folder / (name + ".toml"), "--set",
+                    "run.dir=" + name, "--set", "train.max_duration=1ba", "--set",
+                    "data.train.files=prose.txt"});
+    INFO(outcome.err);
+    REQUIRE(outcome.status == 0);
+  }
+  const std::string vocabulary = folder == "bert" ? "vocab.txt" : "tokenizer.json";
+  CHECK(contents_of("fast/checkpoints/latest/" + vocabulary) ==
+        contents_of("tiny/checkpoints/latest/" + vocabulary));
+  // These depend on what is scored, and not on the model.
+  const char* const key = folder == "bert" ? "word_frequency_loss" : "count";
+  CHECK(metrics_of("fast", "eval").back().at(key) == metrics_of("tiny", "eval").back().at(key));
+}
+
 TEST_CASE_METHOD(Project, "the bundled ModernBERT recipe trains") {
   const std::string recipe = source_folder() / "recipes/modernbert/tiny.toml";
   const Outcome outcome = run_tactus({"train", recipe, "--set", "train.max_duration=2ba"});
