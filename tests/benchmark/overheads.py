@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from tables import print_heads, print_row, spread
-from workload import BATCH_SIZES, MODELS, ROOT, TACTUS, read_metrics, train_command
+from workload import BATCH_SIZES, ROOT, TACTUS, read_metrics, train_command
 
 ARITHMETIC = ("forward", "loss", "backward", "gradient_clipping", "optimizer")
 
@@ -36,7 +36,7 @@ def seconds_to_first_step(model):
 def start():
     seconds_to_first_step("tiny")  # prepares the data
     print_heads(["Seconds from launch", "First step begins", "It ends"])
-    for model in MODELS:
+    for model in BATCH_SIZES:
         times = [seconds_to_first_step(model) for _ in range(3)]
         print_row([model, *(spread(each, ".2f") for each in zip(*times, strict=True))])
 

@@ -12,17 +12,16 @@ from pathlib import Path
 import torch
 from tokenizers import BertWordPieceTokenizer
 
-LENGTH = 128
 SPECIAL = {"pad": 0, "unknown": 100, "start": 101, "end": 102, "mask": 103}
 
 
-def load_samples(data, layout, tokenizer):
+def load_samples(data, layout, length, tokenizer):
     lines = (data / "wikitext-2/wiki.valid.raw").read_text().split("\n")
     pieces = [each.ids for each in tokenizer.encode_batch(lines, add_special_tokens=False)]
     if layout == "windows":
         text = [token for piece in pieces for token in piece]
-        pieces = [text[i : i + LENGTH - 2] for i in range(0, len(text), LENGTH - 2)]
-    return [[SPECIAL["start"], *piece[: LENGTH - 2], SPECIAL["end"]] for piece in pieces if piece]
+        pieces = [text[i : i + length - 2] for i in range(0, len(text), length - 2)]
+    return [[SPECIAL["start"], *piece[: length - 2], SPECIAL["end"]] for piece in pieces if piece]
 
 
 def make_batch(samples, vocab_size):
@@ -37,10 +36,10 @@ def make_batch(samples, vocab_size):
     }
 
 
-def main(data, layout, size, steps, out):
+def main(data, layout, length, size, steps, out):
     torch.manual_seed(0)
     tokenizer = BertWordPieceTokenizer(str(Path(data, "vocab/bert-base-uncased-vocab.txt")))
-    samples = load_samples(Path(data), layout, tokenizer)
+    samples = load_samples(Path(data), layout, length, tokenizer)
     batches = [
         make_batch(samples[step * size : (step + 1) * size], tokenizer.get_vocab_size())
         for step in range(steps)

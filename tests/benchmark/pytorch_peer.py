@@ -1,4 +1,4 @@
-"""Trains BertForMaskedLM as wikitext.toml says, and writes a metrics.jsonl like Tactus's.
+"""Trains a masked LM as wikitext.toml says, and writes a metrics.jsonl like Tactus's.
 
 Usage: pytorch_peer.py SETTINGS_JSON. compare.py runs it, on batches that it has made.
 """
@@ -9,22 +9,22 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import BertConfig, BertForMaskedLM, get_linear_schedule_with_warmup
+from transformers import AutoConfig, AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 
 class Task:
     """What every way of training shares."""
 
-    def __init__(self, batches, sizes, out):
-        self.batches = torch.load(batches)
-        self.model = BertForMaskedLM(BertConfig(**sizes)).train()
+    def __init__(self, batches, steps, config, precision, out):
+        self.batches = torch.load(batches)[:steps]
+        self.model = AutoModelForMaskedLM.from_config(AutoConfig.for_model(**config)).train()
+        self.autocast = torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16")
         weights = list(self.model.parameters())
         groups = [
             {"params": [each for each in weights if each.dim() > 1], "weight_decay": 0.01},
             {"params": [each for each in weights if each.dim() == 1], "weight_decay": 0},
         ]
         self.optimizer = torch.optim.AdamW(groups, lr=1e-3, eps=1e-6, fused=True)
-        steps = len(self.batches)
         self.schedule = get_linear_schedule_with_warmup(self.optimizer, steps // 10, steps)
         self.metrics, self.tokens = Path(out) / "metrics.jsonl", 0
 
@@ -32,9 +32,13 @@ class Task:
         return self.model(**batch).loss
 
     def tuned_loss(self, batch):
-        hidden = self.model.bert(batch["input_ids"], batch["attention_mask"]).last_hidden_state
+        model = self.model
+        hidden = model.base_model(batch["input_ids"], batch["attention_mask"]).last_hidden_state
         chosen = batch["labels"] != -100
-        logits = self.model.cls(hidden[chosen])
+        if model.config.model_type == "bert":
+            logits = model.cls(hidden[chosen])
+        else:
+            logits = model.decoder(model.head(hidden[chosen]))
         return torch.nn.functional.cross_entropy(logits, batch["labels"][chosen])
 
     def loader(self):
@@ -49,7 +53,8 @@ class Task:
 
 def loop(task, loss_of):
     for batch in task.batches:
-        loss = loss_of(batch)
+        with task.autocast:
+            loss = loss_of(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(task.model.parameters(), 1.0)
         task.optimizer.step()
@@ -68,7 +73,10 @@ def tuned(task):
 
 def compiled(task):
     shapes = {batch["input_ids"].shape for batch in task.batches}
-    task.model.bert.compile(dynamic=len(shapes) > 1)
+    # The layers share their compiled graphs.
+    for layer in task.model.modules():
+        if type(layer).__name__ in ("BertLayer", "ModernBertEncoderLayer"):
+            layer.compile(dynamic=len(shapes) > 1)
     tuned(task)
 
 

@@ -8,6 +8,7 @@ ROOT = HERE.parent.parent
 TACTUS = ROOT / "build/bin/tactus"
 SIZE_KEYS = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size")
 MODELS = {"tiny": (2, 128, 2, 512), "mini": (4, 256, 4, 1024), "base": (12, 768, 12, 3072)}
+MODELS["modernbert"] = (22, 768, 12, 1152)
 BATCH_SIZES = {"tiny": 32, "mini": 32, "base": 8}
 
 
