@@ -14,6 +14,8 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
       - peft==0.22.0
       - protobuf==6.33.0
       - sentence-transformers==6.3.0

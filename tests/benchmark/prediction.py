@@ -1,0 +1,139 @@
+"""Times `tactus predict` on ragged rows beside ONNX Runtime and sentence-transformers, in fp32.
+
+Each peer tries its settings on a part of the rows, and then takes turns with Tactus in its best.
+Tactus is timed from launch to exit, and the peers only once their models are loaded and warm.
+
+Usage: ./run peer tests/benchmark/prediction.py DATA
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from onnx_export import export
+from processes import KEEP_MEMORY, ONEDNN, prepare_peers, run
+from safetensors.numpy import load_file
+from tables import print_heads, print_row, spread
+from workload import HERE, TACTUS
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+LENGTHS = {EMBEDDER: 256, RERANKER: 512}
+BATCH_SIZES = (8, 32, 128)
+TOLERANCE = 1e-4
+
+
+def lines_of(path):
+    return [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+
+def sentences(data):
+    lines = lines_of(data / "glue/SST-2/train.tsv")[1:6001]
+    return EMBEDDER, [{"text": line.split("\t")[0]} for line in lines]
+
+
+def paragraphs(data):
+    lines = lines_of(data / "wikitext-2/wiki.test.raw")[:800]
+    return EMBEDDER, [{"text": line} for line in lines]
+
+
+def pairs(data):
+    rows = [line.split("\t") for line in lines_of(data / "glue/MRPC/train.tsv")[1:1601]]
+    return RERANKER, [{"text": row[3], "pair": row[4]} for row in rows]
+
+
+class Workload:
+    def __init__(self, model, rows, scratch):
+        self.model, self.count, self.scratch = model, len(rows), scratch
+        self.rows, self.sample = scratch / "rows.jsonl", scratch / "sample.jsonl"
+        self.rows.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        self.sample.write_text("".join(json.dumps(row) + "\n" for row in rows[::4]))
+
+    def tactus(self):
+        """Rows a second, and the results."""
+        is_embedding = self.model == EMBEDDER
+        out = self.scratch / ("out.safetensors" if is_embedding else "out.jsonl")
+        flags = ["--embeddings"] if is_embedding else ["--column=text", "--column=pair"]
+        command = [TACTUS, "predict", self.model, "--input", self.rows, "-o", out, *flags]
+        launch = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        rate = self.count / (time.perf_counter() - launch)
+        if is_embedding:
+            return rate, load_file(out)["embeddings"]
+        return rate, np.array([json.loads(line)["value"] for line in lines_of(out)])
+
+    def peer(self, rows, task, environment):
+        out = self.scratch / "out.npy"
+        task = task | {"model": self.model, "is_embedding": self.model == EMBEDDER}
+        task |= {"length": LENGTHS[self.model], "rows": str(rows), "out": str(out)}
+        command = [sys.executable, HERE / "prediction_peer.py", json.dumps(task)]
+        seconds = float(run(command, environment)[0].splitlines()[-1])
+        results = np.load(out)
+        return len(results) / seconds, results
+
+    def candidates(self, program):
+        """Each is a task and an environment."""
+        if program == "sentence-transformers":
+            return [({"program": program}, KEEP_MEMORY | library) for library in ({}, ONEDNN)]
+        graphs = {fuses: str(self.scratch / f"attention-{fuses}.onnx") for fuses in (True, False)}
+        for fuses, path in graphs.items():
+            export(self.model, self.model == EMBEDDER, fuses, path)
+        return [({"program": program, "graph": path}, {}) for path in graphs.values()]
+
+    def tuned(self, program):
+        """The best candidate, and then its best batch size."""
+        tried = []
+
+        def best_after(candidates):
+            for candidate in candidates:
+                tried.append((self.peer(self.sample, *candidate)[0], candidate))
+                print(f"  {tried[-1]}", file=sys.stderr)
+            return max(tried, key=lambda each: each[0])[1]
+
+        usual, *others = sorted(BATCH_SIZES, key=lambda size: size != 32)
+        task, environment = best_after(
+            (task | {"batch_size": usual}, each) for task, each in self.candidates(program)
+        )
+        return best_after((task | {"batch_size": size}, environment) for size in others)
+
+
+def race(workload, runs):
+    peers = [workload.tuned(each) for each in ("ONNX Runtime", "sentence-transformers")]
+    ours, theirs = [], [[] for _ in peers]
+    for _ in range(runs):
+        rate, expected = workload.tactus()
+        ours.append(rate)
+        for rates, peer in zip(theirs, peers, strict=True):
+            rate, results = workload.peer(workload.rows, *peer)
+            if not np.allclose(results, expected, rtol=0, atol=TOLERANCE):
+                sys.exit(f"{peer[0]} differs by {np.abs(results - expected).max()}")
+            rates.append(rate)
+    ratios = [statistics.median(ours) / statistics.median(rates) for rates in theirs]
+    cells = [f"{spread(r)}, **{ratio:.2f}×**" for r, ratio in zip(theirs, ratios, strict=True)]
+    return [spread(ours), *cells]
+
+
+def main():
+    workloads = {each.__name__: each for each in (sentences, paragraphs, pairs)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with wikitext-2/ and glue/")
+    parser.add_argument("--workloads", nargs="+", choices=workloads, default=list(workloads))
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    prepare_peers()
+
+    print_heads(["Rows/s", "Tactus", "ONNX Runtime", "sentence-transformers"])
+    for name in arguments.workloads:
+        with tempfile.TemporaryDirectory() as scratch:
+            workload = Workload(*workloads[name](arguments.data), Path(scratch))
+            print_row([name, *race(workload, arguments.runs)])
+
+
+if __name__ == "__main__":
+    main()
