@@ -4,7 +4,7 @@
 
 #include "tactus/ops/arguments.h"
 #include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/multiply.h"
+#include "tactus/ops/cpu/onednn_matmul.h"
 #include "tactus/ops/routing.h"
 
 namespace tactus::ops {

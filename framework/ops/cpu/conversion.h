@@ -6,7 +6,8 @@
 
 namespace tactus::ops::cpu {
 
-/// Copies between fp32 and bf16, rounding to the nearest. Both are transposed, or neither.
+/// Copies within or between fp32 and bf16, rounding to the nearest. Both are transposed, or
+/// neither.
 void convert(const MixedMatrix& from, const MixedMatrix& to);
 
 /// A matrix in a wanted type: the matrix itself if it has that type, and otherwise a copy.
@@ -17,8 +18,8 @@ class Converted {
   static Converted to_fp32(const MixedMatrix& original, Contents contents = Contents::Copied) {
     return {original, false, contents};
   }
-  static Converted to_bf16(const MixedMatrix& original) {
-    return {original, true, Contents::Copied};
+  static Converted to_bf16(const MixedMatrix& original, Contents contents) {
+    return {original, true, contents};
   }
 
   const MixedMatrix& matrix() const { return matrix_; }

@@ -52,14 +52,15 @@ class Tile {
     const auto add_blocks = [&](Range blocks, float* grad_x) {
       for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
         const std::int64_t first = block * kClassesPerBlock;
-        turn_into_gradient(block, grad.bias + first);
-        const MixedMatrix in_fp32 = mixed(logits_of(block));
-        const Converted grad_logits =
-            x.data.is_bf16 ? Converted::to_bf16(in_fp32) : Converted::to_fp32(in_fp32);
-        multiply(grad_logits.matrix(), weights_of(block), {grad_x, x.rows, x.columns},
-                 Output::Accumulate);
+        const MixedMatrix logits = mixed(logits_of(block));
+        const Converted converted = x.data.is_bf16
+                                        ? Converted::to_bf16(logits, Converted::Contents::Undefined)
+                                        : Converted::to_fp32(logits);
+        const MixedMatrix& grad_logits = converted.matrix();
+        turn_into_gradient(block, grad_logits, grad.bias + first);
+        multiply(grad_logits, weights_of(block), {grad_x, x.rows, x.columns}, Output::Accumulate);
         if (grad.weight == nullptr) continue;
-        multiply(grad_logits.matrix().t(), x,
+        multiply(grad_logits.t(), x,
                  {grad.weight + (first * x.columns), width_of(block), x.columns}, grad.output);
       }
     };
@@ -139,22 +140,29 @@ class Tile {
     in_.correct[row] = target_logits_[row] == largest;
   }
 
-  void turn_into_gradient(std::int64_t block, float* grad_bias) {
+  void turn_into_gradient(std::int64_t block, const MixedMatrix& out, float* grad_bias) {
     const Matrix logits = logits_of(block);
     for (std::int64_t i = 0; i < logits.rows; ++i) {
-      float* const row = logits.row(i);
+      const float* const row = logits.row(i);
+      const Elements grad_row = out.row(i);
       const float weight = in_.row_weights == nullptr ? 1 : in_.row_weights[i];
       const Floats share = floats(weight * part_of(block, i).share);
       const Floats spread = floats(-weight * in_.smoothing / static_cast<float>(classes_));
+      const auto gradient_at = [=](auto at) {
+        return without_denormals(multiply_add(at.load(row), share, spread));
+      };
+      // Read first, since `out` may be the logits themselves.
+      const float* const target = target_in(block, i);
+      const Columns<true> at_target{target == nullptr ? 0 : target - row, 1};
+      const Floats of_target = gradient_at(at_target);
       for_columns(logits.columns, [=](auto at) {
-        const Floats grad = without_denormals(multiply_add(at.load(row), share, spread));
-        at.store(grad, row);
+        const Floats grad = gradient_at(at);
+        at.store(grad, grad_row);
         at.add_to(grad, grad_bias);
       });
-      if (float* const target = target_in(block, i)) {
-        *target -= weight * (1 - in_.smoothing);
-        grad_bias[target - row] -= weight * (1 - in_.smoothing);
-      }
+      if (target == nullptr) continue;
+      at_target.store(of_target - floats(weight * (1 - in_.smoothing)), grad_row);
+      grad_bias[at_target.first] -= weight * (1 - in_.smoothing);
     }
   }
 

@@ -1,68 +1,64 @@
 #include "tactus/ops/cpu/multiply.h"
 
-#include "tactus/core/errors.h"
+#include <vector>
+
 #include "tactus/ops/cpu/conversion.h"
 #include "tactus/ops/cpu/weights.h"
 
-#ifdef TACTUS_ONEDNN
-#include <dnnl.hpp>
-#endif
-
 namespace tactus::ops::cpu {
-
-#ifdef TACTUS_ONEDNN
 namespace {
 
-dnnl::memory memory_over(const MixedMatrix& matrix, const dnnl::engine& engine) {
-  using dnnl::memory;
-  const memory::desc layout(
-      {matrix.rows, matrix.columns},
-      matrix.data.is_bf16 ? memory::data_type::bf16 : memory::data_type::f32,
-      matrix.transposed ? memory::dims{1, matrix.stride} : memory::dims{matrix.stride, 1});
-  return {layout, engine, matrix.data.address};
+// Up to so many elements, padded copies take less time than the code for another shape.
+constexpr std::int64_t kMostCopied = 1 << 20;
+
+// A copy of a matrix that is not transposed, with rows of zeros after its own.
+class Padded {
+ public:
+  explicit Padded(const MixedMatrix& original)
+      : original_(original),
+        storage_(padded_row_count(original.rows) * original.columns /
+                 (original.data.is_bf16 ? 2 : 1)),
+        matrix_{{storage_.data(), original.data.is_bf16},
+                padded_row_count(original.rows),
+                original.columns} {}
+
+  const MixedMatrix& matrix() const { return matrix_; }
+  const MixedMatrix& read() const {
+    convert(original_, matrix_);
+    return matrix_;
+  }
+  void write_back() const { convert(matrix_.some_rows(0, original_.rows), original_); }
+
+ private:
+  MixedMatrix original_;
+  std::vector<float> storage_;
+  MixedMatrix matrix_;
+};
+
+// The number of tokens, and above all of masked ones, differs from batch to batch. It is that of
+// a's stored rows, so a weight's gradient sums over it.
+void multiply_in_bf16(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
+                      Output output) {
+  const MixedMatrix stored = a.transposed ? a.t() : a;
+  if (stored.rows < kRowMultiple / 2 || stored.rows == padded_row_count(stored.rows) ||
+      stored.rows * (stored.columns + c.columns) > kMostCopied) {
+    onednn_matmul(a, b, c, output);
+  } else if (a.transposed) {
+    onednn_matmul(Padded(stored).read().t(), Padded(b).read(), c, output);
+  } else {
+    const Padded result(c);
+    onednn_matmul(Padded(a).read(), b,
+                  output == Output::Accumulate ? result.read() : result.matrix(), output);
+    result.write_back();
+  }
 }
 
 }  // namespace
 
-bool has_bf16_products() {
-  // An instruction set's number has the bits of those that it includes.
-  constexpr auto kWanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  static const bool has_them =
-      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kWanted) == kWanted;
-  return has_them;
-}
-
-// oneDNN keeps the code that it generates for each shape, so making a primitive again is cheap.
-void onednn_matmul(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
-                   Output output) {
-  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  const dnnl::memory left = memory_over(a, engine);
-  const dnnl::memory right = memory_over(b, engine);
-  const dnnl::memory result = memory_over(c, engine);
-  dnnl::post_ops afterwards;
-  if (output == Output::Accumulate) afterwards.append_sum();
-  dnnl::primitive_attr attributes;
-  attributes.set_post_ops(afterwards);
-  const dnnl::matmul product(
-      {engine, left.get_desc(), right.get_desc(), result.get_desc(), attributes});
-  dnnl::stream stream(engine);
-  product.execute(stream,
-                  {{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}, {DNNL_ARG_DST, result}});
-  stream.wait();
-}
-#else
-bool has_bf16_products() { return false; }
-
-void onednn_matmul(const MixedMatrix& /*a*/, const MixedMatrix& /*b*/, const MixedMatrix& /*c*/,
-                   Output /*output*/) {
-  throw Error("this build has no oneDNN");
-}
-#endif
-
 void multiply(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c, Output output) {
   const bool is_empty = a.rows == 0 || a.columns == 0 || b.columns == 0;
   if (a.data.is_bf16 && has_bf16_products() && !is_empty) {
-    onednn_matmul(a, b, c, output);
+    multiply_in_bf16(a, b, c, output);
     return;
   }
   using enum Converted::Contents;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tactus/ops/cpu/gemm.h"
+
+namespace tactus::ops::cpu {
+
+/// Whether the processor has bf16 instructions, and this build has oneDNN to use them.
+bool has_bf16_products();
+
+/// c = a × b, or c += that, for two factors in fp32 or with has_bf16_products() in bf16. oneDNN
+/// generates code for each new shape, which takes about 0.5 ms. It throws in a build without
+/// oneDNN.
+void onednn_matmul(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c, Output output);
+
+}  // namespace tactus::ops::cpu
