@@ -20,7 +20,7 @@
 #include "tactus/core/version.h"
 #include "tactus/distributed/launch.h"
 #include "tactus/distributed/world.h"
-#include "tactus/ops/cpu/multiply.h"
+#include "tactus/ops/cpu/onednn_matmul.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/train/model.h"
 #include "tactus/train/setup/hardware.h"
@@ -35,9 +35,8 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
             kPrecisions.at(static_cast<std::size_t>(state.precision())),
             describe_hardware(state.device(), recipe.settings.run.kernels));
   if (!recipe.gives("run.precision") &&
-      precision_on(state.device(), Precision::Auto) != state.precision()) {
-    log::info(
-        R"(This GPU trains faster in bf16, with flash attention; set run.precision = "auto" to use it)");
+      fastest_precision(state.device(), recipe.settings.run.kernels) != state.precision()) {
+    log::info(R"(This device trains faster in bf16; set run.precision = "auto" to use it)");
   }
   if (state.device().is_cpu() && state.precision() == Precision::Bf16 &&
       !ops::cpu::has_bf16_products()) {

@@ -16,7 +16,7 @@ enum class Precision : std::uint8_t {
   Fp32,
   Bf16,
   Fp16,
-  Auto,  ///< for RunOptions only: bf16 on a GPU that has it, and otherwise fp32
+  Auto,  ///< for RunOptions only: bf16 on a device that has it, and otherwise fp32
 };
 
 namespace ops {

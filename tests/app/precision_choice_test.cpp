@@ -1,18 +1,16 @@
 #include "support/recipes.h"
 #include "tactus/app/commands.h"
-#include "tactus/ops/cpu/multiply.h"
+#include "tactus/ops/cpu/onednn_matmul.h"
 
 namespace tactus::test {
 
 TEST_CASE_METHOD(
-    Project, "auto is bf16 on a GPU that has it, and a recipe with no precision is told so once") {
-  const auto [on_gpu, given, used, is_told] = GENERATE(table<bool, std::string, std::string, bool>({
-      {true, "auto", "bf16", false},
-      {true, "fp32", "fp32", false},
-      {true, "", "fp32", true},
-      {false, "auto", "fp32", false},
-      {false, "", "fp32", false},
-  }));
+    Project,
+    "auto is bf16 on a device that has it, and a recipe with no precision is told so once") {
+  const bool on_gpu = GENERATE(true, false);
+  const std::string given = GENERATE("auto", "fp32", "");
+  const bool has_bf16 = on_gpu || ops::cpu::has_bf16_products();
+  const std::string used = has_bf16 && given == "auto" ? "bf16" : "fp32";
   CAPTURE(on_gpu, given);
   std::optional<EmulatedGpu> gpu;
   if (on_gpu) gpu.emplace();
@@ -23,8 +21,14 @@ TEST_CASE_METHOD(
   const std::string log = contents_of("run/train.log");
   CHECK_THAT(log, ContainsSubstring(" in " + used + " on "));
   const std::size_t advice = log.find(R"(set run.precision = "auto")");
-  CHECK((advice != std::string::npos) == is_told);
+  CHECK((advice != std::string::npos) == (has_bf16 && given.empty()));
   CHECK(advice == log.rfind("set run.precision"));
+}
+
+TEST_CASE_METHOD(Project, "auto is fp32 for the reference kernels on any CPU") {
+  train(
+      {"run.device=cpu", "run.precision=auto", "run.kernels=reference", "train.max_duration=1ba"});
+  CHECK_THAT(contents_of("run/train.log"), ContainsSubstring(" in fp32 on "));
 }
 
 TEST_CASE_METHOD(Project, "a run in bf16 says so if the CPU has no instructions for it") {

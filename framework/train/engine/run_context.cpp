@@ -19,7 +19,7 @@ void join_processes(const TrainerSetup& setup, StateData& data) {
   const std::chrono::nanoseconds timeout(setup.distributed.timeout.count());
   world()->set_timeout(timeout);
   data.device = prepare_hardware(setup.run, world()->placement());
-  data.precision = precision_on(data.device, setup.run.precision);
+  data.precision = precision_on(data.device, setup.run);
   data.group = data.device.is_cuda() ? world_on_gpus(timeout) : world();
   data.mesh = Mesh(data.group, tensor_group_size(setup));
   if (data.group->size() == 1) return;

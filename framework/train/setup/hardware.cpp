@@ -10,6 +10,7 @@
 #include <format>
 
 #include "tactus/distributed/world.h"
+#include "tactus/ops/cpu/onednn_matmul.h"
 #include "tactus/ops/gpu.h"
 #include "tactus/train/setup/route_checks.h"
 
@@ -36,7 +37,7 @@ void configure_gpu(const RunOptions& run, c10::Device device) {
   ops::prepare_gpu(device);
   if (run.kernels == Kernels::Fused) {
     const ops::GraphScope graphs(run.cuda_graphs);
-    ops::disable_failed_routes(check_routes(device, precision_on(device, run.precision)));
+    ops::disable_failed_routes(check_routes(device, precision_on(device, run)));
   }
 }
 
@@ -64,9 +65,15 @@ c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) 
   return device;
 }
 
-Precision precision_on(c10::Device device, Precision wanted) {
-  if (wanted != Precision::Auto) return wanted;
-  return ops::is_ampere_or_later(device) ? Precision::Bf16 : Precision::Fp32;
+Precision fastest_precision(c10::Device device, Kernels kernels) {
+  const bool has_bf16 =
+      ops::is_ampere_or_later(device) ||
+      (device.is_cpu() && kernels == Kernels::Fused && ops::cpu::has_bf16_products());
+  return has_bf16 ? Precision::Bf16 : Precision::Fp32;
+}
+
+Precision precision_on(c10::Device device, const RunOptions& run) {
+  return run.precision == Precision::Auto ? fastest_precision(device, run.kernels) : run.precision;
 }
 
 std::string describe_hardware(c10::Device device, Kernels kernels) {

@@ -15,8 +15,11 @@ bool uses_gpus(Device wanted);
 /// of each route against its reference.
 c10::Device prepare_hardware(const RunOptions& run, const Placement& placement);
 
+/// What Precision::Auto stands for.
+Precision fastest_precision(c10::Device device, Kernels kernels);
+
 /// Never Precision::Auto.
-Precision precision_on(c10::Device device, Precision wanted);
+Precision precision_on(c10::Device device, const RunOptions& run);
 
 /// Such as "the CPU: 2 threads, AVX-512 kernels, oneDNN".
 std::string describe_hardware(c10::Device device, Kernels kernels);
