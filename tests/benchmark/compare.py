@@ -17,6 +17,7 @@ from workload import BATCH_SIZES, HERE, ROOT, read_metrics, sizes_of, train_comm
 
 VOCAB_SIZE = 30522
 SETTINGS = {"defaults": {}, "malloc": KEEP_MEMORY, "malloc, oneDNN": KEEP_MEMORY | ONEDNN}
+IN_FP32 = {"program": "Tactus in fp32", "settings": "defaults"}
 
 
 class MaskedLm:
@@ -30,7 +31,7 @@ class MaskedLm:
         self.assignments = [f"data.train.layout={layout}", f"data.train.max_length={length}"]
         self.assignments += [f"train.batch_size={batch_size}", "train.shuffle=false"]
         self.assignments += ["model.type=masked_lm", f"model.family={self.family}"]
-        self.assignments += [f"run.precision={precision}"]
+        self.baseline = None if precision == "fp32" else IN_FP32
         os.environ["TACTUS_DATA"] = str(data)
 
         self.batches = str(scratch / "batches.pt")
@@ -52,8 +53,9 @@ class MaskedLm:
         yield from (best() | {"program": program} for program in others)
 
     def command(self, peer, out, steps):
-        if peer is None:
-            return train_command(self.model, out, steps, *self.assignments)
+        if peer is None or peer == IN_FP32:
+            precision = f"run.precision={'fp32' if peer else self.precision}"
+            return train_command(self.model, out, steps, *self.assignments, precision)
         python = sys.executable
         if peer["program"] == "composer":
             python = output_of(

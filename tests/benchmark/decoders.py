@@ -24,7 +24,7 @@ LIBRARIES = {"MKL": KEEP_MEMORY, "oneDNN": KEEP_MEMORY | ONEDNN}
 
 class Workload:
     layouts = ("padded",)
-    flops_per_token = None
+    flops_per_token = baseline = None
 
     def candidates(self, best):
         """The better library, then the best layout with it, and then that layout compiled."""

@@ -1,6 +1,6 @@
-"""Measures what processes and bf16 gain, and what ZeRO and recomputation save.
+"""Measures what processes gain, and what ZeRO and recomputation save.
 
-Usage: python3 tests/benchmark/scaling.py DATA [speed] [precision] [optimizer] [recomputation]
+Usage: python3 tests/benchmark/scaling.py DATA [speed] [optimizer] [recomputation]
 """
 
 import os
@@ -54,10 +54,6 @@ def speed(data):
     take_turns(data, "Tokens/s, processes × threads", variants)
 
 
-def precision(data):
-    take_turns(data, "Tokens/s", {each: (1, f"run.precision={each}") for each in ("fp32", "bf16")})
-
-
 def optimizer(data):
     print("| Processes | ZeRO stage | Optimizer MiB on rank 0 |\n|---|---|---|")
     for processes, stage in ((2, 0), (2, 1), (3, 1), (4, 2), (8, 2)):
@@ -81,7 +77,7 @@ def recomputation(data):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, precision, optimizer, recomputation)}
+    tables = {table.__name__: table for table in (speed, optimizer, recomputation)}
     for name in sys.argv[2:] or tables:
         tables[name](Path(sys.argv[1]).resolve())
         print()

@@ -4,6 +4,7 @@ A workload has these members:
   measure(peer, steps)  a Measurement of so many timed steps; the peer None is Tactus
   candidates(best)      yields each peer to try, as a dict; best() is the fastest so far
   flops_per_token       for the share of the matmul limit, or None
+  baseline              another setting of Tactus to time in the same turns, as a peer, or None
 """
 
 import argparse
@@ -18,7 +19,7 @@ from tables import print_heads, print_row, spread
 WARM_UP, TRIAL_STEPS, TIMED_STEPS = 2, 2, 10
 FINALISTS = 2
 HEADS = ["Tokens/s", "Fastest peer", "Tactus", "Ratio", "Limit, GFLOP/s", "Share of it"]
-HEADS += ["Peak MiB, Tactus / leanest peer"]
+HEADS += ["Peak MiB, Tactus / leanest peer", "Tactus's baseline"]
 
 
 def rate_of(metrics, tokens, mebibytes):
@@ -43,6 +44,7 @@ def race(workload, runs):
     """The cells under HEADS. One run is too noisy to choose by, so the best two take the turns."""
     tried = try_candidates(workload)
     entrants = [None, *(peer for peer, _ in tried[:FINALISTS])]
+    entrants += [workload.baseline] if workload.baseline else []
     results, limits = [[] for _ in entrants], []
     for _ in range(runs):
         for entrant, own in zip(entrants, results, strict=True):
@@ -52,7 +54,7 @@ def race(workload, runs):
                 limits.append(matmul_limit())
 
     rates = [[each.rate for each in own] for own in results]
-    ours, *theirs = map(statistics.median, rates)
+    ours, *theirs = map(statistics.median, rates[: 1 + FINALISTS])
     winner = 1 + theirs.index(max(theirs))
     memory = statistics.median(each.mebibytes for each in results[0])
     leanest = min(each.mebibytes for _, each in tried)
@@ -66,6 +68,9 @@ def race(workload, runs):
         f"**{ours / max(theirs):.2f}×**",
         *share,
         f"{memory:,.0f} / {leanest:,.0f} = {memory / leanest:.0%}",
+        f"{spread(rates[-1])}, **{ours / statistics.median(rates[-1]):.2f}×**"
+        if workload.baseline
+        else "",
     ]
 
 
