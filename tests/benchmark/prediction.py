@@ -1,7 +1,8 @@
 """Times `tactus predict` on ragged rows beside ONNX Runtime and sentence-transformers, in fp32.
 
 Each peer tries its settings on a part of the rows, and then takes turns with Tactus in its best.
-Tactus is timed from launch to exit, and the peers only once their models are loaded and warm.
+No program's start is counted: the peers are timed once their models are loaded and warm, and
+Tactus from launch to exit, less its time for a single row.
 
 Usage: ./run peer tests/benchmark/prediction.py DATA
 """
@@ -9,7 +10,6 @@ Usage: ./run peer tests/benchmark/prediction.py DATA
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -27,6 +27,7 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LENGTHS = {EMBEDDER: 256, RERANKER: 512}
 BATCH_SIZES = (8, 32, 128)
 TOLERANCE = 1e-4
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 
 def lines_of(path):
@@ -54,16 +55,23 @@ class Workload:
         self.rows, self.sample = scratch / "rows.jsonl", scratch / "sample.jsonl"
         self.rows.write_text("".join(json.dumps(row) + "\n" for row in rows))
         self.sample.write_text("".join(json.dumps(row) + "\n" for row in rows[::4]))
+        self.first = scratch / "first.jsonl"
+        self.first.write_text(json.dumps(rows[0]) + "\n")
+        run([TACTUS, "predict", model, "--embeddings", "This downloads the model."])
 
     def tactus(self):
         """Rows a second, and the results."""
         is_embedding = self.model == EMBEDDER
         out = self.scratch / ("out.safetensors" if is_embedding else "out.jsonl")
         flags = ["--embeddings"] if is_embedding else ["--column=text", "--column=pair"]
-        command = [TACTUS, "predict", self.model, "--input", self.rows, "-o", out, *flags]
-        launch = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        rate = self.count / (time.perf_counter() - launch)
+
+        def seconds_for(rows):
+            launch = time.perf_counter()
+            run([TACTUS, "predict", self.model, "--input", rows, "-o", out, *flags], OFFLINE)
+            return time.perf_counter() - launch
+
+        start = min(seconds_for(self.first) for _ in range(2))
+        rate = (self.count - 1) / (seconds_for(self.rows) - start)
         if is_embedding:
             return rate, load_file(out)["embeddings"]
         return rate, np.array([json.loads(line)["value"] for line in lines_of(out)])
