@@ -38,7 +38,7 @@ CHANGES = {
     **{
         f"`{name}`": with_algorithm(name)
         for name in ("seq_length_warmup", "batch_size_warmup", "layer_freezing")
-        + ("label_smoothing", "ema", "swa")
+        + ("label_smoothing", "ema", "swa", "low_precision_layernorm")
     },
     "the model of tiny.toml": PLAIN_MODEL,
     "that with `alibi`": PLAIN_MODEL + with_algorithm("alibi"),
