@@ -146,10 +146,19 @@ std::optional<double> MaskedLM::training_flops(const Batch& batch) const {
                       static_cast<double>(width * (width + word_embeddings().rows())));
 }
 
+void PretrainingOptions::declare(OptionSet& options) {
+  MaskedLMOptions::declare(options);
+  options
+      .add("next_sentence_weight", next_sentence_weight,
+           "A factor on `nsp_loss` in training. Evaluations report the loss without it.")
+      .at_least(0);
+}
+
 Pretraining::Pretraining(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                          const Dataset* train_data)
     : MaskedLM(options, std::move(tokenizer), train_data, WithoutWeights{}),
-      next_sentence_(scope(), word_embeddings().width(), 2, next_sentence_head(family())) {
+      next_sentence_(scope(), word_embeddings().width(), 2, next_sentence_head(family())),
+      next_sentence_weight_(validated(options).next_sentence_weight) {
   load_pretrained_weights({.has_decoder = true});
 }
 
@@ -171,7 +180,8 @@ std::vector<at::Tensor> Pretraining::loss(const Batch& batch, TensorMap& outputs
   const at::Tensor logits = outputs.at("nsp_logits");
   outputs["nsp_correct"] = logits.argmax(1).eq(targets);
   return {MaskedLM::loss(batch, outputs)[0],
-          at::cross_entropy_loss(logits, targets, {}, at::Reduction::Sum)};
+          at::cross_entropy_loss(logits, targets, {}, at::Reduction::Sum) *
+              (is_training() ? next_sentence_weight_ : 1)};
 }
 
 Metrics Pretraining::metrics() const {

@@ -70,10 +70,18 @@ class MaskedLM : public TaskModel,
   double label_smoothing_ = 0;
 };
 
+struct PretrainingOptions : MaskedLMOptions {
+  double next_sentence_weight = 1;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
+  void declare(OptionSet& options);
+};
+
 /// The same with a second term in its loss, for telling whether a pair's second text follows its
 /// first. The family must have a head for that.
 class Pretraining final : public MaskedLM {
  public:
+  using Options = PretrainingOptions;
   static constexpr Targets kTargets = Targets::NextSentence;
 
   Pretraining(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
@@ -90,6 +98,7 @@ class Pretraining final : public MaskedLM {
   std::string class_suffix() const override { return "ForPreTraining"; }
 
   ClassifierHead next_sentence_;
+  double next_sentence_weight_;
 };
 
 }  // namespace tactus::tasks

@@ -155,6 +155,21 @@ TEST_CASE_METHOD(Labelled, "pretraining reports both losses and both accuracies"
   CHECK(metrics_of("run", "eval").back()["nsp_accuracy"] > 0.2);
 }
 
+TEST_CASE_METHOD(Labelled, "next_sentence_weight scales its term in training only") {
+  const Strings settings = {"model.type=bert_pretraining", "data.train.files=documents.txt",
+                            "data.eval.files=documents.txt", "train.max_duration=1ba",
+                            "optimizer.lr=0"};
+  train(settings + Strings{"run.dir=whole"});
+  train(settings + Strings{"model.next_sentence_weight=0.25"});
+  const auto share = [](const char* kind, const char* term) {
+    return metrics_of("run", kind).back()[term].get<double>() /
+           metrics_of("whole", kind).back()[term].get<double>();
+  };
+  CHECK_THAT(share("train", "nsp_loss"), WithinRel(0.25, 1e-6));
+  CHECK(share("train", "mlm_loss") == 1);
+  CHECK(share("eval", "nsp_loss") == 1);
+}
+
 TEST_CASE_METHOD(Labelled, "each tokenizer goes with its model into the next run") {
   const Strings tokenizer =
       GENERATE(Strings{"tokenizer.type=iupac"},
