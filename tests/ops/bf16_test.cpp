@@ -11,8 +11,8 @@ namespace {
 using Multiply = decltype(&ops::cpu::multiply);
 
 // Small whole numbers, whose products and sums are exact in fp32 and in any order.
-at::Tensor whole_numbers(std::int64_t rows, std::int64_t columns, at::ScalarType type) {
-  return at::randint(-9, 10, {rows, columns}).to(type);
+at::Tensor whole_numbers(std::int64_t height, std::int64_t width, at::ScalarType type) {
+  return at::randint(-9, 10, {height, width}).to(type);
 }
 
 // In each layout that the operations use: slices of wider matrices, and either factor transposed.

@@ -49,7 +49,8 @@ class Tile {
 
   void differentiate(const CrossEntropyGradients& grad) {
     const MixedMatrix& x = in_.x;
-    const auto add_blocks = [&](Range blocks, float* grad_x) {
+    const auto add_blocks = [&](Range blocks, float* partial) {
+      const MixedMatrix grad_x{Elements(partial), x.rows, x.columns};
       for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
         const std::int64_t first = block * kClassesPerBlock;
         const MixedMatrix logits = mixed(logits_of(block));
@@ -58,7 +59,7 @@ class Tile {
                                         : Converted::to_fp32(logits);
         const MixedMatrix& grad_logits = converted.matrix();
         turn_into_gradient(block, grad_logits, grad.bias + first);
-        multiply(grad_logits, weights_of(block), {grad_x, x.rows, x.columns}, Output::Accumulate);
+        multiply(grad_logits, weights_of(block), grad_x, Output::Accumulate);
         if (grad.weight == nullptr) continue;
         multiply(grad_logits.t(), x,
                  {grad.weight + (first * x.columns), width_of(block), x.columns}, grad.output);
