@@ -25,7 +25,7 @@ from workload import HERE, TACTUS
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LENGTHS = {EMBEDDER: 256, RERANKER: 512}
-BATCH_SIZES = (8, 32, 128)
+BATCH_SIZES = (8, 32, 64)
 TOLERANCE = 1e-4
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
