@@ -40,7 +40,7 @@ class Padded {
 void multiply_in_bf16(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
                       Output output) {
   const MixedMatrix stored = a.transposed ? a.t() : a;
-  if (stored.rows < kRowMultiple / 2 || stored.rows == padded_row_count(stored.rows) ||
+  if (stored.rows <= kFewRows || stored.rows == padded_row_count(stored.rows) ||
       stored.rows * (stored.columns + c.columns) > kMostCopied) {
     onednn_matmul(a, b, c, output);
   } else if (a.transposed) {
@@ -57,7 +57,8 @@ void multiply_in_bf16(const MixedMatrix& a, const MixedMatrix& b, const MixedMat
 
 void multiply(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c, Output output) {
   const bool is_empty = a.rows == 0 || a.columns == 0 || b.columns == 0;
-  if (a.data.is_bf16 && has_bf16_products() && !is_empty) {
+  const bool is_bound_by_memory = b.transposed && a.rows <= kFewRows;
+  if (a.data.is_bf16 && has_bf16_products() && !is_empty && !is_bound_by_memory) {
     multiply_in_bf16(a, b, c, output);
     return;
   }

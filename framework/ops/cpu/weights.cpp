@@ -139,8 +139,6 @@ namespace {
 HWY_EXPORT(add_few_rows);
 HWY_EXPORT(unpack_rows);
 
-// Up to here a product is bound by reading its weights, as in generation.
-constexpr std::int64_t kFewRows = 16;
 // From here on, what oneDNN gains from a factor that is not transposed pays for the copy.
 constexpr std::int64_t kManyRows = 96;
 constexpr std::int64_t kWidestVector = 16;
@@ -155,9 +153,8 @@ PlainCopy::PlainCopy(const MixedMatrix& weights) {
   matrix_ = {storage_.get(), weights.rows, weights.columns, stride};
   const std::int64_t stored = weights.transposed ? weights.columns : weights.rows;
   parallel_for(hwy::DivCeil(stored, kWidestVector), 4, [&](Range bands) {
-    HWY_DYNAMIC_DISPATCH(unpack_rows)(
-        weights, matrix_,
-        {bands.begin * kWidestVector, std::min(stored, bands.end * kWidestVector)});
+    HWY_DYNAMIC_DISPATCH(unpack_rows)
+    (weights, matrix_, {bands.begin * kWidestVector, std::min(stored, bands.end * kWidestVector)});
   });
 }
 

@@ -6,6 +6,9 @@
 
 namespace tactus::ops::cpu {
 
+/// Up to so many rows, a product is bound by reading its weights, as in generation.
+inline constexpr std::int64_t kFewRows = 16;
+
 /// A copy in fp32 that is not transposed, which oneDNN multiplies by faster.
 class PlainCopy {
  public:
