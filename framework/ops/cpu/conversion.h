@@ -15,11 +15,9 @@ class Converted {
  public:
   enum class Contents : std::uint8_t { Copied, Undefined };
 
+  Converted(const MixedMatrix& original, bool is_bf16, Contents contents);
   static Converted to_fp32(const MixedMatrix& original, Contents contents = Contents::Copied) {
     return {original, false, contents};
-  }
-  static Converted to_bf16(const MixedMatrix& original, Contents contents) {
-    return {original, true, contents};
   }
 
   const MixedMatrix& matrix() const { return matrix_; }
@@ -28,8 +26,6 @@ class Converted {
   void write_back() const;
 
  private:
-  Converted(const MixedMatrix& original, bool is_bf16, Contents contents);
-
   MixedMatrix original_, matrix_;
   hwy::AlignedFreeUniquePtr<std::byte[]> storage_;  // NOLINT(modernize-avoid-c-arrays): Highway's
 };

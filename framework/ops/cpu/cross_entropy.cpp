@@ -53,10 +53,8 @@ class Tile {
       const MixedMatrix grad_x{Elements(partial), x.rows, x.columns};
       for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
         const std::int64_t first = block * kClassesPerBlock;
-        const MixedMatrix logits = mixed(logits_of(block));
-        const Converted converted = x.data.is_bf16
-                                        ? Converted::to_bf16(logits, Converted::Contents::Undefined)
-                                        : Converted::to_fp32(logits);
+        const Converted converted(mixed(logits_of(block)), x.data.is_bf16,
+                                  Converted::Contents::Undefined);
         const MixedMatrix& grad_logits = converted.matrix();
         turn_into_gradient(block, grad_logits, grad.bias + first);
         multiply(grad_logits, weights_of(block), grad_x, Output::Accumulate);
