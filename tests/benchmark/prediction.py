@@ -25,7 +25,7 @@ from workload import HERE, TACTUS
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LENGTHS = {EMBEDDER: 256, RERANKER: 512}
-BATCH_SIZES = (8, 32, 64)
+USUAL_BATCH_SIZE, OTHER_BATCH_SIZES = 32, (8, 64)
 TOLERANCE = 1e-4
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
@@ -104,11 +104,11 @@ class Workload:
                 print(f"  {tried[-1]}", file=sys.stderr)
             return max(tried, key=lambda each: each[0])[1]
 
-        usual, *others = sorted(BATCH_SIZES, key=lambda size: size != 32)
         task, environment = best_after(
-            (task | {"batch_size": usual}, each) for task, each in self.candidates(program)
+            (task | {"batch_size": USUAL_BATCH_SIZE}, each)
+            for task, each in self.candidates(program)
         )
-        return best_after((task | {"batch_size": size}, environment) for size in others)
+        return best_after((task | {"batch_size": size}, environment) for size in OTHER_BATCH_SIZES)
 
 
 def race(workload, runs):
