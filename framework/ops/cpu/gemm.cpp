@@ -10,6 +10,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/ops/cpu/parallel.h"
 #endif
 
 namespace tactus::ops::cpu {
@@ -18,11 +19,7 @@ namespace {
 #ifdef TACTUS_ONEDNN
 constexpr std::string_view kLibrary = "oneDNN";
 
-void library_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
-  if (aten_is_faster(a, c)) {
-    aten_gemm(a, b, c, output, scale);
-    return;
-  }
+void onednn_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
   const dnnl_status_t status =
       dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', c.rows, c.columns, a.columns,
                  scale, a.data, a.stride, b.data, b.stride,
@@ -31,6 +28,17 @@ void library_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output outp
     throw Error(std::format("gemm: oneDNN gave status {} for {} x {} x {}",
                             static_cast<int>(status), c.rows, a.columns, c.columns));
   }
+}
+
+void library_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
+  if (aten_is_faster(a, c)) {
+    aten_gemm(a, b, c, output, scale);
+    return;
+  }
+  parallel_bands(c.rows, [&](Range band) {
+    const std::int64_t count = band.end - band.begin;
+    onednn_gemm(a.some_rows(band.begin, count), b, c.some_rows(band.begin, count), output, scale);
+  });
 }
 #else
 constexpr std::string_view kLibrary = "LibTorch's BLAS";

@@ -8,7 +8,7 @@
 
 namespace tactus::ops::cpu {
 
-std::int64_t thread_count() { return at::get_num_threads(); }
+std::int64_t thread_count() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
 
 void parallel_for(std::int64_t count, std::int64_t grain, const std::function<void(Range)>& body) {
   at::parallel_for(0, count, grain,
@@ -20,6 +20,24 @@ void parallel_jobs(std::int64_t count, const std::function<void(std::int64_t)>& 
   parallel_for(count, 1, [&](Range) {
     for (std::int64_t job = next++; job < count; job = next++) body(job);
   });
+}
+
+void parallel_bands(std::int64_t rows, const std::function<void(Range)>& body) {
+  // Each band reads the whole second factor, which fewer rows would not pay for.
+  constexpr std::int64_t kFewest = 32;
+  constexpr std::int64_t kMost = 256;
+  const std::int64_t threads = thread_count();
+  if (threads == 1 || rows < kMost * threads) {
+    body({0, rows});
+    return;
+  }
+  // The bands shrink, so that the threads finish together.
+  std::vector<Range> bands;
+  for (std::int64_t first = 0; first < rows; first = bands.back().end) {
+    const std::int64_t share = (rows - first) / (2 * threads) / kFewest * kFewest;
+    bands.push_back({first, std::min(rows, first + std::clamp(share, kFewest, kMost))});
+  }
+  parallel_jobs(std::ssize(bands), [&](std::int64_t job) { body(bands[job]); });
 }
 
 void parallel_sum(std::int64_t rows, std::span<float> sums,
