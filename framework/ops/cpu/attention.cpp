@@ -98,10 +98,10 @@ struct Band {
   Range queries, keys;
 };
 
-// A sequence is one band, unless its mask leaves out enough to pay for smaller products.
+// A short sequence is one band. The bands of a longer one stay in the cache, and skip masked keys.
 constexpr std::int64_t kBandRows = 64;
 bool is_one_band(const Head& head, const AttentionProblem& problem) {
-  return head.length <= kBandRows + (2 * problem.ahead());
+  return head.length <= kBandRows + std::min(kBandRows, 2 * problem.ahead());
 }
 
 template <class Body>
@@ -218,35 +218,44 @@ void forward_head(const AttentionProblem& problem, const MixedMatrix& out, std::
   result.write_back();
 }
 
-// The heads of a group share their keys, and so do bands, so one thread adds up their gradients.
-void backward_group(const AttentionProblem& problem, const MixedMatrix& grad_out,
-                    const MixedMatrix& grad_qkv, std::int64_t job) {
-  const std::int64_t group = problem.heads / problem.key_heads;
-  const Head first(problem, job * group);
-  const KeysOrValues keys(first.read(problem.qkv, Key), !is_one_band(first, problem));
-  const KeysOrValues values(first.read(problem.qkv, Value), !is_one_band(first, problem));
-  const Converted grad_keys = first.to_write(grad_qkv, Key);
-  const Converted grad_values = first.to_write(grad_qkv, Value);
-  const Output for_keys =
-      group == 1 && is_one_band(first, problem) ? Output::Overwrite : Output::Accumulate;
-  for (std::int64_t i = 0; for_keys == Output::Accumulate && i < first.length; ++i) {
-    std::fill_n(grad_keys.fp32().row(i), first.width, 0.0F);
-    std::fill_n(grad_values.fp32().row(i), first.width, 0.0F);
+// `grad_heads` has the gradients of the keys and then of the values, once for each query head.
+void backward_head(const AttentionProblem& problem, const MixedMatrix& grad_out,
+                   const MixedMatrix& grad_qkv, const MixedMatrix& grad_heads, std::int64_t job) {
+  const Head head(problem, job);
+  const bool has_bands = !is_one_band(head, problem);
+  const Converted queries = head.read(problem.qkv);
+  const KeysOrValues keys(head.read(problem.qkv, Key), has_bands);
+  const KeysOrValues values(head.read(problem.qkv, Value), has_bands);
+  const Converted grad_result = head.read(grad_out);
+  const Converted grad_queries = head.to_write(grad_qkv);
+  const Converted grad_keys = head.to_write(grad_heads);
+  const Converted grad_values = head.to_write(grad_heads.slice(grad_out.columns, grad_out.columns));
+  const Gradients grad{grad_result.fp32(), grad_queries.fp32(), grad_keys.fp32(),
+                       grad_values.fp32(), has_bands ? Output::Accumulate : Output::Overwrite};
+  for (std::int64_t i = 0; has_bands && i < head.length; ++i) {
+    std::fill_n(grad.keys.row(i), head.width, 0.0F);
+    std::fill_n(grad.values.row(i), head.width, 0.0F);
   }
-  for (std::int64_t member = 0; member < group; ++member) {
-    const Head head(problem, (job * group) + member);
-    const Converted queries = head.read(problem.qkv);
-    const Converted grad_result = head.read(grad_out);
-    const Converted grad_queries = head.to_write(grad_qkv);
-    const Gradients grad{grad_result.fp32(), grad_queries.fp32(), grad_keys.fp32(),
-                         grad_values.fp32(), for_keys};
-    for_each_band(head, problem, [&](const Band& band) {
-      backward_band(problem, head, band, {queries.fp32(), keys, values}, grad);
-    });
-    grad_queries.write_back();
+  for_each_band(head, problem, [&](const Band& band) {
+    backward_band(problem, head, band, {queries.fp32(), keys, values}, grad);
+  });
+  for (const Converted* each : {&grad_queries, &grad_keys, &grad_values}) each->write_back();
+}
+
+// Each head of `sums` gets the sum of as many neighbouring heads of `terms` as share it.
+void add_groups(const Matrix& terms, std::int64_t width, const MixedMatrix& sums, Range rows) {
+  const std::int64_t group = terms.columns / sums.columns;
+  for (std::int64_t i = rows.begin; i < rows.end; ++i) {
+    for (std::int64_t first = 0; first < sums.columns; first += width) {
+      for_columns(width, [&](auto at) {
+        Floats sum = floats(0);
+        for (std::int64_t member = 0; member < group; ++member) {
+          sum = sum + at.load(terms.row(i) + (first * group) + (member * width));
+        }
+        at.store(sum, sums.row(i) + first);
+      });
+    }
   }
-  grad_keys.write_back();
-  grad_values.write_back();
 }
 
 }  // namespace
@@ -257,7 +266,8 @@ HWY_AFTER_NAMESPACE();
 namespace tactus::ops::cpu {
 
 HWY_EXPORT(forward_head);
-HWY_EXPORT(backward_group);
+HWY_EXPORT(backward_head);
+HWY_EXPORT(add_groups);
 
 void attention(const AttentionProblem& problem, const MixedMatrix& out) {
   parallel_jobs((std::ssize(problem.offsets) - 1) * problem.heads,
@@ -266,8 +276,22 @@ void attention(const AttentionProblem& problem, const MixedMatrix& out) {
 
 void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad_out,
                         const MixedMatrix& grad_qkv) {
-  parallel_jobs((std::ssize(problem.offsets) - 1) * problem.key_heads, [&](std::int64_t job) {
-    HWY_DYNAMIC_DISPATCH(backward_group)(problem, grad_out, grad_qkv, job);
+  const auto run_heads = [&](const MixedMatrix& grad_heads) {
+    parallel_jobs((std::ssize(problem.offsets) - 1) * problem.heads, [&](std::int64_t job) {
+      HWY_DYNAMIC_DISPATCH(backward_head)(problem, grad_out, grad_qkv, grad_heads, job);
+    });
+  };
+  const MixedMatrix shared = grad_qkv.slice(grad_out.columns, grad_qkv.columns - grad_out.columns);
+  if (problem.heads == problem.key_heads) {
+    run_heads(shared);
+    return;
+  }
+  // A job for each group of heads would need no copies, but would leave threads without work.
+  std::vector<float> storage(grad_out.rows * 2 * grad_out.columns);
+  const Matrix apart{storage.data(), grad_out.rows, 2 * grad_out.columns};
+  run_heads(mixed(apart));
+  parallel_for(apart.rows, kRowGrain, [&](Range rows) {
+    HWY_DYNAMIC_DISPATCH(add_groups)(apart, grad_out.columns / problem.heads, shared, rows);
   });
 }
 
