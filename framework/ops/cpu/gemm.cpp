@@ -33,12 +33,15 @@ void onednn_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output outpu
 void library_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale) {
   if (aten_is_faster(a, c)) {
     aten_gemm(a, b, c, output, scale);
-    return;
+  } else if (has_avx512()) {
+    parallel_bands(c.rows, [&](Range band) {
+      const std::int64_t count = band.end - band.begin;
+      onednn_gemm(a.some_rows(band.begin, count), b, c.some_rows(band.begin, count), output, scale);
+    });
+  } else {
+    // oneDNN's AVX2 kernels are about 5% slower on bands.
+    onednn_gemm(a, b, c, output, scale);
   }
-  parallel_bands(c.rows, [&](Range band) {
-    const std::int64_t count = band.end - band.begin;
-    onednn_gemm(a.some_rows(band.begin, count), b, c.some_rows(band.begin, count), output, scale);
-  });
 }
 #else
 constexpr std::string_view kLibrary = "LibTorch's BLAS";

@@ -11,14 +11,18 @@ namespace tactus::ops::cpu {
 /// gemm() through LibTorch's BLAS, which is usually MKL.
 void aten_gemm(const Matrix& a, const Matrix& b, const Matrix& c, Output output, float scale);
 
+inline bool has_avx512() {
+  static const bool has_it = (hwy::SupportedTargets() & HWY_AVX3) != 0;
+  return has_it;
+}
+
 /// oneDNN is the default, because MKL leaves AVX-512 unused on AMD's processors. But it does not
 /// pack the operands of a narrow product, and with AVX2 it then runs the gradient of a small
 /// model's weights, whose depth is the batch's tokens, at as little as half of MKL's rate.
 inline bool aten_is_faster(const Matrix& a, const Matrix& c) {
   constexpr std::int64_t kLeastDepth = 512;
   constexpr std::int64_t kMostWidth = 512;
-  static const bool has_avx512 = (hwy::SupportedTargets() & HWY_AVX3) != 0;
-  return !has_avx512 && a.transposed && a.columns >= kLeastDepth &&
+  return !has_avx512() && a.transposed && a.columns >= kLeastDepth &&
          std::min(c.rows, c.columns) <= kMostWidth;
 }
 
