@@ -97,7 +97,7 @@ add_executable(tactus_tests
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
   train/eval_first_test.cpp
   weights/lazy_tensor_test.cpp weights/safetensors_test.cpp weights/shards_test.cpp
-  distributed/gpu_assignment_test.cpp distributed/restarts_test.cpp)
+  distributed/gpu_assignment_test.cpp ops/threads_test.cpp distributed/restarts_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels
                       tactus_plain_tests tactus_templates tactus::z utf8proc::utf8proc)
 target_sources(tactus_tests PRIVATE $<TARGET_OBJECTS:tactus_remote_tests>)
