@@ -44,6 +44,11 @@ void check_products(Multiply multiply, at::ScalarType factors, at::ScalarType re
   CHECK(c.equal(expected.to(result)));
 }
 
+void with_primitive(const ops::cpu::MixedMatrix& a, const ops::cpu::MixedMatrix& b,
+                    const ops::cpu::MixedMatrix& c, ops::cpu::Output output) {
+  ops::cpu::onednn_matmul(a, b, c, {output});
+}
+
 }  // namespace
 
 TEST_CASE("a product in bf16 sums in fp32, and rounds once") {
@@ -52,12 +57,24 @@ TEST_CASE("a product in bf16 sums in fp32, and rounds once") {
 
 TEST_CASE("oneDNN's primitive takes each layout in fp32") {
   if (ops::cpu::gemm_library() != "oneDNN") SKIP("this build has no oneDNN");
-  check_products(ops::cpu::onednn_matmul, at::kFloat, at::kFloat);
+  check_products(with_primitive, at::kFloat, at::kFloat);
 }
 
 TEST_CASE("oneDNN's primitive takes each layout in bf16") {
   if (!ops::cpu::has_bf16_products()) SKIP("it needs oneDNN and a CPU with bf16 instructions");
-  check_products(ops::cpu::onednn_matmul, at::kBFloat16, GENERATE(at::kFloat, at::kBFloat16));
+  check_products(with_primitive, at::kBFloat16, GENERATE(at::kFloat, at::kBFloat16));
+}
+
+TEST_CASE("a bias is added to a product in bf16 before it is rounded") {
+  at::manual_seed(0);
+  const std::int64_t rows = GENERATE(3, 64, 131);
+  const at::Tensor x = whole_numbers(rows, 200, at::kBFloat16);
+  const at::Tensor weight = whole_numbers(37, 200, at::kFloat);
+  // With more digits than bf16 holds.
+  const at::Tensor bias = at::randint(-5000, 5000, {37}) / 16.0;
+  const at::Tensor expected = at::linear(x.to(at::kFloat), weight, bias).to(at::kBFloat16);
+  const ops::AutocastScope autocast(c10::kCPU, Precision::Bf16);
+  CHECK(ops::linear(x, weight, bias).equal(expected));
 }
 
 TEST_CASE("the kernels round to bf16 as LibTorch does") {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tactus/ops/cpu/conversion.h"
+#include "tactus/ops/cpu/kernels.h"
 #include "tactus/ops/cpu/weights.h"
 
 namespace tactus::ops::cpu {
@@ -38,33 +39,50 @@ class Padded {
 // The number of tokens, and above all of masked ones, differs from batch to batch. It is that of
 // a's stored rows, so a weight's gradient sums over it.
 void multiply_in_bf16(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
-                      Output output) {
+                      const Epilogue& epilogue) {
   const MixedMatrix stored = a.transposed ? a.t() : a;
   if (stored.rows <= kFewRows || stored.rows == padded_row_count(stored.rows) ||
       stored.rows * (stored.columns + c.columns) > kMostCopied) {
-    onednn_matmul(a, b, c, output);
+    onednn_matmul(a, b, c, epilogue);
   } else if (a.transposed) {
-    onednn_matmul(Padded(stored).read().t(), Padded(b).read(), c, output);
+    onednn_matmul(Padded(stored).read().t(), Padded(b).read(), c, epilogue);
   } else {
     const Padded result(c);
     onednn_matmul(Padded(a).read(), b,
-                  output == Output::Accumulate ? result.read() : result.matrix(), output);
+                  epilogue.output == Output::Accumulate ? result.read() : result.matrix(),
+                  epilogue);
     result.write_back();
   }
+}
+
+bool multiplies_in_bf16(const MixedMatrix& a, const MixedMatrix& b) {
+  const bool is_empty = a.rows == 0 || a.columns == 0 || b.columns == 0;
+  const bool is_bound_by_memory = b.transposed && a.rows <= kFewRows;
+  return a.data.is_bf16 && has_bf16_products() && !is_empty && !is_bound_by_memory;
 }
 
 }  // namespace
 
 void multiply(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c, Output output) {
-  const bool is_empty = a.rows == 0 || a.columns == 0 || b.columns == 0;
-  const bool is_bound_by_memory = b.transposed && a.rows <= kFewRows;
-  if (a.data.is_bf16 && has_bf16_products() && !is_empty && !is_bound_by_memory) {
-    multiply_in_bf16(a, b, c, output);
+  if (multiplies_in_bf16(a, b)) {
+    multiply_in_bf16(a, b, c, {output});
     return;
   }
   using enum Converted::Contents;
   const Converted result = Converted::to_fp32(c, output == Output::Accumulate ? Copied : Undefined);
   times_weights(Converted::to_fp32(a).fp32(), b, result.fp32(), output);
+  result.write_back();
+}
+
+void multiply_add_bias(const MixedMatrix& a, const MixedMatrix& b, float* bias,
+                       const MixedMatrix& c) {
+  if (multiplies_in_bf16(a, b)) {
+    multiply_in_bf16(a, b, c, {.bias = bias});
+    return;
+  }
+  const Converted result = Converted::to_fp32(c, Converted::Contents::Undefined);
+  fill_rows(bias, result.matrix());
+  multiply(a, b, result.matrix(), Output::Accumulate);
   result.write_back();
 }
 

@@ -9,6 +9,9 @@ namespace tactus::ops::cpu {
 /// has_bf16_products() it widens bf16 factors, which rounds no differently but is slower than fp32.
 void multiply(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
               Output output = Output::Overwrite);
+/// c = a × b, with `bias` added to each row before c is rounded.
+void multiply_add_bias(const MixedMatrix& a, const MixedMatrix& b, float* bias,
+                       const MixedMatrix& c);
 
 /// bf16 products are fastest with a multiple of so many tokens, since those shapes come again.
 inline constexpr std::int64_t kRowMultiple = 32;

@@ -39,26 +39,37 @@ dnnl::memory memory_like(const MixedMatrix& matrix) {
 // A product of one shape.
 class Primitive {
  public:
-  Primitive(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c, Output output)
-      : a_(memory_like(a)), b_(memory_like(b)), c_(memory_like(c)) {
+  Primitive(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
+            const Epilogue& epilogue)
+      : a_(memory_like(a)),
+        b_(memory_like(b)),
+        c_(memory_like(c)),
+        bias_(epilogue.bias == nullptr ? dnnl::memory({}, engine())
+                                       : memory_like({{}, 1, c.columns})) {
     dnnl::post_ops afterwards;
-    if (output == Output::Accumulate) afterwards.append_sum();
+    if (epilogue.scale != 1)
+      afterwards.append_eltwise(dnnl::algorithm::eltwise_linear, epilogue.scale, 0);
+    if (epilogue.output == Output::Accumulate) afterwards.append_sum();
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(afterwards);
-    matmul_ = dnnl::matmul({engine(), a_.get_desc(), b_.get_desc(), c_.get_desc(), attributes});
+    matmul_ = dnnl::matmul(
+        {engine(), a_.get_desc(), b_.get_desc(), bias_.get_desc(), c_.get_desc(), attributes});
   }
 
-  void execute(Elements a, Elements b, Elements c) {
+  void execute(Elements a, Elements b, Elements c, float* bias) {
     thread_local dnnl::stream stream(engine());
     a_.set_data_handle(a.address);
     b_.set_data_handle(b.address);
     c_.set_data_handle(c.address);
-    matmul_.execute(stream, {{DNNL_ARG_SRC, a_}, {DNNL_ARG_WEIGHTS, b_}, {DNNL_ARG_DST, c_}});
+    bias_.set_data_handle(bias);
+    matmul_.execute(
+        stream,
+        {{DNNL_ARG_SRC, a_}, {DNNL_ARG_WEIGHTS, b_}, {DNNL_ARG_BIAS, bias_}, {DNNL_ARG_DST, c_}});
     stream.wait();
   }
 
  private:
-  dnnl::memory a_, b_, c_;
+  dnnl::memory a_, b_, c_, bias_;
   dnnl::matmul matmul_;
 };
 
@@ -79,20 +90,22 @@ bool has_bf16_products() {
 }
 
 void onednn_matmul(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
-                   Output output) {
+                   const Epilogue& epilogue) {
   // Finding a primitive in oneDNN's own cache takes a good part of a small product's time. One
   // must also run on the thread that made it, and with as many threads.
-  thread_local std::map<std::tuple<std::array<Layout, 3>, Output, std::int64_t>, Primitive> made;
+  using Key = std::tuple<std::array<Layout, 3>, Output, float, bool, std::int64_t>;
+  thread_local std::map<Key, Primitive> made;
   if (std::ssize(made) == kMostPrimitives) made.clear();
   const std::array layouts = {layout_of(a), layout_of(b), layout_of(c)};
-  made.try_emplace({layouts, output, thread_count()}, a, b, c, output)
-      .first->second.execute(a.data, b.data, c.data);
+  const Key key{layouts, epilogue.output, epilogue.scale, epilogue.bias != nullptr, thread_count()};
+  made.try_emplace(key, a, b, c, epilogue)
+      .first->second.execute(a.data, b.data, c.data, epilogue.bias);
 }
 #else
 bool has_bf16_products() { return false; }
 
 void onednn_matmul(const MixedMatrix& /*a*/, const MixedMatrix& /*b*/, const MixedMatrix& /*c*/,
-                   Output /*output*/) {
+                   const Epilogue& /*epilogue*/) {
   throw Error("this build has no oneDNN");
 }
 #endif
