@@ -1,6 +1,7 @@
 #include "ops/comparison.h"
 #include "tactus/ops/add_product.h"
 #include "tactus/ops/arguments.h"
+#include "tactus/ops/attention.h"
 #include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/layer_norm.h"
 #include "tactus/ops/linear.h"
@@ -75,6 +76,24 @@ TEST_CASE("a bias is added to a product in bf16 before it is rounded") {
   const at::Tensor expected = at::linear(x.to(at::kFloat), weight, bias).to(at::kBFloat16);
   const ops::AutocastScope autocast(c10::kCPU, Precision::Bf16);
   CHECK(ops::linear(x, weight, bias).equal(expected));
+}
+
+TEST_CASE("attention in bf16 matches its reference at round lengths, whose products are in bf16") {
+  if (takes_gpu_path()) SKIP("it is about the CPU's kernels");
+  at::manual_seed(0);
+  const std::vector<std::int64_t> offsets = {0, 32, 96, 224};
+  const ops::HeadCounts heads(4, GENERATE(2, 4));
+  const ops::AttentionMask mask =
+      GENERATE(ops::AttentionMask{}, ops::AttentionMask{9}, ops::AttentionMask{{}, true});
+  const std::int64_t width = GENERATE(5, 32);
+  const auto slopes = GENERATE(std::vector<double>{}, ops::alibi_slopes(4));
+  const std::vector<RandomKey> keys(offsets.back(), RandomKey(1));
+  const ops::Dropout dropout = ops::Dropout::at_site(0.3, keys, 0, c10::kCPU);
+  Comparison{Precision::Bf16, {"FusedAttention"}}.check(
+      [&](const Tensors& in) {
+        return ops::attention(in[0], offsets, heads, dropout, slopes, mask);
+      },
+      {1.5 * at::randn({offsets.back(), heads.total() * width})});
 }
 
 TEST_CASE("the kernels round to bf16 as LibTorch does") {

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "tactus/ops/cpu/conversion.h"
 #include "tactus/ops/cpu/kernels.h"
+#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/cpu/parallel.h"
 #include "tactus/ops/cpu/weights.h"
 
@@ -22,6 +24,8 @@ namespace {
 enum class Part : std::uint8_t { Query, Key, Value };
 using enum Part;
 
+constexpr std::int64_t kBandRows = 64;
+
 // One query head of one sequence. Its scores fit in the cache, so the backward pass computes them
 // again and nothing of size length² outlives its turn.
 struct Head {
@@ -33,24 +37,44 @@ struct Head {
         key_column((problem.heads + (index * problem.key_heads / problem.heads)) * width),
         value_column(key_column + (problem.key_heads * width)),
         scale(1.0F / std::sqrt(static_cast<float>(width))),
-        log_sum_exp(problem.log_sum_exp + (index * problem.qkv.rows) + first_token) {}
+        log_sum_exp(problem.log_sum_exp + (index * problem.qkv.rows) + first_token),
+        has_bands(length > kBandRows + std::min(kBandRows, 2 * problem.ahead())),
+        in_bf16(problem.qkv.data.is_bf16 && has_bf16_products() && !has_bands &&
+                length == padded_row_count(length)) {}
 
   // This head's part of a matrix that is laid out as qkv is, or as its queries are.
   MixedMatrix of(const MixedMatrix& whole, Part part = Query) const {
     const std::array columns = {index * width, key_column, value_column};
     return {whole.row(first_token) + columns[static_cast<int>(part)], length, width, whole.stride};
   }
-  // The same in fp32. A head's products are too small and of too many shapes for oneDNN's bf16.
+  // The same in the type of this head's products.
   Converted read(const MixedMatrix& whole, Part part = Query) const {
-    return Converted::to_fp32(of(whole, part));
+    return {of(whole, part), in_bf16, Converted::Contents::Copied};
   }
-  Converted to_write(const MixedMatrix& whole, Part part = Query) const {
-    return Converted::to_fp32(of(whole, part), Converted::Contents::Undefined);
+  Converted to_write(const MixedMatrix& whole) const {
+    return {of(whole), in_bf16 && whole.data.is_bf16, Converted::Contents::Undefined};
+  }
+  // Where a factor goes that is computed from the scores. In fp32 it replaces them.
+  Converted to_factor(const Matrix& scores) const {
+    return {mixed(scores), in_bf16, Converted::Contents::Undefined};
+  }
+
+  void multiply(const MixedMatrix& a, const MixedMatrix& b, const MixedMatrix& c,
+                const Epilogue& epilogue = {}) const {
+    if (in_bf16) {
+      onednn_matmul(a, b, c, epilogue);
+    } else {
+      gemm(as_fp32(a), as_fp32(b), as_fp32(c), epilogue.output, epilogue.scale);
+    }
   }
 
   std::int64_t index, first_token, length, width, key_column, value_column;
   float scale;
   float* log_sum_exp;
+  // The bands of a long sequence stay in the cache, and skip the keys that its mask hides.
+  bool has_bands;
+  // oneDNN generates code for each shape in bf16, which pays only for a few round lengths.
+  bool in_bf16;
 };
 
 // A head's keys or values, also as [width, length]. Where several bands use that, a copy pays.
@@ -60,9 +84,10 @@ class KeysOrValues {
     if (is_copied) copy_.emplace(rows_.matrix().t());
   }
 
-  Matrix rows() const { return rows_.fp32(); }
-  Matrix columns(Range tokens) const {
-    return (copy_ ? copy_->matrix() : rows().t()).slice(tokens.begin, tokens.end - tokens.begin);
+  MixedMatrix rows() const { return rows_.matrix(); }
+  MixedMatrix columns(Range tokens) const {
+    return (copy_ ? mixed(copy_->matrix()) : rows().t())
+        .slice(tokens.begin, tokens.end - tokens.begin);
   }
 
  private:
@@ -71,20 +96,20 @@ class KeysOrValues {
 };
 
 struct Operands {
-  Matrix queries;
+  MixedMatrix queries;
   const KeysOrValues& keys;
   const KeysOrValues& values;
 };
 struct Gradients {
-  Matrix out, queries, keys, values;
+  MixedMatrix out, queries, keys, values;
   Output for_keys;  // how those of the keys and the values are written
 };
 
 // Some of a head's queries, and the keys that any of them sees.
 struct Band {
-  Matrix queries_of(const Matrix& of_head) const { return rows_of(of_head, queries); }
-  Matrix keys_of(const Matrix& of_head) const { return rows_of(of_head, keys); }
-  static Matrix rows_of(const Matrix& whole, Range rows) {
+  MixedMatrix queries_of(const MixedMatrix& of_head) const { return rows_of(of_head, queries); }
+  MixedMatrix keys_of(const MixedMatrix& of_head) const { return rows_of(of_head, keys); }
+  static MixedMatrix rows_of(const MixedMatrix& whole, Range rows) {
     return whole.some_rows(rows.begin, rows.end - rows.begin);
   }
 
@@ -98,15 +123,9 @@ struct Band {
   Range queries, keys;
 };
 
-// A short sequence is one band. The bands of a longer one stay in the cache, and skip masked keys.
-constexpr std::int64_t kBandRows = 64;
-bool is_one_band(const Head& head, const AttentionProblem& problem) {
-  return head.length <= kBandRows + std::min(kBandRows, 2 * problem.ahead());
-}
-
 template <class Body>
 void for_each_band(const Head& head, const AttentionProblem& problem, const Body& body) {
-  const std::int64_t step = is_one_band(head, problem) ? head.length : kBandRows;
+  const std::int64_t step = head.has_bands ? kBandRows : head.length;
   for (std::int64_t first = 0; first < head.length; first += step) {
     const std::int64_t end = std::min(first + step, head.length);
     body(Band{{first, end},
@@ -130,8 +149,8 @@ Matrix scores_of(const Head& head, const Band& band, const Operands& in,
                  const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = band.scores_in(storage);
-  gemm(band.queries_of(in.queries), in.keys.columns(band.keys), scores, Output::Overwrite,
-       head.scale);
+  head.multiply(band.queries_of(in.queries), in.keys.columns(band.keys), mixed(scores),
+                {.scale = head.scale});
   if (problem.ahead() + 1 < head.length) mask_unseen(scores, band, problem);
   if (problem.slopes.empty()) return scores;
 
@@ -148,12 +167,14 @@ Matrix scores_of(const Head& head, const Band& band, const Operands& in,
 }
 
 void forward_band(const AttentionProblem& problem, const Head& head, const Band& band,
-                  const Operands& in, const Matrix& out) {
+                  const Operands& in, const MixedMatrix& out) {
   const DropoutMask mask = problem.mask;
   const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
   const Matrix weights = scores_of(head, band, in, problem);
+  const Converted rounded = head.to_factor(weights);
   for (std::int64_t i = 0; i < weights.rows; ++i) {
     float* const row = weights.row(i);
+    const Elements rounded_row = rounded.matrix().row(i);
     const std::int64_t query = band.queries.begin + i;
     const float largest = row_maximum(row, weights.columns);
     const float total = exponentiate_row(row, weights.columns, largest);
@@ -161,10 +182,10 @@ void forward_band(const AttentionProblem& problem, const Head& head, const Band&
     const Floats share = floats(1.0F / total);
     for_columns(weights.columns, [&](auto at) {
       const Floats kept = at.kept(mask, head.first_token + query, first_column);
-      at.store(at.load(row) * share * kept, row);
+      at.store(at.load(row) * share * kept, rounded_row);
     });
   }
-  gemm(weights, band.keys_of(in.values.rows()), band.queries_of(out));
+  head.multiply(rounded.matrix(), band.keys_of(in.values.rows()), band.queries_of(out));
 }
 
 void backward_band(const AttentionProblem& problem, const Head& head, const Band& band,
@@ -174,14 +195,18 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
   const Matrix weights = scores_of(head, band, in, problem);
   thread_local std::vector<float> storage;
   const Matrix grad_scores = band.scores_in(storage);
-  const Matrix grad_rows = band.queries_of(grad.out);
-  gemm(grad_rows, in.values.columns(band.keys), grad_scores);
+  const MixedMatrix grad_rows = band.queries_of(grad.out);
+  head.multiply(grad_rows, in.values.columns(band.keys), mixed(grad_scores));
+  const Converted rounded_weights = head.to_factor(weights);
+  const Converted rounded_grad = head.to_factor(grad_scores);
 
   // With p the softmax and w = p × kept, the gradient of a score is w × dw - p × Σ (w × dw).
   std::vector<float> softmax(weights.columns);
   for (std::int64_t i = 0; i < weights.rows; ++i) {
     float* const row = weights.row(i);
     float* const grad_row = grad_scores.row(i);
+    const Elements weights_out = rounded_weights.matrix().row(i);
+    const Elements grad_out = rounded_grad.matrix().row(i);
     const std::int64_t query = band.queries.begin + i;
     const Floats log_sum_exp = floats(head.log_sum_exp[query]);
     Floats total = floats(0);
@@ -190,30 +215,32 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
       const Floats w = p * at.kept(mask, head.first_token + query, first_column);
       const Floats product = w * at.load(grad_row);
       at.store(p, softmax.data());
-      at.store(w, row);
+      at.store(w, weights_out);
       at.store(product, grad_row);
       total = total + product;
     });
     const Floats minus_total = floats(-sum_of(total));
     for_columns(weights.columns, [&](auto at) {
-      at.store(multiply_add(at.load(softmax.data()), minus_total, at.load(grad_row)), grad_row);
+      at.store(multiply_add(at.load(softmax.data()), minus_total, at.load(grad_row)) *
+                   floats(head.scale),
+               grad_out);
     });
   }
-  gemm(weights.t(), grad_rows, band.keys_of(grad.values), grad.for_keys);
-  gemm(grad_scores, band.keys_of(in.keys.rows()), band.queries_of(grad.queries), Output::Overwrite,
-       head.scale);
-  gemm(grad_scores.t(), band.queries_of(in.queries), band.keys_of(grad.keys), grad.for_keys,
-       head.scale);
+  head.multiply(rounded_weights.matrix().t(), grad_rows, band.keys_of(grad.values),
+                {grad.for_keys});
+  head.multiply(rounded_grad.matrix(), band.keys_of(in.keys.rows()), band.queries_of(grad.queries));
+  head.multiply(rounded_grad.matrix().t(), band.queries_of(in.queries), band.keys_of(grad.keys),
+                {grad.for_keys});
 }
 
 void forward_head(const AttentionProblem& problem, const MixedMatrix& out, std::int64_t job) {
   const Head head(problem, job);
   const Converted queries = head.read(problem.qkv);
-  const KeysOrValues keys(head.read(problem.qkv, Key), !is_one_band(head, problem));
+  const KeysOrValues keys(head.read(problem.qkv, Key), head.has_bands);
   const KeysOrValues values(head.read(problem.qkv, Value), false);
   const Converted result = head.to_write(out);
   for_each_band(head, problem, [&](const Band& band) {
-    forward_band(problem, head, band, {queries.fp32(), keys, values}, result.fp32());
+    forward_band(problem, head, band, {queries.matrix(), keys, values}, result.matrix());
   });
   result.write_back();
 }
@@ -222,22 +249,22 @@ void forward_head(const AttentionProblem& problem, const MixedMatrix& out, std::
 void backward_head(const AttentionProblem& problem, const MixedMatrix& grad_out,
                    const MixedMatrix& grad_qkv, const MixedMatrix& grad_heads, std::int64_t job) {
   const Head head(problem, job);
-  const bool has_bands = !is_one_band(head, problem);
   const Converted queries = head.read(problem.qkv);
-  const KeysOrValues keys(head.read(problem.qkv, Key), has_bands);
-  const KeysOrValues values(head.read(problem.qkv, Value), has_bands);
+  const KeysOrValues keys(head.read(problem.qkv, Key), head.has_bands);
+  const KeysOrValues values(head.read(problem.qkv, Value), head.has_bands);
   const Converted grad_result = head.read(grad_out);
   const Converted grad_queries = head.to_write(grad_qkv);
   const Converted grad_keys = head.to_write(grad_heads);
   const Converted grad_values = head.to_write(grad_heads.slice(grad_out.columns, grad_out.columns));
-  const Gradients grad{grad_result.fp32(), grad_queries.fp32(), grad_keys.fp32(),
-                       grad_values.fp32(), has_bands ? Output::Accumulate : Output::Overwrite};
-  for (std::int64_t i = 0; has_bands && i < head.length; ++i) {
-    std::fill_n(grad.keys.row(i), head.width, 0.0F);
-    std::fill_n(grad.values.row(i), head.width, 0.0F);
+  const Gradients grad{grad_result.matrix(), grad_queries.matrix(), grad_keys.matrix(),
+                       grad_values.matrix(),
+                       head.has_bands ? Output::Accumulate : Output::Overwrite};
+  for (std::int64_t i = 0; head.has_bands && i < head.length; ++i) {
+    std::fill_n(grad_keys.fp32().row(i), head.width, 0.0F);
+    std::fill_n(grad_values.fp32().row(i), head.width, 0.0F);
   }
   for_each_band(head, problem, [&](const Band& band) {
-    backward_band(problem, head, band, {queries.fp32(), keys, values}, grad);
+    backward_band(problem, head, band, {queries.matrix(), keys, values}, grad);
   });
   for (const Converted* each : {&grad_queries, &grad_keys, &grad_values}) each->write_back();
 }
@@ -287,8 +314,10 @@ void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad
     return;
   }
   // A job for each group of heads would need no copies, but would leave threads without work.
-  std::vector<float> storage(grad_out.rows * 2 * grad_out.columns);
-  const Matrix apart{storage.data(), grad_out.rows, 2 * grad_out.columns};
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it with zeros first
+  const auto storage =
+      std::make_unique_for_overwrite<float[]>(grad_out.rows * 2 * grad_out.columns);
+  const Matrix apart{storage.get(), grad_out.rows, 2 * grad_out.columns};
   run_heads(mixed(apart));
   parallel_for(apart.rows, kRowGrain, [&](Range rows) {
     HWY_DYNAMIC_DISPATCH(add_groups)(apart, grad_out.columns / problem.heads, shared, rows);
