@@ -47,8 +47,9 @@ class Primitive {
         bias_(epilogue.bias == nullptr ? dnnl::memory({}, engine())
                                        : memory_like({{}, 1, c.columns})) {
     dnnl::post_ops afterwards;
-    if (epilogue.scale != 1)
+    if (epilogue.scale != 1) {
       afterwards.append_eltwise(dnnl::algorithm::eltwise_linear, epilogue.scale, 0);
+    }
     if (epilogue.output == Output::Accumulate) afterwards.append_sum();
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(afterwards);
