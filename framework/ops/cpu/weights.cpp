@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "tactus/ops/cpu/gemm_aten.h"
 #include "tactus/ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -166,7 +167,8 @@ void times_weights(const Matrix& x, const MixedMatrix& weights, const Matrix& ou
     parallel_for(out.columns, kRowGrain, [&](Range outputs) {
       HWY_DYNAMIC_DISPATCH(add_few_rows)(x, weights, out, outputs);
     });
-  } else if (weights.data.is_bf16 || (weights.transposed && x.rows >= kManyRows)) {
+  } else if (weights.data.is_bf16 ||
+             (weights.transposed && x.rows >= kManyRows && !aten_is_faster(x, out))) {
     gemm(x, PlainCopy(weights).matrix(), out, output);
   } else {
     gemm(x, as_fp32(weights), out, output);
