@@ -30,4 +30,12 @@ TEST_CASE("linear matches its reference where its result and its weight have ban
       {at::randn({531, 9}), at::randn({515, 9}), at::randn({515})});
 }
 
+TEST_CASE("linear matches its reference where no side is short, which may change the library") {
+  if (takes_gpu_path()) SKIP("it is about the CPU's kernels");
+  at::manual_seed(0);
+  Comparison{.on_cpu = {"FusedLinear"}}.check(
+      [](const Tensors& in) { return ops::linear(in[0], in[1], in[2]); },
+      {at::randn({133, 131}), at::randn({129, 131}), at::randn({129})});
+}
+
 }  // namespace tactus::test
