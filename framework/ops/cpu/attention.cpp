@@ -314,10 +314,10 @@ void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad
     return;
   }
   // A job for each group of heads would need no copies, but would leave threads without work.
+  const std::int64_t columns = 2 * grad_out.columns;
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it with zeros first
-  const auto storage =
-      std::make_unique_for_overwrite<float[]>(grad_out.rows * 2 * grad_out.columns);
-  const Matrix apart{storage.get(), grad_out.rows, 2 * grad_out.columns};
+  const auto storage = std::make_unique_for_overwrite<float[]>(grad_out.rows * columns);
+  const Matrix apart{storage.get(), grad_out.rows, columns};
   run_heads(mixed(apart));
   parallel_for(apart.rows, kRowGrain, [&](Range rows) {
     HWY_DYNAMIC_DISPATCH(add_groups)(apart, grad_out.columns / problem.heads, shared, rows);
