@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 from typing import NamedTuple
 
 from workload import HERE, ROOT
@@ -23,14 +22,18 @@ def output_of(command, settings=None):
 
 def run(command, settings=None):
     """Its output, and its peak memory in MiB."""
-    with tempfile.TemporaryFile("w+") as log:
-        environment = os.environ | (settings or {})
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        log.seek(0)
-        if status != 0:
-            sys.exit(f"{command} failed:\n{log.read()}")
-        return log.read(), usage.ru_maxrss / 1024
+    result = subprocess.run(
+        [sys.executable, HERE / "peak_memory.py", *command],
+        env=os.environ | (settings or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        sys.exit(f"{command} failed:\n{result.stdout}")
+    output, kibibytes = result.stdout.rsplit("\n", 1)
+    return output, int(kibibytes) / 1024
 
 
 def prepare_peers():
