@@ -22,20 +22,15 @@ TEST_CASE("the bands of a product cover each row once") {
   CHECK((bands > 1) == (threads > 1 && rows >= 256 * threads));
 }
 
-TEST_CASE("linear matches its reference where its result and its weight have bands") {
+TEST_CASE("linear matches its reference where its products are large") {
   if (takes_gpu_path()) SKIP("it is about the CPU's kernels");
+  // The first sizes give the result and the weight bands. The second go to MKL on Intel.
+  const auto [rows, in_width, out_width] =
+      GENERATE(table<int, int, int>({{531, 9, 515}, {133, 131, 129}}));
   at::manual_seed(0);
   Comparison{.on_cpu = {"FusedLinear"}}.check(
       [](const Tensors& in) { return ops::linear(in[0], in[1], in[2]); },
-      {at::randn({531, 9}), at::randn({515, 9}), at::randn({515})});
-}
-
-TEST_CASE("linear matches its reference where no side is short, which may change the library") {
-  if (takes_gpu_path()) SKIP("it is about the CPU's kernels");
-  at::manual_seed(0);
-  Comparison{.on_cpu = {"FusedLinear"}}.check(
-      [](const Tensors& in) { return ops::linear(in[0], in[1], in[2]); },
-      {at::randn({133, 131}), at::randn({129, 131}), at::randn({129})});
+      {at::randn({rows, in_width}), at::randn({out_width, in_width}), at::randn({out_width})});
 }
 
 }  // namespace tactus::test
