@@ -18,17 +18,15 @@ from deepspeed.utils.zero_to_fp32 import get_fp32_state_dict_from_zero_checkpoin
 from safetensors import safe_open
 from transformers import BertConfig, BertForPreTraining
 
-TACTUS = Path(__file__).resolve().parents[2] / "build/bin/tactus"
-# A child's peak begins at its parent's size, so a small process starts the conversion.
-PRINT_PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+ROOT = Path(__file__).resolve().parents[2]
+TACTUS = ROOT / "build/bin/tactus"
+PEAK_MEMORY = ROOT / "tests/benchmark/peak_memory.py"
 
 
 def check(name, source, expected):
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-c", PRINT_PEAK, TACTUS, "convert", source, out]
-        peak = int(subprocess.check_output(command)) / 2**10
+        command = [sys.executable, PEAK_MEMORY, TACTUS, "convert", source, out]
+        peak = int(subprocess.check_output(command).splitlines()[-1]) / 2**10
         with safe_open(f"{out}/model.safetensors", "pt") as converted:
             assert set(converted.keys()) == set(expected)
             for key, tensor in expected.items():
