@@ -4,7 +4,7 @@ tactus_layer(app TORCH
           eval_command.cpp evaluation_output.cpp examples.cpp framework_components.cpp
           generate_command.cpp input_rows.cpp list_command.cpp model_choice.cpp output_guard.cpp
           part.cpp plan.cpp predict_command.cpp prediction_output.cpp prepare_command.cpp recipe.cpp
-          recipe_difference.cpp recipe_flaws.cpp recipe_source.cpp registry.cpp results.cpp
+          recipe_defaults.cpp recipe_difference.cpp recipe_flaws.cpp recipe_source.cpp registry.cpp results.cpp
           row_predictor.cpp scored_file.cpp sweep_command.cpp sweep_grid.cpp sweep_plan.cpp
           sweep_ranking.cpp teacher.cpp tokenize_command.cpp train_command.cpp training_split.cpp
           remote_start.cpp

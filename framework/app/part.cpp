@@ -103,7 +103,7 @@ bool Part::choose_family(const Value& table, Problems& problems) {
   }
 }
 
-void Part::read(const Value& table, Problems& problems) {
+void Part::read(const Value& table, Problems& problems, Defaults defaults) {
   // `--set callbacks.NAME.key=...` makes an entry that has only a name.
   const bool named_by_type = slot.kind == Slot::Kind::Entry && table.find("type") == nullptr;
   const Value* const naming = table.find(named_by_type ? "name" : "type");
@@ -125,6 +125,8 @@ void Part::read(const Value& table, Problems& problems) {
                  cause + suggestion(type, slot.catalog.types()));
     return;
   }
+  if (defaults == Defaults::Former) options.restore_former_defaults();
+  default_values = options.write();
   // An entry that is off is not checked, so that its files need not exist.
   const Value* const switch_value = slot.is_list() ? table.find("enabled") : nullptr;
   if (switch_value != nullptr && switch_value->as<bool>() != nullptr &&
@@ -134,10 +136,10 @@ void Part::read(const Value& table, Problems& problems) {
                    std::format("{} has no entry \"{}\" to turn off", slot.title(), name));
     }
     Problems ignored;
-    options.read(table, slot.title(), ignored);
+    options.read(table, slot.title(), ignored, defaults);
     return;
   }
-  options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems);
+  options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
   if (blueprint_.targets) targets = blueprint_.targets();
 }
 

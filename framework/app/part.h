@@ -41,7 +41,7 @@ class Part {
   /// those names.
   void declare_newer_keys();
   /// Declares the keys of the table's type and reads them all.
-  void read(const Value& table, Problems& problems);
+  void read(const Value& table, Problems& problems, Defaults defaults = Defaults::Current);
 
   template <class Base>
   std::shared_ptr<Base> build(const BuildContext& context) const {
@@ -56,6 +56,8 @@ class Part {
 
   Slot slot;
   OptionSet options;
+  /// What the keys would be if the table gave none.
+  Value default_values;
   std::string type;
   std::string name;
   std::string family;

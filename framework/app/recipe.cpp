@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/app/recipe_defaults.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
@@ -133,12 +134,13 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     : registry_(registry), tables_(settings.tables()) {
   Value tree = read_recipe_tree(source, registry.models, problems_);
   given_ = tree;
+  defaults_ = defaults_for(tree);
   if (source.skips_unknown_callbacks) drop_unknown_callbacks(tree, registry);
   add_default_saver(tree, registry);
 
   std::vector<std::string> known = {"extends"};
   for (auto& [key, summary, options] : tables_) {
-    options.read(member_or_empty(tree, key), "[" + key + "]", problems_);
+    options.read(member_or_empty(tree, key), "[" + key + "]", problems_, defaults_);
     known.push_back(key);
   }
   for (const Slot& slot : slots_of(registry)) {
@@ -171,13 +173,13 @@ void Recipe::read_slot(const Slot& slot, const Value& tree) {
   const Value given = member_or_empty(tree, slot.path);
   if (!slot.is_list()) {
     parts_.emplace_back(slot).read(
-        slot.path == "tokenizer" ? with_tokenizer_type(given, tree) : given, problems_);
+        slot.path == "tokenizer" ? with_tokenizer_type(given, tree) : given, problems_, defaults_);
   } else if (given.is_list()) {
     for (const Value& entry : given.items) {
       const bool inherits = slot.kind == Slot::Kind::Evaluator;
       parts_.emplace_back(slot).read(
           inherits ? with_inherited_keys(entry, member_or_empty(tree, "data.train"), slot) : entry,
-          problems_);
+          problems_, defaults_);
     }
   } else if (tree.find(slot.path) != nullptr) {
     problems_.add(given.where, std::format("{} is a list of tables; begin each entry with {}",

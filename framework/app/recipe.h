@@ -70,6 +70,7 @@ class Recipe {
   const Registry& registry_;
   std::deque<Settings::Table> tables_;
   std::deque<Part> parts_;
+  Defaults defaults_ = Defaults::Current;
   Value given_;
   Value resolved_;
   Problems problems_;

@@ -10,6 +10,7 @@
 
 namespace tactus {
 
+using detail::Defaults;
 using detail::Problems;
 using detail::Value;
 
@@ -30,6 +31,11 @@ Option& Option::fixed() {
 
 Option& Option::by_default(std::string meaning) {
   summary_.default_text = std::move(meaning);
+  return *this;
+}
+
+Option& Option::formerly(std::function<void()> restore) {
+  restore_former_ = std::move(restore);
   return *this;
 }
 
@@ -80,8 +86,7 @@ void Review::fail_at(const Value& value, std::string_view cause) {
   problems_.add(value.where, std::format("{}: {}", value.key, cause));
 }
 
-Option& OptionSet::insert(detail::OptionSummary summary,
-                          std::function<void(const Value&, Problems&)> read,
+Option& OptionSet::insert(detail::OptionSummary summary, Option::Reader read,
                           std::function<std::optional<Value>()> write) {
   Option& option = options_.emplace_back();
   const std::optional<Value> initial = write();
@@ -107,11 +112,11 @@ void OptionSet::review(std::vector<std::string> keys, std::function<void(Review&
   reviews_.push_back({std::move(keys), std::move(check)});
 }
 
-void OptionSet::read_member(Option& option, Value member, Problems& problems) {
+void OptionSet::read_member(Option& option, Value member, Problems& problems, Defaults defaults) {
   if (option.in_working_directory_) member.where.folder.clear();
   try {
     const std::size_t problems_before = problems.count();
-    option.read_(member, problems);
+    option.read_(member, problems, defaults);
     if (problems.count() == problems_before) option.verify();
   } catch (const InputError& error) {
     invalid_.insert(member.key);
@@ -119,18 +124,20 @@ void OptionSet::read_member(Option& option, Value member, Problems& problems) {
   }
 }
 
-void OptionSet::read(const Value& table, std::string_view title, Problems& problems) {
+void OptionSet::read(const Value& table, std::string_view title, Problems& problems,
+                     Defaults defaults) {
   given_ = table;
   if (!table.is_table()) {
     problems.add(table.where, std::format("{}: expected a table, got {}", title, table.describe()));
     return;
   }
+  if (defaults == Defaults::Former) restore_former_defaults();
   std::string suggested;
   for (const Value& member : table.items) {
     const auto option = std::ranges::find(options_, member.key,
                                           [](const Option& known) { return known.summary_.key; });
     if (option != options_.end()) {
-      read_member(*option, member, problems);
+      read_member(*option, member, problems, defaults);
       continue;
     }
     const std::string hint = detail::suggestion(member.key, keys());
@@ -146,6 +153,12 @@ void OptionSet::read(const Value& table, std::string_view title, Problems& probl
       problems.add(table.where,
                    std::format("{} needs the key \"{}\" ({})", title, key, option.summary_.type));
     }
+  }
+}
+
+void OptionSet::restore_former_defaults() const {
+  for (const Option& option : options_) {
+    if (option.restore_former_) option.restore_former_();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <optional>
@@ -25,6 +26,9 @@ struct OptionSummary {
   bool fixed = false;
 };
 
+/// Which defaults the keys have that a table leaves out.
+enum class Defaults : std::uint8_t { Former, Current };
+
 }  // namespace detail
 
 /// One key of a recipe table, bound to a field. The calls below refine it and can be chained.
@@ -42,12 +46,16 @@ class Option {
   Option& fixed();
   /// Says what leaving the key out means, where the field's initial value does not.
   Option& by_default(std::string meaning);
+  /// For a default that has changed: `restore` gives the field its former one. It is called before
+  /// the table is read, for a run that was begun with the former defaults.
+  Option& formerly(std::function<void()> restore);
   /// Makes a path relative to the working directory, not to the recipe.
   Option& relative_to_working_directory();
 
  private:
   friend class OptionSet;
   using Value = detail::Value;
+  using Reader = std::function<void(const Value&, detail::Problems&, detail::Defaults)>;
 
   struct Limit {
     std::string text;
@@ -59,7 +67,8 @@ class Option {
   void verify() const;
 
   detail::OptionSummary summary_;
-  std::function<void(const Value&, detail::Problems&)> read_;
+  Reader read_;
+  std::function<void()> restore_former_;
   std::function<std::optional<Value>()> write_;
   std::vector<detail::OptionSummary> nested_;
   std::vector<Limit> limits_;
@@ -107,7 +116,9 @@ class OptionSet {
     using Type = detail::OptionType<T>;
     return insert(
         {std::move(key), Type::name(), {}, std::move(help)},
-        [&field](const Value& value, detail::Problems&) { field = Type::read(value); },
+        [&field](const Value& value, detail::Problems&, detail::Defaults) {
+          field = Type::read(value);
+        },
         [&field] { return Type::write(field); });
   }
 
@@ -117,7 +128,7 @@ class OptionSet {
                      std::string help) {
     return insert(
         {std::move(key), choice_type(names), {}, std::move(help)},
-        [&field, names](const Value& value, detail::Problems&) {
+        [&field, names](const Value& value, detail::Problems&, detail::Defaults) {
           field = static_cast<Enum>(choice_index(value, names));
         },
         [&field, names] { return Value{names.at(static_cast<std::size_t>(field))}; });
@@ -129,7 +140,7 @@ class OptionSet {
                      const std::vector<std::string>& names, std::string help) {
     return insert(
         {std::move(key), choice_type(names), {}, std::move(help)},
-        [&field, names](const Value& value, detail::Problems&) {
+        [&field, names](const Value& value, detail::Problems&, detail::Defaults) {
           field = static_cast<Enum>(choice_index(value, names));
         },
         [&field, names]() -> std::optional<Value> {
@@ -141,11 +152,12 @@ class OptionSet {
   /// A list of tables, each an options struct of its own.
   template <class Item>
   Option& add_tables(const std::string& key, std::vector<Item>& field, std::string help) {
-    const auto read_items = [&field, key](const Value& list, detail::Problems& problems) {
+    const auto read_items = [&field, key](const Value& list, detail::Problems& problems,
+                                          detail::Defaults defaults) {
       if (!list.is_list()) detail::fail_expecting("a list of tables", list);
       field.assign(list.items.size(), {});
       for (std::size_t i = 0; i < field.size(); ++i) {
-        of(field[i]).read(list.items[i], "[[" + key + "]]", problems);
+        of(field[i]).read(list.items[i], "[[" + key + "]]", problems, defaults);
       }
     };
     const auto write_items = [&field] {
@@ -172,7 +184,9 @@ class OptionSet {
 
   // The rest is how Tactus uses a declaration.
 
-  void read(const detail::Value& table, std::string_view title, detail::Problems& problems);
+  void read(const detail::Value& table, std::string_view title, detail::Problems& problems,
+            detail::Defaults defaults = detail::Defaults::Current);
+  void restore_former_defaults() const;
   void run_reviews(const detail::Value& recipe, detail::Problems& problems) const;
   /// Checks fields that were set from C++.
   void validate();
@@ -191,10 +205,10 @@ class OptionSet {
 
   static std::string choice_type(const std::vector<std::string>& names);
   static std::size_t choice_index(const Value& value, const std::vector<std::string>& names);
-  Option& insert(detail::OptionSummary summary,
-                 std::function<void(const Value&, detail::Problems&)> read,
+  Option& insert(detail::OptionSummary summary, Option::Reader read,
                  std::function<std::optional<Value>()> write);
-  void read_member(Option& option, Value member, detail::Problems& problems);
+  void read_member(Option& option, Value member, detail::Problems& problems,
+                   detail::Defaults defaults);
 
   std::deque<Option> options_;
   std::vector<PendingReview> reviews_;

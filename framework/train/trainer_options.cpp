@@ -85,6 +85,14 @@ void RunOptions::declare(OptionSet& options) {
           throw InputError("expected wall time, such as \"10m\"");
         }
       });
+  options
+      .add("defaults", defaults,
+           "The edition of the defaults for the keys that the recipe leaves out. CHANGELOG.md says "
+           "how they differ.")
+      .at_least(1)
+      .at_most(2)
+      .formerly([this] { defaults = 1; })
+      .by_default("the edition that the run began with, or the newest");
   options.review({"remote", "dir"}, [this](Review& review) {
     if (remote.empty() || dir.empty() || detail::is_bucket_address(remote)) return;
     if (is_within(remote, dir) || is_within(dir, remote)) {

@@ -33,6 +33,8 @@ struct RunOptions {
   /// "s3://bucket/prefix" or a folder, in which `dir` is mirrored. Empty for no mirror.
   std::filesystem::path remote;
   Time remote_timeout = "10m";
+  /// Only recipes go by it.
+  std::int64_t defaults = 2;
 
   void declare(OptionSet& options);
 };
