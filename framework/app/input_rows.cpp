@@ -55,7 +55,8 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
   RowSpec spec{.format = requested.value_or(named),
                .header = request.header,
                .may_show_format = !requested,
-               .usual_label = trained.labels.empty() ? "label" : trained.labels[0].name};
+               .usual_label = trained.labels.empty() ? "label" : trained.labels[0].name,
+               .chat = trained.chat};
   spec.texts = columns_named(request.columns);
   spec.kept = columns_named(request.kept);
   // The numbers of CoNLL's columns mean nothing in another format.
@@ -64,7 +65,9 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
     spec.delimiter = trained.delimiter;
     if (!spec.header) spec.header = trained.header;
   }
-  if (spec.texts.empty()) spec.texts = {trained.type == "chat" ? "prompt" : "text"};
+  if (spec.texts.empty()) {
+    spec.texts = {trained.type == "chat" ? trained.chat.prompt.value_or("prompt") : "text"};
+  }
   return spec;
 }
 

@@ -97,7 +97,8 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
       .label_separator = given_or_trained(request.label_separator, "label_separator"),
       .only_label = request.columns.empty() ? given_or_trained(request.only_label, "only_label")
                                             : request.only_label,
-      .stride = trained.stride};
+      .stride = trained.stride,
+      .chat = spec.chat};
   if (spec.delimiter) options.delimiter = std::string(1, *spec.delimiter);
   return options;
 }

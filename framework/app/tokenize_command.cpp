@@ -8,6 +8,7 @@
 #include "tactus/data/row_tokens.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/tokenizers/json_tokenizer.h"
+#include "tactus/tokenizers/spelt_frame.h"
 #include "tactus/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
@@ -43,7 +44,8 @@ ChosenTokenizer choose_tokenizer(const RecipeSource& source, const Registry& reg
 
 std::vector<TokenId> framed_ids(const Row& row, const Tokenizer& tokenizer) {
   const auto ids_of = [&](const nlohmann::json& text) {
-    return text.is_string() ? tokenizer.encode(text.get_ref<const std::string&>())
+    return text.is_string() ? without_ends(tokenizer.encode(text.get_ref<const std::string&>()),
+                                           tokenizer.frame().single)
                             : tokenize({text}, tokenizer, Targets::None).texts.at(0);
   };
   if (row.texts.size() == 1) return Sample::framed(tokenizer.frame(), ids_of(row.texts[0])).ids;
@@ -91,15 +93,16 @@ void tokenize_command(const RecipeSource& source, const TokenizeRequest& request
   const Tokenizer& tokenizer = *chosen.tokenizer;
   std::optional<ChatEncoder> chats;
   if (request.chat) chats.emplace(tokenizer);
-  const auto sample_of = [&](const Row& row) -> Sample {
+  const auto samples_of = [&](const Row& row) {
     try {
-      return chats ? chats->encode(row) : Sample{{.ids = framed_ids(row, tokenizer)}};
+      return chats ? chats->encode(row) : std::vector{Sample{{.ids = framed_ids(row, tokenizer)}}};
     } catch (const InputError& error) {
       row.fail(error.what());
     }
   };
-  read_input(request, chosen.trained,
-             [&](const Row& row) { print_tokens(row, sample_of(row), tokenizer, request); });
+  read_input(request, chosen.trained, [&](const Row& row) {
+    for (const Sample& sample : samples_of(row)) print_tokens(row, sample, tokenizer, request);
+  });
 }
 
 }  // namespace tactus::detail

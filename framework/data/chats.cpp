@@ -96,7 +96,7 @@ const ChatTemplate& ChatEncoder::chat_template() const {
       R"("prompt" and "completion" as strings)");
 }
 
-Sample ChatEncoder::encode(const Row& row) const {
+Sample ChatEncoder::encode_one(const Row& row) const {
   const ChatRecord chat(row);
   if (!row.is_chat) {
     Sample sample{{.ids = prompt_ids(chat, chat_template(), tokenizer_)}};

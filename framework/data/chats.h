@@ -12,15 +12,19 @@ namespace tactus::detail {
 /// It is used from several threads at once.
 class ChatEncoder {
  public:
-  explicit ChatEncoder(const Tokenizer& tokenizer)
-      : tokenizer_(tokenizer), template_(ChatTemplate::of(tokenizer.files())) {}
+  /// For `is_verbatim`, see TextDatasetOptions.
+  explicit ChatEncoder(const Tokenizer& tokenizer, bool is_verbatim = false)
+      : tokenizer_(tokenizer), template_(ChatTemplate::of(tokenizer.files())) {
+    std::ignore = is_verbatim;
+  }
 
   /// The ids of transformers' apply_chat_template(), with a tag for each: its own id in an answer,
   /// and kNoLabel elsewhere. A row that is no chat is a user's turn, ready for the answer. A bad
   /// row is an InputError, without its place.
-  Sample encode(const Row& row) const;
+  std::vector<Sample> encode(const Row& row) const { return {encode_one(row)}; }
 
  private:
+  Sample encode_one(const Row& row) const;
   const ChatTemplate& chat_template() const;
 
   const Tokenizer& tokenizer_;

@@ -130,6 +130,8 @@ std::string reading_key(const TextDatasetOptions& source, Targets targets) {
   if (source.label_separator) key.push_back({"label_separator", *source.label_separator});
   if (source.only_label) key.push_back({"only_label", *source.only_label});
   if (source.stride) key.push_back({"stride", *source.stride});
+  if (const auto named = source.chat.by_key(); !named.empty()) key.push_back(named);
+  if (source.is_verbatim) key.push_back("verbatim");
   if (has_documents(source, targets)) key.push_back("documents");
   return json_line(key);
 }

@@ -170,7 +170,7 @@ void write_framed_samples(const RowSource& rows, const TextDatasetOptions& optio
                           TokenStoreWriter& out) {
   SampleMaker maker(options, tokenizer, targets, tally, out);
   TokenizingQueue<Row, RowTokens> queue(
-      [&](const Row& row) { return tokenize(row.texts, tokenizer, targets); },
+      [&](const Row& row) { return tokenize(row.texts, tokenizer, targets, options.is_verbatim); },
       std::bind_front(&SampleMaker::add, &maker));
   rows([&](Row row) { queue.add(std::move(row)); });
   queue.finish();

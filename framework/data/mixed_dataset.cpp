@@ -77,7 +77,7 @@ void MixedDatasetOptions::Source::declare(OptionSet& options) {
       "The kind of its files. The keys below are those of that type.");
   options.add("weight", weight, "Its share of the samples, against the other sources' weights.")
       .above(0);
-  declare_source(options, {Text, JsonLines, Tar, Table, Fasta});
+  declare_source(options, {Text, JsonLines, Tar, Table, Fasta, Chat});
 }
 
 void MixedDatasetOptions::declare(OptionSet& options) {

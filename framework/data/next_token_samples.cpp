@@ -9,6 +9,7 @@
 #include "tactus/data/document_cutter.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/data/tokenizing_queue.h"
+#include "tactus/tokenizers/spelt_frame.h"
 
 namespace tactus::detail {
 namespace {
@@ -78,17 +79,24 @@ struct SampleWriter {
     return std::move(tokenize(row.texts, tokenizer, Targets::NextToken).texts.at(0));
   }
 
+  Ids unframed(std::span<const TokenId> ids, const Frame::Ends& frame) const {
+    return without_ends(ids, options.is_verbatim ? Frame::Ends() : frame);
+  }
+
   void write_documents() const {
     const Frame::Ends frame = ends();
     WindowWriter windows(max_length, out);
     LineFeeds line_feeds(tokenizer);
     SampleOrigin place;
     bool is_open = false;
+    TokenId last = kNoToken;
     const auto end_document = [&] {
-      if (std::exchange(is_open, false)) windows.add(frame.after, place);
+      const bool is_ended = last == frame.after[0] && !options.is_verbatim;
+      if (std::exchange(is_open, false) && !is_ended) windows.add(frame.after, place);
     };
     const auto add_piece = [&](const DocumentPiece& piece, const Ids& all) {
-      const auto ids = std::span(all).subspan(std::min(piece.repeated_ids, all.size()));
+      const Ids ids = unframed(std::span(all).subspan(std::min(piece.repeated_ids, all.size())),
+                               {.before = piece.starts_document ? frame.before : Ids()});
       if (piece.starts_document) {
         end_document();
         ++tally.rows;
@@ -99,6 +107,7 @@ struct SampleWriter {
       if (!ids.empty() && !std::exchange(is_open, true)) windows.add(frame.before, place);
       for (const TokenId& id : ids) {
         windows.add({&id, 1}, place);
+        last = id;
         if (piece.is_plain_text) place.line += line_feeds.in(id);
       }
     };
@@ -123,7 +132,7 @@ struct SampleWriter {
         ++tally.empty;
         return;
       }
-      Ids ids = Sample::framed(frame, text).ids;
+      Ids ids = Sample::framed(frame, unframed(text, frame.single)).ids;
       if (ids.size() > max_length) {
         ++tally.too_long;
         if (options.too_long == TooLong::Skip) return;
@@ -142,34 +151,54 @@ struct SampleWriter {
     queue.finish();
   }
 
+  void report_unwanted(std::int64_t chats) const {
+    const std::string name = options.files.at(0).string();
+    constexpr std::string_view kCause = "marked as bad examples, or with no answer of weight 1";
+    if (tally.rows == 0) throw InputError(std::format("{}: all its chats are {}", name, kCause));
+    tally.warn(std::format("{}: {} of {} chats are left out, as they are {}", name,
+                           with_commas(chats), with_commas(chats + tally.rows), kCause));
+  }
+
   void write_chats() const {
-    const ChatEncoder encoder(tokenizer);
+    const ChatEncoder encoder(tokenizer, options.is_verbatim);
     const auto has_answer = [](std::span<const std::int32_t> tags) {
       return std::ranges::any_of(tags, [](std::int32_t tag) { return tag != kNoLabel; });
     };
     std::int64_t cut = 0;
     std::int64_t left_out = 0;
     std::string first_cut;
-    const auto add_chat = [&](const Row& row, const Sample& sample) {
-      const std::span tags(sample.tags);
-      // Nothing predicts the first token.
-      if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
-      ++tally.rows;
-      tally.count_tokens(sample.ids);
-      const std::size_t kept = std::min(tags.size(), max_length);
-      if (kept < tags.size()) ++tally.too_long;
-      if (kept < tags.size() && options.too_long == TooLong::Skip) return;
-      if (has_answer(tags.subspan(kept)) && cut++ == 0) first_cut = row.place();
-      if (has_answer(tags.subspan(1, kept - 1))) {
-        out.add({std::span(sample.ids).first(kept), tags.first(kept)}, {row.file, row.line});
-      } else {
-        ++left_out;
+    std::int64_t unwanted = 0;
+    const auto add_chat = [&](const Row& row, const std::vector<Sample>& samples) {
+      if (!has_answer(samples.at(0).tags)) {
+        ++unwanted;
+        return;
       }
+      ++tally.rows;
+      bool is_too_long = false;
+      bool is_cut = false;
+      SampleOrigin origin{row.file, row.line};
+      for (const Sample& sample : samples) {
+        const std::span tags(sample.tags);
+        // Nothing predicts the first token.
+        if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
+        tally.count_tokens(sample.ids);
+        const std::size_t kept = std::min(tags.size(), max_length);
+        is_too_long = is_too_long || kept < tags.size();
+        if (kept < tags.size() && options.too_long == TooLong::Skip) continue;
+        is_cut = is_cut || has_answer(tags.subspan(kept));
+        if (!has_answer(tags.subspan(1, kept - 1))) continue;
+        out.add({std::span(sample.ids).first(kept), tags.first(kept)}, origin);
+        ++origin.piece;
+      }
+      if (is_too_long) ++tally.too_long;
+      if (is_cut && cut++ == 0) first_cut = row.place();
+      if (is_cut && origin.piece == 0) ++left_out;
     };
-    TokenizingQueue<Row, Sample> queue([&](const Row& row) { return encoder.encode(row); },
-                                       add_chat);
+    TokenizingQueue<Row, std::vector<Sample>> queue(
+        [&](const Row& row) { return encoder.encode(row); }, add_chat);
     rows([&](Row row) { queue.add(std::move(row)); });
     queue.finish();
+    if (unwanted > 0) report_unwanted(unwanted);
     if (cut == 0) return;
     const std::string fate = left_out == 0
                                  ? ""

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/tokenizers/spelt_frame.h"
 #include "tactus/tokenizers/word_splitter.h"
 
 namespace tactus::detail {
@@ -103,7 +104,8 @@ RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_t
 
 }  // namespace
 
-RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets) {
+RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets,
+                   bool is_verbatim) {
   const json& first = texts.at(0);
   if (texts.size() > 1 && (targets == Targets::Tags || targets == Targets::NextSentence ||
                            targets == Targets::NextToken)) {
@@ -134,7 +136,10 @@ RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, T
   }
   RowTokens tokens{.starts = {0}};
   for (const json& text : texts) {
-    remove_frame(tokens.texts.emplace_back(ids_of(text, tokenizer)), tokenizer);
+    std::vector<TokenId>& ids = tokens.texts.emplace_back(ids_of(text, tokenizer));
+    if (!remove_frame(ids, tokenizer) && !holds_ids(text) && !is_verbatim) {
+      ids = without_ends(ids, {.before = tokenizer.frame().single.before});
+    }
   }
   if (texts.size() == 1 && holds_ids(first) && targets != Targets::NextSentence &&
       first[0] == tokenizer.special().start) {

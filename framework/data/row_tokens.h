@@ -25,9 +25,9 @@ std::vector<std::string> words_of(const nlohmann::json& text, const Tokenizer& t
 /// The words of text as people write it, where a punctuation mark is a word of its own.
 std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer);
 
-/// `texts` are those of a Row.
+/// `texts` are those of a Row. For `is_verbatim`, see TextDatasetOptions.
 RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& tokenizer,
-                   Targets targets);
+                   Targets targets, bool is_verbatim = false);
 
 /// What goes around a document for Targets::NextToken: the start of the tokenizer's frame, and its
 /// end token. A tokenizer without one is an InputError.

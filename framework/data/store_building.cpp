@@ -14,6 +14,7 @@
 #include "tactus/data/row_tally.h"
 #include "tactus/data/sentence_pairs.h"
 #include "tactus/storage/bucket_files.h"
+#include "tactus/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Part of every store's name. Raise it when the same files would give other samples.
-constexpr int kStoreVersion = 4;
+constexpr int kStoreVersion = 5;
 
 struct StoreJob {
   const TextDatasetOptions& options;
@@ -38,7 +39,11 @@ struct StoreJob {
                         options.is_running_text(targets), static_cast<int>(options.too_long),
                         static_cast<int>(targets), typeid(tokenizer).name(), tokenizer.size(),
                         special.start, special.separator));
-    for (const auto& [name, contents] : tokenizer.files()) key.add(name).add(contents);
+    const FileMap described = tokenizer.files();
+    for (const auto& [name, contents] : described) key.add(name).add(contents);
+    if (options.format == FileFormat::Chat && prints_date(described)) {
+      key.add(template_date_in(described).value_or(todays_date()));
+    }
     return key.hex() + ".tokens";
   }
 

@@ -6,6 +6,23 @@
 #include "tactus/storage/bucket_files.h"
 
 namespace tactus {
+namespace {
+
+void declare_chat_columns(OptionSet& options, ChatColumns& chat) {
+  options.add("messages", chat.messages, "The column or field of a chat's list of messages.")
+      .by_default("`messages` or `conversations`");
+  options
+      .add("prompt", chat.prompt, "That of the user's turn, or of the messages before an answer.")
+      .by_default("`prompt` or `instruction`")
+      .check([&chat] {
+        if (chat.prompt && chat.messages) throw InputError("give either it or `messages`");
+      });
+  options.add("completion", chat.completion, "That of the answer to it.")
+      .by_default("`completion`, `output` or `response`");
+  options.add("system", chat.system, "That of the system prompt.").by_default("`system`");
+}
+
+}  // namespace
 
 void TextDatasetOptions::declare(OptionSet& options) {
   declare_source(options, {format});
@@ -52,6 +69,7 @@ void TextDatasetOptions::declare_source(OptionSet& options,
         });
     options.add("label", label, "The column of their labels.").by_default("the last");
   }
+  if (may_be({Chat})) declare_chat_columns(options, chat);
   // Parquet has no use for these two, and takes them so that one recipe serves both types.
   if (may_be({Table, Parquet})) {
     options.add("header", header, "Whether a row names the columns.")
@@ -125,7 +143,8 @@ detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
           .members = members,
           .may_cut_lines = is_running_text(targets) || targets == Targets::NextSentence,
           .more_labels = has_label ? label.others : std::vector<Column>(),
-          .may_label_words = !may_have_several && !only_label};
+          .may_label_words = !may_have_several && !only_label,
+          .chat = chat};
 }
 
 }  // namespace tactus

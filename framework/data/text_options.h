@@ -30,6 +30,10 @@ struct TextDatasetOptions {
   std::optional<std::string> label_separator;
   std::optional<std::string> only_label;
   std::optional<std::int64_t> stride;
+  ChatColumns chat;
+  /// For a run that the first release began: chats go to the template as they are written, and a
+  /// text that spells its start token gets another.
+  bool is_verbatim = false;
 
   /// The keys of its `format`.
   void declare(OptionSet& options);

@@ -8,4 +8,4 @@ tactus_layer(pretrained TORCH
   ALONE bucket_model.cpp http.cpp hub.cpp model_source.cpp partial_download.cpp
   PUBLISHES model_source.h sentence_transformers.h whole_weights.h
   USES tactus_checkpoint tactus_config tactus_weights
-  HIDES tactus_remote tactus::curl tactus::pcre2-8)
+  HIDES tactus_remote tactus_templates tactus::curl tactus::pcre2-8)

@@ -7,6 +7,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/model_files.h"
 #include "tactus/remote/remote_run.h"
+#include "tactus/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {
@@ -22,9 +23,9 @@ Listing described_with(const Listing& files, const std::string& folder, const Pa
   Listing chosen;
   for (const auto& [key, stamp] : files_under(files, folder)) {
     const std::string name = key.substr(folder.empty() ? 0 : folder.size() + 1);
-    const bool describes =
-        name.find('/') == std::string::npos &&
-        (name.ends_with(".json") || std::ranges::count(kDescriptionFiles, name) > 0);
+    const bool describes = (name.find('/') == std::string::npos && name.ends_with(".json")) ||
+                           std::ranges::count(kDescriptionFiles, name) > 0 ||
+                           is_template_file(name);
     const auto is_wanted = [&](const std::string& pattern) {
       const bool is_deep = pattern.find('/') != std::string::npos;
       return name == pattern ||

@@ -7,6 +7,7 @@
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
 #include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/templates/template_files.h"
 
 namespace tactus::detail {
 
@@ -16,6 +17,7 @@ void add_description(ModelDescription& description, const std::filesystem::path&
     const bool is_config = std::string_view(name) == "bert_config.json";
     description.add_file(is_config ? "config.json" : name, folder / name);
   }
+  add_template_files(description, folder);
   for (const std::string& name : module_configs(description)) {
     if (std::filesystem::is_regular_file(folder / name)) description.add_file(name, folder / name);
   }

@@ -116,6 +116,7 @@ class ArrowFile::Reader {
     pages.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties columns(/*use_threads=*/false);
     columns.set_pre_buffer(false);
+    columns.set_arrow_extensions_enabled(true);
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(file_, pages));
     parquet_ = take(builder.properties(columns)->Build());
@@ -168,7 +169,8 @@ std::string ArrowFile::metadata(const std::string& key) const {
   return all ? all->Get(key).ValueOr("") : "";
 }
 
-void ArrowFile::for_each_record(const std::vector<std::string>& columns, const Visitor& visit,
+void ArrowFile::for_each_record(const std::vector<std::string>& columns, ArrowValues form,
+                                const Visitor& visit,
                                 const std::function<void(double)>& on_progress) {
   for (const std::string& column : columns) {
     if (reader_->schema->GetAllFieldIndices(column).size() == 1) continue;
@@ -180,7 +182,7 @@ void ArrowFile::for_each_record(const std::vector<std::string>& columns, const V
       nlohmann::ordered_json record = nlohmann::ordered_json::object();
       for (const std::string& column : columns) {
         try {
-          record[column] = json_at(*batch.GetColumnByName(column), index);
+          record[column] = json_at(*batch.GetColumnByName(column), index, form);
         } catch (const InputError& error) {
           throw InputError(
               std::format("{}:{}: {}: {}", reader_->name, row, excerpt(column), error.what()));
@@ -202,7 +204,7 @@ std::vector<std::string> ArrowFile::column_names() const { return {}; }
 
 std::string ArrowFile::metadata(const std::string&) const { return {}; }
 
-void ArrowFile::for_each_record(const std::vector<std::string>&, const Visitor&,
+void ArrowFile::for_each_record(const std::vector<std::string>&, ArrowValues, const Visitor&,
                                 const std::function<void(double)>&) {}
 #endif
 

@@ -9,6 +9,10 @@
 
 namespace tactus::detail {
 
+/// `AsRecorded` gives back the JSON that a table was made from: a value of the JSON type is parsed,
+/// and a struct lacks the null fields that its column has only for other rows.
+enum class ArrowValues : std::uint8_t { AsStored, AsRecorded };
+
 /// A file of Parquet, or of Arrow's stream or random-access format. Any fault is an InputError.
 class ArrowFile {
  public:
@@ -28,8 +32,8 @@ class ArrowFile {
 
   /// Visits each row, from 1, as an object with these columns. Only a few megabytes of Parquet are
   /// in memory at a time, and one record batch of Arrow. `on_progress` gets the share that is read.
-  void for_each_record(const std::vector<std::string>& columns, const Visitor& visit,
-                       const std::function<void(double)>& on_progress);
+  void for_each_record(const std::vector<std::string>& columns, ArrowValues form,
+                       const Visitor& visit, const std::function<void(double)>& on_progress);
 
  private:
   class Reader;

@@ -7,6 +7,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/supported_settings.h"
 #include "tactus/readers/arrow_file.h"
+#include "tactus/readers/chat_columns.h"
 #include "tactus/readers/record_fields.h"
 #include "tactus/readers/row_formats.h"
 
@@ -86,16 +87,6 @@ std::shared_ptr<const std::vector<std::string>> class_names_of(const ArrowFile& 
   return std::make_shared<std::vector<std::string>>(names.get<std::vector<std::string>>());
 }
 
-// Every row of a column has all its fields, and a template may ask whether one is defined.
-void remove_null_members(nlohmann::ordered_json& value) {
-  if (!value.is_structured()) return;
-  for (auto item = value.begin(); item != value.end();) {
-    remove_null_members(*item);
-    const bool is_absent = value.is_object() && item->is_null() && item.key() != "content";
-    item = is_absent ? value.erase(item) : std::next(item);
-  }
-}
-
 }  // namespace
 
 void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowVisitor& visit,
@@ -105,7 +96,7 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
   Row model{std::make_shared<const std::string>(path)};
   model.is_chat = spec.format == FileFormat::Chat;
   if (model.is_chat) {
-    columns.need_any_of({"messages", "prompt", "completion", "tools", "conversations"});
+    columns.need_any_of(chat_keys::all(spec.chat));
   } else {
     for (std::vector<Column>* const group : {&spec.texts, &spec.kept, &spec.more_labels}) {
       for (Column& column : *group) columns.resolve(column);
@@ -116,18 +107,21 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
     }
   }
 
+  ChatRenamer renamer(spec.chat);
   const auto add_row = [&](nlohmann::ordered_json record, std::int64_t number) {
     Row row = model;
     row.line = number;
     if (row.is_chat) {
-      remove_null_members(record);
-      row.texts.emplace_back(record.dump());
+      renamer.fill(row, std::move(record));
     } else {
       take_fields(json(record), spec, row);
     }
     visit(std::move(row));
   };
-  file.for_each_record(columns.needed(), add_row, on_progress);
+  file.for_each_record(columns.needed(),
+                       model.is_chat ? ArrowValues::AsRecorded : ArrowValues::AsStored, add_row,
+                       on_progress);
+  if (model.is_chat) renamer.finish(path);
 }
 
 }  // namespace tactus::detail

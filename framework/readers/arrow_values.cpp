@@ -6,6 +6,7 @@
 #include <arrow/util/float16.h>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/json_limits.h"
 #include "tactus/core/text_file.h"
 
 namespace tactus::detail {
@@ -17,6 +18,7 @@ using nlohmann::ordered_json;
 struct Element {
   const arrow::Array& array;
   std::int64_t index;
+  ArrowValues form;
 
   template <class Array>
   const Array& in() const {
@@ -44,7 +46,7 @@ struct Element {
     const auto& lists = in<Array>();
     ordered_json items = ordered_json::array();
     for (std::int64_t i = 0; i < lists.value_length(index); ++i) {
-      items.push_back(json_at(*lists.values(), lists.value_offset(index) + i));
+      items.push_back(json_at(*lists.values(), lists.value_offset(index) + i, form));
     }
     return items;
   }
@@ -55,14 +57,25 @@ struct Element {
     for (int i = 0; i < structs.num_fields(); ++i) {
       const std::string& name = array.type()->field(i)->name();
       check_utf8(name);
-      members[name] = json_at(*structs.field(i), index);
+      ordered_json value = json_at(*structs.field(i), index, form);
+      // A template may ask whether a field is defined, but expects a `content`.
+      if (form == ArrowValues::AsRecorded && value.is_null() && name != "content") continue;
+      members[name] = std::move(value);
     }
     return members;
   }
 
   ordered_json looked_up() const {
     const auto& codes = in<arrow::DictionaryArray>();
-    return json_at(*codes.dictionary(), codes.GetValueIndex(index));
+    return json_at(*codes.dictionary(), codes.GetValueIndex(index), form);
+  }
+
+  ordered_json unwrapped() const {
+    const auto& extension = in<arrow::ExtensionArray>();
+    ordered_json stored = json_at(*extension.storage(), index, form);
+    const bool is_json = extension.extension_type()->extension_name() == "arrow.json";
+    if (form == ArrowValues::AsStored || !is_json || !stored.is_string()) return stored;
+    return OrderedParser().parse(stored.get_ref<const std::string&>(), "a value of type JSON");
   }
 
   ordered_json printed() const {
@@ -74,10 +87,10 @@ struct Element {
 
 }  // namespace
 
-ordered_json json_at(const arrow::Array& array, std::int64_t index) {
+ordered_json json_at(const arrow::Array& array, std::int64_t index, ArrowValues form) {
   using namespace arrow;
   if (array.IsNull(index)) return nullptr;
-  const Element element{array, index};
+  const Element element{array, index, form};
   // clang-format off
   switch (array.type_id()) {
     case Type::BOOL:            return element.number<BooleanArray>();
@@ -103,7 +116,7 @@ ordered_json json_at(const arrow::Array& array, std::int64_t index) {
     case Type::MAP:             return element.list<MapArray>();
     case Type::STRUCT:          return element.object();
     case Type::DICTIONARY:      return element.looked_up();
-    case Type::EXTENSION:       return json_at(*element.in<ExtensionArray>().storage(), index);
+    case Type::EXTENSION:       return element.unwrapped();
     case Type::HALF_FLOAT:
       return util::Float16::FromBits(element.in<HalfFloatArray>().Value(index)).ToDouble();
     default:                    return element.printed();

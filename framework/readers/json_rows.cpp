@@ -1,4 +1,5 @@
-#include "tactus/core/json.h"
+#include "tactus/core/json_limits.h"
+#include "tactus/readers/chat_columns.h"
 #include "tactus/readers/json_records.h"
 #include "tactus/readers/record_fields.h"
 #include "tactus/readers/row_formats.h"
@@ -9,19 +10,20 @@ void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
   const auto file = std::make_shared<const std::string>(stream.name);
   for_each_record(stream, [&](std::string_view text, std::int64_t line) {
     Row row{file, line};
-    take_fields(parse_json(text, row.place()), spec, row);
+    take_fields(parse_record(text, row.place()), spec, row);
     visit(std::move(row));
   });
 }
 
-void read_chat_rows(const Stream& stream, const RowVisitor& visit) {
+void read_chat_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
   const auto file = std::make_shared<const std::string>(stream.name);
+  ChatRenamer renamer(spec.chat);
   for_each_record(stream, [&](std::string_view text, std::int64_t line) {
     Row row{.file = file, .line = line, .is_chat = true};
-    parse_json(text, row.place());
-    row.texts.emplace_back(text);
+    renamer.fill(row, OrderedParser().parse(text, row.place()));
     visit(std::move(row));
   });
+  renamer.finish(stream.name);
 }
 
 }  // namespace tactus::detail

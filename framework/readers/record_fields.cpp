@@ -10,19 +10,6 @@ namespace {
 
 using nlohmann::json;
 
-// A key may itself hold dots. A number picks from a list.
-const json* find_field(const json& value, const std::string& path) {
-  const auto step = [&](const std::string& key) -> const json* {
-    if (value.contains(key)) return &value[key];
-    const std::int64_t index = parse_integer(key).value_or(-1);
-    return value.is_array() && index >= 0 && index < std::ssize(value) ? &value[index] : nullptr;
-  };
-  if (const json* const whole = step(path)) return whole;
-  const std::size_t dot = path.find('.');
-  const json* const first = dot != std::string::npos ? step(path.substr(0, dot)) : nullptr;
-  return first != nullptr ? find_field(*first, path.substr(dot + 1)) : nullptr;
-}
-
 const json& field_of(const json& record, const Column& field, const Row& row) {
   if (const json* const found = find_field(record, field.name)) return *found;
   std::vector<std::string> keys;

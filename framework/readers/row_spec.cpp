@@ -12,6 +12,15 @@ std::vector<Column> LabelColumns::all() const {
   return columns;
 }
 
+std::map<std::string, std::string> ChatColumns::by_key() const {
+  std::map<std::string, std::string> named;
+  if (messages) named["messages"] = *messages;
+  if (prompt) named["prompt"] = *prompt;
+  if (completion) named["completion"] = *completion;
+  if (system) named["system"] = *system;
+  return named;
+}
+
 namespace detail {
 
 std::vector<Column> RowSpec::columns() const {

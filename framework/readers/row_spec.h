@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,6 +47,19 @@ struct LabelColumns : Column {
   std::vector<Column> others;
 };
 
+/// The fields or columns that hold a chat's parts, where they do not have their usual names.
+struct ChatColumns {
+  std::optional<std::string> messages;
+  std::optional<std::string> prompt;
+  std::optional<std::string> completion;
+  std::optional<std::string> system;
+  /// Otherwise a record that lacks them is read by the usual names.
+  bool are_required = true;
+
+  /// Those that are set, by the names of these fields.
+  std::map<std::string, std::string> by_key() const;
+};
+
 namespace detail {
 
 /// What to take from files.
@@ -72,6 +86,7 @@ struct RowSpec {
   std::vector<Column> kept;
   /// A list of labels shows that the text is a list too, of their words.
   bool may_label_words = true;
+  ChatColumns chat;
 
   /// The texts, those that are kept, the further labels and last the label.
   std::vector<Column> columns() const;

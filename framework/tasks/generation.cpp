@@ -11,6 +11,7 @@
 #include "tactus/tasks/likeliest_tokens.h"
 #include "tactus/tasks/sampling.h"
 #include "tactus/tasks/text_stream.h"
+#include "tactus/tokenizers/spelt_frame.h"
 
 namespace tactus::tasks {
 namespace {
@@ -58,7 +59,8 @@ Batch batch_of_ids(const std::vector<Sample>& samples) {
 
 std::vector<TokenId> CausalLM::encode_prompt(std::string_view text) const {
   std::vector<TokenId> ids = tokenizer()->frame().single.before;
-  std::ranges::copy(tokenizer()->encode(text), std::back_inserter(ids));
+  std::ranges::copy(detail::without_ends(tokenizer()->encode(text), {.before = ids}),
+                    std::back_inserter(ids));
   // In training, a document begins after the end of another.
   if (ids.empty() && tokenizer()->end_of_text() != kNoToken) ids = {tokenizer()->end_of_text()};
   return ids;

@@ -8,6 +8,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/templates/template_files.h"
 #include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/pipeline/byte_level.h"
 #include "tactus/tokenizers/pipeline/components.h"
@@ -153,10 +154,13 @@ void JsonTokenizerOptions::declare(OptionSet& options) {
       .check([this] {
         if (!vocab.empty()) detail::check_small(vocab);
       });
-  options.add("template", chat_template, "A Jinja file that lays out chats. Checkpoints keep it.")
+  options
+      .add("template", chat_template,
+           "What lays out chats: a Jinja file, `chatml`, or the name of one of the tokenizer's "
+           "templates. Checkpoints keep it.")
       .by_default("the tokenizer's own chat template")
       .check([this] {
-        if (!chat_template.empty()) detail::check_small(chat_template);
+        if (!chat_template.file.empty()) detail::check_small(chat_template.file);
       });
 }
 
@@ -174,9 +178,15 @@ JsonTokenizer JsonTokenizer::learn_bpe(const std::vector<std::string>& texts, st
   return JsonTokenizer(detail::describe_learnt_bpe(detail::train_bpe(texts, size, kStyle), kStyle));
 }
 
-JsonTokenizer JsonTokenizer::with_chat_template(const std::filesystem::path& file) const {
+JsonTokenizer JsonTokenizer::with_chat_template(const TemplateSource& source) const {
   JsonTokenizer copy = *this;
-  copy.chat_template_ = detail::read_text(file);
+  copy.template_files_ = detail::files_of_template(source, files(), !frame().single.before.empty());
+  return copy;
+}
+
+JsonTokenizer JsonTokenizer::with_template_date(std::string date) const {
+  JsonTokenizer copy = *this;
+  copy.template_date_ = std::move(date);
   return copy;
 }
 
@@ -227,7 +237,8 @@ Frame JsonTokenizer::frame() const { return pipeline_->frame; }
 
 FileMap JsonTokenizer::files() const {
   FileMap files = pipeline_->files;
-  if (chat_template_) files["chat_template.jinja"] = *chat_template_;
+  if (!template_files_.empty()) detail::replace_templates(files, template_files_);
+  if (!template_date_.empty()) detail::set_template_date(files, template_date_);
   return files;
 }
 

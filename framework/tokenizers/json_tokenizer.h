@@ -5,13 +5,14 @@
 
 #include "tactus/config/options.h"
 #include "tactus/core/model_description.h"
+#include "tactus/tokenizers/template_source.h"
 #include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus {
 
 struct JsonTokenizerOptions {
   std::filesystem::path vocab;
-  std::filesystem::path chat_template;
+  TemplateSource chat_template;
 
   void declare(OptionSet& options);
 };
@@ -31,8 +32,10 @@ class JsonTokenizer final : public Tokenizer {
   /// give the same tokenizer.
   static JsonTokenizer learn_bpe(const std::vector<std::string>& texts, std::int64_t size);
 
-  /// The same tokenizer, whose files() have this Jinja file as their chat template.
-  JsonTokenizer with_chat_template(const std::filesystem::path& file) const;
+  /// The same tokenizer, whose files() have this as their only chat template.
+  JsonTokenizer with_chat_template(const TemplateSource& source) const;
+  /// The same tokenizer, whose templates print this date, such as "2025-03-01", and not today's.
+  JsonTokenizer with_template_date(std::string date) const;
 
   std::vector<TokenId> encode(std::string_view text) const override;
   std::vector<TokenId> encode_word(std::string_view word) const override;
@@ -52,7 +55,9 @@ class JsonTokenizer final : public Tokenizer {
   struct Pipeline;
 
   std::shared_ptr<const Pipeline> pipeline_;
-  std::optional<std::string> chat_template_;
+  /// These take the place of the pipeline's, unless there are none.
+  FileMap template_files_;
+  std::string template_date_;
 };
 
 }  // namespace tactus

@@ -4,6 +4,7 @@
 
 #include "tactus/core/json.h"
 #include "tactus/core/supported_settings.h"
+#include "tactus/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {
@@ -98,10 +99,15 @@ FileMap files_with_special_tokens(const ModelDescription& model,
                                   const Frame& frame) {
   FileMap files;
   for (const char* const name :
-       {"tokenizer.json", "added_tokens.json", "special_tokens_map.json", "chat_template.jinja"}) {
+       {"tokenizer.json", "added_tokens.json", "special_tokens_map.json"}) {
     if (model.has(name)) files[name] = model.at(name).contents;
   }
+  for (const auto& [name, file] : model.files()) {
+    if (is_template_file(name)) files[name] = file.contents;
+  }
   json config = model.json("tokenizer_config.json");
+  // It is that of the run that wrote the files.
+  config.erase(kTemplateDateKey);
   // A family's own class rebuilds the pipeline; this one takes tokenizer.json as it is.
   config["tokenizer_class"] = "PreTrainedTokenizerFast";
   if (!config.contains("model_input_names")) {

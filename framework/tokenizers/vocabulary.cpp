@@ -10,6 +10,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/core/supported_settings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/templates/template_files.h"
 #include "tactus/tokenizers/hugging_face_files.h"
 #include "tactus/tokenizers/pipeline/components.h"
 
@@ -104,12 +105,13 @@ ModelDescription describe_vocabulary(const std::filesystem::path& file) {
   ModelDescription description;
   description.add_file(file.extension() == ".json" ? "tokenizer.json" : "vocab.txt", file);
   if (!description.has(file.filename())) return description;
-  for (const char* const name : {"tokenizer_config.json", "added_tokens.json",
-                                 "special_tokens_map.json", "chat_template.jinja"}) {
+  for (const char* const name :
+       {"tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"}) {
     if (std::filesystem::exists(file.parent_path() / name)) {
       description.add_file(name, file.parent_path() / name);
     }
   }
+  add_template_files(description, file.parent_path());
   return description;
 }
 

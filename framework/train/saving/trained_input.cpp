@@ -39,6 +39,15 @@ nlohmann::json json_of(const std::vector<Column>& columns) {
   return list;
 }
 
+// New rows may have the usual names instead.
+ChatColumns chat_columns_in(const std::function<std::string(const char*)>& text_at) {
+  const auto column = [&](const char* key) {
+    return text_at(key).empty() ? std::nullopt : std::optional(text_at(key));
+  };
+  return {column("messages"), column("prompt"), column("completion"), column("system"),
+          /*are_required=*/false};
+}
+
 // transformers writes 1e30 for no limit.
 std::optional<std::int64_t> length_in(const nlohmann::json& stated) {
   return stated.is_number() && stated > 2 && stated <= 1e9
@@ -65,6 +74,7 @@ TrainedInput TrainedInput::of_recipe(const Value& recipe) {
   const Value& whole = *table;
   if (const Value* const sources = table->find("sources")) table = &sources->items.at(0);
   input.type = table->text_at("type");
+  input.chat = chat_columns_in([&](const char* key) { return table->text_at(key); });
   const bool has_columns = matches_any({"table", "parquet", "conll"}, input.type);
   if (const Value* const named = table->find(has_columns ? "text" : "field")) {
     input.columns = OptionType<std::vector<Column>>::read(*named);
@@ -98,7 +108,8 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   };
   TrainedInput input{.type = text_at("type"),
                      .columns = columns_in(member(stored, "columns")),
-                     .labels = columns_in(member(stored, "label"))};
+                     .labels = columns_in(member(stored, "label")),
+                     .chat = chat_columns_in(text_at)};
   // `max_len` is its older name.
   const auto length = length_in(
       member(config, config.contains("model_max_length") ? "model_max_length" : "max_len"));
@@ -141,6 +152,7 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
     const nlohmann::json labels = json_of(input.labels);
     if (!labels.empty()) stored["label"] = labels.size() == 1 ? labels[0] : labels;
     for (const auto& [key, value] : input.choices) stored[key] = value;
+    for (const auto& [key, column] : input.chat.by_key()) stored[key] = column;
     if (input.stride) stored["stride"] = *input.stride;
     if (input.delimiter) stored["delimiter"] = std::string(1, *input.delimiter);
     if (input.header) stored["header"] = *input.header;

@@ -27,6 +27,7 @@ struct TrainedInput {
   /// them.
   std::map<std::string, std::string> choices;
   std::optional<std::int64_t> stride;
+  ChatColumns chat;
 
   static TrainedInput of_recipe(const Value& recipe);
   /// What record_trained_input() wrote, or else only the length that the tokenizer states.
