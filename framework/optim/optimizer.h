@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "tactus/core/maps.h"
 #include "tactus/optim/optimizer_group.h"
 
@@ -26,6 +29,8 @@ class Optimizer {
   /// Name those of a parameter "PARAMETER.KIND", so that they follow it between processes.
   virtual TensorMap state() const = 0;
 
+  /// It is told after attach() which parameters belong to normalisation layers.
+  virtual void set_norms(const std::set<std::string>& /*parameters*/) {}
   /// With the rates that the schedule multiplies. By default all parameters are one group.
   virtual std::vector<OptimizerGroup> describe_groups() const { return {}; }
 

@@ -25,7 +25,8 @@ void ParameterGroup::declare(OptionSet& options) {
 namespace detail {
 
 std::vector<std::string> usual_no_decay_patterns() {
-  return {"*bias", "*LayerNorm*", "*layer_norm*", "*norm.weight", "*.gamma", "*.beta"};
+  return {kNormsPattern,  "*bias",   "*LayerNorm*", "*layer_norm*",
+          "*norm.weight", "*.gamma", "*.beta"};
 }
 
 void GroupedOptimizer::check_patterns(const TensorMap& parameters) const {
@@ -63,17 +64,24 @@ void GroupedOptimizer::attach(const TensorMap& parameters) {
   if (!partition_) set_partition(Partition());
   slots_.clear();
   for (const auto& [name, parameter] : parameters) {
-    const auto found = std::ranges::find_if(
-        groups_, [&](const ParameterGroup& each) { return matches_any(each.match, name); });
-    const ParameterGroup group = found != groups_.end() ? *found : ParameterGroup{};
-    const bool exempt = matches_any(no_decay_, name);
-    slots_.push_back({.name = name,
-                      .parameter = parameter,
-                      .lr = group.lr.value_or(lr_),
-                      .weight_decay = group.weight_decay.value_or(exempt ? 0 : weight_decay_),
-                      .matches_no_decay = exempt,
-                      .state = initial_state(name, parameter)});
+    slots_.push_back(
+        {.name = name, .parameter = parameter, .state = initial_state(name, parameter)});
+    assign_rates(slots_.back(), /*is_norm=*/false);
   }
+}
+
+void GroupedOptimizer::set_norms(const std::set<std::string>& parameters) {
+  for (Slot& slot : slots_) assign_rates(slot, parameters.contains(slot.name));
+}
+
+void GroupedOptimizer::assign_rates(Slot& slot, bool is_norm) const {
+  const auto found = std::ranges::find_if(
+      groups_, [&](const ParameterGroup& each) { return matches_any(each.match, slot.name); });
+  const ParameterGroup group = found != groups_.end() ? *found : ParameterGroup{};
+  slot.matches_no_decay = matches_any(no_decay_, slot.name) ||
+                          (is_norm && std::ranges::count(no_decay_, kNormsPattern) > 0);
+  slot.lr = group.lr.value_or(lr_);
+  slot.weight_decay = group.weight_decay.value_or(slot.matches_no_decay ? 0 : weight_decay_);
 }
 
 std::vector<OptimizerGroup> GroupedOptimizer::describe_groups() const {

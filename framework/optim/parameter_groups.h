@@ -25,7 +25,10 @@ struct ParameterGroup {
 
 namespace detail {
 
-/// Patterns for biases and the weights of normalisation layers, in their usual spellings.
+/// In `no_decay`, it stands for the parameters of normalisation layers, whatever their names.
+inline constexpr const char* kNormsPattern = "<norms>";
+
+/// That, and patterns for biases and norms in their usual spellings.
 std::vector<std::string> usual_no_decay_patterns();
 
 /// Declares the keys that every bundled optimizer has.
@@ -33,8 +36,11 @@ template <class Options>
 void declare_rates(Options& fields, OptionSet& options, std::string decay_help) {
   options.add("lr", fields.lr, "The learning rate that the schedule multiplies.").at_least(0);
   options.add("weight_decay", fields.weight_decay, std::move(decay_help)).at_least(0);
-  options.add("no_decay", fields.no_decay,
-              "Patterns of the parameter names that get no weight decay.");
+  options
+      .add("no_decay", fields.no_decay,
+           "Patterns of the parameter names that get no weight decay. `<norms>` matches the "
+           "parameters of normalisation layers, by the layer's type.")
+      .formerly([&fields] { std::erase(fields.no_decay, kNormsPattern); });
   options.add_tables("groups", fields.groups,
                      "Other settings for some parameters. The first group that matches applies.");
 }
@@ -44,6 +50,7 @@ class GroupedOptimizer : public Optimizer {
  public:
   /// A pattern that matches no parameter, and is not one of the usual ones, is an InputError.
   void attach(const TensorMap& parameters) final;
+  void set_norms(const std::set<std::string>& parameters) final;
   void step(double lr_factor, double gradient_scale) final;
   double learning_rate() const final { return lr_; }
   TensorMap state() const final;
@@ -62,9 +69,9 @@ class GroupedOptimizer : public Optimizer {
     std::string name;
     at::Tensor parameter;
     /// Before the schedule's factor.
-    double lr;
-    double weight_decay;
-    bool matches_no_decay;
+    double lr = 0;
+    double weight_decay = 0;
+    bool matches_no_decay = false;
     TensorMap state;
   };
 
@@ -97,6 +104,7 @@ class GroupedOptimizer : public Optimizer {
 
  private:
   void check_patterns(const TensorMap& parameters) const;
+  void assign_rates(Slot& slot, bool is_norm) const;
 
   double lr_;
   double weight_decay_;

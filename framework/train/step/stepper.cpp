@@ -24,6 +24,23 @@ void log_adapter_size(const StateData& data) {
   log::info("Training only an adapter, of {} parameters", with_commas(count));
 }
 
+// LibTorch's norms, Tactus's and a user's have no base in common, but their types are named alike.
+std::set<std::string> norm_parameters_of(const Model& model) {
+  const auto is_norm = [](const torch::nn::Module& module) {
+    std::string_view type = module.name();
+    if (type.ends_with("Impl")) type.remove_suffix(4);
+    return type.ends_with("Norm") || matches("*Norm[123]d", std::string(type));
+  };
+  std::set<std::string> names;
+  for (const auto& module : model.named_modules("", /*include_self=*/false)) {
+    if (!is_norm(*module.value())) continue;
+    for (const auto& parameter : module.value()->named_parameters(/*recurse=*/false)) {
+      names.insert(module.key() + "." + parameter.key());
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecoveryState, skips_in_a_row, good_steps, average_loss,
@@ -61,6 +78,7 @@ void Stepper::attach_optimizer() {
     data.optimizer->set_partition(data.parallelism->updates());
   }
   data.optimizer->attach(data.parallelism->tensors_to_update());
+  data.optimizer->set_norms(norm_parameters_of(*data.model));
   const bool can_here = ops::is_gpu(data.device) && data.optimizer->can_step_on_device() &&
                         ops::is_gpu_route_enabled(ops::Operation::OptimizerStep);
   // All or none, since it decides whether a bad step shares its updates.
@@ -175,11 +193,14 @@ nlohmann::json Stepper::to_json() const {
   const std::optional<std::int64_t> found = microbatching_.found_size();
   return {{"microbatch_size", found ? nlohmann::json(*found) : nlohmann::json()},
           {"recovery", recovery_},
+          {"knows_norms", knows_norms_},
           {"loss_scaler", scaler_ ? scaler_->to_json() : nlohmann::json()}};
 }
 
 void Stepper::load(const nlohmann::json& saved) {
   saved.at("recovery").get_to(recovery_);
+  knows_norms_ = knows_norms_ && saved.value("knows_norms", false);
+  if (!knows_norms_) run_.data.optimizer->set_norms({});
   if (scaler_ && !saved.at("loss_scaler").is_null()) scaler_->load(saved.at("loss_scaler"));
   const nlohmann::json found = saved.value("microbatch_size", nlohmann::json());
   microbatching_.set_found_size(found.is_null() ? std::nullopt

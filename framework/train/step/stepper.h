@@ -65,6 +65,8 @@ class Stepper {
   /// The model's. Walking the modules for them would slow each small step.
   TensorMap buffers_;
   bool steps_on_device_ = false;
+  /// False in a run that began when norms were known by their names alone.
+  bool knows_norms_ = true;
   std::optional<StepHealth> unread_;
 };
 
