@@ -13,7 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kSmoothing = 0.1;
 constexpr auto kRedrawPeriod = 100ms;
 
 double fraction_done(const Progress& progress) {
@@ -33,8 +32,8 @@ std::string clock_text(double seconds) {
 std::string ProgressLog::summary(const State& state) const {
   const Timestamp& now = state.timestamp();
   const double fraction = fraction_done(state.progress());
-  std::string text = std::format("{:3}%  batch {}  loss {:.4f}", static_cast<int>(100 * fraction),
-                                 now.batch, smoothed_loss_ ? *smoothed_loss_ : state.loss());
+  std::string text = std::format("{:3}%  batch {}", static_cast<int>(100 * fraction), now.batch);
+  if (mean_loss_) text += std::format("  loss {:.4f}", *mean_loss_);
   const double seconds = now.seconds() - start_.seconds();
   if (seconds <= 0 || fraction <= start_fraction_) return text;
 
@@ -60,12 +59,18 @@ void ProgressLog::on_event(Event event, const State& state, Control& /*control*/
   if (event == Event::FIT_START || event == Event::AFTER_LOAD) {
     start_ = state.timestamp();
     start_fraction_ = fraction_done(state.progress());
-    smoothed_loss_.reset();
+    counted_batch_ = start_.batch;
+    loss_sum_ = loss_count_ = 0;
+    mean_loss_.reset();
   }
   if (event == Event::BATCH_END) draw_bar(state);
   if (event == Event::FIT_END) close();
   if (!interval_(state, event)) return;
 
+  // The step's own record comes later.
+  count_loss(state);
+  if (loss_count_ == 0) mean_loss_.reset();
+  loss_sum_ = loss_count_ = 0;
   if (detail::status_line_width() > 0 && !state.progress().ending_since) {
     detail::log_to_file(log::Level::Info, summary(state));
   } else {
@@ -73,10 +78,15 @@ void ProgressLog::on_event(Event event, const State& state, Control& /*control*/
   }
 }
 
+void ProgressLog::count_loss(const State& state) {
+  const std::int64_t batch = state.timestamp().batch;
+  if (std::exchange(counted_batch_, batch) == batch || !std::isfinite(state.loss())) return;
+  loss_sum_ += state.loss();
+  mean_loss_ = loss_sum_ / ++loss_count_;
+}
+
 void ProgressLog::record(const Record& record, const State& state) {
-  if (record.kind == Record::Kind::Train && std::isfinite(state.loss())) {
-    smoothed_loss_ = std::lerp(smoothed_loss_.value_or(state.loss()), state.loss(), kSmoothing);
-  }
+  if (record.kind == Record::Kind::Train) count_loss(state);
   if (record.kind != Record::Kind::Eval) return;
   std::string values;
   for (const auto& [key, value] : record.values) {

@@ -9,8 +9,8 @@
 
 namespace tactus {
 
-/// Shows the rate, a smoothed loss and the time left: as a bar on a terminal, and as a line at
-/// every interval elsewhere and in train.log. It also logs each evaluation.
+/// Shows the rate, the mean loss since the last line and the time left: as a bar on a terminal, and
+/// as a line at every interval elsewhere and in train.log. It also logs each evaluation.
 class ProgressLog final : public Logger {
  public:
   explicit ProgressLog(Interval interval = "10s") : interval_(std::move(interval)) {
@@ -24,12 +24,18 @@ class ProgressLog final : public Logger {
  private:
   std::string summary(const State& state) const;
   void draw_bar(const State& state);
+  void count_loss(const State& state);
 
   Interval interval_;
   /// Where this process began, which the rate and the time left are measured from.
   Timestamp start_;
   double start_fraction_ = 0;
-  std::optional<double> smoothed_loss_;
+  /// The finite losses since the last line, up to `counted_batch_`.
+  double loss_sum_ = 0;
+  double loss_count_ = 0;
+  std::int64_t counted_batch_ = 0;
+  /// It outlasts a line, so that the bar is never without one.
+  std::optional<double> mean_loss_;
   std::chrono::steady_clock::time_point drawn_at_;
 };
 
