@@ -20,6 +20,26 @@ bool is_milestone(const StoredCheckpoint& checkpoint) {
 
 }  // namespace
 
+namespace detail {
+
+template <>
+std::string OptionType<KeepCount>::name() {
+  return "integer or `all`";
+}
+template <>
+KeepCount OptionType<KeepCount>::read(const Value& value) {
+  const auto* const text = value.as<std::string>();
+  if (text == nullptr) return OptionType<std::int64_t>::read(value);
+  if (*text != "all") fail_expecting("a number of checkpoints or \"all\"", value);
+  return {};
+}
+template <>
+std::optional<Value> OptionType<KeepCount>::write(const KeepCount& field) {
+  return field.newest ? Value{*field.newest} : Value{std::string("all")};
+}
+
+}  // namespace detail
+
 void CheckpointSaverOptions::declare(OptionSet& options) {
   options.add("interval", interval, "How often to save. The end of the run counts too.");
   options.add("folder", folder, "A name inside `run.dir`. Each saver needs its own.").check([this] {
@@ -29,7 +49,8 @@ void CheckpointSaverOptions::declare(OptionSet& options) {
   });
   options.add("keep", keep, "How many of the newest checkpoints to keep.")
       .at_least(1)
-      .by_default("all");
+      .formerly([this] { keep.emplace(); })
+      .by_default("`2`, or all with `weights_only`");
   options.add("keep_every", keep_every, "Also keep every Nth save of the interval, as a milestone.")
       .at_least(1);
   options.add("best_metric", best_metric,
@@ -40,6 +61,10 @@ void CheckpointSaverOptions::declare(OptionSet& options) {
   options.add_choice("best_mode", best_mode, {"auto", "min", "max"}, detail::kBestModeHelp);
   options.add("weights_only", weights_only,
               "Leave out what only resuming needs, which is two thirds of the size.");
+  options.review({"keep", "weights_only"}, [this](Review& review) {
+    const bool is_in_recipe = !review.recipe().items.empty();
+    if (is_in_recipe && !keep) keep = weights_only ? KeepCount() : KeepCount(2);
+  });
 }
 
 CheckpointSaver::CheckpointSaver(const Options& options)
@@ -161,7 +186,8 @@ void CheckpointSaver::prune(const detail::CheckpointFolder& folder, std::int64_t
   // After a switch to weights only, the last whole checkpoint is still the way to resume.
   const auto last_whole =
       std::ranges::find(own.rbegin(), own.rend(), false, &StoredCheckpoint::weights_only);
-  const std::int64_t old = std::ssize(own) - options_.keep.value_or(std::ssize(own));
+  const std::int64_t old =
+      std::ssize(own) - options_.keep.value_or(KeepCount()).newest.value_or(std::ssize(own));
   for (std::int64_t i = 0; i < old; ++i) {
     const StoredCheckpoint& each = own[i];
     std::error_code nothing_pinned;

@@ -14,10 +14,24 @@
 
 namespace tactus {
 
+/// How many checkpoints to keep.
+struct KeepCount {
+  /// All of them.
+  KeepCount() = default;
+  KeepCount(std::int64_t count) : newest(count) {}
+
+  std::optional<std::int64_t> newest;
+};
+
+namespace detail {
+TACTUS_DECLARE_OPTION_TYPE(KeepCount);
+}
+
 struct CheckpointSaverOptions {
   Interval interval = "10m";
   std::string folder = "checkpoints";
-  std::optional<std::int64_t> keep;
+  /// Unset, it is all of them in C++, and has another default in a recipe.
+  std::optional<KeepCount> keep;
   std::optional<std::int64_t> keep_every;
   std::optional<std::string> best_metric;
   std::optional<std::string> best_evaluator;

@@ -142,6 +142,7 @@ type = "gradient_clipping"
 [[callbacks]]
 type = "checkpoint_saver"
 interval = "4ba"
+keep = "all"
 )");
 }
 
