@@ -60,7 +60,7 @@ void add_algorithms(Catalog<Algorithm>& all) {
 void add_callbacks(Catalog<Callback>& all) {
   all.add<CheckpointSaver>(
       "checkpoint_saver",
-      "Saves checkpoints. A recipe that names no saver gets one with `keep = 2`.");
+      "Saves checkpoints. A recipe gets one unless it names a saver that is not `weights_only`.");
   all.add<SpeedMonitor>("speed_monitor", "Logs throughput, and the time spent waiting for data.");
   all.add<MemoryMonitor>("memory_monitor", "Logs the memory in use.");
   all.add<OptimizerMonitor>("optimizer_monitor", "Logs gradient, weight and update norms.");

@@ -1,6 +1,7 @@
 tactus_layer(app TORCH
   SOURCES assembly.cpp best_checkpoint.cpp check_command.cpp checkpoint_command.cpp
-          convert_command.cpp data_components.cpp data_summary.cpp doctor_command.cpp
+          convert_command.cpp data_components.cpp data_summary.cpp default_saver.cpp
+          doctor_command.cpp
           eval_command.cpp evaluation_output.cpp examples.cpp framework_components.cpp
           generate_command.cpp input_rows.cpp list_command.cpp model_choice.cpp output_guard.cpp
           part.cpp plan.cpp predict_command.cpp prediction_output.cpp prepare_command.cpp recipe.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/app/default_saver.h"
 #include "tactus/app/recipe_defaults.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
@@ -58,29 +59,6 @@ void check_iterations_exist(const OptionSet& options, Problems& problems) {
     if (to_inline_toml(*value).find("iter") == std::string::npos) continue;
     problems.add(value->where, option.key + ": a time in iter needs train.iteration_length");
   }
-}
-
-// `--set callbacks.SAVER.key=...` changes the default saver; any other saver replaces it.
-void add_default_saver(Value& tree, const Registry& registry) {
-  if (registry.default_saver.empty()) return;
-  if (tree.find("callbacks") == nullptr) {
-    tree.set("callbacks", {.content = Value::List{}, .where = tree.where});
-  }
-  Value& callbacks = *tree.find("callbacks");
-  if (!callbacks.is_list()) return;
-
-  Value base = parse_flag_value(registry.default_saver_options, {.source = "the default saver"});
-  base.set("type", {.content = registry.default_saver, .where = base.where});
-  for (Value& entry : callbacks.items) {
-    if (entry.find("type") == nullptr && entry_name(entry) == registry.default_saver) {
-      overlay(base, entry, {});
-      entry = std::move(base);
-      return;
-    }
-    const CatalogEntry* const type = registry.callbacks.find(entry.text_at("type"));
-    if (type != nullptr && type->is_saver) return;
-  }
-  callbacks.items.push_back(std::move(base));
 }
 
 void drop_unknown_callbacks(Value& tree, const Registry& registry) {
