@@ -24,7 +24,8 @@ BestScore::BestScore(const State& state, std::string metric,
                      const std::optional<std::string>& evaluator, BestMode mode)
     : metric_(std::move(metric)),
       evaluator_(evaluator_of(state, metric_, evaluator, "best_")),
-      lower_is_better_(lower_is_better(mode, metric_)) {}
+      lower_is_better_(lower_is_better(mode, metric_)),
+      measure_{.metric = evaluator_ + "/" + metric_} {}
 
 void BestScore::save_state(SavedState& saved) const {
   if (best_batch_ == kNone) return;
@@ -41,8 +42,7 @@ void BestScore::load_state(const SavedState& saved) {
 
 void BestScore::recover(const CheckpointFolder& folder, const SaverContext& context,
                         std::int64_t now) {
-  measure_ = {evaluator_ + "/" + metric_,
-              (lower_is_better_ ? "min " : "max ") + context.evaluator_data.at(evaluator_)};
+  measure_.basis = (lower_is_better_ ? "min " : "max ") + context.evaluator_data.at(evaluator_);
   // A best that was loaded counts if this saver has been saving, even if a later one has displaced
   // it since. One on the disk may be newer than what another saver's checkpoint knew.
   const bool has_saved = !folder.own_until(std::numeric_limits<std::int64_t>::max()).empty();

@@ -94,6 +94,7 @@ void CheckpointSaver::open(const State& state, const detail::SaverContext& conte
   const detail::CheckpointFolder& folder =
       folder_.emplace(state.run_dir() / options_.folder, context.run_id);
   pinned_ = context.pinned;
+  run_best_by_ = context.best_by;
   is_save_pending_ = false;
   folder.remove_leftovers();
 
@@ -159,6 +160,7 @@ void CheckpointSaver::save(const State& state, const detail::SavePoint& point) {
                             .on_interval = on_interval,
                             .milestone = on_interval && options_.keep_every &&
                                          interval_count_ % *options_.keep_every == 0};
+  manifest.best_by = run_best_by_;
   if (best_) manifest.best = best_->at(batch);
   const std::chrono::duration<double> stall = std::chrono::steady_clock::now() - start;
 

@@ -52,6 +52,7 @@ class CheckpointSaver final : public detail::Saver {
 
  private:
   std::string folder() const override { return options_.folder; }
+  std::string best_by() const override { return best_ ? best_->measure().metric : ""; }
   void open(const State& state, const detail::SaverContext& context) override;
   void offer(const State& state, const detail::SavePoint& point) override;
   void wait() override;
@@ -70,6 +71,7 @@ class CheckpointSaver final : public detail::Saver {
   Interval regular_interval_;
   std::optional<detail::CheckpointFolder> folder_;
   std::filesystem::path pinned_;
+  std::string run_best_by_;
 
   std::optional<detail::BestScore> best_;
   std::int64_t interval_count_ = 0;

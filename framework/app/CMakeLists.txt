@@ -1,5 +1,5 @@
 tactus_layer(app TORCH
-  SOURCES assembly.cpp best_checkpoint.cpp check_command.cpp checkpoint_command.cpp
+  SOURCES assembly.cpp check_command.cpp checkpoint_command.cpp
           convert_command.cpp data_components.cpp data_summary.cpp default_saver.cpp
           doctor_command.cpp
           eval_command.cpp evaluation_output.cpp examples.cpp framework_components.cpp

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <format>
 
-#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/teacher.h"
 #include "tactus/app/training_split.h"
@@ -226,12 +225,9 @@ fs::path checkpoint_to_load(const Recipe& recipe) {
   if (from.empty() && pretrained == nullptr) return {};
   const RunFolder folder(recipe.settings.run.dir);
   if (fs::path own = own_checkpoint(folder); !own.empty()) return own;
-  warn_if_newest_is_not_best(
-      from.empty() ? OptionType<ModelSource>::read(*pretrained).to_string() : from.string(),
-      "name its folder to start from that");
   if (from.empty()) return {};
   const fs::path place = on_disk(from);
-  return is_foreign(place) ? place : folder.locate(place);
+  return is_foreign(place) ? place : checkpoint_named_by(recipe.settings.load, folder);
 }
 
 }  // namespace
@@ -317,8 +313,7 @@ fs::path choose_checkpoint(const Recipe& recipe, const fs::path& name) {
     verify_checkpoint(named);
     return named;
   }
-  warn_if_newest_is_not_best(folder.path());
-  if (const auto newest = newest_sound(folder.checkpoints())) return newest->path;
+  if (const auto model = folder.holds_run() ? folder.model() : std::nullopt) return model->path;
   if (recipe.resolved().find("model.from") != nullptr) return {};
   throw InputError(std::format("{} has no checkpoint; train first, or name one with --checkpoint",
                                folder.path().string()));

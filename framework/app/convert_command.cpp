@@ -2,7 +2,6 @@
 
 #include <iostream>
 
-#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/registry.h"
 #include "tactus/checkpoint/run_folder.h"
@@ -24,10 +23,7 @@ namespace tactus::detail {
 namespace {
 
 ModelSource source_named_in(const ConvertRequest& request) {
-  if (request.checkpoint.empty()) {
-    warn_if_newest_is_not_best(request.source);
-    return ModelSource::parse(request.source);
-  }
+  if (request.checkpoint.empty()) return ModelSource::parse(request.source);
   if (!std::filesystem::is_directory(request.source) || is_foreign(request.source) ||
       is_checkpoint(request.source)) {
     throw InputError("--checkpoint needs a run folder");

@@ -1,7 +1,6 @@
 #include "tactus/app/model_choice.h"
 
 #include "tactus/app/assembly.h"
-#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/paths.h"
@@ -115,7 +114,6 @@ ChosenModel choose_model(const RecipeSource& source, const PredictRequest& reque
     }
     return {{}, recipe_with_model(registry, named, request)};
   }
-  if (request.checkpoint.empty()) warn_if_newest_is_not_best(path);
   return model_of_checkpoint(
       RunFolder(path).locate(request.checkpoint.empty() ? fs::absolute(path) : request.checkpoint),
       request, registry);

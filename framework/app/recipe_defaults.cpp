@@ -18,7 +18,7 @@ std::vector<std::filesystem::path> checkpoints_to_go_on_from(const Value& recipe
   for (const StoredCheckpoint& each : folder.checkpoints()) paths.insert(paths.begin(), each.path);
   const std::string resume = recipe.text_at("run.resume", "auto");
   if (paths.empty() && resume != "auto" && resume != "never") {
-    paths.push_back(folder.locate(resume));
+    paths.push_back(folder.locate(resume, RunFolder::Use::ToContinue));
   }
   return paths;
 }

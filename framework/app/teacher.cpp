@@ -3,7 +3,6 @@
 #include <format>
 
 #include "tactus/app/assembly.h"
-#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/model_choice.h"
 #include "tactus/tasks/task_model.h"
 
@@ -37,7 +36,6 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
   const Registry& registry = student.registry();
   const std::string name = source.to_string();
   const std::string task = task_named(student.part("model").type, registry);
-  warn_if_newest_is_not_best(name, "name its folder to learn from that");
   Value tree = recipe_with_model(registry, source, {.embeddings = task == "embedder"});
   Value& model = *tree.find("model");
   const std::string own_task = task_named(model.text_at("type"), registry);

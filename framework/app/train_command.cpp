@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "tactus/app/assembly.h"
-#include "tactus/app/best_checkpoint.h"
 #include "tactus/app/commands.h"
 #include "tactus/app/data_summary.h"
 #include "tactus/app/evaluation_output.h"
@@ -85,12 +84,17 @@ void warn_of_failed_steps(const State& state) {
 }
 
 void print_model_path(const std::filesystem::path& run_dir) {
-  const std::vector<StoredCheckpoint> saved = RunFolder(run_dir).checkpoints();
+  const RunFolder folder(run_dir);
+  const std::vector<StoredCheckpoint> saved = folder.checkpoints();
+  const std::optional<StoredCheckpoint> best = folder.best();
   if (saved.empty()) {
     std::cout << "\nNo checkpoint was saved.\n";
-  } else if (const std::optional<std::string> best = describe_best(run_dir)) {
-    std::cout << std::format("\nThe newest model is in {}\nThe best model is in {}\n",
-                             saved.back().path.string(), *best);
+  } else if (best && best->manifest && best->manifest->best) {
+    const Score& score = *best->manifest->best;
+    std::cout << std::format(
+        "\nThe newest model is in {}\nThe best model is in {} ({} {:.4f}), and {} stands for it\n",
+        saved.back().path.string(), best->path.string(), score.metric, score.value,
+        run_dir.string());
   } else {
     std::cout << std::format("\nThe model is in {}\n", saved.back().path.string());
   }

@@ -10,7 +10,9 @@ namespace {
 std::filesystem::path checkpoint_to_resume(const RunOptions& run) {
   const RunFolder folder(run.dir);
   if (const auto own = newest_sound(folder.checkpoints())) return own->path;
-  return run.resume == "auto" || run.resume == "never" ? "" : folder.locate(run.resume);
+  return run.resume == "auto" || run.resume == "never"
+             ? ""
+             : folder.locate(run.resume, RunFolder::Use::ToContinue);
 }
 
 }  // namespace

@@ -61,12 +61,17 @@ bool Manifest::is_sharded() const {
       files, [](const auto& file) { return file.first.starts_with(kShardFilePrefix); });
 }
 
+bool counts_as_best(const Manifest& scored, const Manifest& newest) {
+  return scored.best && newest.best_by.value_or(scored.best->metric) == scored.best->metric;
+}
+
 std::string manifest_text(const Manifest& manifest) {
   nlohmann::json json = manifest;
   json["format"] = manifest.is_sharded() ? kShardedCheckpointFormat : kCheckpointFormat;
   if (manifest.files.contains(kAdapterWeightsFile)) json["format"] = kAdapterCheckpointFormat;
   json["manifest_checksum"] = kZeros;
   if (manifest.best) json["best"] = *manifest.best;
+  if (manifest.best_by) json["best_by"] = *manifest.best_by;
   return signed_text(json_text(json));
 }
 
@@ -91,6 +96,7 @@ Manifest parse_manifest(const std::string& text, const std::filesystem::path& ch
     }
     auto manifest = json.get<Manifest>();
     if (json.contains("best")) manifest.best = json["best"].get<Score>();
+    if (json.contains("best_by")) manifest.best_by = json["best_by"].get<std::string>();
     for (const auto& [name, record] : manifest.files) {
       if (name.find('/') == std::string::npos || is_in_subfolder(name)) continue;
       throw InputError(std::format("{}: it lists \"{}\", outside the folder", path.string(), name));

@@ -54,10 +54,17 @@ struct Manifest {
   bool milestone = false;
   /// Set if no earlier evaluation of the run was as good.
   std::optional<Score> best;
+  /// The Score::metric by which the run chose its model at this point, or "" if by none. Unset if
+  /// the checkpoint does not say.
+  std::optional<std::string> best_by;
   FileRecords files;
 
   bool is_sharded() const;
 };
+
+/// Whether `scored` is a best by the measure that its run went by when it saved `newest`. Of
+/// several such checkpoints the latest is the best, since each beat all before it.
+bool counts_as_best(const Manifest& scored, const Manifest& newest);
 
 /// The checkpoint is sound, but only a later version can read it.
 class NewerFormatError : public InputError {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <random>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -60,32 +61,51 @@ std::vector<StoredCheckpoint> RunFolder::resumable_checkpoints() const {
   return found;
 }
 
-// Each checkpoint with a score beat all before it.
-std::optional<StoredCheckpoint> RunFolder::best() const {
-  std::optional<StoredCheckpoint> last;
-  for (StoredCheckpoint& each : holds_run_ ? checkpoints() : checkpoints_under(path_)) {
-    if (each.manifest && each.manifest->best) last = std::move(each);
-  }
-  return last;
+std::vector<StoredCheckpoint> RunFolder::candidates() const {
+  return holds_run_ ? checkpoints() : checkpoints_under(path_);
 }
 
-fs::path RunFolder::locate(const fs::path& name) const {
+std::optional<StoredCheckpoint> RunFolder::best() const {
+  const std::vector<StoredCheckpoint> all = candidates();
+  const Manifest* newest = nullptr;
+  for (const StoredCheckpoint& each : all | std::views::reverse) {
+    if (!each.manifest) continue;
+    if (newest == nullptr) newest = &*each.manifest;
+    if (counts_as_best(*each.manifest, *newest)) return each;
+  }
+  return {};
+}
+
+std::optional<StoredCheckpoint> RunFolder::model() const {
+  std::optional<StoredCheckpoint> scored = best();
+  if (!scored) return newest_sound(candidates());
+  try {
+    verify_checkpoint(scored->path);
+  } catch (const InputError& error) {
+    throw InputError(std::format("{}; that is the best checkpoint of {}, so name another",
+                                 error.what(), path_.string()));
+  }
+  return scored;
+}
+
+fs::path RunFolder::locate(const fs::path& name, Use use) const {
   std::vector<StoredCheckpoint> here = checkpoints_under(path_);
   std::ranges::stable_sort(here, {}, &StoredCheckpoint::weights_only);
+  // Not by the link, of which each saver has its own, and which copying a run may drop.
+  if (const auto scored = name == "best" ? best() : std::nullopt) return scored->path;
   for (const StoredCheckpoint& each : here) {
     const fs::path beside = each.path.parent_path() / name;
     if (!name.has_parent_path() && is_checkpoint(beside)) return beside;
   }
-  // Copying a run may have dropped the link.
-  if (const auto scored = name == "best" ? best() : std::nullopt) return scored->path;
+  if (const auto last = name == "latest" ? newest_sound(candidates()) : std::nullopt)
+    return last->path;
   if (is_checkpoint(name)) return name;
   if (!path_.empty() && is_checkpoint(path_ / name)) return path_ / name;
 
   if (fs::is_directory(name)) {
     const RunFolder other(name);
-    const auto newest =
-        newest_sound(other.holds_run() ? other.checkpoints() : checkpoints_under(name));
-    if (newest) return newest->path;
+    const auto found = use == Use::AsModel ? other.model() : newest_sound(other.candidates());
+    if (found) return found->path;
     throw InputError(name.string() + ": the folder is no Tactus checkpoint, and holds none");
   }
   std::set<std::string> names;

@@ -35,12 +35,16 @@ class RunFolder {
   /// Those that hold more than weights.
   std::vector<StoredCheckpoint> resumable_checkpoints() const;
 
-  /// The one with the best score by `best_metric`, if a saver has that key.
+  /// The one with the best score, if the run has a `best_metric` or an early stopper.
   std::optional<StoredCheckpoint> best() const;
+  /// The one that the run stands for as a model: the best, or else the newest that is sound.
+  std::optional<StoredCheckpoint> model() const;
 
-  /// Finds a checkpoint by its name in this run ("checkpoint-8", "best"), by its path, or as the
-  /// newest of a run folder. An InputError if there is none.
-  std::filesystem::path locate(const std::filesystem::path& name) const;
+  /// Which of its checkpoints a run folder stands for.
+  enum class Use : std::uint8_t { AsModel, ToContinue };
+  /// Finds a checkpoint by its name in this run ("checkpoint-8", "best", "latest"), by its path, or
+  /// by that of its run folder. An InputError if there is none.
+  std::filesystem::path locate(const std::filesystem::path& name, Use use = Use::AsModel) const;
 
   /// Throws an InputError if a saver's subfolder is there but cannot be read, or is a link that a
   /// copy of this run uses.
@@ -52,6 +56,8 @@ class RunFolder {
   void claim(const std::string& subfolder) const;
 
  private:
+  /// Without a run.json, nothing tells its own checkpoints from others.
+  std::vector<StoredCheckpoint> candidates() const;
   std::filesystem::path owner_file(const std::string& subfolder) const;
 
   std::filesystem::path path_;

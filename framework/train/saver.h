@@ -30,6 +30,8 @@ struct SaverContext {
   std::filesystem::path pinned;
   /// The fingerprint of each evaluator's data.
   std::map<std::string, std::string> evaluator_data;
+  /// For Manifest::best_by.
+  std::string best_by;
 };
 
 /// A callback that the Trainer turns to after all others, when their state is final.
@@ -37,6 +39,8 @@ class Saver : public Callback {
  public:
   /// The subfolder of the run that it alone writes to.
   virtual std::string folder() const = 0;
+  /// The Score::metric of which it keeps the best, from INIT on. Empty if there is none.
+  virtual std::string best_by() const { return {}; }
   /// Training begins or has been rolled back.
   virtual void open(const State& state, const SaverContext& context) = 0;
   virtual void offer(const State& state, const SavePoint& point) = 0;

@@ -89,8 +89,7 @@ struct RecoveryOptions {
 };
 
 struct LoadOptions {
-  /// A checkpoint of Tactus or another program, or a run folder for its newest. Empty to load
-  /// nothing.
+  /// A checkpoint of Tactus or another program, or a run folder. Empty to load nothing.
   std::filesystem::path from;
   bool weights_only = false;
   bool optimizer = true;

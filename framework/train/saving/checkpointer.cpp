@@ -47,8 +47,11 @@ void Checkpointer::set_aside_later_checkpoints(const RunFolder& folder) const {
 }
 
 void Checkpointer::open_savers(const RunFolder& folder) {
-  const SaverContext context{folder.id(), storage_.pinned_,
-                             run_.fingerprints.value("evaluators", nlohmann::json::object())};
+  SaverContext context{folder.id(), storage_.pinned_,
+                       run_.fingerprints.value("evaluators", nlohmann::json::object())};
+  for (const Saver* const saver : storage_.savers_) {
+    if (context.best_by.empty()) context.best_by = saver->best_by();
+  }
   for (Saver* const saver : storage_.savers_) {
     folder.claim(saver->folder());
     with_error_context(*saver, "FIT_START", [&] { saver->open(run_.state, context); });

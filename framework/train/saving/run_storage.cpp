@@ -179,7 +179,7 @@ void RunStorage::resume_named(const RunFolder& folder, const std::string& name) 
     resume_newest(folder);
     return;
   }
-  const fs::path checkpoint = folder.locate(name);
+  const fs::path checkpoint = folder.locate(name, RunFolder::Use::ToContinue);
   const Manifest manifest = verify_checkpoint(checkpoint);
   if (manifest.run_id != folder.id() && !folder.checkpoints().empty()) {
     throw InputError(
@@ -189,6 +189,12 @@ void RunStorage::resume_named(const RunFolder& folder, const std::string& name) 
   continue_from(checkpoint);
   origin_ = {name, manifest.batch};
   repeats_history_ = false;
+}
+
+fs::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder) {
+  const bool continues = options.clock && !options.weights_only;
+  return folder.locate(on_disk(options.from),
+                       continues ? RunFolder::Use::ToContinue : RunFolder::Use::AsModel);
 }
 
 bool is_of_finished_run(const fs::path& checkpoint) {
@@ -227,7 +233,7 @@ LoadResult RunStorage::load(LoadOptions options) {
     resumed_ = repeats_history_ = false;
     return loaded_.emplace(load_foreign(run_, stepper_, options));
   }
-  const fs::path checkpoint = folder_.value_or(RunFolder({})).locate(options.from);
+  const fs::path checkpoint = checkpoint_named_by(options, folder_.value_or(RunFolder({})));
   verify_checkpoint(checkpoint);
   loaded_ = restore(run_, stepper_, checkpoint, options);
   resumed_ = repeats_history_ = false;

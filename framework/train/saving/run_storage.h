@@ -53,6 +53,8 @@ class RunStorage {
   RunOrigin origin_;
 };
 
+/// A run folder stands for its model, unless its clock is taken too.
+std::filesystem::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder);
 bool is_of_finished_run(const std::filesystem::path& checkpoint);
 
 }  // namespace tactus::detail
