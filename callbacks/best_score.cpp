@@ -27,6 +27,16 @@ BestScore::BestScore(const State& state, std::string metric,
       lower_is_better_(lower_is_better(mode, metric_)),
       measure_{.metric = evaluator_ + "/" + metric_} {}
 
+BestScore::BestScore(const State& state, const Judge& judge)
+    : judge_(&judge),
+      metric_(judge.criterion().metric),
+      lower_is_better_(judge.criterion().lower_is_better),
+      measure_{.metric = metric_} {
+  if (metric_ == kTrainingLoss) return;
+  evaluator_ = evaluator_of(state, metric_, judge.criterion().evaluator, "");
+  measure_.metric = evaluator_ + "/" + metric_;
+}
+
 void BestScore::save_state(SavedState& saved) const {
   if (best_batch_ == kNone) return;
   saved.values = {{"metric", best_.metric},
@@ -42,7 +52,8 @@ void BestScore::load_state(const SavedState& saved) {
 
 void BestScore::recover(const CheckpointFolder& folder, const SaverContext& context,
                         std::int64_t now) {
-  measure_.basis = (lower_is_better_ ? "min " : "max ") + context.evaluator_data.at(evaluator_);
+  measure_.basis = (lower_is_better_ ? "min " : "max ") +
+                   (evaluator_.empty() ? "" : context.evaluator_data.at(evaluator_));
   // A best that was loaded counts if this saver has been saving, even if a later one has displaced
   // it since. One on the disk may be newer than what another saver's checkpoint knew.
   const bool has_saved = !folder.own_until(std::numeric_limits<std::int64_t>::max()).empty();
@@ -55,20 +66,24 @@ void BestScore::recover(const CheckpointFolder& folder, const SaverContext& cont
   best_batch_ = stored->batch;
 }
 
-void BestScore::update(const State& state) {
+std::optional<double> BestScore::reading(const State& state) const {
+  if (evaluator_.empty()) return judge_->reading_at(state.timestamp().batch);
   const auto latest = state.evaluations().find(evaluator_);
   if (latest == state.evaluations().end() || latest->second.batch != state.timestamp().batch) {
-    return;
+    return {};
   }
   const auto metric = latest->second.metrics.find(metric_);
-  if (metric == latest->second.metrics.end() || !std::isfinite(metric->second)) return;
+  return metric != latest->second.metrics.end() ? std::optional(metric->second) : std::nullopt;
+}
 
-  const double value = metric->second;
+void BestScore::update(const State& state) {
+  const double value = reading(state).value_or(NAN);
+  if (!std::isfinite(value)) return;
   if (best_batch_ != kNone && (lower_is_better_ ? value >= best_.value : value <= best_.value)) {
     return;
   }
   best_ = {measure_.metric, measure_.basis, value};
-  best_batch_ = latest->second.batch;
+  best_batch_ = state.timestamp().batch;
 }
 
 std::optional<Score> BestScore::at(std::int64_t batch) const {

@@ -16,12 +16,14 @@ const Score* score_of(const StoredCheckpoint& checkpoint);
 /// The best of a saver's checkpoints by the same measure as `like`, or null.
 const StoredCheckpoint* best_of(const std::vector<StoredCheckpoint>& own, const Score& like);
 
-/// Follows one metric of one evaluator for a saver, and remembers its best value so far.
+/// Follows one metric for a saver, and remembers its best value so far.
 class BestScore {
  public:
   /// Throws an InputError if the run has no such evaluator or metric.
   BestScore(const State& state, std::string metric, const std::optional<std::string>& evaluator,
             BestMode mode);
+  /// By the judge's readings, which may be of the training loss.
+  BestScore(const State& state, const Judge& judge);
 
   void save_state(SavedState& saved) const;
   void load_state(const SavedState& saved);
@@ -38,7 +40,11 @@ class BestScore {
  private:
   static constexpr std::int64_t kNone = -1;
 
+  std::optional<double> reading(const State& state) const;
+
+  const Judge* judge_ = nullptr;
   std::string metric_;
+  /// Empty for the training loss.
   std::string evaluator_;
   bool lower_is_better_;
   Score measure_;

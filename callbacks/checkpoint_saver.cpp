@@ -78,6 +78,8 @@ CheckpointSaver::CheckpointSaver(const Options& options)
 void CheckpointSaver::init(const State& state, Control& /*control*/) {
   if (options_.best_metric) {
     best_.emplace(state, *options_.best_metric, options_.best_evaluator, options_.best_mode);
+  } else if (judge_ != nullptr) {
+    best_.emplace(state, *judge_);
   }
 }
 

@@ -52,6 +52,8 @@ class CheckpointSaver final : public detail::Saver {
 
  private:
   std::string folder() const override { return options_.folder; }
+  bool has_criterion() const override { return options_.best_metric.has_value(); }
+  void follow(const detail::Judge& judge) override { judge_ = &judge; }
   std::string best_by() const override { return best_ ? best_->measure().metric : ""; }
   void open(const State& state, const detail::SaverContext& context) override;
   void offer(const State& state, const detail::SavePoint& point) override;
@@ -73,6 +75,7 @@ class CheckpointSaver final : public detail::Saver {
   std::filesystem::path pinned_;
   std::string run_best_by_;
 
+  const detail::Judge* judge_ = nullptr;
   std::optional<detail::BestScore> best_;
   std::int64_t interval_count_ = 0;
   std::optional<std::int64_t> interval_batch_;

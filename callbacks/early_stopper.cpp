@@ -16,8 +16,11 @@ void EarlyStopperOptions::declare(OptionSet& options) {
 
 void EarlyStopper::on_event(Event event, const State& state, Control& control) {
   if (event == Event::AFTER_LOAD && !metric_.has_history(state)) best_.reset();
+  if (event == Event::AFTER_LOAD) latest_.reset();
   const std::optional<double> value = metric_.follow(event, state);
   if (!value) return;
+  latest_ = value;
+  latest_batch_ = state.timestamp().batch;
   // A first reading that is not finite starts the wait, and any finite one beats it.
   const bool has_best = best_ && std::isfinite(*best_);
   if (has_best ? metric_.gain(*value, *best_) > options_.min_delta
@@ -30,6 +33,15 @@ void EarlyStopper::on_event(Event event, const State& state, Control& control) {
   if (state.progress().spans_since(best_at_, options_.patience) < 1 - kRounding) return;
   control.request_stop(std::format("the {} has not improved on {:.4f} since batch {}",
                                    metric_.description(), best_.value_or(0), best_at_.batch));
+}
+
+detail::Judge::Criterion EarlyStopper::criterion() const {
+  return {options_.metric, options_.evaluator,
+          detail::lower_is_better(options_.mode, options_.metric)};
+}
+
+std::optional<double> EarlyStopper::reading_at(std::int64_t batch) const {
+  return batch == latest_batch_ ? latest_ : std::nullopt;
 }
 
 void EarlyStopper::save_state(SavedState& saved) const {

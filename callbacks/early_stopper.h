@@ -5,6 +5,7 @@
 
 #include "tactus/callbacks/watched_metric.h"
 #include "tactus/train/callback.h"
+#include "tactus/train/saver.h"
 
 namespace tactus {
 
@@ -19,8 +20,9 @@ struct EarlyStopperOptions {
   void declare(OptionSet& options);
 };
 
-/// Ends training when a metric has not improved for a while.
-class EarlyStopper final : public Callback {
+/// Ends training when a metric has not improved for a while. The run's first saver keeps the best
+/// model by that metric, unless a saver has a `best_metric`.
+class EarlyStopper final : public Callback, public detail::Judge {
  public:
   using Options = EarlyStopperOptions;
 
@@ -32,10 +34,15 @@ class EarlyStopper final : public Callback {
   void load_state(const SavedState& saved) override;
 
  private:
+  Criterion criterion() const override;
+  std::optional<double> reading_at(std::int64_t batch) const override;
+
   Options options_;
   detail::WatchedMetric metric_;
   std::optional<double> best_;
   Timestamp best_at_;
+  std::optional<double> latest_;
+  std::int64_t latest_batch_ = 0;
 };
 
 }  // namespace tactus

@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "tactus/config/options.h"
 #include "tactus/train/interval.h"
@@ -17,6 +18,8 @@ namespace detail {
 inline constexpr const char* kBestModeHelp =
     "Which way is better. `auto` is `min` if the metric's name has \"loss\", \"error\", "
     "\"perplexity\" or \"bits_per_\" in it, or the word \"mse\", \"rmse\" or \"mae\".";
+
+inline constexpr std::string_view kTrainingLoss = "train_loss";
 
 bool lower_is_better(BestMode mode, const std::string& metric);
 
@@ -44,7 +47,7 @@ class WatchedMetric {
     options.add("interval", fields.interval, "For `train_loss`: the span to take its mean over.")
         .above(0);
     options.review({"evaluator", "metric"}, [&fields](Review& review) {
-      if (fields.evaluator && fields.metric == "train_loss") {
+      if (fields.evaluator && fields.metric == kTrainingLoss) {
         review.fail("evaluator", "the training loss has none");
       }
     });
@@ -66,7 +69,7 @@ class WatchedMetric {
   bool load(const nlohmann::json& values);
 
  private:
-  bool is_training_loss() const { return metric_ == "train_loss"; }
+  bool is_training_loss() const { return metric_ == kTrainingLoss; }
   std::optional<double> mean_training_loss(const State& state);
 
   std::string metric_;

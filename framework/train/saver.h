@@ -34,11 +34,31 @@ struct SaverContext {
   std::string best_by;
 };
 
+/// A callback that judges the model as it trains, so that the run must keep the best one.
+class Judge {
+ public:
+  struct Criterion {
+    /// An evaluator's metric, or `train_loss`.
+    std::string metric;
+    std::optional<std::string> evaluator;
+    bool lower_is_better = true;
+  };
+
+  virtual ~Judge() = default;
+  virtual Criterion criterion() const = 0;
+  /// The value that it took after this batch, if it took one.
+  virtual std::optional<double> reading_at(std::int64_t batch) const = 0;
+};
+
 /// A callback that the Trainer turns to after all others, when their state is final.
 class Saver : public Callback {
  public:
   /// The subfolder of the run that it alone writes to.
   virtual std::string folder() const = 0;
+  /// Whether it has been told of a metric of its own to keep the best by.
+  virtual bool has_criterion() const { return false; }
+  /// Before INIT, asks it to keep the best by a judge's.
+  virtual void follow(const Judge& /*judge*/) {}
   /// The Score::metric of which it keeps the best, from INIT on. Empty if there is none.
   virtual std::string best_by() const { return {}; }
   /// Training begins or has been rolled back.

@@ -117,10 +117,22 @@ std::vector<Saver*> savers_of(const TrainerSetup& setup) {
   return savers;
 }
 
+// A saver's own criterion says which model the user wants.
+void keep_best_of_first_judge(const std::vector<Saver*>& savers, const TrainerSetup& setup) {
+  if (savers.empty() || std::ranges::any_of(savers, &Saver::has_criterion)) return;
+  for (const auto& callback : setup.callbacks) {
+    const auto* const judge = dynamic_cast<const Judge*>(callback.get());
+    if (judge == nullptr) continue;
+    savers.front()->follow(*judge);
+    return;
+  }
+}
+
 }  // namespace
 
 RunStorage::RunStorage(RunContext& run, Stepper& stepper)
     : run_(run), stepper_(stepper), savers_(savers_of(run.setup)) {
+  keep_best_of_first_judge(savers_, run.setup);
   const fs::path& dir = run.setup.run.dir;
   const RecipeRecord& recipe = run.setup.recipe;
   if (!dir.empty() && !recipe.check_only && run.data.group->is_first()) lock_.emplace(dir);
