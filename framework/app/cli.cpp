@@ -120,7 +120,7 @@ class CommandLine {
   static void add_checkpoint_option(CLI::App* command, std::filesystem::path& checkpoint) {
     command
         ->add_option("--checkpoint", checkpoint,
-                     "A checkpoint's name or path; by default the run's newest")
+                     "A checkpoint's name or path; by default the run's best, or else its newest")
         ->type_name("NAME");
   }
 

@@ -210,7 +210,8 @@ void RecoveryOptions::declare(OptionSet& options) {
 
 void LoadOptions::declare(OptionSet& options) {
   options.add("from", from,
-              "A checkpoint of Tactus, `torch.save` or DeepSpeed, or a run folder for its newest.");
+              "A checkpoint of Tactus, `torch.save` or DeepSpeed, or a run folder: for its newest "
+              "checkpoint if the clock is taken, and otherwise for its model.");
   options.add("weights_only", weights_only, "Take the weights and nothing else.");
   options.add("optimizer", optimizer, "Take the optimizer's state.");
   options.add("clock", clock,
