@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
 
 #include "tactus/app/default_saver.h"
 #include "tactus/app/recipe_defaults.h"
@@ -231,6 +232,19 @@ std::vector<const Part*> Recipe::parts(std::string_view slot) const {
     if (part.slot.path == slot && part.enabled) found.push_back(&part);
   }
   return found;
+}
+
+std::set<std::string> Recipe::keys_at_default() const {
+  const std::map<std::string, std::string> given = flattened(given_);
+  std::set<std::string> keys;
+  for (const Part& part : parts_) {
+    std::map<std::string, std::string> defaults = flattened(part.default_values);
+    for (const auto& [key, text] : flattened(part.options.write())) {
+      std::string path = part.path() + "." + key;
+      if (!given.contains(path) || defaults[key] == text) keys.insert(std::move(path));
+    }
+  }
+  return keys;
 }
 
 std::set<std::string> Recipe::fixed_keys() const {

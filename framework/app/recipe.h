@@ -50,6 +50,8 @@ class Recipe {
   const Value& resolved() const { return resolved_; }
   /// Whether the recipe or a --set gives this dotted key, which otherwise has its default.
   bool gives(std::string_view key) const { return given_.find(key) != nullptr; }
+  /// By their dotted paths, the keys that hold what they would if the recipe left them out.
+  std::set<std::string> keys_at_default() const;
   /// The dotted paths of the keys that a resumed run cannot change.
   std::set<std::string> fixed_keys() const;
 

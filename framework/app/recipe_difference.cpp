@@ -4,7 +4,9 @@
 #include <format>
 #include <map>
 
+#include "tactus/app/recipe_defaults.h"
 #include "tactus/checkpoint/manifest.h"
+#include "tactus/checkpoint/stored_checkpoint.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/log.h"
@@ -13,6 +15,8 @@
 
 namespace tactus::detail {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct Sides {
   std::string saved;
@@ -43,14 +47,16 @@ Value without_shorthand(Value recipe, const UntypedCatalog& models) {
   return recipe;
 }
 
-RecipeChanges compare(const Recipe& recipe, const std::filesystem::path& saved_file,
-                      const std::vector<std::string>& prefixes) {
-  const Value saved = read_toml(saved_file);
-  const bool needs_base = is_adapter(saved_file.parent_path());
+// Such as "model" for "model.from", and "algorithms.lora" for "algorithms.lora.rank".
+std::string table_of(const std::string& key) { return key.substr(0, key.rfind('.')); }
+
+Comparison sides_of(const Recipe& recipe, const Value& saved) {
   Comparison keys;
   // A setting that the saved recipe lacks is newer than it, and defaults to what was done then.
+  const bool is_older = defaults_of_saved(saved) == Defaults::Former;
   Settings defaults;
   for (const auto& [table, summary, options] : defaults.tables()) {
+    if (is_older) options.restore_former_defaults();
     for (auto& [key, text] : flattened(options.write())) {
       keys[std::format("{}.{}", table, key)].saved = std::move(text);
     }
@@ -62,27 +68,86 @@ RecipeChanges compare(const Recipe& recipe, const std::filesystem::path& saved_f
   for (auto& [key, text] : flattened(without_shorthand(recipe.resolved(), models))) {
     keys[key].now = std::move(text);
   }
+  if (is_older) {
+    for (const std::string& key : recipe.keys_at_default()) {
+      const bool is_newer = keys[key].saved.empty() && !keys[table_of(key) + ".type"].saved.empty();
+      if (is_newer) keys.erase(key);
+    }
+  }
   // These say how to find and treat the checkpoint, not how to train.
   for (const char* key :
        {"run.dir", "run.resume", "run.allow_changes", "run.remote", "run.remote_timeout"}) {
     keys.erase(key);
   }
+  return keys;
+}
 
+// A component that has been added as a whole starts afresh, whatever its keys.
+bool is_of_saved_table(const std::string& key, const Comparison& keys) {
+  const auto type = keys.find(table_of(key) + ".type");
+  return type == keys.end() || !type->second.saved.empty();
+}
+
+// The others say how a run is watched, saved and spread over the hardware, or name files whose
+// contents are compared. Start keys have a rule of their own.
+bool is_decisive(const std::string& key) {
+  return matches_any(
+      {"model.*", "optimizer.*", "scheduler.*", "algorithms*", "loss_scaler.*", "recovery.*",
+       "run.seed", "run.precision", "train.max_duration", "train.batch_size", "train.shuffle",
+       "train.drop_last", "train.bucket_by_length", "train.iteration_length"},
+      key);
+}
+
+bool is_start_key(const std::string& key) {
+  return key == "model.from" || key.starts_with("load.");
+}
+
+// Whether the recipe asks to begin from something else than the run did. A source may have moved,
+// and one that was lost has been replaced by a checkpoint of the run itself.
+bool has_other_start(const std::string& key, const Recipe& recipe, const Value& saved,
+                     const fs::path& checkpoint) {
+  const Value* const now = recipe.resolved().find(table_of(key) + ".from");
+  const Value* const before = saved.find(table_of(key) + ".from");
+  if (now == nullptr) return false;
+  if (before == nullptr || !key.ends_with(".from")) return true;
+  // An adapter's base is known by its checksum.
+  if (key == "model.from" && is_adapter(checkpoint)) return false;
+
+  const auto place_of = [](const Value* from) {
+    return fs::path(OptionType<ModelSource>::read(*from).to_string());
+  };
+  const auto is_own = [&](const fs::path& place) {
+    return is_checkpoint(place) && read_manifest(place).run_id == read_manifest(checkpoint).run_id;
+  };
+  const fs::path old_place = place_of(before);
+  const fs::path new_place = place_of(now);
+  std::error_code absent;
+  if (fs::equivalent(old_place, new_place, absent) || is_own(old_place) || is_own(new_place)) {
+    return false;
+  }
+  if (fs::exists(old_place)) return true;
+  const bool may_be_own = old_place.filename().native().starts_with("checkpoint-");
+  return !may_be_own && old_place.filename() != new_place.filename();
+}
+
+RecipeChanges compare(const Recipe& recipe, const fs::path& saved_file,
+                      const std::vector<std::string>& prefixes, bool resumes) {
+  const Value saved = read_toml(saved_file);
+  const Comparison keys = sides_of(recipe, saved);
   const std::set<std::string> fixed = recipe.fixed_keys();
   RecipeChanges changes;
   for (const auto& [key, sides] : keys) {
     const auto covers = [&](const std::string& prefix) { return key.starts_with(prefix); };
     if (sides.saved == sides.now || std::ranges::none_of(prefixes, covers)) continue;
     const auto shown = [](const std::string& text) { return text.empty() ? "not set" : text; };
-    const bool is_about_start = key.starts_with("load.") || (key == "model.from" && !needs_base);
-    log::warning("{} was {} and is now {}{}", key, shown(sides.saved), shown(sides.now),
-                 is_about_start ? ", which has no effect once there is a checkpoint" : "");
+    log::warning("{} was {} and is now {}", key, shown(sides.saved), shown(sides.now));
     changes.any = true;
     changes.keys.push_back(key);
-    // A key that only one side has may come from another version of Tactus.
-    if (fixed.contains(key) && !sides.saved.empty() && !sides.now.empty()) {
-      changes.unsafe.push_back(key);
-    }
+    const bool is_unsafe =
+        is_start_key(key) ? resumes && has_other_start(key, recipe, saved, saved_file.parent_path())
+                          : fixed.contains(key) && is_of_saved_table(key, keys);
+    if (is_unsafe) changes.unsafe.push_back(key);
+    if (is_unsafe || (is_decisive(key) && !is_start_key(key))) changes.decisive.push_back(key);
   }
   if (std::ranges::count(changes.keys, "train.max_duration") > 0) warn_of_stretching(saved, keys);
   return changes;
@@ -91,13 +156,14 @@ RecipeChanges compare(const Recipe& recipe, const std::filesystem::path& saved_f
 }  // namespace
 
 RecipeChanges compare_with_saved(const Recipe& recipe, const std::filesystem::path& saved) {
-  return compare(recipe, saved, {""});
+  return compare(recipe, saved, {""}, /*resumes=*/true);
 }
 
 void check_against_checkpoint(const Recipe& recipe, const std::filesystem::path& checkpoint,
                               const std::vector<std::string>& prefixes) {
   if (checkpoint.empty() || !std::filesystem::exists(checkpoint / kRecipeFile)) return;
-  const RecipeChanges changes = compare(recipe, checkpoint / kRecipeFile, prefixes);
+  const RecipeChanges changes =
+      compare(recipe, checkpoint / kRecipeFile, prefixes, /*resumes=*/false);
   if (changes.unsafe.empty()) return;
   throw InputError(std::format(
       "{} was trained with other values of {}; give its run folder in place of the recipe",

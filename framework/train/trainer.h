@@ -32,6 +32,8 @@ struct RecipeChanges {
   std::vector<std::string> keys;
   /// Those that a run cannot be resumed with.
   std::vector<std::string> unsafe;
+  /// Those with which training would have led to another model.
+  std::vector<std::string> decisive;
 };
 
 /// How a run that comes from a recipe stores it and compares it with a checkpoint's.

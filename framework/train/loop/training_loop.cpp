@@ -179,7 +179,8 @@ void warn_of_finished_run(const StateData& data, const RunStorage& storage) {
       "nothing was trained: the run has already finished, at batch {}, and any results are those "
       "of that run{}. To start anew, use another run.dir or delete this one. {}",
       data.progress.now.batch,
-      storage.has_changed_since_saved() ? ", not of the changed recipe" : "", resume_hint(data));
+      storage.has_changed_since_saved() ? ", whatever has changed in how it is watched" : "",
+      resume_hint(data));
 }
 
 void let_loggers_catch_up(const RunContext& run) {

@@ -40,6 +40,9 @@ RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
   if (run.setup.train_data && differs(run, saved, "training data")) {
     changes.emplace_back("the training data");
   }
+  for (const std::string& change : changes) {
+    if (std::ranges::count(found.decisive, change) == 0) found.decisive.push_back(change);
+  }
   if (differs(run, saved, "evaluators")) {
     log::warning("the evaluation data has changed, so earlier scores no longer count");
   }
@@ -143,7 +146,7 @@ RunStorage::RunStorage(RunContext& run, Stepper& stepper)
 void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) {
   const nlohmann::json saved = read_saved_state(checkpoint);
   const bool allowed = run_.setup.run.allow_changes;
-  const auto [changed, keys, changes] = changes_since(run_, checkpoint, saved);
+  const auto [changed, keys, changes, decisive] = changes_since(run_, checkpoint, saved);
   if (!changes.empty()) {
     if (allowed) {
       log::warning("resuming although these have changed: {}", join(changes, ", "));
@@ -161,6 +164,12 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
     stepper_.microbatching().set_found_size({});
   }
   repeats_history_ = !changed;
+  if (run_.setup.train_data && run_.data.is_finished() && !decisive.empty()) {
+    throw InputError(std::format(
+        "{} has finished, and these have changed since: {}. Use another run.dir to train the new "
+        "recipe, or a longer train.max_duration to go on with it.",
+        checkpoint.string(), join(decisive, ", ")));
+  }
   if (run_.data.is_finished() || !with_optimizer) return;
   log::info("Resuming from {} at batch {}", checkpoint.string(), run_.data.progress.now.batch);
   warn_of_rate_jump(run_, saved);
