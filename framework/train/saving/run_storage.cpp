@@ -57,6 +57,20 @@ RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
   return found;
 }
 
+// Each word would get another's embedding, unless the embeddings were not taken.
+void check_vocabulary(const RunContext& run, const fs::path& checkpoint, const LoadOptions& options,
+                      const WeightMismatch& mismatch) {
+  const nlohmann::json saved = read_saved_state(checkpoint);
+  const bool both_have_one =
+      run.fingerprints.contains("vocabulary") && saved.at("fingerprints").contains("vocabulary");
+  if (!both_have_one || !differs(run, saved, "vocabulary")) return;
+  const std::string fact = checkpoint.string() + " was trained with another vocabulary";
+  if (options.ignore.empty() && mismatch.misshapen.empty()) {
+    throw InputError(fact + "; use that one, or leave the embeddings out with load.ignore");
+  }
+  log::warning("{}", fact);
+}
+
 void warn_of_rate_jump(const RunContext& run, const nlohmann::json& saved) {
   const double before = saved.at("next_lr_factor");
   const double now = run.lr_factor();
@@ -258,9 +272,7 @@ LoadResult RunStorage::load(LoadOptions options) {
   verify_checkpoint(checkpoint);
   loaded_ = restore(run_, stepper_, checkpoint, options);
   resumed_ = repeats_history_ = false;
-  if (differs(run_, read_saved_state(checkpoint), "vocabulary")) {
-    log::warning("{} was trained with another vocabulary", checkpoint.string());
-  }
+  check_vocabulary(run_, checkpoint, options, loaded_->mismatch);
   pinned_ = checkpoint;
   log::info("Loaded {}", checkpoint.string());
   return *loaded_;
