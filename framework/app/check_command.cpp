@@ -33,11 +33,9 @@ void check_command(const RecipeSource& source, const Registry& registry) {
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
   const std::vector<Evaluator> evaluators = setup.evaluators;
   Trainer trainer(std::move(setup));
+  refuse_flaws(recipe, trainer.state(), *train_data, evaluators);
   if (trainer.state().rank() > 0) return;
   const Plan plan(trainer.state().progress(), *train_data);
-  if (const auto flaws = flaws_of(recipe, plan, evaluators); !flaws.empty()) {
-    throw InputError(join(flaws, "\n"));
-  }
 
   std::cout << source.path.string() << " is valid.\n";
   print_row("model", recipe.part("model").type);

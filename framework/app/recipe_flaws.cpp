@@ -1,4 +1,7 @@
 #include "tactus/app/recipe_flaws.h"
+#include "tactus/app/plan.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/strings.h"
 
 #include <algorithm>
 #include <array>
@@ -31,8 +34,10 @@ std::optional<std::string> unread_metric(const Part& callback,
       evaluator->interval ? "that evaluator an interval" : "train.eval_interval a value");
 }
 
-std::optional<std::string> early_decay(const Part& scheduler, const Plan& plan) {
+std::optional<std::string> early_decay(const Part& scheduler, const Progress& progress,
+                                       const Dataset& data) {
   if (scheduler.type != "warmup_stable_decay") return {};
+  const Plan plan(progress, data);
   const Value keys = scheduler.options.write();
   const auto time_at = [&](const char* key) { return Time::parse(keys.text_at(key)); };
   const bool has_one_unit =
@@ -55,16 +60,20 @@ std::optional<std::string> early_decay(const Part& scheduler, const Plan& plan) 
 
 }  // namespace
 
-std::vector<std::string> flaws_of(const Recipe& recipe, const Plan& plan,
-                                  const std::vector<Evaluator>& evaluators) {
+void refuse_flaws(const Recipe& recipe, const State& state, const Dataset& data,
+                  const std::vector<Evaluator>& evaluators) {
+  // Such a run may have begun with a flaw, and must be able to end.
+  if (recipe.settings.run.defaults == 1 && state.timestamp().batch > 0) return;
   std::vector<std::string> flaws;
   for (const Part* const callback : recipe.parts("callbacks")) {
     if (auto flaw = unread_metric(*callback, evaluators, recipe.settings.train.eval_interval)) {
       flaws.push_back(std::move(*flaw));
     }
   }
-  if (auto flaw = early_decay(recipe.part("scheduler"), plan)) flaws.push_back(std::move(*flaw));
-  return flaws;
+  if (auto flaw = early_decay(recipe.part("scheduler"), state.progress(), data)) {
+    flaws.push_back(std::move(*flaw));
+  }
+  if (!flaws.empty()) throw InputError(join(flaws, "\n"));
 }
 
 }  // namespace tactus::detail

@@ -62,9 +62,6 @@ void log_what_was_read(const State& state, const Recipe& recipe, const Dataset& 
        summary_of(data, evaluators, state.model().tokenizer(), recipe.part("model").targets)) {
     log::info("  {:<10}{}", title, text);
   }
-  for (const std::string& flaw : flaws_of(recipe, Plan(state.progress(), data), evaluators)) {
-    log::warning("{}", flaw);
-  }
 }
 
 void warn_of_failed_steps(const State& state) {
@@ -119,6 +116,7 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
   const std::vector<Evaluator> evaluators = setup.evaluators;
   Trainer trainer(std::move(setup));
+  refuse_flaws(recipe, trainer.state(), *train_data, evaluators);
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
   log_setting(trainer, recipe, *train_data);
