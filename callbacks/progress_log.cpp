@@ -93,7 +93,7 @@ void ProgressLog::record(const Record& record, const State& state) {
     // The figures of each class would make the line too long to read.
     const std::size_t slash = key.find('/');
     if (slash != std::string::npos && record.values.contains(key.substr(0, slash))) continue;
-    values += std::format("  {} {:.4f}", key, value);
+    if (!std::isnan(value)) values += std::format("  {} {:.4f}", key, value);
   }
   log::info("Evaluated \"{}\" at batch {}:{}", record.source, record.timestamp.batch, values);
 }

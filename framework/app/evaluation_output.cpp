@@ -1,9 +1,11 @@
 #include "tactus/app/evaluation_output.h"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
 #include <iostream>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/printable.h"
 #include "tactus/core/strings.h"
@@ -31,6 +33,11 @@ void print_aligned(const LoggedTable& table) {
   }
 }
 
+// Such as the AUROC of rows that are all of one class.
+std::string score_or_undefined(double value) {
+  return std::isnan(value) ? "undefined" : std::format("{:.4f}", value);
+}
+
 // "f1/positive" beside "f1" is that figure for one class.
 bool is_of_one_class(const std::string& name, const Evaluation& evaluation) {
   const std::size_t slash = name.find('/');
@@ -53,7 +60,7 @@ void print_by_class(const Evaluation& evaluation) {
     }
     table.columns.push_back(figure);
     for (std::vector<std::string>& row : table.rows) {
-      row.push_back(std::format("{:.4f}", evaluation.metrics.at(figure + "/" + row[0])));
+      row.push_back(score_or_undefined(evaluation.metrics.at(figure + "/" + row[0])));
     }
   }
   for (const auto& [classes, table] : tables) print_aligned(table);
@@ -61,13 +68,22 @@ void print_by_class(const Evaluation& evaluation) {
 
 }  // namespace
 
+void check_losses_are_finite(const std::map<std::string, Evaluation>& evaluations) {
+  for (const auto& [name, evaluation] : evaluations) {
+    if (std::isfinite(evaluation.metrics.at("loss"))) continue;
+    throw InputError(std::format(
+        "\"{}\" has no finite loss: the model has diverged, or the data has nothing to predict",
+        name));
+  }
+}
+
 void print_evaluations(const std::map<std::string, Evaluation>& evaluations) {
   constexpr std::size_t kMostColumns = 21;
   for (const auto& [name, evaluation] : evaluations) {
     std::cout << std::format("Held-out results of \"{}\", on {} samples:\n", name,
                              with_commas(evaluation.count));
     const auto print = [](const std::string& metric, double value) {
-      std::cout << std::format("  {:<22}{:.4f}\n", metric, value);
+      std::cout << std::format("  {:<22}{}\n", metric, score_or_undefined(value));
     };
     print("loss", evaluation.metrics.at("loss"));
     for (const auto& [metric, value] : evaluation.metrics) {

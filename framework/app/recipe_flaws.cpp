@@ -2,6 +2,8 @@
 #include "tactus/app/plan.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/train/model.h"
+#include "tactus/train/setup/batching.h"
 
 #include <algorithm>
 #include <array>
@@ -58,6 +60,26 @@ std::optional<std::string> early_decay(const Part& scheduler, const Progress& pr
       plan.resolve(time_at("t_max")).to_string());
 }
 
+// It goes through the samples as an evaluation does, whose randomness is the same each time.
+std::optional<std::string> nothing_to_score(const Evaluator& evaluator, const Model& model,
+                                            BatchSize batch_size) {
+  const Sampler sampler{scored_data(evaluator, batch_size), batch_size, /*shuffle=*/false,
+                        kEvaluationKey};
+  for (DataPosition at; at.epoch == 0;) {
+    const BatchPlan plan = sampler.plan(at);
+    Batch batch = sampler.load(plan);
+    model.prepare(batch);
+    const std::vector<double> weights = model.loss_weights(batch);
+    if (std::ranges::any_of(weights, [](double weight) { return weight != 0; })) return {};
+    at = plan.next;
+  }
+  return std::format(
+      "the evaluator \"{}\" has nothing to predict: none of its tokens is masked or labelled; give "
+      "it "
+      "more data",
+      evaluator.name);
+}
+
 }  // namespace
 
 void refuse_flaws(const Recipe& recipe, const State& state, const Dataset& data,
@@ -72,6 +94,11 @@ void refuse_flaws(const Recipe& recipe, const State& state, const Dataset& data,
   }
   if (auto flaw = early_decay(recipe.part("scheduler"), state.progress(), data)) {
     flaws.push_back(std::move(*flaw));
+  }
+  for (const Evaluator& evaluator : evaluators) {
+    if (auto flaw = nothing_to_score(evaluator, state.model(), recipe.settings.train.batch_size)) {
+      flaws.push_back(std::move(*flaw));
+    }
   }
   if (!flaws.empty()) throw InputError(join(flaws, "\n"));
 }

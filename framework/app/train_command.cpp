@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cmath>
 #include <csignal>
 #include <format>
 #include <iostream>
@@ -72,12 +71,6 @@ void warn_of_failed_steps(const State& state) {
   if (state.skipped_steps() > 0) {
     log::warning("{} of {} steps were skipped", state.skipped_steps(), steps);
   }
-  for (const auto& [name, evaluation] : state.evaluations()) {
-    if (std::isfinite(evaluation.metrics.at("loss"))) continue;
-    log::warning(
-        "the loss of \"{}\" is not finite: the run diverged, or the data has nothing to predict",
-        name);
-  }
 }
 
 void print_model_path(const std::filesystem::path& run_dir) {
@@ -147,6 +140,7 @@ void train_command(const RecipeSource& source, const Registry& registry) {
     throw;
   }
 
+  check_losses_are_finite(trainer.state().evaluations());
   print_evaluations(trainer.state().evaluations());
   if (!evaluators.empty()) std::cout << examples_text(trainer, *evaluators.front().data);
   trainer.close();

@@ -8,6 +8,7 @@
 #include "tactus/ops/autocast.h"
 #include "tactus/train/evaluation/inference_scope.h"
 #include "tactus/train/metric_set.h"
+#include "tactus/train/setup/batching.h"
 #include "tactus/train/step/device_batch.h"
 #include "tactus/train/step/loss_total.h"
 
@@ -37,8 +38,7 @@ class PassScope {
   Batch batch_;
 };
 
-// Reads data once, in order. Its randomness is the same for every seed and every evaluation, so
-// that held-out losses can be compared.
+// Reads data once, in order.
 class SinglePass {
  public:
   /// With `shared`, each process reads its share of each batch.
@@ -72,7 +72,7 @@ class SinglePass {
         each && (size.in_tokens || *each < size.count / place.size)) {
       size = *each * place.size;
     }
-    return {std::move(data), size, /*shuffle=*/false, RandomKey(0)[0], place.rank, place.size};
+    return {std::move(data), size, /*shuffle=*/false, kEvaluationKey, place.rank, place.size};
   }
 
   std::int64_t size_;

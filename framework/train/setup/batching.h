@@ -6,6 +6,9 @@
 // How a setup's data becomes batches.
 namespace tactus::detail {
 
+/// Every evaluation has the same randomness, whatever the seed, so that its losses compare.
+inline const RandomKey kEvaluationKey = RandomKey(0)[0];
+
 /// The order of the training data. `setup.train_data` must be set.
 Sampler training_sampler(const TrainerSetup& setup);
 /// Lets each algorithm shape the batch that begins at `progress.now`.
