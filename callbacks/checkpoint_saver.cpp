@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "tactus/checkpoint/history.h"
+#include "tactus/checkpoint/holds.h"
 #include "tactus/checkpoint/snapshot.h"
 #include "tactus/core/log.h"
 
@@ -197,7 +198,7 @@ void CheckpointSaver::prune(const detail::CheckpointFolder& folder, std::int64_t
     std::error_code nothing_pinned;
     // Also the best by a measure that the recipe no longer names.
     const bool is_best = score_of(each) != nullptr && best_of(own, *score_of(each)) == &each;
-    const bool kept = is_best || is_milestone(each) ||
+    const bool kept = is_best || is_milestone(each) || !detail::holders_of(each.path).empty() ||
                       (last_whole != own.rend() && &each == &*last_whole) ||
                       std::filesystem::equivalent(each.path, pinned_, nothing_pinned);
     if (!kept) folder.remove(each);

@@ -1,5 +1,5 @@
 tactus_layer(checkpoint TORCH
-  SOURCES checkpoint_folder.cpp history.cpp manifest.cpp run_folder.cpp snapshot.cpp
+  SOURCES checkpoint_folder.cpp history.cpp holds.cpp manifest.cpp run_folder.cpp snapshot.cpp
           stored_checkpoint.cpp parts_folder.cpp shard_files.cpp
   PUBLISHES checkpoint_folder.h manifest.h stored_checkpoint.h
   USES tactus_core

@@ -4,6 +4,7 @@
 
 #include <format>
 
+#include "tactus/checkpoint/holds.h"
 #include "tactus/core/checksum.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/bucket_model.h"
@@ -40,7 +41,7 @@ ModelSource BaseModel::source(const fs::path& adapter) const {
   }
   if (ModelSource stored{name}; stored.is_in_bucket()) return stored;
   // PEFT keeps a path as it was typed, so it may be meant from here or from the adapter.
-  for (const fs::path& place : {fs::path(name), adapter / name}) {
+  for (const fs::path& place : {fs::path(name), adapter / name, spare_base_of(adapter)}) {
     if (ModelSource local(place); local.is_at_hand()) return local;
   }
   if (ModelSource remote = ModelSource::parse(to_string()); remote.is_on_hub()) return remote;

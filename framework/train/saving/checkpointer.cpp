@@ -4,11 +4,27 @@
 #include <utility>
 
 #include "tactus/checkpoint/history.h"
+#include "tactus/checkpoint/holds.h"
 #include "tactus/core/log.h"
+#include "tactus/pretrained/adapter_config.h"
 #include "tactus/train/saving/capture.h"
 #include "tactus/train/saving/snapshots.h"
+#include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
+namespace {
+
+// Only a run's checkpoints are rotated.
+void hold_adapters_base(const Model& model, const RunFolder& folder) {
+  const AdapterConfig* const adapter = adapter_of(model);
+  if (adapter == nullptr) return;
+  const std::filesystem::path base = adapter->base.name;
+  if (is_checkpoint(base) && RunFolder(base.parent_path().parent_path()).holds_run()) {
+    hold_base(base, folder.path(), folder.id());
+  }
+}
+
+}  // namespace
 
 Checkpointer::Checkpointer(RunStorage& storage)
     : storage_(storage),
@@ -32,6 +48,7 @@ void Checkpointer::claim(RunFolder& folder) {
   if (!run_.setup.recipe.text.empty() && !is_finished) {
     write_file_atomically(folder.path() / kRecipeFile, run_.setup.recipe.text);
   }
+  hold_adapters_base(*run_.data.model, folder);
   open_savers(folder);
   if (run_.data.progress.now.batch == 0 || (storage_.resumed_ && !is_finished)) {
     add_to_history(folder.path(), storage_.resumed_ ? "resume" : "start", run_.data.progress.now);
