@@ -17,9 +17,8 @@ TEST_CASE_METHOD(TableProject, "a head is called new only before it is trained")
 TEST_CASE_METHOD(TableProject,
                  "a finished run says that nothing was trained, and how to start anew") {
   train();
-  CHECK_THAT(train({"optimizer.lr=0.5", "log.level=warning"}).err,
+  CHECK_THAT(train({"run.threads=1", "log.level=warning"}).err,
              ContainsSubstring("warning: nothing was trained") &&
-                 ContainsSubstring("not of the changed recipe") &&
                  ContainsSubstring("use another run.dir"));
 }
 

@@ -174,13 +174,11 @@ std::string resume_hint(const StateData& data) {
   return std::format("\"{}\" stopped it; change or remove that to go on.", data.stopped_by);
 }
 
-void warn_of_finished_run(const StateData& data, const RunStorage& storage) {
+void warn_of_finished_run(const RunContext& run) {
   log::warning(
       "nothing was trained: the run has already finished, at batch {}, and any results are those "
-      "of that run{}. To start anew, use another run.dir or delete this one. {}",
-      data.progress.now.batch,
-      storage.has_changed_since_saved() ? ", whatever has changed in how it is watched" : "",
-      resume_hint(data));
+      "of that run. To start anew, use {}. {}",
+      run.data.progress.now.batch, another_place_for(run.setup.run), resume_hint(run.data));
 }
 
 void let_loggers_catch_up(const RunContext& run) {
@@ -198,7 +196,7 @@ void train(Run& run) {
   Checkpointer checkpointer(run.storage);
   if (data.is_finished()) {
     checkpointer.wait_for_saves();
-    warn_of_finished_run(data, run.storage);
+    warn_of_finished_run(run.context);
     let_loggers_catch_up(run.context);
     return;
   }

@@ -165,10 +165,10 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
     if (allowed) {
       log::warning("resuming although these have changed: {}", join(changes, ", "));
     } else {
-      throw InputError(std::format(
-          "cannot resume from {}, because these have changed: {}. Use another run.dir to start "
-          "afresh, or set run.allow_changes = true.",
-          checkpoint.string(), join(changes, ", ")));
+      throw InputError(
+          std::format("cannot resume from {}, because these have changed: {}. Use {} to start "
+                      "afresh, or set run.allow_changes = true.",
+                      checkpoint.string(), join(changes, ", "), another_place_for(run_.setup.run)));
     }
   }
   loaded_ = restore(run_, stepper_, checkpoint, {.optimizer = with_optimizer, .strict = !allowed});
@@ -179,10 +179,10 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
   }
   repeats_history_ = !changed;
   if (run_.setup.train_data && run_.data.is_finished() && !decisive.empty()) {
-    throw InputError(std::format(
-        "{} has finished, and these have changed since: {}. Use another run.dir to train the new "
-        "recipe, or a longer train.max_duration to go on with it.",
-        checkpoint.string(), join(decisive, ", ")));
+    throw InputError(
+        std::format("{} has finished, and these have changed since: {}. Use {} to train the new "
+                    "recipe, or a longer train.max_duration to go on with it.",
+                    checkpoint.string(), join(decisive, ", "), another_place_for(run_.setup.run)));
   }
   if (run_.data.is_finished() || !with_optimizer) return;
   log::info("Resuming from {} at batch {}", checkpoint.string(), run_.data.progress.now.batch);
@@ -224,6 +224,10 @@ void RunStorage::resume_named(const RunFolder& folder, const std::string& name) 
   continue_from(checkpoint);
   origin_ = {name, manifest.batch};
   repeats_history_ = false;
+}
+
+std::string_view another_place_for(const RunOptions& run) {
+  return run.remote.empty() ? "another run.dir" : "another run.dir and another run.remote";
 }
 
 fs::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder) {

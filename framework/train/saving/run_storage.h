@@ -25,8 +25,6 @@ class RunStorage {
   void unlock() { lock_.reset(); }
 
   const std::optional<LoadResult>& loaded() const { return loaded_; }
-  /// Whether it was resumed under another recipe, or with other data.
-  bool has_changed_since_saved() const { return resumed_ && !repeats_history_; }
 
  private:
   friend class Checkpointer;
@@ -53,6 +51,8 @@ class RunStorage {
   RunOrigin origin_;
 };
 
+/// For messages that say how to start anew. A new run must not share the old one's mirror.
+std::string_view another_place_for(const RunOptions& run);
 /// A run folder stands for its model, unless its clock is taken too.
 std::filesystem::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder);
 bool is_of_finished_run(const std::filesystem::path& checkpoint);
