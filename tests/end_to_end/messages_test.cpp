@@ -22,7 +22,7 @@ TEST_CASE_METHOD(TableProject,
                  ContainsSubstring("use another run.dir"));
 }
 
-TEST_CASE_METHOD(TableProject, "check refuses what cannot work, and train warns of it") {
+TEST_CASE_METHOD(TableProject, "check and train refuse what cannot work") {
   const Strings never = {"data.eval.files=rows.csv", "train.eval_interval=0ba"};
   const Strings decay = {"scheduler.type=warmup_stable_decay", "train.max_duration=10ep",
                          "train.batch_size=1"};
@@ -37,7 +37,9 @@ TEST_CASE_METHOD(TableProject, "check refuses what cannot work, and train warns 
   const Outcome checked = check(settings);
   CHECK(checked.status == 2);
   CHECK_THAT(checked.err, ContainsSubstring(message));
-  CHECK_THAT(train(settings).err, ContainsSubstring(message));
+  const Outcome trained = run_tactus(train_arguments(settings));
+  CHECK(trained.status == 2);
+  CHECK_THAT(trained.err, ContainsSubstring(message));
 }
 
 TEST_CASE_METHOD(TableProject, "check passes a decay that just fits, and no model without a loss") {
