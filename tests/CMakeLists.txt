@@ -47,6 +47,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/jobs_test.cpp end_to_end/lora_test.cpp
   end_to_end/layouts_test.cpp end_to_end/rank_soak_test.cpp end_to_end/sharding_test.cpp
   end_to_end/messages_test.cpp end_to_end/stale_results_test.cpp
+  end_to_end/kept_models_test.cpp
   end_to_end/prediction_test.cpp
   parity/embedding_parity_test.cpp
   fuzz/replay_test.cpp

@@ -50,27 +50,4 @@ TEST_CASE_METHOD(TableProject, "check passes a decay that just fits, and no mode
              ContainsSubstring("error: model.type: an encoder has no loss"));
 }
 
-TEST_CASE_METHOD(TableProject, "the best checkpoint is named, and every command can take it") {
-  // The loss falls, so by this measure the first step is the best.
-  const Outcome trained = train(
-      {"data.eval.files=rows.csv", "train.eval_interval=1ba", "train.max_duration=9ba",
-       "optimizer.lr=0.01", "callbacks.checkpoint_saver={best_metric='loss', best_mode='max'}"});
-  const std::string best = "run/checkpoints/" + fs::read_symlink("run/checkpoints/best").string();
-  REQUIRE(best != "run/checkpoints/checkpoint-9");
-  CHECK_THAT(trained.out, ContainsSubstring("The best model is in " + best + " (eval/loss "));
-
-  fs::remove("run/checkpoints/best");
-  for (const Strings& command :
-       {Strings{"eval", "run"}, {"predict", "run", "good"}, {"convert", "run", "out"}}) {
-    CHECK_THAT(run_tactus(command).err, ContainsSubstring("although the best is " + best));
-    fs::remove_all("out");
-    const Outcome outcome = run_tactus(command + Strings{"--checkpoint", "best"});
-    CHECK(outcome.status == 0);
-    CHECK_THAT(outcome.err, !ContainsSubstring("although"));
-  }
-  CHECK(contents_of("out/model.safetensors") == contents_of(best + "/model.safetensors"));
-  CHECK_THAT(train({"model.from=run", "run.dir=next"}).err,
-             ContainsSubstring("although the best is"));
-}
-
 }  // namespace tactus::test

@@ -1,0 +1,58 @@
+#include "support/tables.h"
+
+namespace tactus::test {
+namespace {
+
+// The loss falls, so by this measure an early step is the best.
+struct RunWithBest : TableProject {
+  RunWithBest() : trained(train(settings + with_best)) {}
+
+  Strings settings = {"data.eval.files=rows.csv", "train.eval_interval=1ba",
+                      "train.max_duration=9ba", "optimizer.lr=0.01"};
+  Strings with_best = {"callbacks.checkpoint_saver={best_metric='loss', best_mode='max'}"};
+  Outcome trained;
+  std::string best = "run/checkpoints/" + fs::read_symlink("run/checkpoints/best").string();
+};
+
+double held_out_loss_of(const Strings& model) { return json_lines_of("eval", model).at(0)["loss"]; }
+
+}  // namespace
+
+TEST_CASE_METHOD(RunWithBest, "a run stands for its best checkpoint wherever it is a model") {
+  REQUIRE(best != "run/checkpoints/checkpoint-9");
+  CHECK_THAT(trained.out, ContainsSubstring("The best model is in " + best + " (eval/loss "));
+  fs::remove("run/checkpoints/best");
+  fs::remove("run/checkpoints/latest");
+
+  const double loss = held_out_loss_of({best});
+  CHECK(held_out_loss_of({"run"}) == loss);
+  CHECK(held_out_loss_of({"run", "--checkpoint", "latest"}) ==
+        metrics_of("run", "eval").back()["loss"]);
+  CHECK(predicted({"run", "good"}) == predicted({best, "good"}));
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  CHECK(contents_of("out/model.safetensors") == contents_of(best + "/model.safetensors"));
+  for (const Strings& start : {Strings{"model.from=run"}, {"load.from=run", "load.clock=false"}}) {
+    fs::remove_all("next");
+    train(settings + start + Strings{"run.dir=next", "optimizer.lr=0", "train.max_duration=1ba"});
+    CHECK(held_out_loss_of({"next"}) == loss);
+  }
+  CHECK_THAT(
+      train(settings + Strings{"run.dir=on", "run.resume=run", "train.max_duration=10ba"}).err,
+      ContainsSubstring("at batch 9"));
+}
+
+TEST_CASE_METHOD(RunWithBest,
+                 "a best does not count once the run has gone on without its measure") {
+  train(settings + Strings{"train.max_duration=12ba"});
+  CHECK(held_out_loss_of({"run"}) == metrics_of("run", "eval").back()["loss"]);
+  CHECK(fs::exists(best));
+}
+
+TEST_CASE_METHOD(RunWithBest, "no other checkpoint passes for a best one that is damaged") {
+  flip_bit(best + "/model.safetensors", 100);
+  const Outcome outcome = run_tactus({"predict", "run", "good"});
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("that is the best checkpoint of"));
+}
+
+}  // namespace tactus::test
