@@ -55,4 +55,37 @@ TEST_CASE_METHOD(RunWithBest, "no other checkpoint passes for a best one that is
   CHECK_THAT(outcome.err, ContainsSubstring("that is the best checkpoint of"));
 }
 
+TEST_CASE_METHOD(Project, "naming a saver costs neither the limit nor the way to resume") {
+  const auto [saver, checkpoints, resumable] = GENERATE(table<std::string, Strings, std::string>(
+      {{"{type='checkpoint_saver', interval='3ba'}",
+        {"checkpoint-12", "checkpoint-9", "latest"},
+        "checkpoints"},
+       {"{type='checkpoint_saver', interval='4ba', weights_only=true}",
+        {"checkpoint-12", "checkpoint-4", "checkpoint-8", "latest"},
+        "resume"},
+       {"{type='checkpoint_saver', name='light', folder='light', weights_only=true}",
+        {"checkpoint-12", "latest"},
+        "checkpoints"}}));
+  const std::string savers = "callbacks=[" + saver + "]";
+  train({savers});
+  CHECK(names_in("run/checkpoints") == checkpoints);
+  CHECK_THAT(train({savers, "train.max_duration=13ba"}).err,
+             ContainsSubstring("Resuming from run/" + resumable + "/checkpoint-12"));
+}
+
+TEST_CASE_METHOD(Workspace, "a run that began with the former defaults keeps them") {
+  const OnCpuOnly cpu;
+  fs::copy(source_folder() / "tests/fixtures/format-1", ".", fs::copy_options::recursive);
+  CHECK_THAT(train().err, !ContainsSubstring("is now"));
+  CHECK_THAT(train({"train.max_duration=16ba"}).err, !ContainsSubstring("keep was"));
+  CHECK(fs::exists("run/checkpoints/checkpoint-4"));
+  CHECK_THAT(contents_of("run/recipe.toml"), ContainsSubstring("defaults = 1") &&
+                                                 ContainsSubstring("keep = \"all\"") &&
+                                                 !ContainsSubstring("<norms>"));
+  train({"run.dir=new"});
+  CHECK_THAT(contents_of("new/recipe.toml"), ContainsSubstring("defaults = 2") &&
+                                                 ContainsSubstring("keep = 2") &&
+                                                 ContainsSubstring("<norms>"));
+}
+
 }  // namespace tactus::test
