@@ -88,4 +88,27 @@ TEST_CASE_METHOD(Workspace, "a run that began with the former defaults keeps the
                                                  ContainsSubstring("<norms>"));
 }
 
+TEST_CASE_METHOD(Project, "an adapter outlives the rotation of its base") {
+  const Strings base = {"run.dir=base", "callbacks.checkpoint_saver.keep=1"};
+  const Strings adapter = {"model.from=base", "algorithms.lora.rank=2"};
+  train(base);
+  const bool can_be_held = GENERATE(true, false);
+  if (!can_be_held) {
+    // Permissions do not bind root, so a folder is put in the way.
+    write("run/run.json", R"({"id": "ab", "origin": "", "origin_batch": 0})");
+    fs::create_directory("base/checkpoints/.checkpoint-12.held-by-ab");
+  }
+  train(adapter);
+  const auto before = predicted({"run", "the [MASK] purrs"});
+
+  train(base + Strings{"train.max_duration=20ba"});
+  CHECK(fs::exists("base/checkpoints/checkpoint-12") == can_be_held);
+  if (can_be_held) {
+    CHECK_THAT(run_tactus({"checkpoint", "list", "base"}).out, ContainsSubstring("base of "));
+  }
+  CHECK(predicted({"run", "the [MASK] purrs"}) == before);
+  CHECK_THAT(train(adapter + Strings{"train.max_duration=13ba"}).err,
+             ContainsSubstring("at batch 12"));
+}
+
 }  // namespace tactus::test
