@@ -1,6 +1,7 @@
 #include "support/toys.h"
 #include "tactus/callbacks/early_stopper.h"
 #include "tactus/callbacks/threshold_stopper.h"
+#include "tactus/checkpoint/run_folder.h"
 
 namespace tactus::test {
 namespace {
@@ -53,6 +54,30 @@ TEST_CASE_METHOD(Workspace, "the early stopper waits its patience from the last 
           {{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, {.metric = "score", .patience = "1ba"}, 10},
       }));
   CHECK(last_batch_of(scripted(scores, early(options))) == expected);
+}
+
+TEST_CASE_METHOD(Workspace, "an early stopper keeps its best model, also over a crash") {
+  const auto setup = [] {
+    TrainerSetup all =
+        scripted({1, 5, 5.1, 2, 1}, early({.metric = "score", .patience = "4ba", .min_delta = 1}));
+    all.callbacks.front() =
+        std::make_shared<CheckpointSaver>(CheckpointSaverOptions{.interval = "2ba", .keep = 1});
+    return all;
+  };
+  CHECK_THROWS(fit(with(setup(), crash_at(Event::BATCH_END, GENERATE(3, 5)))));
+  fit(setup());
+  CHECK(names_in("run/checkpoints") == Strings{"best", "checkpoint-3", "checkpoint-6", "latest"});
+  CHECK(detail::RunFolder({}).locate("run") == "run/checkpoints/checkpoint-3");
+}
+
+TEST_CASE_METHOD(Workspace, "a stopper of the training loss keeps the model of the lowest") {
+  fit(with(saving_setup("run", {.keep = 1}),
+           early({.metric = "train_loss", .interval = "1ba", .patience = "2ba"})));
+  const std::vector<nlohmann::json> steps = metrics_of("run", "train");
+  const nlohmann::json lowest =
+      std::ranges::min(steps, {}, [](const nlohmann::json& step) { return step["loss"]; });
+  REQUIRE(lowest != steps.back());
+  CHECK(detail::RunFolder({}).locate("run").filename() == detail::checkpoint_name(lowest["batch"]));
 }
 
 TEST_CASE_METHOD(Workspace,
