@@ -12,7 +12,7 @@ void score(TrainerSetup setup, bool as_json) {
   Trainer trainer(std::move(setup));
   const std::map<std::string, Evaluation> evaluations = trainer.eval();
   trainer.close();
-  check_losses_are_finite(evaluations);
+  if (const auto problem = problem_with_losses(evaluations)) throw InputError(*problem);
   if (trainer.state().rank() == 0) {
     (as_json ? print_evaluations_as_json : print_evaluations)(evaluations);
   }

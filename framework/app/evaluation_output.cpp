@@ -5,7 +5,6 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/printable.h"
 #include "tactus/core/strings.h"
@@ -68,13 +67,15 @@ void print_by_class(const Evaluation& evaluation) {
 
 }  // namespace
 
-void check_losses_are_finite(const std::map<std::string, Evaluation>& evaluations) {
+std::optional<std::string> problem_with_losses(
+    const std::map<std::string, Evaluation>& evaluations) {
   for (const auto& [name, evaluation] : evaluations) {
     if (std::isfinite(evaluation.metrics.at("loss"))) continue;
-    throw InputError(std::format(
+    return std::format(
         "\"{}\" has no finite loss: the model has diverged, or the data has nothing to predict",
-        name));
+        name);
   }
+  return {};
 }
 
 void print_evaluations(const std::map<std::string, Evaluation>& evaluations) {

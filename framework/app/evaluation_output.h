@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "tactus/train/state.h"
@@ -12,7 +13,8 @@ void print_evaluations(const std::map<std::string, Evaluation>& evaluations);
 /// For programs: a line of JSON for each.
 void print_evaluations_as_json(const std::map<std::string, Evaluation>& evaluations);
 
-/// Throws an InputError if one is not, since the other scores then mean nothing either.
-void check_losses_are_finite(const std::map<std::string, Evaluation>& evaluations);
+/// A loss that is not finite, with which the other scores mean nothing either.
+std::optional<std::string> problem_with_losses(
+    const std::map<std::string, Evaluation>& evaluations);
 
 }  // namespace tactus::detail

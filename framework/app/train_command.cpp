@@ -140,7 +140,11 @@ void train_command(const RecipeSource& source, const Registry& registry) {
     throw;
   }
 
-  check_losses_are_finite(trainer.state().evaluations());
+  if (const auto problem = problem_with_losses(trainer.state().evaluations())) {
+    trainer.close();
+    print_model_path(run.dir);
+    throw Error(*problem);
+  }
   print_evaluations(trainer.state().evaluations());
   if (!evaluators.empty()) std::cout << examples_text(trainer, *evaluators.front().data);
   trainer.close();

@@ -50,4 +50,25 @@ TEST_CASE_METHOD(TableProject, "check passes a decay that just fits, and no mode
              ContainsSubstring("error: model.type: an encoder has no loss"));
 }
 
+TEST_CASE_METHOD(Project, "held-out text with nothing to predict is refused, and not scored nan") {
+  const std::string seldom = "model.mask_probability=0.01";
+  write("word.txt", "cat\n");
+  const Outcome refused = run_tactus(train_arguments({seldom, "data.eval.files=word.txt"}));
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, ContainsSubstring("\"eval\" has nothing to predict"));
+  CHECK_FALSE(fs::exists("run/metrics.jsonl"));
+
+  train({seldom, "data.eval.files=train.txt"});
+  const Outcome scored = run_tactus({"eval", "run", "--set", "data.eval.files=word.txt"});
+  CHECK(scored.status == 2);
+  CHECK_THAT(scored.err, ContainsSubstring("nothing to predict"));
+}
+
+TEST_CASE_METHOD(TableProject, "a metric that the rows leave undefined says so") {
+  write("alike.csv", "text,label\ngood film,pos\nfine,pos\n");
+  const Outcome outcome = train({"data.eval.files=alike.csv"});
+  CHECK_THAT(outcome.out, ContainsSubstring("auroc                 undefined"));
+  CHECK_THAT(outcome.out + outcome.err, !ContainsSubstring("nan"));
+}
+
 }  // namespace tactus::test

@@ -7,7 +7,7 @@
 namespace tactus::detail {
 
 /// Every evaluation has the same randomness, whatever the seed, so that its losses compare.
-inline const RandomKey kEvaluationKey = RandomKey(0)[0];
+inline constexpr RandomKey kEvaluationKey = RandomKey(0)[0];
 
 /// The order of the training data. `setup.train_data` must be set.
 Sampler training_sampler(const TrainerSetup& setup);
