@@ -52,4 +52,14 @@ TEST_CASE_METHOD(Project, "a run does not go on as if it had begun from another 
   CHECK_THAT(train(rest + Strings{key + "=moved/first"}).err, ContainsSubstring("at batch 2"));
 }
 
+TEST_CASE_METHOD(Project, "weights are not loaded under another vocabulary") {
+  write("one.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nthe\ncat\n");
+  write("other.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ncat\nthe\n");
+  train({"run.dir=first", "tokenizer.vocab=one.txt"});
+  const Outcome outcome = run_tactus(
+      train_arguments({"load.from=first", "load.weights_only=true", "tokenizer.vocab=other.txt"}));
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("vocabulary"));
+}
+
 }  // namespace tactus::test
