@@ -96,7 +96,7 @@ add_executable(tactus_tests
   train/cuda_graphs_test.cpp train/engine_test.cpp train/fallback_test.cpp
   train/gpu_traffic_test.cpp train/loading_test.cpp train/memory_test.cpp
   train/precision_test.cpp train/recovery_test.cpp train/resume_test.cpp train/trainer_test.cpp
-  train/eval_first_test.cpp
+  train/eval_first_test.cpp train/weight_decay_test.cpp
   weights/lazy_tensor_test.cpp weights/safetensors_test.cpp weights/shards_test.cpp
   distributed/gpu_assignment_test.cpp ops/threads_test.cpp distributed/restarts_test.cpp)
 target_link_libraries(tactus_tests PRIVATE tactus::tactus tactus_gpu_tests tactus_host_kernels
