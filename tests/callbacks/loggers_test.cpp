@@ -1,8 +1,10 @@
+#include <format>
 #include <regex>
 
 #include "support/toys.h"
 #include "tactus/callbacks/csv_logger.h"
 #include "tactus/callbacks/event_file.h"
+#include "tactus/callbacks/progress_log.h"
 #include "tactus/callbacks/tensorboard_logger.h"
 #include "tactus/core/strings.h"
 
@@ -89,6 +91,21 @@ TEST_CASE_METHOD(Workspace, "each start has an event file, with the steps that i
   CHECK(count(files[1], "train/lr") == 6);
   // The checkpoint of batch 4 comes before the evaluation at its epoch's end.
   CHECK(count(files[1], "eval/loss") == 3);
+}
+
+TEST_CASE_METHOD(Workspace, "the console shows the mean loss since its last line") {
+  const std::string shown = log_of([] {
+    TrainerSetup setup = with(saving_setup("run"), std::make_shared<ProgressLog>("4ba"));
+    log::set_level(log::Level::Info);
+    fit(std::move(setup));
+  });
+  const std::vector<nlohmann::json> steps = metrics_of("run", "train");
+  for (const auto& [from, to] : {std::pair(0, 4), {4, 8}, {8, 10}}) {
+    double sum = 0;
+    for (int step = from; step < to; ++step) sum += steps.at(step)["loss"].get<double>();
+    CHECK_THAT(shown,
+               ContainsSubstring(std::format("batch {}  loss {:.4f}", to, sum / (to - from))));
+  }
 }
 
 }  // namespace tactus::test
