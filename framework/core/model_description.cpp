@@ -4,8 +4,10 @@
 
 #include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
+#include "tactus/core/supported_settings.h"
 #include "tactus/core/text_file.h"
 
 namespace tactus::detail {
@@ -29,19 +31,40 @@ bool ModelDescription::is_class(std::string_view ending) const {
 
 std::vector<std::string> ModelDescription::labels() const {
   const nlohmann::json config = json("config.json");
+  const nlohmann::json by_id = member(config, "id2label");
   std::vector<std::string> names;
-  for (auto key = "/id2label"_json_pointer / "0"; config.contains(key) && config[key].is_string();
-       key = key.parent_pointer() / names.size()) {
-    names.push_back(config[key]);
+  bool has_real_names = false;
+  while (by_id.contains(std::to_string(names.size()))) {
+    const nlohmann::json& name = by_id[std::to_string(names.size())];
+    const std::string placeholder = std::format("LABEL_{}", names.size());
+    names.push_back(name.is_string() ? name.get<std::string>() : json_line(name));
+    has_real_names |= names.back() != placeholder;
   }
-  if (!names.empty() || !config.contains("num_labels") || !config["num_labels"].is_number() ||
-      config["num_labels"] > 100'000) {
-    return names;
+  const auto refuse_for_head = [&](const std::string& cause) {
+    if (is_class("Classification")) throw InputError(at("config.json").origin + ": " + cause);
+  };
+  if (by_id.size() != names.size()) {
+    refuse_for_head(
+        std::format("id2label has no name for {}; number the classes from 0", names.size()));
   }
-  while (config["num_labels"] > names.size()) {
-    names.push_back(std::format("LABEL_{}", names.size()));
+  const nlohmann::json count = member(config, "num_labels");
+  if (!count.is_number() || count > 100'000 || count == names.size()) return names;
+  if (has_real_names) {
+    refuse_for_head(std::format("num_labels is {}, and id2label has {} names; correct one of them",
+                                count.dump(), names.size()));
   }
+  // As in transformers, the count wins over names that were never set.
+  names.clear();
+  while (count > names.size()) names.push_back(std::format("LABEL_{}", names.size()));
   return names;
+}
+
+std::vector<std::string> ModelDescription::binary_classes() const {
+  const nlohmann::json pair = member(json("config.json"), kBinaryClassesKey);
+  if (!pair.is_array() || pair.size() != 2 || !pair[0].is_string() || !pair[1].is_string()) {
+    return {};
+  }
+  return pair.get<std::vector<std::string>>();
 }
 
 }  // namespace tactus::detail

@@ -30,11 +30,17 @@ class ModelDescription {
   const File& at(const std::string& name) const { return files_.at(name); }
   /// An empty object if there is no such file.
   nlohmann::json json(const std::string& name) const;
-  /// The classes that config.json names or counts, in order.
+  /// The classes that config.json names or counts, in order. A head's names that leave out a
+  /// number, or that its count contradicts, are an InputError.
   std::vector<std::string> labels() const;
+  /// Those of kBinaryClassesKey, or none.
+  std::vector<std::string> binary_classes() const;
   /// Whether the name of its class in transformers ends so, as in "TokenClassification".
   bool is_class(std::string_view ending) const;
   const std::map<std::string, File>& files() const { return files_; }
+
+  /// Whether Tactus wrote the files, for a model that it trained.
+  bool is_of_checkpoint = false;
 
  private:
   std::map<std::string, File> files_;

@@ -3,6 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "tactus/checkpoint/stored_checkpoint.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
@@ -12,6 +13,7 @@
 namespace tactus::detail {
 
 void add_description(ModelDescription& description, const std::filesystem::path& folder) {
+  description.is_of_checkpoint |= is_checkpoint(folder);
   for (const char* const name : kDescriptionFiles) {
     if (!std::filesystem::is_regular_file(folder / name)) continue;
     const bool is_config = std::string_view(name) == "bert_config.json";

@@ -94,10 +94,12 @@ std::unique_ptr<nn::Backbone> Config::backbone(const nn::Scope& model,
 }
 
 void Config::declare(OptionSet& options) {
-  options.add("from", from,
-              "A pretrained model: a name on the Hugging Face hub, or a checkpoint of Tactus, "
-              "transformers, `torch.save`, TensorFlow or DeepSpeed. It also gives the sizes left "
-              "out here.");
+  options
+      .add("from", from,
+           "A pretrained model: a name on the Hugging Face hub, or a checkpoint of Tactus, "
+           "transformers, `torch.save`, TensorFlow or DeepSpeed. It also gives the sizes left "
+           "out here.")
+      .formerly([this] { ignores_unknown_keys = true; });
   options.add("weights", weights, "`false` takes only the config and the tokenizer of `from`.");
   options.add("strict", strict,
               "Refuse a `from` that lacks a weight of the encoder, or has it in another shape.");

@@ -32,6 +32,8 @@ struct Config {
   /// The model is to be sharded, so its matrices get no memory until a Trainer places them.
   bool defers_weights = false;
   nn::PositionInit position_init = nn::PositionInit::Normal;
+  /// For a run that was begun before the unknown keys of a config.json were refused.
+  bool ignores_unknown_keys = false;
 
   /// Sets the family's sizes from a pretrained model's config.json, and `from` to that model.
   static Config of_pretrained(std::shared_ptr<Family> family, const std::filesystem::path& source);

@@ -1,8 +1,11 @@
 #include "tactus/tasks/config_file.h"
 
+#include <algorithm>
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/unknown_keys.h"
+#include "tactus/tasks/config_keys.h"
 
 namespace tactus::tasks {
 namespace {
@@ -24,6 +27,31 @@ void check_settings(const json& stored, const json& supported) {
     throw InputError(
         std::format("{} is {}, and only {} is supported", key, stored[key].dump(), value.dump()));
   }
+}
+
+// transformers takes the usual name of a size for the family's own.
+void take_aliases(json& stored, const Naming& own) {
+  const Naming usual;
+  for (const auto key :
+       {&Naming::layers_key, &Naming::width_key, &Naming::heads_key, &Naming::positions_key}) {
+    if (own.*key == usual.*key || !stored.contains(usual.*key)) continue;
+    const json size = stored[usual.*key];
+    stored.erase(usual.*key);
+    if (!size.is_null()) stored[own.*key] = size;
+  }
+}
+
+std::vector<std::string> known_config_keys(Config config) {
+  OptionSet options;
+  declare_sizes(config, options);
+  std::vector<std::string> keys = options.keys();
+  std::ranges::move(common_config_keys(), std::back_inserter(keys));
+  std::ranges::move(config.family->naming().other_keys, std::back_inserter(keys));
+  for (const json& settings :
+       {config_json(config), common_fixed_settings(config.family->is_causal())}) {
+    for (const auto& [key, value] : settings.items()) keys.push_back(key);
+  }
+  return keys;
 }
 
 detail::Value recipe_value(const json& stored, const std::string& file) {
@@ -73,13 +101,15 @@ json supported_config(Config config, const detail::ModelDescription& description
                       stored["model_type"].dump(), supported["model_type"].dump()));
     }
     check_settings(stored, supported);
-    if (!config.family->is_causal()) check_settings(stored, {{"is_decoder", false}});
-    check_settings(stored, {{"add_cross_attention", false},
-                            {"pruned_heads", json::object()},
-                            {"quantization_config", nullptr}});
+    check_settings(stored, common_fixed_settings(config.family->is_causal()));
+    take_aliases(stored, config.family->naming());
     config.family->normalize_config(stored);
   } catch (const InputError& error) {
     throw InputError(std::format("{}: {}", description.at("config.json").origin, error.what()));
+  }
+  if (!config.ignores_unknown_keys) {
+    detail::refuse_unknown_keys(stored, known_config_keys(config),
+                                description.at("config.json").origin);
   }
   return stored;
 }

@@ -50,6 +50,9 @@ struct Naming {
   /// Patterns of the Linears that make several things at once, such as queries, keys and values.
   /// Shapes do not show how another program split those. By default any Linear may be one.
   std::vector<std::string> packed_linears = {"*"};
+  /// Patterns of the keys of config.json that it neither declares nor writes, and that either
+  /// change nothing or are read by normalize_config(). Any other key of its own is refused.
+  std::vector<std::string> other_keys;
 };
 
 /// One architecture, such as BERT: its sizes, its names, and how its layers are assembled. It knows

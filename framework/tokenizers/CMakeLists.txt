@@ -3,6 +3,7 @@ tactus_layer(tokenizers
           json_tokenizer.cpp merge_learner.cpp sentencepiece.cpp sentencepiece_export.cpp
           template_source.cpp token_ids.cpp token_ranges.cpp tokenizer.cpp tokenizer_config.cpp
           vocabulary.cpp vocabulary_training.cpp word_splitter.cpp wordpiece.cpp
+          tokenizer_keys.cpp
           pipeline/bpe_model.cpp pipeline/byte_level.cpp pipeline/character_map.cpp
           pipeline/decoders.cpp pipeline/normalizers.cpp pipeline/pattern.cpp
           pipeline/post_processors.cpp pipeline/pre_tokenizers.cpp pipeline/subword_models.cpp

@@ -14,6 +14,7 @@
 #include "tactus/tokenizers/pipeline/components.h"
 #include "tactus/tokenizers/pipeline/settings.h"
 #include "tactus/tokenizers/tokenizer_config.h"
+#include "tactus/tokenizers/tokenizer_keys.h"
 #include "tactus/tokenizers/vocabulary.h"
 
 namespace tactus {
@@ -71,6 +72,7 @@ struct JsonTokenizer::Pipeline {
     subwords = read_stage(stored, "model", origin, [&](const json& settings) {
       return detail::make_subword_model(settings, pieces);
     });
+    detail::check_tokenizer_keys(model, stored);
     // Where the first word began before it was normalized is not known here.
     if (normalizer && has_setting(stored["pre_tokenizer"], "prepend_scheme", "first")) {
       throw InputError(origin + ": prepend_scheme \"first\" after a normalizer is not supported");

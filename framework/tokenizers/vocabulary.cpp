@@ -13,6 +13,7 @@
 #include "tactus/templates/template_files.h"
 #include "tactus/tokenizers/hugging_face_files.h"
 #include "tactus/tokenizers/pipeline/components.h"
+#include "tactus/tokenizers/tokenizer_keys.h"
 
 namespace tactus::detail {
 namespace {
@@ -139,6 +140,7 @@ Vocabulary read_vocabulary(const ModelDescription& model) {
       in_json ? tokens_in_json(stored, file.origin) : tokens_in_text(file);
 
   check_tokenizer_config(model);
+  check_tokenizer_keys(model, stored);
   const auto stated = [&](const char* in_config, const char* in_normalizer) {
     return flag_in(member(config, in_config), member(normalizer, in_normalizer));
   };

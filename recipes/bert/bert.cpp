@@ -25,7 +25,9 @@ tasks::Naming Bert::naming() const {
                       {"output_weights", "classifier.weight"},
                       {"output_bias", "classifier.bias"}},
           .shapeless_keys = {"layer_norm_eps"},
-          .packed_linears = {}};
+          .packed_linears = {},
+          // Google's configs have these, and no code reads them.
+          .other_keys = {"directionality", "pooler_*", "embedding_size"}};
 }
 
 nn::EmbeddingOptions Bert::embeddings() const {

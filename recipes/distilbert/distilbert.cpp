@@ -19,7 +19,10 @@ tasks::Naming DistilBert::naming() const {
           .width_key = "dim",
           .heads_key = "n_heads",
           .inner_width_key = "hidden_dim",
-          .packed_linears = {}};
+          .packed_linears = {},
+          // Heads read the first two. Stored positions have their sinusoids already.
+          .other_keys = {"qa_dropout", "seq_classif_dropout", "sinusoidal_pos_embds",
+                         "tie_weights_", "hidden_act"}};
 }
 
 std::unique_ptr<nn::Backbone> DistilBert::backbone(const nn::Scope& scope,

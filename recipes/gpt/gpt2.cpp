@@ -30,7 +30,10 @@ tasks::Naming Gpt2::naming() const {
           .shapeless_keys = {"layer_norm_epsilon"},
           .token_keys = {{"bos_token_id", &SpecialTokens::start},
                          {"eos_token_id", &SpecialTokens::separator}},
-          .packed_linears = {"*.c_attn"}};
+          .packed_linears = {"*.c_attn"},
+          // Those of a head that Tactus does not have, of early versions, and of rounding.
+          .other_keys = {"summary_*", "n_ctx", "n_special", "predict_special_tokens",
+                         "reorder_and_upcast_attn"}};
 }
 
 std::unique_ptr<nn::Backbone> Gpt2::backbone(const nn::Scope& scope,

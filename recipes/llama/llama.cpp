@@ -4,6 +4,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/unknown_keys.h"
 #include "tactus/nn/transformer.h"
 
 namespace tactus::llama {
@@ -32,6 +33,9 @@ void read_rope(json& stored) {
     throw InputError(
         std::format("partial_rotary_factor is {}, and only 1 is supported", share.dump()));
   }
+  std::vector<std::string> known = {"rope_type", "type", "rope_theta", "partial_rotary_factor"};
+  known.insert(known.end(), kScalingKeys.begin(), kScalingKeys.end());
+  detail::refuse_unknown_keys(rope, known, "the rotary settings");
 
   stored["rope_type"] = type;
   if (rope.contains("rope_theta")) stored["rope_theta"] = rope["rope_theta"];
@@ -41,6 +45,18 @@ void read_rope(json& stored) {
       throw InputError(R"(rope_type is "llama3", but its )" + key + " is missing");
     }
     stored["rope_" + key] = rope[key];
+  }
+}
+
+void refuse_sliding_windows(const json& stored) {
+  if (stored.value("use_sliding_window", json(false)) != false) {
+    throw InputError("use_sliding_window is true, and only false is supported");
+  }
+  for (const json& type : stored.value("layer_types", json())) {
+    if (type != "full_attention") {
+      throw InputError("layer_types has " + type.dump() +
+                       R"(, and only "full_attention" is supported)");
+    }
   }
 }
 
@@ -69,7 +85,10 @@ tasks::Naming LlamaLike::names_of(std::string model_type, std::string class_pref
           .shapeless_keys = {"rms_norm_eps", "rope_theta", "rope_scaling"},
           .token_keys = {{"bos_token_id", &SpecialTokens::start},
                          {"eos_token_id", &SpecialTokens::separator}},
-          .packed_linears = {}};
+          .packed_linears = {},
+          .other_keys = {"partial_rotary_factor", "layer_types", "use_sliding_window",
+                         "max_window_layers", "pretraining_tp", "is_llama_config",
+                         "max_sequence_length"}};
 }
 
 nn::BlockOptions LlamaLike::block() const {
@@ -185,6 +204,13 @@ void LlamaLike::normalize_config(json& stored) const {
                 [](const auto& entry) { return entry.second.is_null(); });
   // Older conversions have -1 for none.
   if (stored.value("pad_token_id", json(0)) < 0) stored.erase("pad_token_id");
+  // Other programs' variants, which are unknown keys if they are on.
+  for (const char* const key : {"rope_interleaved", "rope_traditional", "use_mrope"}) {
+    if (stored.value(key, json()) == false) stored.erase(key);
+  }
+  // No shape shows the number of heads, and transformers assumes that of the first Llama.
+  stored.emplace("num_attention_heads", 32);
+  refuse_sliding_windows(stored);
   read_rope(stored);
   stored["rope_scaling"] = stored["rope_type"] == "default" ? json() : scaling_table(stored);
 }

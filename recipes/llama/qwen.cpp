@@ -1,21 +1,10 @@
 #include "tactus/llama/qwen.h"
 
-#include "tactus/core/errors.h"
-
 namespace tactus::llama {
 namespace {
 
-void refuse_sliding_windows(const nlohmann::json& stored) {
-  if (stored.value("use_sliding_window", nlohmann::json(false)) != false) {
-    throw InputError("use_sliding_window is true, and only false is supported");
-  }
-  for (const nlohmann::json& type : stored.value("layer_types", nlohmann::json())) {
-    if (type != "full_attention") {
-      throw InputError("layer_types has " + type.dump() +
-                       R"(, and only "full_attention" is supported)");
-    }
-  }
-}
+// It counts only with use_sliding_window, which is refused.
+void drop_unused_window(nlohmann::json& stored) { stored.erase("sliding_window"); }
 
 }  // namespace
 
@@ -28,7 +17,7 @@ nn::BlockOptions Qwen2::block() const {
 
 void Qwen2::normalize_config(nlohmann::json& stored) const {
   LlamaLike::normalize_config(stored);
-  refuse_sliding_windows(stored);
+  drop_unused_window(stored);
 }
 
 nn::BlockOptions Qwen3::block() const {
@@ -46,7 +35,7 @@ void Qwen3::declare(OptionSet& options) {
 
 void Qwen3::normalize_config(nlohmann::json& stored) const {
   LlamaLike::normalize_config(stored);
-  refuse_sliding_windows(stored);
+  drop_unused_window(stored);
 }
 
 }  // namespace tactus::llama

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/unknown_keys.h"
 #include "tactus/nn/transformer.h"
 
 namespace tactus::modernbert {
@@ -44,6 +45,7 @@ void read_thetas(json& stored) {
         stored.value("global_rope_theta", json(ModernBert().global_rope_theta));
   }
   const json parameters = stored["rope_parameters"];
+  detail::refuse_unknown_keys(parameters, {kGlobal, kLocal}, "rope_parameters");
   for (const auto& [type, key] :
        {std::pair{kGlobal, "global_rope_theta"}, {kLocal, "local_rope_theta"}}) {
     if (!parameters.contains(type) || !parameters[type].is_object()) continue;
@@ -51,6 +53,7 @@ void read_thetas(json& stored) {
       throw InputError(
           std::format("rope_type is {}, and only \"default\" is supported", kind.dump()));
     }
+    detail::refuse_unknown_keys(parameters[type], {"rope_type", "rope_theta"}, "rope_parameters");
     if (parameters[type].contains("rope_theta")) stored[key] = parameters[type]["rope_theta"];
   }
 }
@@ -74,7 +77,10 @@ tasks::Naming ModernBert::naming() const {
                          {"cls_token_id", &SpecialTokens::start},
                          {"eos_token_id", &SpecialTokens::separator},
                          {"sep_token_id", &SpecialTokens::separator}},
-          .packed_linears = {"*.Wqkv", "*.Wi"}};
+          .packed_linears = {"*.Wqkv", "*.Wi"},
+          // transformers reads neither of the first two, and the others choose its kernels.
+          .other_keys = {"layer_norm_eps", "position_embedding_type", "deterministic_flash_attn",
+                         "reference_compile", "repad_logits_with_grad", "sparse_pred*"}};
 }
 
 double ModernBert::output_deviation() const {
@@ -190,6 +196,8 @@ json ModernBert::fixed_settings() const {
 
 void ModernBert::normalize_config(json& stored) const {
   if (!stored["rope_scaling"].is_null()) throw InputError("rope_scaling is not supported");
+  // The encoders of Ettin, which shares its config with decoders.
+  if (stored["causal_mask"] == false) stored.erase("causal_mask");
   read_layer_types(stored);
   read_thetas(stored);
 }

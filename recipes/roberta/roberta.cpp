@@ -22,7 +22,8 @@ tasks::Naming Roberta::naming() const {
           .shapeless_keys = {"layer_norm_eps"},
           .token_keys = {{"bos_token_id", &SpecialTokens::start},
                          {"eos_token_id", &SpecialTokens::separator}},
-          .packed_linears = {}};
+          .packed_linears = {},
+          .other_keys = Bert::naming().other_keys};
 }
 
 tasks::Heads Roberta::heads() const {
