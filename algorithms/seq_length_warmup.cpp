@@ -2,6 +2,10 @@
 
 #include <format>
 
+#include "tactus/core/errors.h"
+#include "tactus/train/model.h"
+#include "tactus/train/model_features.h"
+
 namespace tactus {
 
 void SeqLengthWarmupOptions::declare(OptionSet& options) {
@@ -24,6 +28,11 @@ void SeqLengthWarmupOptions::declare(OptionSet& options) {
                   std::format("expected at most max_length ({}), got {}", *max_length, min_length));
     }
   });
+}
+
+void SeqLengthWarmup::check(const Model& model) const {
+  if (dynamic_cast<const ContrastsSamples*>(&model) == nullptr) return;
+  throw InputError("it would cut off the later texts of an embedder's samples");
 }
 
 void SeqLengthWarmup::shape(const Progress& progress, BatchShape& shape) const {

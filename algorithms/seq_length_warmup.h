@@ -26,6 +26,7 @@ class SeqLengthWarmup final : public BatchShaper {
   explicit SeqLengthWarmup(const Options& options) : options_(validated(options)) {}
 
   void shape(const Progress& progress, BatchShape& shape) const override;
+  void check(const Model& model) const override;
   std::vector<std::string> claims() const override { return {"the sequence length"}; }
 
  private:

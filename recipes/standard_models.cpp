@@ -63,6 +63,7 @@ void complete(CausalLMOptions& options, const BuildContext& context) {
 }
 
 void complete(Classifier::Options& options, const BuildContext& context) {
+  if (!options.new_head) check_cross_encoder(context.pretrained);
   take_dropout(options, &Heads::sequence, context);
   take_classes(options, context);
 }
@@ -78,7 +79,14 @@ void complete(RegressorOptions& options, const BuildContext& context) {
   const std::vector<std::string>& targets =
       is_given ? context.labels.given : context.labels.pretrained;
   if (targets.size() > 1) options.targets = targets;
-  options.predicts_sigmoid = !context.train_data && declares_sigmoid(context.pretrained);
+  if (options.new_head && context.checkpoint.empty()) return;
+  check_cross_encoder(context.pretrained);
+  // The activation belongs to the stored head, which a model of other outputs does not take.
+  const bool keeps_head =
+      context.labels.has_trained_head && context.labels.pretrained.size() == options.targets.size();
+  if (!options.activation && keeps_head && declares_sigmoid(context.pretrained)) {
+    options.activation = RegressorOptions::Activation::Sigmoid;
+  }
 }
 
 void complete(QuestionAnswererOptions& options, const BuildContext& context) {
@@ -90,6 +98,9 @@ void complete(QuestionAnswererOptions& options, const BuildContext& context) {
 
 void complete(EmbedderOptions& options, const BuildContext& context) {
   take_steps(options, context);
+  // The data has been given these.
+  options.declared = options.declared_steps();
+  options.declared->prompts = context.prompts;
 }
 
 void complete(EncoderOptions& options, const BuildContext& context) {

@@ -8,7 +8,7 @@ tactus_layer(app TORCH
           recipe_defaults.cpp recipe_difference.cpp recipe_flaws.cpp recipe_source.cpp registry.cpp results.cpp
           row_predictor.cpp scored_file.cpp sweep_command.cpp sweep_grid.cpp sweep_plan.cpp
           sweep_ranking.cpp teacher.cpp tokenize_command.cpp train_command.cpp training_split.cpp
-          remote_start.cpp
+          idle_keys.cpp model_needs.cpp remote_start.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_tasks

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <format>
 
+#include "tactus/app/idle_keys.h"
+#include "tactus/app/model_needs.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/teacher.h"
 #include "tactus/app/training_split.h"
@@ -45,21 +47,6 @@ ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint)
   return own ? describe_source(own->path) : found;
 }
 
-LabelNames labels_of(const ModelDescription& model, Targets targets) {
-  LabelNames names{
-      .pretrained = model.labels(),
-      .has_trained_head = model.is_class(targets == Targets::Tags ? "TokenClassification"
-                                                                  : "SequenceClassification")};
-  const nlohmann::json pair = member(model.json("config.json"), kBinaryClassesKey);
-  if (targets == Targets::Class && pair.size() == 2 && pair.front().is_string() &&
-      pair.back().is_string()) {
-    names.pretrained = {pair.front().get<std::string>(), pair.back().get<std::string>()};
-  }
-  // A config.json leaves these out.
-  if (names.has_trained_head && names.pretrained.empty()) names.pretrained = {"LABEL_0", "LABEL_1"};
-  return names;
-}
-
 class Assembler {
  public:
   Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
@@ -67,10 +54,8 @@ class Assembler {
     context.checkpoint = std::move(checkpoint);
     context.pretrained = pretrained_of(recipe, context.checkpoint);
     context.targets = recipe.part("model").targets;
-    context.labels = labels_of(context.pretrained, context.targets);
-    if (const Value* const labels = recipe.resolved().find("model.labels")) {
-      context.labels.given = OptionType<std::vector<std::string>>::read(*labels);
-    }
+    context.labels = label_names_for(recipe, context);
+    context.prompts = prompts_for(recipe, context);
     // Weights are of no use with a vocabulary that is learnt afresh.
     const bool has_weights =
         !context.checkpoint.empty() || recipe.resolved().find("model.from") != nullptr;
@@ -110,7 +95,7 @@ class Assembler {
     at::manual_seed(setup.run.seed);
     setup.model = recipe_.part("model").build<Model>(context);
     context.build_teacher =
-        std::bind_front(build_teacher, std::cref(recipe_), context.labels.given);
+        std::bind_front(build_teacher, std::cref(recipe_), context.labels.given, context.prompts);
     setup.algorithms = entries<Algorithm>("algorithms");
     check_algorithms();
   }
@@ -246,8 +231,10 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 }
 
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
+  refuse_idle_data_keys(recipe);
   Assembler parts(recipe, checkpoint_to_load(recipe));
   parts.add_data();
+  check_loaded_classes(recipe, parts.context);
   parts.defer_weights_if_sharded();
   parts.add_model();
   parts.add_callbacks_and_metrics();

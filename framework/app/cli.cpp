@@ -214,6 +214,9 @@ class CommandLine {
         ->check(CLI::IsMember({"declared", "mean", "cls", "last"}))
         ->capture_default_str()
         ->needs(embeddings);
+    command
+        ->add_option("--prompt", predict_.prompt, "Begin each text with this prompt of an embedder")
+        ->type_name("NAME");
     command->add_option("--top", predict_.top, "How many answers to give")
         ->check(CLI::Range(1, 1'000'000))
         ->capture_default_str();

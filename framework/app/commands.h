@@ -65,6 +65,8 @@ struct PredictRequest : InputRequest {
   std::filesystem::path output;
   bool embeddings = false;
   std::string pooling = "declared";
+  /// The name of one of an embedder's prompts.
+  std::optional<std::string> prompt;
 };
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
 void predict_command(const RecipeSource& source, PredictRequest request, const Registry& registry);

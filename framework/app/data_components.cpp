@@ -135,8 +135,13 @@ struct DatasetOf : TextDataset {
 };
 
 template <class Data>
-std::shared_ptr<Dataset> build_dataset(const typename Data::Options& options,
+std::shared_ptr<Dataset> build_dataset(typename Data::Options options,
                                        const BuildContext& context) {
+  if constexpr (std::same_as<Data, MixedDataset>) {
+    options.cutting.prompts = context.prompts;
+  } else {
+    options.prompts = context.prompts;
+  }
   return std::make_shared<Data>(options, *context.tokenizer(), context.targets, context.labels);
 }
 

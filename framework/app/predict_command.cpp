@@ -8,6 +8,7 @@
 #include "tactus/app/row_predictor.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/tasks/encoder.h"
 #include "tactus/train/saving/trained_input.h"
 #include "tactus/train/setup/hardware.h"
 
@@ -26,9 +27,17 @@ TrainedInput trained_input(const ChosenModel& chosen, const PredictRequest& requ
       is_sentence_transformer(description_of(chosen))) {
     input.columns.resize(1);
   }
-  if (!request.embeddings || chosen.recipe.find("data.train") != nullptr) return input;
-  if (const auto length = embedding_length(description_of(chosen))) input.max_length = length;
+  if (chosen.recipe.find("data.train") != nullptr) return input;
+  const ModelDescription model = description_of(chosen);
+  if (!request.embeddings && !model.is_class("SequenceClassification")) return input;
+  if (const auto length = embedding_length(model)) input.max_length = length;
   return input;
+}
+
+void use_prompt(Model& model, const std::string& name) {
+  auto* const encoder = dynamic_cast<tasks::Encoder*>(&model);
+  if (encoder == nullptr) throw InputError("--prompt is for an embedder, or for --embeddings");
+  encoder->use_prompt(name);
 }
 
 }  // namespace
@@ -47,6 +56,7 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);
   TrainerSetup setup = assemble_chosen(chosen, registry);
+  if (request.prompt) use_prompt(*setup.model, *request.prompt);
   if (!uses_gpus(setup.run.device)) setup.train.batch_size = BatchSize::tokens(kTokensAtOnce);
   Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;

@@ -48,6 +48,8 @@ class Recipe {
 
   /// Every value, defaults included. Training from it repeats the run.
   const Value& resolved() const { return resolved_; }
+  /// Only what the recipe and --set give.
+  const Value& given() const { return given_; }
   /// Whether the recipe or a --set gives this dotted key, which otherwise has its default.
   bool gives(std::string_view key) const { return given_.find(key) != nullptr; }
   /// By their dotted paths, the keys that hold what they would if the recipe left them out.

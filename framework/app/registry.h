@@ -44,6 +44,8 @@ struct BuildContext {
   /// What `model.labels` and a pretrained model call the classes. Once the training data is built,
   /// its classes are the given ones.
   LabelNames labels;
+  /// What the datasets of an embedder do to their texts.
+  Prompts prompts;
   /// The training data, for a tokenizer that learns its vocabulary.
   std::vector<TextDatasetOptions> corpus;
   /// The config and tokenizer of the checkpoint below, of `model.from`, or of the run's own

@@ -5,6 +5,7 @@
 #include "tactus/app/results.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
+#include "tactus/data/text_lists.h"
 #include "tactus/train/model.h"
 
 namespace tactus::detail {
@@ -38,6 +39,10 @@ void RowPredictor::add(Row row) {
         "pair");
   }
   try {
+    const auto lists = trained_.choices.find("lists");
+    if (lists == trained_.choices.end() || lists->second != "words") {
+      refuse_lists_of_texts(row.texts, {});
+    }
     inputs_.push_back(model_.encode_input(row.texts, trained_.max_length));
   } catch (const InputError& error) {
     row.fail(error.what());

@@ -8,7 +8,7 @@
 #include "tactus/config/layering.h"
 #include "tactus/data/text_dataset.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/tasks/task_model.h"
+#include "tactus/tasks/encoder.h"
 
 namespace tactus::detail {
 namespace {
@@ -31,6 +31,16 @@ ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& reques
            problems);
   }
   problems.throw_if_any();
+  return chosen;
+}
+
+// Here model.labels gives a trained head's classes other names.
+ChosenModel with_renamed_classes(ChosenModel chosen) {
+  Value& model = *chosen.recipe.find("model");
+  if (chosen.checkpoint.empty() && model.find("labels") != nullptr &&
+      model.find("match_classes") == nullptr) {
+    model.set("match_classes", {.content = std::string("order"), .where = model.where});
+  }
   return chosen;
 }
 
@@ -99,6 +109,13 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
                                             : request.only_label,
       .stride = trained.stride,
       .chat = spec.chat};
+  if (!trained.choices["lists"].empty()) {
+    options.lists = trained.choices["lists"] == "words" ? TextLists::Words : TextLists::Texts;
+  }
+  if (!request.labels.empty() && !needs_labels(targets) && !options.only_label) {
+    throw InputError(
+        "--label: the model is scored without labels; --only-label chooses rows by one");
+  }
   if (spec.delimiter) options.delimiter = std::string(1, *spec.delimiter);
   return options;
 }
@@ -111,7 +128,7 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   const ChosenModel chosen = model_to_score(source, request, registry);
   const ModelDescription description = description_of(chosen);
   TrainedInput trained = trained_input_of(chosen);
-  TrainerSetup setup = assemble_chosen(chosen, registry);
+  TrainerSetup setup = assemble_chosen(with_renamed_classes(chosen), registry);
   const Targets targets = targets_of(chosen, registry);
   const Tokenizer* const tokenizer = setup.model->tokenizer();
   if (tokenizer == nullptr) throw InputError(source.path.string() + ": the model takes no text");
@@ -121,7 +138,11 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   const std::optional<std::int64_t> length =
       request.max_length ? request.max_length : trained.max_length;
   options.max_length = length.value_or(options.max_length);
-  LabelNames labels{.given = description.labels()};
+  LabelNames labels{.given = description.labels(),
+                    .matches_by_order = chosen.recipe.text_at("model.match_classes") == "order"};
+  if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(setup.model.get())) {
+    options.prompts = encoder->prompts();
+  }
   if (const auto* const task = dynamic_cast<const tasks::TaskModel*>(setup.model.get())) {
     options.max_length = task->longest_sample(length);
     labels.given = task->label_names();

@@ -4,7 +4,8 @@
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/model_choice.h"
-#include "tactus/tasks/task_model.h"
+#include "tactus/core/json.h"
+#include "tactus/tasks/encoder.h"
 
 namespace tactus::detail {
 namespace {
@@ -29,10 +30,23 @@ void check_fit(const tasks::TaskModel& teacher, const Value& student,
   }
 }
 
+// The teacher reads the student's tokens.
+void check_prompts(const Prompts& teacher, const Prompts& student, const std::string& name) {
+  if (teacher == student) return;
+  if (teacher.query == student.query && teacher.document == student.document) {
+    throw InputError(std::format(
+        "the teacher {} and the model differ in do_lower_case or in their modality_config", name));
+  }
+  throw InputError(
+      std::format("the teacher {} needs its prompts; set model.query_prompt = {} and "
+                  "model.document_prompt = {}",
+                  name, json_line(teacher.query), json_line(teacher.document)));
+}
+
 }  // namespace
 
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
-                                     const ModelSource& source) {
+                                     const Prompts& prompts, const ModelSource& source) {
   const Registry& registry = student.registry();
   const std::string name = source.to_string();
   const std::string task = task_named(student.part("model").type, registry);
@@ -47,7 +61,8 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
         std::format("the teacher {} is a {}, and the model a {}", name, own_task, task));
   }
   if (is_reranker || task == "embedder") model.set("type", {.content = task, .where = model.where});
-  for (const char* const key : {"problem_type", "isolate_documents"}) {
+  for (const char* const key :
+       {"problem_type", "isolate_documents", "match_classes", "query_prompt", "document_prompt"}) {
     if (const Value* const value = student.resolved().find("model")->find(key)) {
       model.set(key, *value);
     }
@@ -57,6 +72,9 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
       assemble_for_prediction(Recipe::for_prediction(tree, registry), {}, labels).model;
   if (const auto* const bundled = dynamic_cast<const tasks::TaskModel*>(teacher.get())) {
     check_fit(*bundled, student.resolved(), labels, name);
+  }
+  if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(teacher.get())) {
+    check_prompts(encoder->prompts(), prompts, name);
   }
   return teacher;
 }

@@ -6,6 +6,6 @@ namespace tactus::detail {
 
 /// The model at `source`, as one of the student's task. The rows of its head follow `labels`.
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
-                                     const ModelSource& source);
+                                     const Prompts& prompts, const ModelSource& source);
 
 }  // namespace tactus::detail

@@ -6,7 +6,7 @@ tactus_layer(core
           text_file.cpp time.cpp timestamp.cpp unicode.cpp version.cpp
           unknown_keys.cpp
   PUBLISHES errors.h event.h files.h interval_scheduler.h log.h maps.h model_description.h
-            progress.h random.h time.h timestamp.h version.h
+            progress.h prompts.h random.h time.h timestamp.h version.h
   USES nlohmann_json::nlohmann_json
   HIDES spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash)
 target_compile_definitions(tactus_core PRIVATE TACTUS_VERSION="${PROJECT_VERSION}")

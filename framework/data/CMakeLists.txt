@@ -5,6 +5,7 @@ tactus_layer(data TORCH
           next_token_samples.cpp question_windows.cpp row_tally.cpp row_tokens.cpp sample.cpp
           sampler.cpp sentence_pairs.cpp store_building.cpp text_dataset.cpp text_options.cpp
           token_dataset.cpp token_store.cpp
+          class_matching.cpp embedder_samples.cpp prompted_texts.cpp text_lists.cpp
   PUBLISHES batch.h batch_shape.h dataset.h mixed_dataset.h sample.h sample_origin.h text_dataset.h
             text_options.h token_dataset.h
   USES tactus_readers tactus_templates tactus_tokenizers

@@ -132,6 +132,7 @@ std::string reading_key(const TextDatasetOptions& source, Targets targets) {
   if (source.stride) key.push_back({"stride", *source.stride});
   if (const auto named = source.chat.by_key(); !named.empty()) key.push_back(named);
   if (source.is_verbatim) key.push_back("verbatim");
+  if (source.lists) key.push_back({"lists", *source.lists});
   if (has_documents(source, targets)) key.push_back("documents");
   return json_line(key);
 }

@@ -6,6 +6,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/data/label_sets.h"
 #include "tactus/data/row_tokens.h"
+#include "tactus/data/text_lists.h"
 #include "tactus/data/tokenizing_queue.h"
 
 namespace tactus::detail {
@@ -40,8 +41,6 @@ class SampleMaker {
       add_running_text(row, tokens);
     } else if (targets_ == Targets::NextSentence) {
       add_sentences(row, tokens);
-    } else if (targets_ == Targets::Texts) {
-      add_texts(row, tokens);
     } else {
       add_row(row, tokens, count == 0);
     }
@@ -62,6 +61,7 @@ class SampleMaker {
                       first_single_word_, with_commas(single_words_), with_commas(tally_.rows)));
     }
     if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_), window_origin_);
+    label_sets_.finish();
   }
 
  private:
@@ -99,23 +99,6 @@ class SampleMaker {
                  {row.file, row.line});
       }
     }
-  }
-
-  // Each is framed and cut by itself, and its tokens are tagged with its place in the row.
-  void add_texts(const Row& row, const RowTokens& tokens) {
-    Sample sample;
-    bool fits = true;
-    for (std::size_t index = 0; index < tokens.texts.size(); ++index) {
-      const std::span text(tokens.texts[index]);
-      if (text.empty()) row.fail(std::format("text {} is empty", index + 1));
-      fits &= text.size() <= cutting_.room(1);
-      const Sample own =
-          Sample::framed(cutting_.frame, text.first(std::min(text.size(), cutting_.room(1))));
-      sample.ids.insert(sample.ids.end(), own.ids.begin(), own.ids.end());
-      sample.tags.resize(sample.ids.size(), static_cast<std::int32_t>(index));
-    }
-    if (!fits) ++tally_.too_long;
-    if (fits || cutting_.too_long != TooLong::Skip) out_.add(sample, {row.file, row.line});
   }
 
   // One label, or a list of several for a sample's details.
@@ -170,7 +153,12 @@ void write_framed_samples(const RowSource& rows, const TextDatasetOptions& optio
                           TokenStoreWriter& out) {
   SampleMaker maker(options, tokenizer, targets, tally, out);
   TokenizingQueue<Row, RowTokens> queue(
-      [&](const Row& row) { return tokenize(row.texts, tokenizer, targets, options.is_verbatim); },
+      [&](const Row& row) {
+        if (needs_labels(targets) && targets != Targets::Tags) {
+          refuse_lists_of_texts(row.texts, options.lists);
+        }
+        return tokenize(row.texts, tokenizer, targets, options.is_verbatim);
+      },
       std::bind_front(&SampleMaker::add, &maker));
   rows([&](Row row) { queue.add(std::move(row)); });
   queue.finish();

@@ -10,6 +10,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/unicode.h"
+#include "tactus/readers/class_cells.h"
 
 namespace tactus::detail {
 namespace {
@@ -48,37 +49,75 @@ bool is_punctuation(const FoundLabel& label) {
 }
 
 // Labels that people type, or that a model writes, may end like a sentence.
-void warn_of_closing_punctuation(const std::vector<FoundLabel>& found) {
+void check_closing_punctuation(const std::vector<FoundLabel>& found) {
   std::set<std::string_view> names;
   for (const FoundLabel& label : found) names.insert(label.name);
   for (const FoundLabel& label : found) {
     const std::string stem = label.name.substr(0, label.name.find_last_not_of(".,;:!") + 1);
     if (stem == label.name || !names.contains(stem)) continue;
-    log::warning(
-        "{}: the label {} differs from {} only in closing punctuation, but counts as another class "
-        "({} in all); correct those rows, or list the classes in model.labels",
-        label.place, excerpt(label.name), excerpt(stem), with_commas(label.count));
+    throw InputError(std::format(
+        "{}: the label {} differs from {} only in closing punctuation ({} in all); correct those "
+        "rows, or list the classes in model.labels",
+        label.place, excerpt(label.name), excerpt(stem), with_commas(label.count)));
   }
 }
 
 // What spreadsheets, R, pandas and databases write for a missing value.
-void warn_of_missing_values(const std::vector<FoundLabel>& found) {
-  // Among other signs, as in parts of speech, a sign is a class.
+void check_for_missing_values(const std::vector<FoundLabel>& found) {
+  // Among other signs a sign is a class, and so is -1 on a scale or against one other label.
   const bool has_one_sign = std::ranges::count_if(found, is_punctuation) == 1;
+  const auto is_negative = [](const FoundLabel& label) { return label.name.starts_with('-'); };
+  const bool has_one_negative = found.size() > 2 && std::ranges::count_if(found, is_negative) == 1;
   for (const FoundLabel& label : found) {
     const std::string name = caseless_spelling(label.name);
-    if (label.name == "None" ||
+    if (label.name == "None" || (has_one_negative && matches_any({"-1", "-100"}, name)) ||
         matches_any(
             {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "nil", "\\\\n",
              "undefined", "missing", "(blank)", "#n/[adv]", "#nv", "#na", "#*[?!]", "err:5??"},
             name) ||
         (has_one_sign && matches_any({"-", "--", "[?]", "."}, name))) {
-      log::warning(
-          "{}: {} usually marks a missing label, but counts as a class ({} in all); remove those "
-          "rows, or list the classes in model.labels",
-          label.place, excerpt(label.name), with_commas(label.count));
+      throw InputError(std::format(
+          "{}: {} usually marks a missing label ({} in all); remove those rows, or list the "
+          "classes in model.labels",
+          label.place, excerpt(label.name), with_commas(label.count)));
     }
   }
+}
+
+std::vector<std::string> classes_joined_in(std::string label) {
+  std::ranges::replace_if(label, [](char mark) { return mark == ';' || mark == '|'; }, ',');
+  try {
+    return classes_in_cell(label);
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+// Such as "joy,pride" beside "joy" and "pride".
+void check_one_class_each(const std::vector<FoundLabel>& found) {
+  std::set<std::string> single;
+  for (const FoundLabel& label : found) {
+    if (const auto parts = classes_joined_in(label.name); parts.size() == 1)
+      single.insert(parts[0]);
+  }
+  for (const FoundLabel& label : found) {
+    const std::vector<std::string> parts = classes_joined_in(label.name);
+    const auto is_class = [&](const std::string& part) { return single.contains(part); };
+    if (parts.size() < 2 || !std::ranges::all_of(parts, is_class)) continue;
+    throw InputError(
+        std::format("{}: the label {} has several classes; set model.problem_type = "
+                    "\"multi_label\", or if it is one, list the classes in model.labels",
+                    label.place, excerpt(label.name)));
+  }
+}
+
+void check_separators(const std::vector<FoundLabel>& found) {
+  const auto doubted = std::ranges::find_if(found, &FoundLabel::may_be_several);
+  if (doubted == found.end()) return;
+  throw InputError(
+      std::format("{}: {} may be one class or several; set label_separator to what separates "
+                  "classes, which is \",\" if this is one",
+                  doubted->place, excerpt(doubted->name)));
 }
 
 void warn_if_nearly_distinct(const std::vector<FoundLabel>& found) {
@@ -94,11 +133,16 @@ void warn_if_nearly_distinct(const std::vector<FoundLabel>& found) {
 
 }  // namespace
 
-void check_labels(const std::vector<FoundLabel>& found) {
+void check_labels(const std::vector<FoundLabel>& found, Targets targets) {
+  check_separators(found);
+  if (targets == Targets::Class) check_one_class_each(found);
   check_for_stray_words(found);
   check_letter_case(found);
-  warn_of_closing_punctuation(found);
-  warn_of_missing_values(found);
+  // Sets of tags have such names for punctuation and for no tag.
+  if (targets != Targets::Tags) {
+    check_closing_punctuation(found);
+    check_for_missing_values(found);
+  }
   warn_if_nearly_distinct(found);
 }
 

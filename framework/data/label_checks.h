@@ -4,8 +4,8 @@
 
 namespace tactus::detail {
 
-/// For labels that are about to become classes. It throws an InputError for those that are surely
-/// a mistake, and warns of those that may be.
-void check_labels(const std::vector<FoundLabel>& found);
+/// For labels that are about to become classes. It throws an InputError for those that may
+/// well be a mistake, which `model.labels` overrules.
+void check_labels(const std::vector<FoundLabel>& found, Targets targets);
 
 }  // namespace tactus::detail

@@ -23,6 +23,9 @@ class LabelCollector {
   /// Adds the classes that a file lists.
   void declare(std::span<const std::string> names, const Row& row);
 
+  /// Notes that a label may be several classes.
+  void doubt(std::int32_t number) { found_.at(number).may_be_several = true; }
+
   const std::vector<FoundLabel>& found() const { return found_; }
 
  private:

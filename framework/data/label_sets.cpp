@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/unicode.h"
+#include "tactus/readers/class_cells.h"
 #include "tactus/readers/numbers.h"
 
 namespace tactus::detail {
@@ -24,17 +26,42 @@ std::optional<bool> flag_in(const json& value) {
   return {};
 }
 
+std::string spelling_of(const json& item) {
+  return item.is_string() ? item.get<std::string>() : json_line(item);
+}
+
+bool are_all_flags(const json& items) {
+  return std::ranges::all_of(items, [](const json& item) { return flag_in(item).has_value(); });
+}
+
 // The numbers of classes are whole and do not repeat, so [0, 1] is two of those.
-bool is_list_of_flags(const json& label) {
-  const auto is_flag = [](const json& item) { return !item.is_string() && flag_in(item); };
-  return label.is_array() && label.size() > 1 && std::ranges::all_of(label, is_flag) &&
-         (label.size() > 2 || !label[0].is_number_integer() || label[0] == label[1]);
+bool is_list_of_flags(const json& items) {
+  return items.size() > 1 && are_all_flags(items) &&
+         (items.size() > 2 || !parse_integer(spelling_of(items[0])) || items[0] == items[1]);
+}
+
+bool needed_flag(const json& value, const std::string& name, const Row& row) {
+  if (const std::optional<bool> flag = flag_in(value)) return *flag;
+  row.fail(std::format("{} is {:.60}; expected 0 or 1", excerpt(name), json_line(value)));
+}
+
+// These would pass for the names or the numbers of classes.
+void check_is_class(const std::string& name, const Row& row) {
+  if (const double number = parse_real(name).value_or(0); number > 0 && number < 1) {
+    row.fail(std::format("the label {} is a share, and a row either has a class or not", name));
+  }
+  if (name.size() > 2 && name[0] == '0' && name.find_first_not_of("01") == std::string::npos) {
+    row.fail(std::format(
+        "{} may be a class or a flag for each; put commas between flags, or leave out a number's "
+        "first zeros",
+        excerpt(name)));
+  }
 }
 
 }  // namespace
 
-LabelSets::LabelSets(const TextDatasetOptions& options, LabelCollector& labels)
-    : separator_(options.label_separator), labels_(labels) {
+LabelSets::LabelSets(const TextDatasetOptions& options, LabelCollector& labels) : labels_(labels) {
+  if (options.label_separator) separator_ = options.label_separator->at(0);
   if (options.label.others.empty()) return;
   for (const Column& column : options.label.all()) columns_.push_back(column.name);
 }
@@ -58,38 +85,68 @@ void LabelSets::expect_width(std::size_t width, const Row& row) {
       first_place_));
 }
 
-json LabelSets::names_in(const Row& row) const {
+json LabelSets::items_in(const Row& row) const {
   if (row.label.is_array()) return row.label;
+  json items = json::array();
+  if (row.label.is_object()) {
+    for (const auto& [name, value] : row.label.items()) {
+      if (needed_flag(value, name, row)) items.push_back(name);
+    }
+    return items;
+  }
   if (!row.label.is_string()) return json::array({row.label});
-  const auto& text = row.label.get_ref<const std::string&>();
-  if (!separator_ && text.find_first_of(";|") != std::string::npos) {
-    row.fail(std::format("set label_separator to what separates the classes in {}", excerpt(text)));
+  try {
+    return classes_in_cell(row.label.get_ref<const std::string&>(), separator_);
+  } catch (const InputError& error) {
+    row.fail(error.what());
   }
-  json names = json::array();
-  for (const std::string& name : split(text, separator_.value_or(",")[0])) {
-    if (!trim(name).empty()) names.push_back(name);
-  }
-  return names;
 }
 
 std::vector<std::int32_t> LabelSets::classes_of(const Row& row) {
-  const bool has_flags = !columns_.empty() || (!row.class_names && is_list_of_flags(row.label));
-  expect_width(has_flags ? row.label.size() : 0, row);
-  json names = has_flags ? json::array() : names_in(row);
-  for (std::size_t i = 0; has_flags && i < row.label.size(); ++i) {
-    const std::string& name = labels_.found().at(i).name;
-    const std::optional<bool> flag = flag_in(row.label[i]);
-    if (!flag) {
-      row.fail(
-          std::format("{} is {:.60}; expected 0 or 1", excerpt(name), json_line(row.label[i])));
-    }
-    if (*flag) names.push_back(name);
-  }
+  const json items = items_in(row);
+  const bool has_flags = !columns_.empty() || (!row.class_names && is_list_of_flags(items));
+  expect_width(has_flags ? items.size() : 0, row);
+  may_be_one_hot_ &= !has_flags && !row.class_names && items.size() == 2 && are_all_flags(items);
   // Also for a row without any.
   if (row.class_names && labels_.found().empty()) labels_.declare(*row.class_names, row);
+
   std::vector<std::int32_t> classes;
-  for (const json& name : names) classes.push_back(labels_.number_of(name, row));
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (has_flags) {
+      const std::string name = labels_.found().at(i).name;
+      if (needed_flag(items[i], name, row)) classes.push_back(labels_.number_of(name, row));
+      continue;
+    }
+    if (!separator_) check_is_class(spelling_of(items[i]), row);
+    classes.push_back(labels_.number_of(items[i], row));
+  }
+  has_several_in_a_row_ |= classes.size() > 1;
+  if (!separator_ && row.label.is_string() &&
+      !matches_any({"*[(\\[{][\"']*"}, row.label.get<std::string>())) {
+    bare_.insert(classes.begin(), classes.end());
+  }
   return classes;
+}
+
+void LabelSets::finish() {
+  if (width_ == 0 && may_be_one_hot_) {
+    throw InputError(first_place_ +
+                     ": every row has a 0 and a 1, which may be two classes or a flag for each; "
+                     "write flags as 0.0 and 1.0");
+  }
+  std::set<std::string> names;
+  for (const FoundLabel& label : labels_.found()) names.insert(label.name);
+  // "science fiction" is one class if other rows have commas, unless both words are classes too.
+  for (const std::int32_t number : bare_) {
+    std::string name = labels_.found()[number].name;
+    std::ranges::replace_if(
+        name, [](char mark) { return mark == '/' || mark == '+' || mark == '&'; }, ' ');
+    const std::vector<std::string> words = split_at_spaces(name);
+    const auto is_class = [&](const std::string& word) { return names.contains(word); };
+    if (words.size() > 1 && (!has_several_in_a_row_ || std::ranges::all_of(words, is_class))) {
+      labels_.doubt(number);
+    }
+  }
 }
 
 std::vector<double> LabelSets::numbers_of(const Row& row) {

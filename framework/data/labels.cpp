@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "tactus/core/errors.h"
@@ -10,6 +11,7 @@
 #include "tactus/core/printable.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/unicode.h"
+#include "tactus/data/class_matching.h"
 #include "tactus/data/label_checks.h"
 
 namespace tactus::detail {
@@ -26,30 +28,21 @@ bool declares_classes(const std::vector<FoundLabel>& found) {
   return !found.empty() && std::ranges::all_of(found, is_declared);
 }
 
+std::vector<std::string> names_of(const std::vector<FoundLabel>& found) {
+  std::vector<std::string> names;
+  std::ranges::transform(found, std::back_inserter(names), &FoundLabel::name);
+  return names;
+}
+
 std::vector<std::int64_t> classes_or_negative(const std::vector<FoundLabel>& found,
                                               const std::vector<std::string>& names) {
-  std::map<std::string, std::int64_t> by_name;
-  for (std::int64_t id = 0; id < std::ssize(names); ++id) by_name.emplace(names[id], id);
-  // After the names themselves, so that look-alikes which are all listed stay apart.
-  for (std::int64_t id = 0; id < std::ssize(names); ++id) by_name.emplace(label_key(names[id]), id);
-  // The hub's data says "positive" where its models say "POSITIVE".
-  std::map<std::string, std::int64_t> by_caseless_name;
-  if (declares_classes(found)) {
-    for (std::int64_t id = 0; id < std::ssize(names); ++id) {
-      by_caseless_name.emplace(caseless_spelling(names[id]), id);
-    }
-  }
+  std::vector<std::int64_t> classes = places_by_name(names_of(found), names);
   // Among classes such as "1" to "5", a 0 is a mistake and not the first of them.
   const bool takes_numbers = std::ranges::none_of(
       names, [](const std::string& name) { return parse_integer(name).has_value(); });
-  std::vector<std::int64_t> classes;
-  for (const FoundLabel& label : found) {
-    const std::int64_t number = takes_numbers ? class_number(label.name).value_or(-1) : -1;
-    const std::int64_t by_number = number < std::ssize(names) ? number : -1;
-    const std::string name = by_name.contains(label.name) ? label.name : label_key(label.name);
-    const auto alike = by_caseless_name.find(caseless_spelling(name));
-    const std::int64_t otherwise = alike != by_caseless_name.end() ? alike->second : by_number;
-    classes.push_back(by_name.contains(name) ? by_name[name] : otherwise);
+  for (std::size_t i = 0; takes_numbers && i < found.size(); ++i) {
+    const std::int64_t number = class_number(found[i].name).value_or(-1);
+    if (classes[i] < 0 && number < std::ssize(names)) classes[i] = number;
   }
   return classes;
 }
@@ -82,22 +75,12 @@ std::vector<FoundLabel> without_look_alikes(const std::vector<FoundLabel>& found
   return merged;
 }
 
-// Two lists of classes that share no name can only be matched by their order.
-std::optional<std::vector<std::int64_t>> classes_by_order(const std::vector<FoundLabel>& found,
-                                                          const std::vector<std::string>& names) {
-  if (!declares_classes(found) || found.size() != names.size()) return {};
-  std::vector<std::int64_t> classes;
-  std::vector<std::string> own;
-  for (const FoundLabel& label : found) {
-    if (label.declared != std::ssize(classes)) return {};
-    classes.push_back(label.declared);
-    own.push_back(label.name);
-  }
-  if (!names[0].starts_with("LABEL_") && names[0] != "0") {
-    log::warning("{}: taking its {} for {}, in that order", found[0].place, brief_list(own),
-                 brief_list(names));
-  }
-  return classes;
+// Whether the file has one list of so many classes.
+bool declares_in_order(const std::vector<FoundLabel>& found, std::size_t count) {
+  std::int64_t next = 0;
+  return found.size() == count && std::ranges::all_of(found, [&](const FoundLabel& label) {
+           return label.declared == next++;
+         });
 }
 
 }  // namespace
@@ -114,15 +97,13 @@ std::string plain_label(std::string text) {
 std::string label_key(const std::string& label) { return plain_label(plain_spelling(label)); }
 
 std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
-                                     const LabelNames& names) {
+                                     const LabelNames& names, Targets targets) {
   if (!names.given.empty() || as_written.empty()) return names.given;
   if (declares_classes(as_written)) {
-    std::vector<std::string> declared;
-    std::ranges::transform(as_written, std::back_inserter(declared), &FoundLabel::name);
     const std::vector<std::int64_t> classes = classes_or_negative(as_written, names.pretrained);
     const bool covers = std::ranges::count(classes, -1) == 0 &&
                         (names.has_trained_head || classes.size() == names.pretrained.size());
-    return covers ? names.pretrained : declared;
+    return covers ? names.pretrained : names_of(as_written);
   }
   const std::vector<FoundLabel> found = without_look_alikes(as_written);
   const bool are_numbers = std::ranges::all_of(
@@ -144,14 +125,10 @@ std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
     return names.pretrained;
   }
 
-  check_labels(found);
+  check_labels(found, targets);
   if (own.size() < 2) {
     throw InputError(std::format("{}: every label is {}; list the classes in model.labels",
                                  found[0].place, excerpt(found[0].name)));
-  }
-  if (const auto none = std::ranges::find(found, "-1", &FoundLabel::name);
-      none != found.end() && own.size() > 2) {
-    log::warning("{}: -1 counts as a class, not as a missing label", none->place);
   }
   if (own.size() > found.size()) {
     log::warning("the labels are numbers up to {}, and {} of the classes from 0 on never occur",
@@ -161,15 +138,22 @@ std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
 }
 
 std::vector<std::int64_t> classes_of(const std::vector<FoundLabel>& found,
-                                     const std::vector<std::string>& names) {
+                                     const std::vector<std::string>& names, bool by_order) {
   std::vector<std::int64_t> classes = classes_or_negative(found, names);
-  if (std::ranges::count(classes, -1) == std::ssize(classes)) {
-    classes = classes_by_order(found, names).value_or(classes);
+  const bool has_list = declares_in_order(found, names.size());
+  const std::int64_t unmet = std::ranges::count(classes, -1);
+  if (has_list && (by_order ? unmet > 0 : unmet == std::ssize(classes) && are_unnamed(names))) {
+    std::iota(classes.begin(), classes.end(), 0);
   }
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (classes[i] >= 0 || found[i].count == 0) continue;
-    throw InputError(std::format("{}: unknown label {}; the classes are {}", found[i].place,
-                                 excerpt(found[i].name), brief_list(names)));
+    const std::string advice = has_list ? std::format(
+                                              ". If the file's {} are those in that order, set "
+                                              "model.match_classes = \"order\"",
+                                              brief_list(names_of(found)))
+                                        : "";
+    throw InputError(std::format("{}: unknown label {}; the classes are {}{}", found[i].place,
+                                 excerpt(found[i].name), brief_list(names), advice));
   }
   return classes;
 }

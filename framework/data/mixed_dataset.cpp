@@ -34,7 +34,7 @@ std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
       }
     }
   }
-  labels.given = detail::class_names(found, labels);
+  labels.given = detail::class_names(found, labels, targets);
 
   std::vector<MixedDataset::Part> parts;
   parts.reserve(sources.size());
@@ -91,6 +91,7 @@ std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
     source.max_length = cutting.max_length;
     source.too_long = cutting.too_long;
     source.cache = cutting.cache;
+    source.prompts = cutting.prompts;
   }
   return all;
 }

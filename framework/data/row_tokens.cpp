@@ -142,7 +142,7 @@ RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, T
     }
   }
   if (texts.size() == 1 && holds_ids(first) && targets != Targets::NextSentence &&
-      first[0] == tokenizer.special().start) {
+      targets != Targets::Texts && first[0] == tokenizer.special().start) {
     split_pair(tokens, tokenizer.frame());
   }
   return tokens;

@@ -77,6 +77,8 @@ struct LabelNames {
   std::vector<std::string> pretrained;
   /// It has a head for those, so they also cover numbers that leave the highest of them out.
   bool has_trained_head = false;
+  /// A file's list of classes that has other names stands for those in their order.
+  bool matches_by_order = false;
 };
 
 }  // namespace tactus

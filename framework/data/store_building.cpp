@@ -8,6 +8,7 @@
 #include "tactus/core/strings.h"
 #include "tactus/data/cache.h"
 #include "tactus/data/corpus.h"
+#include "tactus/data/embedder_samples.h"
 #include "tactus/data/framed_samples.h"
 #include "tactus/data/next_token_samples.h"
 #include "tactus/data/question_windows.h"
@@ -44,6 +45,8 @@ struct StoreJob {
     if (options.format == FileFormat::Chat && prints_date(described)) {
       key.add(template_date_in(described).value_or(todays_date()));
     }
+    const auto& [query, document, lowercases, message] = options.prompts;
+    key.add(nlohmann::json{query, document, lowercases, message}.dump());
     return key.hex() + ".tokens";
   }
 
@@ -62,6 +65,8 @@ struct StoreJob {
       write_next_token_samples(rows, options, tokenizer, tally, out);
     } else if (targets == Targets::Span) {
       write_question_samples(rows, options, tokenizer, tally, out);
+    } else if (targets == Targets::Texts) {
+      write_embedder_samples(rows, options, tokenizer, tally, out);
     } else {
       write_framed_samples(rows, options, tokenizer, targets, tally, out);
     }

@@ -77,7 +77,7 @@ TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer, Tar
   report_on(*store_, options);
   if (!detail::needs_labels(targets)) return;
   const auto found = store_->notes().at("labels").get<std::vector<detail::FoundLabel>>();
-  class_names_ = detail::class_names(found, labels);
+  class_names_ = detail::class_names(found, labels, targets);
   const bool needs_each = targets == Targets::Number || !options.label.others.empty();
   const std::size_t given = std::max<std::size_t>(1, found.size());
   if (needs_each && given != std::max<std::size_t>(1, class_names_.size())) {
@@ -85,7 +85,7 @@ TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer, Tar
                                  options.files[0].string(), given, class_names_.size(),
                                  detail::brief_list(class_names_)));
   }
-  classes_ = detail::classes_of(found, class_names_);
+  classes_ = detail::classes_of(found, class_names_, labels.matches_by_order);
 }
 
 std::int64_t TextDataset::class_for(std::int64_t label) const {

@@ -99,6 +99,12 @@ void TextDatasetOptions::declare_source(OptionSet& options,
             throw InputError(R"(expected one character, such as ";")");
           }
         });
+    options
+        .add_choice("lists", lists, {"texts", "words"},
+                    "What a list of strings holds: several texts, which only an embedder takes, or "
+                    "the words of one.")
+        .by_default("as each row shows")
+        .formerly([this] { lists = TextLists::Words; });
   }
 }
 

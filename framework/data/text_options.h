@@ -3,12 +3,15 @@
 #include <filesystem>
 
 #include "tactus/config/options.h"
+#include "tactus/core/prompts.h"
 #include "tactus/data/sample.h"
 #include "tactus/readers/row_spec.h"
 
 namespace tactus {
 
 enum class TextLayout : std::uint8_t { Windows, Lines };
+/// What a list of strings is where a text is expected.
+enum class TextLists : std::uint8_t { Texts, Words };
 enum class TooLong : std::uint8_t { Truncate, Split, Skip };
 
 /// The default `max_length` of a question with a window of its context.
@@ -34,6 +37,10 @@ struct TextDatasetOptions {
   /// For a run that the first release began: chats go to the template as they are written, and a
   /// text that spells its start token gets another.
   bool is_verbatim = false;
+  /// By default as each row shows.
+  std::optional<TextLists> lists;
+  /// No key of a recipe: an embedder's.
+  Prompts prompts;
 
   /// The keys of its `format`.
   void declare(OptionSet& options);

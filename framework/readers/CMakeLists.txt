@@ -3,6 +3,7 @@ tactus_layer(readers
           fasta_rows.cpp json_records.cpp json_rows.cpp list_cells.cpp numbers.cpp record_fields.cpp
           row_spec.cpp rows.cpp shown_format.cpp squad_rows.cpp streams.cpp table_checks.cpp
           table_rows.cpp
+          class_cells.cpp
   ALONE arrow_file.cpp
   PUBLISHES row_spec.h
   USES tactus_config

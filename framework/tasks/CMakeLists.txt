@@ -7,7 +7,7 @@ tactus_layer(tasks TORCH
           tagger.cpp task_model.cpp text_stream.cpp word_frequencies.cpp metrics/answer_report.cpp
           metrics/auroc.cpp metrics/class_report.cpp metrics/correlations.cpp
           metrics/entity_report.cpp metrics/kept_numbers.cpp metrics/retrieval.cpp
-          config_keys.cpp family_shapes.cpp
+          config_keys.cpp family_shapes.cpp stored_head.cpp
   PUBLISHES causal_lm.h class_model.h class_weights.h classifier.h config.h embedder.h encoder.h
             families.h family.h headed_model.h heads.h loaded_weights.h masked_lm.h masking.h
             question_answerer.h regressor.h tagger.h task_model.h

@@ -29,6 +29,7 @@ std::vector<std::string> outputs_for(const std::vector<std::string>& classes, Pr
 
 void ClassOptions::declare(OptionSet& options) {
   HeadedOptions::declare(options);
+  declare_matching(options);
   options.add("labels", labels, "The classes' names. The data has these, or their numbers from 0.")
       .by_default("those of `model.from` if they fit, or else the training data's")
       .check([this] {

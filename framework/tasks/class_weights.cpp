@@ -9,6 +9,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/class_counts.h"
+#include "tactus/data/class_matching.h"
 
 namespace tactus {
 namespace {
@@ -43,12 +44,12 @@ std::vector<double> tasks::ClassWeights::of(const std::vector<std::string>& clas
   }
   if (!by_name.empty()) weights.assign(classes.size(), 1);
   for (const auto& [name, weight] : by_name) {
-    const auto place = std::ranges::find(classes, name);
-    if (place == classes.end()) {
+    const std::int64_t place = detail::places_by_name({name}, classes).front();
+    if (place < 0) {
       throw InputError(std::format("model.class_weights: there is no class {}{}",
                                    detail::excerpt(name), detail::suggestion(name, classes)));
     }
-    weights[place - classes.begin()] = weight;
+    weights[place] = weight;
   }
   if (weights.empty()) return weights;
   if (weights.size() != classes.size()) {

@@ -116,6 +116,7 @@ nlohmann::json config_for(nlohmann::json stored, const Config& config,
       std::ssize(stored["id2label"]) == model_class.outputs) {
     return stored;
   }
+  stored.erase("num_labels");
   stored["id2label"] = stored["label2id"] = nlohmann::json::object();
   for (std::int64_t id = 0; id < model_class.outputs; ++id) {
     stored["id2label"][std::to_string(id)] = std::format("LABEL_{}", id);

@@ -3,6 +3,10 @@
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/tasks/task_model.h"
 
+namespace tactus::detail {
+class PromptedTexts;
+}
+
 namespace tactus::tasks {
 
 struct EncoderOptions {
@@ -14,6 +18,8 @@ struct EncoderOptions {
   std::optional<detail::EmbeddingSteps> declared;
 
   void declare(OptionSet& options);
+  /// One of those two, or else the defaults.
+  detail::EmbeddingSteps declared_steps() const;
 };
 
 /// Scales along the last dimension to the length 1.
@@ -28,16 +34,28 @@ class Encoder : public TaskModel {
 
   TensorMap forward(const Batch& batch) override;
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
+  Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
+
+  /// What its data must do to queries and documents.
+  const Prompts& prompts() const { return steps_.prompts; }
+  /// Has its inputs begin with one of the model's prompts, by name, in place of the default one.
+  void use_prompt(const std::string& name);
 
  protected:
   const detail::EmbeddingSteps& steps() const { return steps_; }
+  /// How many first tokens the pooling leaves out of a text that has this prompt.
+  std::int64_t unpooled_tokens(const std::string& prompt) const;
+  /// A vector for each sample. `unpooled` has that number for each.
+  at::Tensor embed(const Batch& batch, const std::vector<std::int64_t>& unpooled);
 
  private:
-  at::Tensor pooled(const at::Tensor& hidden, const Batch& batch, detail::Pooling pooling) const;
   std::string class_suffix() const override { return "Model"; }
 
   detail::EmbeddingSteps steps_;
+  std::shared_ptr<const detail::PromptedTexts> texts_;
+  /// For encode_input(), and so for a batch of single texts.
+  std::string prompt_;
 };
 
 }  // namespace tactus::tasks

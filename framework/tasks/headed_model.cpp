@@ -23,6 +23,16 @@ void HeadedOptions::declare(OptionSet& options) {
       .by_default("that of `from`, or else the family's");
 }
 
+void HeadedOptions::declare_matching(OptionSet& options) {
+  options.add("new_head", new_head, "Take neither the classes nor the last layer of `from`.");
+  options
+      .add_choice(
+          "match_classes", match_classes, {"name", "order"},
+          "`order` lets equally many classes of other names stand for the model's: those of "
+          "`from`, of a teacher, or in a file's metadata.")
+      .formerly([this] { match_classes = ClassMatching::Order; });
+}
+
 HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tokenizer> tokenizer,
                          ClassifierHeadOptions Heads::* kind,
                          const std::vector<std::string>& output_names, std::string problem_type)
@@ -34,7 +44,9 @@ HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tok
       problem_type_(std::move(problem_type)) {
   load_pretrained_weights({.classifier = head_.options().output,
                            .labels = output_names,
-                           .problem_type = problem_type_});
+                           .problem_type = problem_type_,
+                           .is_new = options.new_head,
+                           .matches_by_order = options.match_classes == ClassMatching::Order});
 }
 
 at::Tensor HeadedModel::pooled_logits(const Batch& batch) {

@@ -4,11 +4,17 @@
 
 namespace tactus::tasks {
 
+enum class ClassMatching : std::uint8_t { Name, Order };
+
 struct HeadedOptions {
   Config config;
   std::optional<double> classifier_dropout;
+  bool new_head = false;
+  ClassMatching match_classes = ClassMatching::Name;
 
   void declare(OptionSet& options);
+  /// The last two, for a head whose outputs have names.
+  void declare_matching(OptionSet& options);
 };
 
 /// What the tasks share that put a ClassifierHead on the backbone.

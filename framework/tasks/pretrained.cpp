@@ -14,6 +14,7 @@
 #include "tactus/pretrained/base_model.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tasks/family_shapes.h"
+#include "tactus/tasks/stored_head.h"
 #include "tactus/weights/lazy_tensor.h"
 #include "tactus/weights/weight_matching.h"
 
@@ -38,29 +39,6 @@ void check_layer_count(const TensorMap& weights, const StoredModel& stored, cons
   if (stated.is_null() || stated == layers.size()) return;
   throw InputError(std::format("{} has {} layers, and {} says {}", stored.name, layers.size(),
                                stored.description.at("config.json").origin, stated.dump()));
-}
-
-// The rows of a stored head follow their classes' names, if those are the same in another order.
-// False if they are taken for classes of other names.
-bool match_classes(TensorMap& stored, const std::vector<std::string>& theirs,
-                   const HeadWeights& head) {
-  const std::vector<std::string>& ours = head.labels;
-  if (ours.size() < 2 || theirs.size() != ours.size() || theirs == ours) return true;
-  std::map<std::string, std::int64_t> row_of;
-  for (std::int64_t row = 0; row < std::ssize(theirs); ++row) row_of[theirs[row]] = row;
-  std::vector<std::int64_t> rows;
-  for (const std::string& name : ours) {
-    if (row_of.contains(name)) rows.push_back(row_of[name]);
-  }
-  for (auto& [name, weight] : stored) {
-    if (!name.starts_with(head.classifier + ".") || weight.dim() == 0 ||
-        weight.size(0) != std::ssize(ours)) {
-      continue;
-    }
-    if (rows.size() < ours.size()) return false;
-    weight = detail::materialized(weight).index_select(0, at::tensor(rows));
-  }
-  return true;
 }
 
 // A softmax over outputs that are no rival classes would mean nothing.
@@ -134,8 +112,7 @@ LoadedWeights load_pretrained(const TensorMap& weights, const Config& config,
   const std::shared_future<std::string> checksum = checksum_when_wanted(stored);
   stored = standard_weights({name, source->format(), stored, description}, *config.family,
                             head.has_decoder);
-  const std::vector<std::string> stored_labels = description.labels();
-  const bool has_other_classes = !match_classes(stored, stored_labels, head);
+  fit_stored_head(stored, description, config, head);
 
   const WeightMismatch mismatch = detail::compare_weights(weights, stored);
   std::vector<std::string> fresh = mismatch.missing;
@@ -156,10 +133,6 @@ LoadedWeights load_pretrained(const TensorMap& weights, const Config& config,
   if (labels.size() > 1 && last != stored.end() && last->second.dim() == 2 &&
       last->second.size(0) == std::ssize(labels)) {
     check_problem_type(description, config, head);
-  }
-  if (has_other_classes) {
-    log::warning("taking the stored classes {} for {}, in that order",
-                 detail::brief_list(stored_labels), detail::brief_list(labels));
   }
   if (!fresh.empty()) log::warning("newly initialised: {}", detail::brief_list(fresh));
   if (!mismatch.unexpected.empty()) {

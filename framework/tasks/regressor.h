@@ -5,10 +5,15 @@
 namespace tactus::tasks {
 
 struct RegressorOptions : HeadedOptions {
-  /// Neither is a key of a recipe. The data names the numbers if there are several, and a
-  /// cross-encoder's files may ask for a sigmoid on its predictions.
+  enum class Activation : std::uint8_t { Identity, Sigmoid };
+
+  /// No key of a recipe: the data names the numbers if there are several.
   std::vector<std::string> targets = {"value"};
-  bool predicts_sigmoid = false;
+  /// By default none.
+  std::optional<Activation> activation;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
+  void declare(OptionSet& options);
 };
 
 /// One number or several for each text or pair, trained on the squared error.
@@ -20,7 +25,7 @@ class Regressor final : public HeadedModel, public LearnsFromTeacher {
   Regressor(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
 
   std::vector<double> loss_weights(const Batch& batch) const override;
-  TensorMap forward(const Batch& batch) override { return {{"logits", pooled_logits(batch)}}; }
+  TensorMap forward(const Batch& batch) override;
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
   at::Tensor distillation_loss(const Batch& batch, const TensorMap& outputs,
                                const TensorMap& taught, double temperature) override;
@@ -30,6 +35,7 @@ class Regressor final : public HeadedModel, public LearnsFromTeacher {
 
  private:
   std::string class_suffix() const override { return "ForSequenceClassification"; }
+  nlohmann::json describe_task() const override;
 
   bool predicts_sigmoid_;
 };

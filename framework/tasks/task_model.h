@@ -23,6 +23,10 @@ struct HeadWeights {
   std::vector<std::string> labels;
   /// As config.json has it. Empty for rival classes.
   std::string problem_type;
+  /// The stored last layer is left out.
+  bool is_new = false;
+  /// Its rows may stand for labels of other names.
+  bool matches_by_order = false;
 };
 
 /// What every task has: a family's backbone, its config and its tokenizer.

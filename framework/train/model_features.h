@@ -17,6 +17,7 @@ class MasksTokens {
 /// Its loss compares each sample with the others of the batch. If the batch is split over
 /// microbatches or processes, the Trainer first computes every part's "embeddings" without
 /// gradients, and then uses this in place of loss(). So a second forward() must give the same.
+/// Parts that differ in shape beyond their samples are padded with zeros.
 class ContrastsSamples {
  public:
   virtual ~ContrastsSamples() = default;

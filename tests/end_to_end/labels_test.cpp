@@ -12,12 +12,14 @@ TEST_CASE_METHOD(TableProject, "labels that look alike are one class, and the wa
         nlohmann::json{{"nég", 0}, {"pos", 1}});
 }
 
-TEST_CASE_METHOD(TableProject,
-                 "a missing value and a column of ids get a warning with their line") {
-  const std::string marker = GENERATE("NA", "#N/A", "NaN", "None", "NULL", "\\N", "#DIV/0!", "?");
+TEST_CASE_METHOD(TableProject, "a missing value is refused, and a column of ids gets a warning") {
+  const std::string marker =
+      GENERATE("NA", "#N/A", "NaN", "None", "NULL", "\\N", "#DIV/0!", "?", "-1");
   write("rows.csv", std::format("text,label\nbad,neg\ngood,pos\nfilm,{}\n", marker));
   CHECK_THAT(check().err,
              ContainsSubstring(std::format("rows.csv:4: \"{}\" usually marks a missing", marker)));
+  CHECK(check().status == 2);
+  CHECK(check({std::format("model.labels=['neg', 'pos', '{}']", marker)}).status == 0);
 
   std::string table = "text,label\n";
   for (int row = 0; row < 20; ++row) table += std::format("good,r{}\n", row);
@@ -25,7 +27,7 @@ TEST_CASE_METHOD(TableProject,
   CHECK_THAT(check().err, ContainsSubstring("rows.csv:2: there are 20 different labels among 20"));
 }
 
-TEST_CASE_METHOD(TableProject, "a label that is another with closing punctuation gets a warning") {
+TEST_CASE_METHOD(TableProject, "a label that is another with closing punctuation is refused") {
   const std::string other = GENERATE("pos.", "pos!", "pos...");
   write("rows.csv", std::format("text,label\nbad,neg.\ngood,pos\nfilm,{}\n", other));
   CHECK_THAT(check().err, ContainsSubstring(std::format(

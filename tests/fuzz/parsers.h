@@ -11,6 +11,7 @@
 #include "tactus/formats/safetensors_header.h"
 #include "tactus/formats/tensorflow_bundle.h"
 #include "tactus/formats/torch_file.h"
+#include "tactus/readers/class_cells.h"
 #include "tactus/readers/rows.h"
 #include "tactus/templates/chat_template.h"
 #include "tactus/tokenizers/json_tokenizer.h"
@@ -125,13 +126,18 @@ inline void parse_as_chat_settings(const std::filesystem::path& path) {
   detail::ChatTemplate::of({{"tokenizer_config.json", detail::read_file(path)}});
 }
 
+inline void parse_as_class_cell(const std::filesystem::path& path) {
+  detail::classes_in_cell(detail::read_file(path));
+}
+
 /// Returns how many of the parsers accept the file.
 inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
   for (const auto parse :
        {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
         parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta,
-        parse_as_tokenizer, parse_as_pattern, parse_as_chat_template, parse_as_chat_settings}) {
+        parse_as_tokenizer, parse_as_pattern, parse_as_chat_template, parse_as_chat_settings,
+        parse_as_class_cell}) {
     try {
       parse(path);
       ++accepted;

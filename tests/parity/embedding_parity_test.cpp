@@ -46,7 +46,7 @@ TEST_CASE_METHOD(SentenceModel,
                                 {"type", "sentence_transformers.models.Dense"}};
     files["2_Dense/model.safetensors"] = "weights";
   } else {
-    files["config_sentence_transformers.json"][name] = 4;
+    files["config_sentence_transformers.json"][name] = -4;
   }
   declare(files);
   const Outcome refused = run_tactus({"predict", "model", "--embeddings", "a"});

@@ -50,6 +50,14 @@ struct Collection {
   std::vector<std::set<std::int64_t>> relevant;
 };
 
+at::Tensor similarities_of(const at::Tensor& queries, const at::Tensor& documents,
+                           const at::Tensor& cosines, detail::Similarity similarity) {
+  using enum detail::Similarity;
+  if (similarity == Cosine) return cosines;
+  if (similarity == Dot) return queries.mm(documents.t());
+  return -at::cdist(queries, documents, similarity == Euclidean ? 2 : 1);
+}
+
 double gain_at(std::int64_t rank) { return 1 / std::log2(rank + 2); }
 
 // Adds one query's figures. `ranking` has the best documents, up to the largest k.
@@ -72,21 +80,25 @@ void add_ranking(std::span<const std::int64_t> ranking, const std::set<std::int6
 
 }  // namespace
 
-Retrieval::Retrieval(const std::vector<std::int64_t>& top_k, double scale) : scale_(scale) {
+Retrieval::Retrieval(const std::vector<std::int64_t>& top_k, double scale,
+                     detail::Similarity similarity)
+    : scale_(scale), similarity_(similarity) {
   const std::set sorted(top_k.begin(), top_k.end());
   top_k_.assign(sorted.begin(), sorted.end());
 }
 
 void Retrieval::update(const Batch& batch, const TensorMap& outputs) {
-  const at::Tensor& embeddings = outputs.at("embeddings");
-  const at::Tensor vectors = unit_vectors(embeddings).flatten(0, 1).cpu();
+  const at::Tensor vectors = outputs.at("embeddings").cpu();
   const Batch texts = by_text(batch);
+  const std::vector<std::int64_t> indices = text_indices(texts);
+  std::int64_t sample = -1;
   for (std::int64_t text = 0; text < texts.samples(); ++text) {
     const std::vector<std::int32_t> ids = texts.ids_of(text);
-    merge({static_cast<double>(text % embeddings.size(1)),
+    if (indices[text] == 0) ++sample;
+    merge({static_cast<double>(indices[text]),
            identity_of({reinterpret_cast<const char*>(ids.data()), std::span(ids).size_bytes()}),
-           static_cast<double>(vectors.size(1))});
-    keep(vectors[text]);
+           static_cast<double>(vectors.size(2))});
+    keep(vectors[sample][indices[text]]);
   }
 }
 
@@ -104,11 +116,13 @@ MetricReport Retrieval::report() const {
   for (const std::string& name : names()) report.values[name] = 0;
   double loss = 0;
   double pairs = 0;
+  const at::Tensor directions = unit_vectors(all.documents);
   auto relevant = all.relevant.begin();
   for (const at::Tensor& queries : all.queries.split(kQueriesAtOnce)) {
-    const at::Tensor similarities = queries.mm(all.documents.t());
+    const at::Tensor cosines = unit_vectors(queries).mm(directions.t());
+    const at::Tensor similarities = similarities_of(queries, all.documents, cosines, similarity_);
     const at::Tensor best = std::get<1>(similarities.topk(depth)).contiguous();
-    const at::Tensor log_shares = (scale_ * similarities).log_softmax(1);
+    const at::Tensor log_shares = (scale_ * cosines).log_softmax(1);
     for (std::int64_t query = 0; query < queries.size(0); ++query, ++relevant) {
       add_ranking(
           {best.const_data_ptr<std::int64_t>() + (query * depth), static_cast<std::size_t>(depth)},

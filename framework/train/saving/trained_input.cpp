@@ -11,7 +11,7 @@ namespace tactus::detail {
 namespace {
 
 constexpr const char* kInputKey = "tactus_input";
-constexpr std::array kChoiceKeys = {"layout", "too_long", "label_separator", "only_label"};
+constexpr std::array kChoiceKeys = {"layout", "too_long", "label_separator", "only_label", "lists"};
 
 // A program's own type of data may mean anything by the key.
 bool is_column(const Value& value) {

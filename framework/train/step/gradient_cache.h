@@ -2,6 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <vector>
+
 #include "tactus/distributed/process_group.h"
 #include "tactus/train/model_features.h"
 
@@ -12,9 +14,9 @@ namespace tactus::detail {
 /// gradient of the whole batch (Gao et al., 2021).
 class GradientCache {
  public:
-  /// `own` has the embeddings of this process's samples, and is undefined if it has none.
-  GradientCache(const ContrastsSamples& model, const at::Tensor& own, ProcessGroup& group,
-                c10::Device device);
+  /// `own` has the embeddings of this process's samples, in any number of parts.
+  GradientCache(const ContrastsSamples& model, const std::vector<at::Tensor>& own,
+                ProcessGroup& group, c10::Device device);
 
   /// The summed loss of this process's next samples. Its gradient is that of all samples' losses.
   at::Tensor next_loss(const at::Tensor& embeddings);

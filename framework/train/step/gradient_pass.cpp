@@ -90,8 +90,7 @@ class Attempt {
     }
     const at::Tensor too_many = gather_through(data_.device, group, {fits ? 0 : size_}).max();
     if (too_many.item<std::int64_t>() == 0) {
-      cache_.emplace(*model, embeddings.empty() ? at::Tensor() : at::cat(embeddings), group,
-                     data_.device);
+      cache_.emplace(*model, embeddings, group, data_.device);
     }
     return too_many.item<std::int64_t>();
   }
