@@ -76,8 +76,11 @@ TEST_CASE_METHOD(Project, "naming a saver costs neither the limit nor the way to
 TEST_CASE_METHOD(Workspace, "a run that began with the former defaults keeps them") {
   const OnCpuOnly cpu;
   fs::copy(source_folder() / "tests/fixtures/format-1", ".", fs::copy_options::recursive);
-  CHECK_THAT(train().err, !ContainsSubstring("is now"));
-  CHECK_THAT(train({"train.max_duration=16ba"}).err, !ContainsSubstring("keep was"));
+  for (const Strings& changes : {Strings{}, {"train.max_duration=16ba"}}) {
+    CHECK_THAT(train(changes).err, !ContainsSubstring("keep was") &&
+                                       !ContainsSubstring("defaults was") &&
+                                       !ContainsSubstring("no_decay was"));
+  }
   CHECK(fs::exists("run/checkpoints/checkpoint-4"));
   CHECK_THAT(contents_of("run/recipe.toml"), ContainsSubstring("defaults = 1") &&
                                                  ContainsSubstring("keep = \"all\"") &&
