@@ -4,6 +4,7 @@
 
 #include "tactus/app/assembly.h"
 #include "tactus/app/model_choice.h"
+#include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/json.h"
 #include "tactus/tasks/encoder.h"
 
@@ -30,6 +31,14 @@ void check_fit(const tasks::TaskModel& teacher, const Value& student,
   }
 }
 
+// A teacher's run once stood for its newest checkpoint, and not for its best.
+ModelSource as_run_began(const ModelSource& source, const Recipe& student) {
+  if (student.settings.run.defaults != 1 || source.is_on_hub() || source.is_in_bucket())
+    return source;
+  const RunFolder folder(source.to_string());
+  return folder.holds_run() ? ModelSource(folder.locate("latest")) : source;
+}
+
 // The teacher reads the student's tokens.
 void check_prompts(const Prompts& teacher, const Prompts& student, const std::string& name) {
   if (teacher == student) return;
@@ -50,7 +59,8 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
   const Registry& registry = student.registry();
   const std::string name = source.to_string();
   const std::string task = task_named(student.part("model").type, registry);
-  Value tree = recipe_with_model(registry, source, {.embeddings = task == "embedder"});
+  Value tree = recipe_with_model(registry, as_run_began(source, student),
+                                 {.embeddings = task == "embedder"});
   Value& model = *tree.find("model");
   const std::string own_task = task_named(model.text_at("type"), registry);
   // A reranker's files do not say how its one output was trained.
