@@ -27,7 +27,7 @@ void take_sizes_left_out(Config& config, Review& review) {
                     source, heads_key));
   }
   read_config_file(config, description, [&](const std::string& key) { return !review.given(key); });
-  const nlohmann::json heads = description.json("config.json")[heads_key];
+  const nlohmann::json heads = supported_config(config, description)[heads_key];
   if (config.weights && !heads.is_null() && heads != config.family->num_attention_heads) {
     review.fail(heads_key, std::format("the weights of {} need {}", source, heads.dump()));
   }

@@ -101,8 +101,7 @@ void erase_added_tokens(json& settings, const json& config, const json& pipeline
   const auto is_added = [&](const json& token) {
     const json content = token.is_object() ? member(token, "content") : token;
     const auto has_it = [&](const json& entry) { return member(entry, "content") == content; };
-    return std::any_of(numbered.begin(), numbered.end(), has_it) ||
-           std::any_of(listed.begin(), listed.end(), has_it);
+    return std::ranges::any_of(numbered, has_it) || std::ranges::any_of(listed, has_it);
   };
   std::erase_if(settings.get_ref<json::object_t&>(), [&](const auto& entry) {
     const auto& [key, value] = entry;

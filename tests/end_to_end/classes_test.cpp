@@ -66,7 +66,7 @@ TEST_CASE_METHOD(TrainedClasses, "a teacher's classes meet the student's by name
   write("recipe.toml",
         contents_of("recipe.toml") +
             "[[algorithms]]\ntype = 'distillation'\nteacher = './upper'\nalpha = 1\n");
-  train({"data.eval.files=rows.csv", "train.max_duration=40ba", "optimizer.lr=0.01"});
+  train({"data.eval.files=rows.csv", "train.max_duration=120ba", "optimizer.lr=0.01"});
   CHECK(accuracy_of("run") == 1);
   write("rows.csv", "text,label\ngood film,yes\nbad film,no\n");
   CHECK_THAT(refusal_of_training({"run.dir=other"}),

@@ -67,6 +67,7 @@ TEST_CASE_METHOD(TableProject,
   train({"model.type=bert_regressor"});
   REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
   const double logit = predicted({"out", "good"})[0]["value"];
+  set_in("out/config.json", "sentence_transformers", nullptr);
   set_in("out/config.json", "sbert_ce_default_activation_function",
          "torch.nn.modules.activation.Sigmoid");
   CHECK_THAT(predicted({"out", "good"})[0]["value"].get<double>(),
