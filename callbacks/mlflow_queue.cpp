@@ -7,6 +7,7 @@
 
 #include "tactus/callbacks/mlflow_limits.h"
 #include "tactus/core/json.h"
+#include "tactus/core/privacy.h"
 
 namespace tactus::detail::mlflow {
 namespace {
@@ -107,6 +108,7 @@ void Queue::add_file(const std::string& path, const fs::path& file) {
   std::error_code error;
   if (fs::file_size(file, error) <= kLargestCopy &&
       fs::copy_file(file, folder_ / copy, fs::copy_options::overwrite_existing, error)) {
+    restrict_permissions(folder_ / copy);
     append({{"artifact", path}, {"copy", copy}});
   } else {
     append({{"artifact", path}, {"file", file.string()}});

@@ -9,6 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/printable.h"
+#include "tactus/core/privacy.h"
 #include "tactus/core/strings.h"
 #include "tactus/weights/safetensors.h"
 
@@ -51,6 +52,7 @@ PredictionOutput::PredictionOutput(const PredictRequest& request)
                      ": it has no place for --keep; its tensor \"lines\" names the rows");
   }
   if (path_.empty()) return;
+  note_input(request.input_file());
   if (path_.has_parent_path()) create_folder(path_.parent_path());
   partial_.emplace(path_.parent_path() / ("." + path_.filename().string() + ".partial"),
                    File::Mode::Overwrite);

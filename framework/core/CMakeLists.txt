@@ -4,7 +4,7 @@ tactus_layer(core
           mapped_file.cpp bucket_address.cpp metric_direction.cpp model_description.cpp
           printable.cpp progress.cpp progress_bar.cpp strings.cpp supported_settings.cpp
           text_file.cpp time.cpp timestamp.cpp unicode.cpp version.cpp
-          unknown_keys.cpp
+          privacy.cpp unknown_keys.cpp
   PUBLISHES errors.h event.h files.h interval_scheduler.h log.h maps.h model_description.h
             progress.h prompts.h random.h time.h timestamp.h version.h
   USES nlohmann_json::nlohmann_json

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 namespace {
@@ -23,17 +24,20 @@ std::string failure(std::string_view action, const fs::path& path, int code) {
                      std::generic_category().message(code));
 }
 
-int flags_for(File::Mode mode) {
-  if (mode == File::Mode::Read) return O_RDONLY;
-  return O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
+int open_file(const fs::path& path, File::Mode mode) {
+  if (mode == File::Mode::Read) {
+    note_input(path);
+    return ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  }
+  restrict_permissions(path);
+  const int flags = O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
+  return ::open(path.c_str(), flags | O_CLOEXEC, 0666 & permissions_allowed_at(path));
 }
 
 }  // namespace
 
 File::File(fs::path path, Mode mode)
-    : path_(std::move(path)),
-      mode_(mode),
-      descriptor_(::open(path_.c_str(), flags_for(mode) | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)), mode_(mode), descriptor_(open_file(path_, mode)) {
   if (descriptor_ < 0) fail("open");
 }
 
@@ -130,6 +134,8 @@ void create_folder(const fs::path& folder) {
 }
 
 void move_path(const fs::path& from, const fs::path& to) {
+  // More may have been read since it was opened.
+  restrict_permissions(from);
   std::error_code error;
   fs::rename(from, to, error);
   if (error) throw Error(failure("rename to " + to.string(), from, error.value()));

@@ -6,6 +6,7 @@
 #include "tactus/core/environment.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 
@@ -21,6 +22,7 @@ std::string stamp_of(const std::vector<std::filesystem::path>& files) {
   std::int64_t bytes_to_read = 32 << 20;
   Checksum stamp;
   for (const std::filesystem::path& file : files) {
+    note_input(file);
     struct stat status = {};
     ::stat(file.c_str(), &status);
     stamp.add(std::format("{} {}\n", std::filesystem::absolute(file).lexically_normal().string(),
@@ -38,9 +40,16 @@ std::string stamp_of(const std::vector<std::filesystem::path>& files) {
 
 void open_or_make(const std::filesystem::path& file, const std::function<bool()>& try_open,
                   const std::function<void(const std::filesystem::path&)>& make) {
-  if (try_open()) return;
+  const auto opens = [&] {
+    // The data may have been made private since. It is the data that later outputs go by.
+    restrict_permissions(file);
+    const SeparateInputs not_the_data;
+    return try_open();
+  };
+  if (opens()) return;
   std::optional<File> lock;
   try {
+    const SeparateInputs holds_nothing;
     create_folder(file.parent_path());
     lock.emplace(file.string() + ".lock", File::Mode::Append);
   } catch (const Error& error) {
@@ -51,7 +60,7 @@ void open_or_make(const std::filesystem::path& file, const std::function<bool()>
     log::info("Waiting for another process to make {}", file.string());
     lock->lock();
   }
-  if (try_open()) return;
+  if (opens()) return;
 
   const std::filesystem::path partial = file.string() + ".partial";
   try {
@@ -62,7 +71,7 @@ void open_or_make(const std::filesystem::path& file, const std::function<bool()>
     std::filesystem::remove(partial, ignored);
     throw;
   }
-  if (!try_open()) throw Error(file.string() + ": cannot read what was just written");
+  if (!opens()) throw Error(file.string() + ": cannot read what was just written");
 }
 
 }  // namespace tactus::detail
