@@ -10,4 +10,4 @@ tactus_layer(callbacks TORCH
           mlflow_sender.cpp
   PUBLISHES ${headers} mlflow_logger.h
   USES tactus_train
-  HIDES tactus::crc32c tactus::curl utf8proc::utf8proc)
+  HIDES tactus_storage tactus::crc32c tactus::curl utf8proc::utf8proc)

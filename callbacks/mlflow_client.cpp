@@ -1,7 +1,6 @@
 #include "tactus/callbacks/mlflow_client.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <format>
 
@@ -46,15 +45,6 @@ bool has_bad_port(const std::string& host) {
   return colon != kAbsent && !host.ends_with(']') && !parse_integer(host.substr(colon + 1));
 }
 
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char c : text) {
-    const bool is_plain = std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_';
-    encoded += is_plain ? std::string(1, static_cast<char>(c)) : std::format("%{:02X}", c);
-  }
-  return encoded;
-}
-
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   while (!text.empty()) {
@@ -74,6 +64,16 @@ void set_body(HttpRequest& request, std::string_view body) {
     body.remove_prefix(count);
     return count;
   };
+}
+
+// MLflow also answers 400 when its database fails, with the code BAD_REQUEST. A run that has been
+// deleted, and may be restored, has the code of a bad value.
+bool blames_value(const HttpResponse& response) {
+  const auto says = [&](std::string_view text) {
+    return response.error_body.find(text) != kAbsent;
+  };
+  return response.status == 413 || (response.status == 400 && says("INVALID_PARAMETER_VALUE") &&
+                                    !says("must be in the 'active' state"));
 }
 
 nlohmann::json answer_in(const std::string& body) {
@@ -105,6 +105,9 @@ Client::Client(const std::string& uri) {
                     uri.empty() ? "MLFLOW_TRACKING_URI" : "tracking_uri"));
   }
 
+  if (const std::string workspace(trim(variable_or("MLFLOW_WORKSPACE"))); !workspace.empty()) {
+    usual_.headers["X-MLFLOW-WORKSPACE"] = percent_encoded(workspace);
+  }
   usual_.token = trim(variable_or("MLFLOW_TRACKING_TOKEN"));
   usual_.password = variable_or("MLFLOW_TRACKING_PASSWORD");
   if (!usual_.password.empty()) usual_.username = variable_or("MLFLOW_TRACKING_USERNAME");
@@ -155,8 +158,8 @@ std::string Client::exchange(HttpRequest request) const {
     body += bytes;
   };
   const HttpResponse response = send(request);
-  if (response.status / 100 != 2) throw RequestError(response.status, cause_of(response));
-  return body;
+  if (response.status / 100 == 2) return body;
+  throw RequestError(response.status, cause_of(response), blames_value(response));
 }
 
 nlohmann::json Client::get(std::string_view endpoint, std::string_view key,

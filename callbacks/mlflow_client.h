@@ -8,21 +8,23 @@
 #include <string_view>
 
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/http.h"
+#include "tactus/storage/http.h"
 
 namespace tactus::detail::mlflow {
 
 class RequestError : public Error {
  public:
-  RequestError(std::int64_t status, const std::string& message) : Error(message), status_(status) {}
+  RequestError(std::int64_t status, const std::string& message, bool is_of_bad_value = false)
+      : Error(message), status_(status), is_of_bad_value_(is_of_bad_value) {}
 
   /// 0 if there was no answer.
   std::int64_t status() const { return status_; }
-  /// Whether the request itself is at fault, so that sending it again is of no use.
-  bool is_refusal() const { return status_ == 400 || status_ == 413; }
+  /// Whether something in the request is at fault, so that sending it again is of no use.
+  bool is_of_bad_value() const { return is_of_bad_value_; }
 
  private:
   std::int64_t status_;
+  bool is_of_bad_value_;
 };
 
 /// Whether an address has a user's name or password before its host.

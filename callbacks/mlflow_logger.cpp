@@ -13,7 +13,6 @@
 #include "tactus/config/toml.h"
 #include "tactus/core/environment.h"
 #include "tactus/core/strings.h"
-#include "tactus/core/version.h"
 
 namespace tactus {
 namespace {
@@ -29,8 +28,7 @@ mlflow::RunIdentity identity_of(const MlflowLoggerOptions& options,
       .run_id = variable_or("MLFLOW_RUN_ID"),
       .name = options.run_name.value_or(folder.parent_path().filename()),
       .experiment_name = options.experiment.value_or(variable_or("MLFLOW_EXPERIMENT_NAME")),
-      .experiment_id = variable_or("MLFLOW_EXPERIMENT_ID", "0"),
-      .tags = {{"tactus.version", std::string(version())}}};
+      .experiment_id = variable_or("MLFLOW_EXPERIMENT_ID", "0")};
   for (const std::string& tag : options.tags) {
     const std::size_t equals = tag.find('=');
     identity.tags[mlflow::valid_name(tag.substr(0, equals))] =

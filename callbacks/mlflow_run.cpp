@@ -5,6 +5,8 @@
 
 #include "tactus/callbacks/mlflow_limits.h"
 #include "tactus/core/json.h"
+#include "tactus/core/log.h"
+#include "tactus/core/version.h"
 
 namespace tactus::detail::mlflow {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kIdTag = "tactus.run_id";
+constexpr const char* kVersionTag = "tactus.version";
 // MLflow's pages and load_table() know a table by its entry here.
 constexpr const char* kTablesTag = "mlflow.loggedArtifacts";
 
@@ -42,10 +45,26 @@ std::string experiment_of(const Client& client, const RunIdentity& identity) {
   return client.post("experiments/create", {{"name", name}}).at("experiment_id");
 }
 
+// The first releases did not tag a run that they were given with their run's id.
+bool is_taken_by_another(const json& run, const RunIdentity& identity) {
+  const std::map<std::string, std::string> tags = pairs_in(run, "tags");
+  if (tags.contains(kIdTag)) return tags.at(kIdTag) != identity.tactus_id;
+  return tags.contains(kVersionTag) && identity.earlier_run_id != identity.run_id;
+}
+
 // Searching also finds a run whose creation was never answered.
 json find_or_create(const Client& client, const RunIdentity& identity, std::int64_t start_time) {
-  if (!identity.run_id.empty()) return client.get("runs/get", "run_id", identity.run_id).at("run");
-  const std::string experiment = experiment_of(client, identity);
+  std::string experiment;
+  if (identity.run_id.empty()) {
+    experiment = experiment_of(client, identity);
+  } else {
+    json given = client.get("runs/get", "run_id", identity.run_id).at("run");
+    if (!is_taken_by_another(given, identity)) return given;
+    log::info("MLFLOW_RUN_ID is another run's, so this one has an MLflow run of its own");
+    experiment = identity.experiment_name.empty()
+                     ? given.at("info").at("experiment_id").get<std::string>()
+                     : experiment_of(client, identity);
+  }
   const json found = client.post(
       "runs/search", {{"experiment_ids", json::array({experiment})},
                       {"filter", std::format("tags.`{}` = '{}'", kIdTag, identity.tactus_id)},
@@ -70,14 +89,16 @@ RemoteRun::RemoteRun(const Client& client, const RunIdentity& identity, std::int
   artifact_url_ = client.artifact_url(info.value("artifact_uri", ""));
   params_ = pairs_in(run, "params");
   tags_ = pairs_in(run, "tags");
-  set_tags(identity.tags);
+  Pairs tags = identity.tags;
+  tags.insert({{kIdTag, identity.tactus_id}, {kVersionTag, std::string(version())}});
+  set_tags(tags);
 }
 
 std::string RemoteRun::url() const {
   return std::format("{}/#/experiments/{}/runs/{}", client_.address(), experiment_id_, id_);
 }
 
-void RemoteRun::log_batches(const char* kind, const json& items, std::size_t most) const {
+void RemoteRun::log_batches(const char* kind, const json& items, std::size_t most) {
   // The rest of a request is far smaller than this margin.
   constexpr std::size_t kMostBytes = kBytesPerBatch - 10'000;
   for (auto next = items.begin(); next != items.end();) {
@@ -87,11 +108,31 @@ void RemoteRun::log_batches(const char* kind, const json& items, std::size_t mos
       if (bytes > kMostBytes && !batch.empty()) break;
       batch.push_back(*next);
     }
-    client_.post("runs/log-batch", {{"run_id", id_}, {kind, std::move(batch)}});
+    log_good_values(kind, batch);
   }
 }
 
-void RemoteRun::log_metrics(const json& metrics) const {
+// The server refuses a whole batch for one bad value, so that is looked for by halving.
+void RemoteRun::log_good_values(const char* kind, const json& batch) {
+  try {
+    client_.post("runs/log-batch", {{"run_id", id_}, {kind, batch}});
+    return;
+  } catch (const RequestError& error) {
+    if (!error.is_of_bad_value()) throw;
+    if (batch.size() == 1) {
+      const std::string key = batch[0].at("key");
+      if (refused_.insert(key).second) {
+        log::warning("MLflow refused a value of {}: {}", key, error.what());
+      }
+      return;
+    }
+  }
+  const auto middle = batch.begin() + (std::ssize(batch) / 2);
+  log_good_values(kind, json::array_t(batch.begin(), middle));
+  log_good_values(kind, json::array_t(middle, batch.end()));
+}
+
+void RemoteRun::log_metrics(const json& metrics) {
   log_batches("metrics", metrics, kMetricsPerBatch);
 }
 

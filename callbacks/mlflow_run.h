@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 
 #include "tactus/callbacks/mlflow_client.h"
@@ -14,8 +15,10 @@ namespace tactus::detail::mlflow {
 struct RunIdentity {
   /// The id in run.json, which the MLflow run has as a tag.
   std::string tactus_id;
-  /// MLflow's own id, if the user has given one.
+  /// MLflow's own id, if the user has given one. It serves the first run that logs to it.
   std::string run_id;
+  /// That of the run which this folder has logged to before, if any.
+  std::string earlier_run_id;
   std::string name;
   /// The name goes before the id.
   std::string experiment_name;
@@ -37,7 +40,7 @@ class RemoteRun {
   /// Throws unless the server answers.
   void ping() const { client_.get("runs/get", "run_id", id_); }
   /// A list of {key, value, timestamp, step}, of any length.
-  void log_metrics(const nlohmann::json& metrics) const;
+  void log_metrics(const nlohmann::json& metrics);
   /// MLflow never changes a parameter, so another value becomes the tag "changed.KEY".
   void log_params(const nlohmann::json& params);
   void set_status(const std::string& status, std::int64_t time) const;
@@ -48,7 +51,8 @@ class RemoteRun {
  private:
   using Pairs = std::map<std::string, std::string>;
 
-  void log_batches(const char* kind, const nlohmann::json& items, std::size_t most) const;
+  void log_batches(const char* kind, const nlohmann::json& items, std::size_t most);
+  void log_good_values(const char* kind, const nlohmann::json& batch);
   void set_tags(const Pairs& tags);
 
   const Client& client_;
@@ -58,6 +62,8 @@ class RemoteRun {
   /// As the server has them.
   Pairs params_;
   Pairs tags_;
+  /// The keys of which the server has refused a value.
+  std::set<std::string> refused_;
 };
 
 }  // namespace tactus::detail::mlflow

@@ -27,9 +27,10 @@ json object_in(const std::string& line) {
   return object.is_object() ? object : json::object();
 }
 
-json first_object_of(const fs::path& file) {
+json object_at(const fs::path& file, std::int64_t start) {
   std::string line;
-  std::getline(std::ifstream(file), line);
+  std::ifstream lines(file);
+  std::getline(lines.seekg(start), line);
   return object_in(line);
 }
 
@@ -82,7 +83,7 @@ bool Sender::keep_sending() {
   }
   for (int attempt = 0; attempt < kAttempts && !is_cancelled_; ++attempt) {
     std::this_thread::sleep_for(attempt * 100ms);
-    if (try_to_send()) return true;
+    if (try_to_send() && postponed_.empty()) return true;
   }
   return false;
 }
@@ -92,6 +93,7 @@ bool Sender::try_to_send() {
   try {
     if (!run_) connect();
     send_waiting();
+    if (is_finishing_ || std::chrono::steady_clock::now() >= postponed_until_) send_postponed();
     if (std::exchange(failures_, 0) > 0) log::info("MLflow has caught up");
     return true;
   } catch (const json::exception&) {
@@ -108,12 +110,18 @@ bool Sender::try_to_send() {
 
 // Another run than last time, as on another server, gets everything from the start.
 void Sender::connect() {
-  const json start = first_object_of(folder_ / kQueueFile);
+  const json start = object_at(folder_ / kQueueFile, 0);
+  const json sent = object_at(folder_ / kSentFile, 0);
+  identity_.earlier_run_id = sent.value("run_id", "");
   const RemoteRun& run = run_.emplace(client_, identity_, start.value("time", std::int64_t{0}));
   log::info("The MLflow run is {}", run.url());
-  const json sent = first_object_of(folder_ / kSentFile);
-  if (sent.value("run_id", "") == run.id()) sent_bytes_ = sent.value("bytes", std::int64_t{0});
-  if (std::cmp_greater(sent_bytes_, fs::file_size(folder_ / kQueueFile))) sent_bytes_ = 0;
+  const std::int64_t bytes = sent.value("bytes", std::int64_t{0});
+  if (identity_.earlier_run_id != run.id() ||
+      std::cmp_greater(bytes, fs::file_size(folder_ / kQueueFile))) {
+    return;
+  }
+  sent_bytes_ = bytes;
+  postponed_ = sent.value("postponed", postponed_);
 }
 
 void Sender::send_waiting() {
@@ -135,14 +143,23 @@ void Sender::send_waiting() {
     if (has_metrics) {
       add_metrics_of(entry, metrics);
     } else {
-      send_entry(entry);
+      if (!send_entry(entry)) postponed_.insert(read_bytes - std::ssize(line) - 1);
       note_sent(read_bytes);
     }
   }
   send_metrics();
 }
 
-void Sender::send_entry(const json& entry) {
+void Sender::send_postponed() {
+  postponed_until_ = std::chrono::steady_clock::now() + 1min;
+  for (const std::int64_t start : std::set(postponed_)) {
+    if (!send_entry(object_at(folder_ / kQueueFile, start))) continue;
+    postponed_.erase(start);
+    note_sent(sent_bytes_);
+  }
+}
+
+bool Sender::send_entry(const json& entry) {
   if (is_cancelled_ || !run_) throw Error("it was cancelled");
   try {
     if (entry.contains("metrics")) {
@@ -157,18 +174,19 @@ void Sender::send_entry(const json& entry) {
       warn_once((folder_ / kQueueFile).string() + ": a damaged line is left out");
     }
   } catch (const RequestError& error) {
-    if (!error.is_refusal()) {
-      // A file that a working server keeps failing on must not hold up the metrics behind it.
-      if (!entry.contains("artifact") || ++artifact_failures_ < kAttempts) throw;
-      artifact_failures_ = 0;
+    if (!error.is_of_bad_value()) {
+      // A file that a working server fails on must not hold up the metrics behind it.
+      if (!entry.contains("artifact")) throw;
       run_->ping();
+      warn_once(std::format("MLflow has not taken a file yet: {}", error.what()));
+      return false;
     }
     warn_once(std::format("MLflow refused {}: {}", entry.value("artifact", "part of the run"),
                           error.what()));
   } catch (const InputError& error) {
     warn_once(std::format("a logged file is not sent to MLflow: {}", error.what()));
   }
-  artifact_failures_ = 0;
+  return true;
 }
 
 void Sender::send_artifact(RemoteRun& run, const json& entry) {
@@ -193,8 +211,9 @@ void Sender::send_artifact(RemoteRun& run, const json& entry) {
 void Sender::note_sent(std::int64_t bytes) {
   sent_bytes_ = bytes;
   if (!run_) return;
-  write_file_atomically(folder_ / kSentFile,
-                        json_line({{"run_id", run_->id()}, {"bytes", bytes}}) + '\n');
+  write_file_atomically(
+      folder_ / kSentFile,
+      json_line({{"run_id", run_->id()}, {"bytes", bytes}, {"postponed", postponed_}}) + '\n');
 }
 
 void Sender::warn_once(const std::string& message) {

@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "tactus/callbacks/mlflow_run.h"
 
@@ -30,7 +31,9 @@ class Sender {
   bool try_to_send();
   void connect();
   void send_waiting();
-  void send_entry(const nlohmann::json& entry);
+  void send_postponed();
+  /// False for an artifact that the server fails on while it works otherwise.
+  bool send_entry(const nlohmann::json& entry);
   void send_artifact(RemoteRun& run, const nlohmann::json& entry);
   void note_sent(std::int64_t bytes);
   void warn_once(const std::string& message);
@@ -44,7 +47,9 @@ class Sender {
   std::optional<RemoteRun> run_;
   std::int64_t sent_bytes_ = 0;
   int failures_ = 0;
-  int artifact_failures_ = 0;
+  /// Where in the file the artifacts before that are that have not gone through yet.
+  std::set<std::int64_t> postponed_;
+  std::chrono::steady_clock::time_point postponed_until_;
   std::string last_warning_;
 
   std::mutex mutex_;

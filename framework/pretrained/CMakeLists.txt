@@ -6,7 +6,7 @@ tactus_layer(pretrained TORCH
           deepspeed_files.cpp deepspeed_rank.cpp deepspeed_source.cpp python_pattern.cpp
           split_rules.cpp tensor_parts.cpp universal_info.cpp
           sentence_modules.cpp
-  ALONE bucket_model.cpp http.cpp hub.cpp model_source.cpp partial_download.cpp
+  ALONE bucket_model.cpp hub.cpp model_source.cpp partial_download.cpp
   PUBLISHES model_source.h sentence_transformers.h whole_weights.h
   USES tactus_checkpoint tactus_config tactus_weights
   HIDES tactus_remote tactus_templates tactus::curl tactus::pcre2-8)

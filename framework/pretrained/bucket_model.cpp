@@ -46,19 +46,23 @@ Patterns parts_of(const fs::path& name) {
   return {name, prefix + ".index", prefix + ".data-*-of-*"};
 }
 
-BucketCache::Choice newest_checkpoint(Storage& storage, const std::string& key,
-                                      const Listing& files) {
+// Its best checkpoint, or its newest if it keeps no best.
+BucketCache::Choice model_of_run(Storage& storage, const std::string& key, const Listing& files) {
   const RemoteRun run(*open_storage(storage.address(key)));
-  const RemoteCheckpoint* newest = nullptr;
+  std::vector<const RemoteCheckpoint*> whole;
   for (const auto& [folder, each] : run.checkpoints) {
     const bool stands_alone = std::ranges::all_of(each.manifest.files, [&](const auto& file) {
       return run.holds(each.folder, file.first, file.second);
     });
-    if (!each.is_committed || !stands_alone) continue;
-    if (newest == nullptr || each.manifest.batch >= newest->manifest.batch) newest = &each;
+    if (each.is_committed && stands_alone) whole.push_back(&each);
   }
-  if (newest == nullptr) throw InputError(run.address + ": the run has no whole checkpoint");
-  const std::string folder = join_keys(key, newest->folder);
+  if (whole.empty()) throw InputError(run.address + ": the run has no whole checkpoint");
+  std::ranges::stable_sort(whole, {}, [](const auto* each) { return each->manifest.batch; });
+  const RemoteCheckpoint* chosen = whole.back();
+  for (const RemoteCheckpoint* const each : whole) {
+    if (counts_as_best(each->manifest, whole.back()->manifest)) chosen = each;
+  }
+  const std::string folder = join_keys(key, chosen->folder);
   return {files_under(files, folder), folder};
 }
 
@@ -72,7 +76,7 @@ Listing files_of_folder(Storage& storage, const std::string& key, const Listing&
   for (const char* const name : kUsualWeightFiles) {
     if (!has(name)) continue;
     Patterns wanted = parts_of(name);
-    wanted.emplace_back("[0-9]*_*/*");
+    wanted.insert(wanted.end(), {"[0-9]*_*/*", "adapter_model.*"});
     return described_with(files, key, wanted);
   }
   if (has("adapter_config.json")) return described_with(files, key, {"adapter_model.*"});
@@ -81,12 +85,11 @@ Listing files_of_folder(Storage& storage, const std::string& key, const Listing&
   return described_with(files, key, {"latest", tag + "/*"});
 }
 
-}  // namespace
-
-BucketCache::Choice choose_model_files(Storage& storage, const std::string& key) {
+// `files` are those under the key.
+BucketCache::Choice choose_among(Storage& storage, const std::string& key, const Listing& files) {
   const fs::path path(key);
-  if (const Listing files = storage.list(key); !files.empty()) {
-    if (files.contains(join_keys(key, kRunIdFile))) return newest_checkpoint(storage, key, files);
+  if (!files.empty()) {
+    if (files.contains(join_keys(key, kRunIdFile))) return model_of_run(storage, key, files);
     return {files_of_folder(storage, key, files), key};
   }
   if (key.empty() || (!storage.find(key) && !storage.find(key + ".index"))) {
@@ -97,6 +100,17 @@ BucketCache::Choice choose_model_files(Storage& storage, const std::string& key)
   return {described_with(storage.list(folder), folder,
                          is_of_deepspeed ? Patterns{"*.pt"} : parts_of(path.filename())),
           key};
+}
+
+}  // namespace
+
+BucketCache::Choice choose_model_files(Storage& storage, const std::string& key) {
+  const Listing files = storage.list(key);
+  try {
+    return choose_among(storage, key, files);
+  } catch (const StorageError& error) {
+    throw UnfinishedChoice(error.what());
+  }
 }
 
 BucketModel BucketModel::fetch(const fs::path& address) {

@@ -14,7 +14,7 @@ struct BucketModel {
   static bool is_cached(const std::filesystem::path& address);
 
   std::filesystem::path copy;
-  /// For a run, that of its newest checkpoint.
+  /// For a run, that of the checkpoint that it stands for.
   std::string address;
 };
 

@@ -3,6 +3,9 @@
 //   refs/REVISION           the commit that it last was
 //   snapshots/COMMIT/FILE   a link to a blob
 //   .no_exist/COMMIT/FILE   empty, for a file that the commit lacks
+// Python has no use for these two:
+//   .not_served/COMMIT/FILE   empty, for a file that a mirror of the hub lacked when last asked
+//   .unanswered/COMMIT/FILE   empty, for a file that was asked for, and has not arrived
 #include "tactus/pretrained/hub.h"
 
 #include <algorithm>
@@ -14,6 +17,7 @@
 #include "tactus/core/environment.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/core/privacy.h"
 #include "tactus/core/progress_bar.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/partial_download.h"
@@ -44,6 +48,8 @@ fs::path hub_home() {
 }
 
 std::string trimmed_contents(const fs::path& file) {
+  // No output is made from a token or a commit's name.
+  const SeparateInputs no_input;
   std::error_code unreadable;
   return fs::is_regular_file(file, unreadable) ? std::string(trim(read_file(file))) : "";
 }
@@ -51,6 +57,13 @@ std::string trimmed_contents(const fs::path& file) {
 bool is_true(std::string_view setting) {
   const std::string value = to_lower(setting);
   return value == "1" || value == "true" || value == "on" || value == "yes";
+}
+
+// As in Python, a token from the environment counts as implicit too.
+std::string hub_token() {
+  if (is_true(variable_or("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) return {};
+  const std::string stored = trimmed_contents(variable_or("HF_TOKEN_PATH", hub_home() / "token"));
+  return std::string(trim(variable_or("HF_TOKEN", variable_or("HUGGING_FACE_HUB_TOKEN", stored))));
 }
 
 // For what the cache can do without, as it must if it is read-only. False if it failed.
@@ -62,6 +75,13 @@ bool if_possible(const std::function<void()>& write) {
     log::debug("{}", error.what());
     return false;
   }
+}
+
+void write_note(const fs::path& note) {
+  if_possible([&] {
+    create_folder(note.parent_path());
+    const File mark(note, File::Mode::Overwrite);
+  });
 }
 
 bool may_pass(const HttpResponse& response) {
@@ -115,10 +135,7 @@ HubModel::HubModel(const std::string& name)
       repository_(name.substr(0, name.find('@'))),
       revision_(name == repository_ ? "main" : name.substr(repository_.size() + 1)),
       endpoint_(variable_or("HF_ENDPOINT", "https://huggingface.co")),
-      token_(trim(variable_or(
-          "HF_TOKEN",
-          variable_or("HUGGING_FACE_HUB_TOKEN",
-                      trimmed_contents(variable_or("HF_TOKEN_PATH", hub_home() / "token")))))),
+      token_(hub_token()),
       root_(expand_path(variable_or("HF_HUB_CACHE", variable_or("HUGGINGFACE_HUB_CACHE",
                                                                 escape_path(hub_home() / "hub")))) /
             ("models--" + join(split(repository_, '/'), "--"))),
@@ -138,9 +155,13 @@ std::string HubModel::url_of(const std::string& revision, const std::string& fil
                      join(split(revision, '/'), "%2F"), file);
 }
 
-HttpResponse HubModel::follow(HttpRequest request) const {
+fs::path HubModel::note_on(const char* kind, const std::string& file) const {
+  return root_ / kind / commit_ / file;
+}
+
+HttpResponse HubModel::follow(HttpRequest request, bool with_token) const {
   for (int hop = 0; hop < kMostRedirects; ++hop) {
-    request.token = same_origin(request.url, endpoint_) ? token_ : "";
+    request.token = with_token && same_origin(request.url, endpoint_) ? token_ : "";
     HttpResponse response = send(request);
     if (response.location.empty()) return response;
     // A redirect that names the file's contents has said all that a HEAD asks.
@@ -168,11 +189,12 @@ void HubModel::check_status(const HttpResponse& response, const std::string& sub
   }
   throw InputError(std::format(
       "{}: no such file or folder, and {} has no such model ({}); a private or gated one needs "
-      "HF_TOKEN",
+      "HF_TOKEN, and HF_HUB_DISABLE_IMPLICIT_TOKEN unset",
       subject, endpoint_, cause_of(response)));
 }
 
 void HubModel::pin_commit() {
+  const SeparateInputs shared_cache;
   if (offline_) {
     if (is_cached()) return;
     throw InputError(
@@ -184,7 +206,7 @@ void HubModel::pin_commit() {
   if (!is_plain_name(commit) && is_cached()) {
     log::warning("cannot ask the hub about {} ({}); using the cached copy", name_,
                  cause_of(response));
-    offline_ = true;
+    is_down_ = true;
     return;
   }
   if (!is_plain_name(commit)) {
@@ -203,7 +225,6 @@ void HubModel::pin_commit() {
   if (!is_recorded && is_cached() && !fs::exists(root_ / "snapshots" / commit)) {
     log::warning("{} has a newer commit, but {} cannot be written; using the cached copy", name_,
                  root_.string());
-    offline_ = true;
     return;
   }
   commit_ = commit;
@@ -211,22 +232,73 @@ void HubModel::pin_commit() {
 
 bool HubModel::fetch(const std::string& file) {
   if (!is_plain_path(file)) throw InputError(std::format("{}: cannot fetch \"{}\"", name_, file));
-  const fs::path link = folder() / file;
-  const fs::path absence = root_ / ".no_exist" / commit_ / file;
-  if (fs::exists(link)) return true;
-  if (offline_ || fs::exists(absence)) return false;
+  if (fs::exists(folder() / file)) return true;
+  if (fs::exists(note_on(".no_exist", file))) return false;
+  const fs::path unanswered = note_on(".unanswered", file);
+  if (offline_ && fs::exists(unanswered)) {
+    throw InputError(std::format("{}/{}: the last try to get it failed, and HF_HUB_OFFLINE is set",
+                                 name_, file));
+  }
+  if (offline_ || (is_down_ && fs::exists(note_on(".not_served", file)))) return false;
 
+  const SeparateInputs shared_cache;
+  if (!is_down_) write_note(unanswered);
+  try {
+    const bool exists = fetch_from_hub(file);
+    std::error_code read_only;
+    fs::remove(unanswered, read_only);
+    return exists;
+  } catch (const InputError& error) {
+    if (!is_down_ || fs::exists(unanswered)) throw;
+    throw InputError(std::format(
+        "{}; the cache cannot tell whether the model has that file. HF_HUB_OFFLINE=1 takes the "
+        "cached files for the whole model",
+        error.what()));
+  }
+}
+
+// The hub itself says why it answers 404. A bare one is from a proxy that has lost its way, or from
+// a mirror that gives no reasons, and that must then still have the model and say the same again.
+bool HubModel::says_absent(HttpResponse& response, const std::string& url) {
+  const std::string code = response.headers["x-error-code"];
+  if (!code.empty()) return code == "EntryNotFound";
+  if (!gives_error_codes_.value_or(false) &&
+      !follow({url_of(commit_, "config.json")}).headers.contains("x-repo-commit")) {
+    return false;
+  }
+  if (!gives_error_codes_) {
+    const HttpResponse probe = ask(url_of(commit_, "no-such-file"), kAttempts);
+    gives_error_codes_ = probe.headers.contains("x-error-code");
+  }
+  return gives_error_codes_ == false && follow({url}).status == 404;
+}
+
+bool HubModel::needs_token(const std::string& url) const {
+  if (token_.empty()) return false;
+  const std::int64_t status = follow({url}, /*with_token=*/false).status;
+  return status < 200 || status >= 400;
+}
+
+bool HubModel::fetch_from_hub(const std::string& file) {
+  const fs::path link = folder() / file;
   const std::string label = name_ + "/" + file;
   RemoteFile remote{url_of(commit_, file)};
-  HttpResponse response = ask(remote.url, kAttempts);
-  if (response.status == 404) {
-    // Only the hub itself knows that the file is absent; a mirror may merely lack it.
-    if (response.headers["x-error-code"] != "EntryNotFound") return false;
-    if_possible([&] {
-      create_folder(absence.parent_path());
-      const File mark(absence, File::Mode::Overwrite);
-    });
-    return false;
+  const int attempts = is_down_ ? 1 : kAttempts;
+  HttpResponse response = ask(remote.url, attempts);
+  for (int attempt = 1; response.status == 404; ++attempt) {
+    if (says_absent(response, remote.url)) {
+      // A mirror may get the file later.
+      write_note(
+          note_on(response.headers["x-error-code"].empty() ? ".not_served" : ".no_exist", file));
+      return false;
+    }
+    if (attempt == attempts) {
+      throw InputError(std::format(
+          "{}: cannot get it from {}: HTTP 404, which does not say that the model lacks it", label,
+          endpoint_));
+    }
+    pause_after(attempt, response);
+    response = ask(remote.url, attempts);
   }
   check_status(response, label);
   remote.etag = header(response, "x-linked-etag", "etag");
@@ -256,6 +328,8 @@ bool HubModel::fetch(const std::string& file) {
 }
 
 void HubModel::download(const RemoteFile& remote, const std::string& label) const {
+  const SeparateInputs of_this_file;
+  if (needs_token(remote.url)) note_private_input();
   PartialDownload partial(root_ / "blobs" / remote.etag);
   // A large file's ETag is its SHA-256.
   const bool has_hash = remote.etag.size() == 64 &&

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "tactus/core/files.h"
-#include "tactus/pretrained/http.h"
+#include "tactus/storage/http.h"
 
 namespace tactus::detail {
 
@@ -22,7 +22,8 @@ class HubModel {
   bool is_cached() const;
   /// Asks the hub which commit the revision is. Without a hub, the cache's answer stands.
   void pin_commit();
-  /// Brings a file into folder(). False if the model has none of that name.
+  /// Brings a file into folder(). False if the model is known to have none of that name, or if
+  /// HF_HUB_OFFLINE leaves that to the cache.
   bool fetch(const std::string& file);
   std::filesystem::path folder() const { return root_ / "snapshots" / commit_; }
 
@@ -34,7 +35,11 @@ class HubModel {
   };
 
   std::string url_of(const std::string& revision, const std::string& file) const;
-  HttpResponse follow(HttpRequest request) const;
+  std::filesystem::path note_on(const char* kind, const std::string& file) const;
+  bool fetch_from_hub(const std::string& file);
+  bool says_absent(HttpResponse& response, const std::string& url);
+  bool needs_token(const std::string& url) const;
+  HttpResponse follow(HttpRequest request, bool with_token = true) const;
   HttpResponse ask(const std::string& url, int attempts) const;
   void download(const RemoteFile& remote, const std::string& label) const;
   void receive(const RemoteFile& remote, const std::string& label, File& partial) const;
@@ -48,6 +53,9 @@ class HubModel {
   std::filesystem::path root_;
   std::string commit_;
   bool offline_;
+  /// The hub has failed, and is asked only what the cache cannot tell.
+  bool is_down_ = false;
+  std::optional<bool> gives_error_codes_;
 };
 
 }  // namespace tactus::detail

@@ -4,6 +4,7 @@
 
 #include <format>
 #include <mutex>
+#include <thread>
 
 #include "tactus/core/checksum.h"
 #include "tactus/core/environment.h"
@@ -11,6 +12,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/core/progress_bar.h"
+#include "tactus/core/strings.h"
 #include "tactus/storage/folder_storage.h"
 #include "tactus/storage/s3_storage.h"
 
@@ -19,15 +21,42 @@ namespace tactus::detail {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileStamp, size, modified)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BucketCache::Choice, files, main)
 
+namespace {
+
+std::optional<BucketCache::Choice> choice_in(const std::filesystem::path& record) {
+  try {
+    return read_json_object(record).get<BucketCache::Choice>();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+// A record under this name still says which files there are to clear away, but serves no request.
+std::filesystem::path outdated(const std::filesystem::path& record) {
+  return record.string() + ".outdated";
+}
+
+void mark_outdated(const std::filesystem::path& record) {
+  std::error_code absent;
+  std::filesystem::rename(record, outdated(record), absent);
+}
+
+}  // namespace
+
 BucketCache BucketCache::of(const std::string& bucket) {
   const std::filesystem::path cache = variable_or("TACTUS_CACHE", user_cache_folder() / "tactus");
   // Two servers may have buckets of one name.
   return {open_s3({bucket, {}}),
-          std::filesystem::absolute(cache) / "buckets" / checksum_of(s3_endpoint()) / bucket};
+          std::filesystem::absolute(cache) / "buckets" / checksum_of(s3_endpoint()) / bucket,
+          std::chrono::seconds(7)};
 }
 
 std::filesystem::path BucketCache::path_of(const std::string& key) const {
-  return key.empty() ? folder_ : folder_ / key;
+  std::filesystem::path path = folder_;
+  if (key.empty()) return path;
+  // "a//b" and "a/b" are two keys.
+  for (const std::string& step : split(key, '/')) path /= step.empty() ? "%2F" : step;
+  return path;
 }
 
 std::filesystem::path BucketCache::record_of(const std::string& request) const {
@@ -35,13 +64,9 @@ std::filesystem::path BucketCache::record_of(const std::string& request) const {
 }
 
 std::optional<BucketCache::Choice> BucketCache::cached(const std::string& request) const {
-  Choice last;
-  try {
-    read_json_object(record_of(request)).get_to(last);
-  } catch (const std::exception&) {
-    return {};
-  }
-  for (const auto& [key, stamp] : last.files) {
+  std::optional<Choice> last = choice_in(record_of(request));
+  if (!last) return {};
+  for (const auto& [key, stamp] : last->files) {
     if (stamp_of_file(path_of(key)) != stamp) return {};
   }
   return last;
@@ -54,7 +79,10 @@ BucketCache::Choice BucketCache::fetch(const std::string& request, const Chooser
   const std::filesystem::path record = record_of(request);
   if (pinned.contains(record)) return pinned.at(record);
   try {
-    return pinned[record] = refresh(request, choose);
+    // It takes credentials to read the bucket, and other users may have none.
+    create_folder(folder_);
+    std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
+    return pinned[record] = refresh_patiently(request, choose);
   } catch (const StorageError& error) {
     const std::optional<Choice> last = cached(request);
     if (!last) throw InputError(error.what());
@@ -65,17 +93,43 @@ BucketCache::Choice BucketCache::fetch(const std::string& request, const Chooser
   }
 }
 
+BucketCache::Choice BucketCache::refresh_patiently(const std::string& request,
+                                                   const Chooser& choose) const {
+  const auto deadline = std::chrono::steady_clock::now() + patience_;
+  for (std::chrono::milliseconds pause(250);; pause *= 2) {
+    try {
+      return refresh(request, choose);
+    } catch (const StorageError&) {
+      if (std::chrono::steady_clock::now() + pause > deadline) throw;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
 BucketCache::Choice BucketCache::refresh(const std::string& request, const Chooser& choose) const {
-  Choice choice = choose(*storage_);
   const std::filesystem::path record = record_of(request);
+  Choice choice;
+  try {
+    choice = choose(*storage_);
+  } catch (const UnfinishedChoice&) {
+    mark_outdated(record);
+    throw;
+  } catch (const InputError&) {
+    mark_outdated(record);
+    throw;
+  }
   create_folder(record.parent_path());
   File lock(record.parent_path() / "lock", File::Mode::Append);
   if (!lock.try_lock()) {
     log::info("Waiting for another process to download into {}", folder_.string());
     lock.lock();
   }
+  // What is known to be out of date goes first, so that no failure can fall back on it.
+  if (const auto last = choice_in(record); last && last->files != choice.files) {
+    mark_outdated(record);
+  }
   // A model's folder is read as a whole, so what has left the bucket must leave the copy too.
-  if (const auto last = cached(request); last && last->main == choice.main) {
+  if (const auto last = choice_in(outdated(record)); last && last->main == choice.main) {
     for (const auto& [key, stamp] : last->files) {
       if (!choice.files.contains(key)) std::filesystem::remove(path_of(key));
     }
@@ -83,8 +137,11 @@ BucketCache::Choice BucketCache::refresh(const std::string& request, const Choos
   Listing stale = choice.files;
   std::erase_if(
       stale, [&](const auto& file) { return stamp_of_file(path_of(file.first)) == file.second; });
+  // Other requests may name these too.
+  for (const auto& [key, stamp] : stale) std::filesystem::remove(path_of(key));
   if (!stale.empty()) download(stale, storage_->address(choice.main));
   write_file_atomically(record, json_text(choice));
+  std::filesystem::remove(outdated(record));
   return choice;
 }
 

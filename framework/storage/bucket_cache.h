@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -10,7 +11,13 @@
 
 namespace tactus::detail {
 
-/// Copies of a bucket's files, in a folder that all runs and processes of a machine share.
+/// A bucket failed after it had begun to tell what it holds, which may be other than the copy.
+class UnfinishedChoice : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
+/// Copies of a bucket's files, in a folder that all runs and processes of a user share.
 class BucketCache {
  public:
   /// The files that a request stands for, and the key of the one file or folder to open.
@@ -20,14 +27,16 @@ class BucketCache {
   };
   using Chooser = std::function<Choice(Storage&)>;
 
-  BucketCache(std::shared_ptr<Storage> storage, std::filesystem::path folder)
-      : storage_(std::move(storage)), folder_(std::move(folder)) {}
+  /// A bucket that fails is tried again for as long as `patience`.
+  BucketCache(std::shared_ptr<Storage> storage, std::filesystem::path folder,
+              std::chrono::milliseconds patience = {})
+      : storage_(std::move(storage)), folder_(std::move(folder)), patience_(patience) {}
   /// That of a bucket, under $TACTUS_CACHE.
   static BucketCache of(const std::string& bucket);
 
   /// Downloads the chosen files that are new or have changed. A process asks about each request
   /// once, so that it sees one version. If the bucket fails, the files of the last time serve, with
-  /// a warning. Failures are InputErrors.
+  /// a warning, unless they have ever been seen to be out of date. Failures are InputErrors.
   Choice fetch(const std::string& request, const Chooser& choose) const;
   /// What the last fetch brought, if it is all still there.
   std::optional<Choice> cached(const std::string& request) const;
@@ -36,11 +45,13 @@ class BucketCache {
 
  private:
   std::filesystem::path record_of(const std::string& request) const;
+  Choice refresh_patiently(const std::string& request, const Chooser& choose) const;
   Choice refresh(const std::string& request, const Chooser& choose) const;
   void download(const Listing& files, const std::string& label) const;
 
   std::shared_ptr<Storage> storage_;
   std::filesystem::path folder_;
+  std::chrono::milliseconds patience_;
 };
 
 }  // namespace tactus::detail

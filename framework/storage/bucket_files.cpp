@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <exception>
 #include <set>
 #include <span>
 
@@ -24,6 +25,8 @@ bool is_wild(const std::string& step) { return step.find_first_of("*?[") != std:
 // Matches the rest of a key, which is in `folder`, with the rest of a pattern.
 bool key_matches(const Listing& all, const std::string& folder, Steps key, Steps pattern) {
   if (key.empty()) return pattern.empty();
+  // As on a disk, two slashes count as one.
+  if (key.front().empty()) return key_matches(all, folder, key.subspan(1), pattern);
   const std::string entry = join_keys(folder, key.front());
   if (pattern.empty() || pattern.front() == "**") {
     if (!pattern.empty() && key_matches(all, folder, key, pattern.subspan(1))) return true;
@@ -41,10 +44,17 @@ Listing keys_matching(Storage& storage, const std::string& pattern) {
   const std::vector<std::string> steps =
       pattern.empty() ? std::vector<std::string>() : split(pattern, '/');
   const auto wild = std::ranges::find_if(steps, is_wild);
+  std::exception_ptr unanswered;
   if (wild == steps.end() && !steps.empty()) {
-    if (const auto stamp = storage.find(pattern)) return {{pattern, *stamp}};
+    try {
+      if (const auto stamp = storage.find(pattern)) return {{pattern, *stamp}};
+    } catch (const AccessDenied&) {
+      // Credentials for "corpus/" do not cover the key "corpus".
+      unanswered = std::current_exception();
+    }
   }
   const Listing all = storage.list(join({steps.begin(), wild}, "/"));
+  if (all.empty() && unanswered) std::rethrow_exception(unanswered);
   Listing found;
   for (const auto& [key, stamp] : all) {
     if (key_matches(all, {}, split(key, '/'), steps)) found[key] = stamp;

@@ -20,6 +20,9 @@
 #include <format>
 #include <tuple>
 #include <vector>
+
+#include "tactus/core/strings.h"
+#include "tactus/storage/http.h"
 #endif
 
 namespace tactus::detail {
@@ -85,32 +88,44 @@ FileStamp stamp_of(const arrow::fs::FileInfo& info) {
           std::chrono::floor<std::chrono::seconds>(info.mtime()).time_since_epoch().count()};
 }
 
+// A script that joins "corpus/" and "/part-1" makes such a key, and S3 keeps it as it is.
+bool has_empty_step(const std::string& key) {
+  return key.starts_with('/') || key.find("//") != std::string::npos;
+}
+
+bool stays_under_root(const std::string& key) {
+  std::vector<std::string> steps = split(key, '/');
+  std::erase(steps, "");
+  return is_plain_key(join(steps, "/"));
+}
+
 class S3Storage : public Storage {
  public:
   explicit S3Storage(const BucketAddress& root)
       : Storage(root.to_string()), bucket_(root.bucket), top_(join_keys(root.bucket, root.key)) {}
 
   Listing list(const std::string& folder) override {
-    arrow::fs::FileSelector selector;
-    selector.base_dir = path_of(folder);
-    selector.recursive = true;
-    selector.allow_not_found = true;
-    Listing files;
-    for (const arrow::fs::FileInfo& info : take(client().GetFileInfo(selector), "list", folder)) {
-      if (!info.IsFile()) continue;
-      const std::string key = info.path().substr(top_.size() + 1);
-      if (is_plain_key(key)) files[key] = stamp_of(info);
-    }
+    Listing files = files_in(folder, /*recursive=*/true);
     if (files.empty()) check_bucket_exists();
     return files;
   }
 
   std::optional<FileStamp> find(const std::string& key) override {
-    const arrow::fs::FileInfo info = take(client().GetFileInfo(path_of(key)), "look up", key);
-    return info.IsFile() ? std::optional(stamp_of(info)) : std::nullopt;
+    if (has_empty_step(key)) return find_in_listing(key);
+    try {
+      const arrow::fs::FileInfo info = take(client().GetFileInfo(path_of(key)), "look up", key);
+      return info.IsFile() ? std::optional(stamp_of(info)) : std::nullopt;
+    } catch (const AccessDenied&) {
+      // S3 says this of a missing key to those who may list only a prefix.
+      return find_in_listing(key);
+    }
   }
 
   void get(const std::string& key, const Consumer& consume) override {
+    if (has_empty_step(key)) {
+      get_without_arrow(key, consume);
+      return;
+    }
     const auto file = take(client().OpenInputFile(path_of(key)), "read", key);
     const std::int64_t size = take(file->GetSize(), "read", key);
     std::deque<arrow::Future<std::shared_ptr<arrow::Buffer>>> parts;
@@ -161,10 +176,57 @@ class S3Storage : public Storage {
  private:
   std::string path_of(const std::string& key) const { return join_keys(top_, key); }
 
+  Listing files_in(const std::string& folder, bool recursive) {
+    arrow::fs::FileSelector selector;
+    selector.base_dir = path_of(folder);
+    selector.recursive = recursive;
+    selector.allow_not_found = true;
+    Listing files;
+    for (const arrow::fs::FileInfo& info : take(client().GetFileInfo(selector), "list", folder)) {
+      if (!info.IsFile()) continue;
+      const std::string key = info.path().substr(top_.size() + 1);
+      if (stays_under_root(key)) files[key] = stamp_of(info);
+    }
+    return files;
+  }
+
+  std::optional<FileStamp> find_in_listing(const std::string& key) {
+    const std::string path = '/' + key;
+    const std::size_t end = has_empty_step(key) ? path.find("//") : path.rfind('/');
+    const Listing files = files_in(end == 0 ? "" : key.substr(0, end - 1), has_empty_step(key));
+    return files.contains(key) ? std::optional(files.at(key)) : std::nullopt;
+  }
+
+  // Arrow lists a key with an empty step, and refuses to open it.
+  void get_without_arrow(const std::string& key, const Consumer& consume) {
+    const arrow::fs::S3Options options = client().options();
+    const std::string region = client().region();
+    std::string server = s3_endpoint();
+    if (server.empty()) server = std::format("s3.{}.amazonaws.com", region);
+    if (server.find("://") == std::string::npos) server.insert(0, "https://");
+    if (!server.ends_with('/')) server += '/';
+    HttpRequest request{.url = server + percent_encoded(path_of(key)),
+                        .receive = [&](std::int64_t, std::string_view bytes) { consume(bytes); },
+                        .username = options.GetAccessKey(),
+                        .password = options.GetSecretKey(),
+                        .s3_region = region,
+                        .authorities = options.tls_ca_file_path};
+    if (const std::string token = options.GetSessionToken(); !token.empty()) {
+      request.headers["x-amz-security-token"] = token;
+    }
+    const HttpResponse response = send(request);
+    if (response.status == 200) return;
+    throw StorageError(std::format(
+        "{}: cannot read: {}", address(key),
+        response.status == 0 ? response.failure : std::format("HTTP status {}", response.status)));
+  }
+
   void check(const arrow::Status& status, const char* action, const std::string& key) const {
     if (status.ok()) return;
-    throw StorageError(std::format("{}: cannot {}: {:.500}", address(key), action,
-                                   without_secrets(status.message())));
+    const std::string message = std::format("{}: cannot {}: {:.500}", address(key), action,
+                                            without_secrets(status.message()));
+    if (message.find("ACCESS_DENIED") != std::string::npos) throw AccessDenied(message);
+    throw StorageError(message);
   }
 
   template <class T>

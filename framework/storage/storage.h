@@ -31,6 +31,12 @@ class StorageError : public Error {
   using Error::Error;
 };
 
+/// The credentials do not cover a request, and may cover others.
+class AccessDenied : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
 /// Files under a folder or under a bucket's prefix, by keys such as "a/b.txt". Its own failures
 /// are StorageErrors, and what a Producer or a Consumer throws passes through.
 class Storage {

@@ -27,7 +27,7 @@ os.environ |= {
     "no_proxy": "127.0.0.1",
 }
 
-from mlflow import MlflowClient  # noqa: E402
+from mlflow import MlflowClient, create_workspace  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 EXPERIMENT = "Tactus & co/é"
@@ -61,7 +61,7 @@ def free_port():
 @contextlib.contextmanager
 def server_on(port):
     command = [sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", f"--port={port}"]
-    command += ["--workers=1", "--backend-store-uri=sqlite:///mlflow.db"]
+    command += ["--workers=1", "--backend-store-uri=sqlite:///mlflow.db", "--enable-workspaces"]
     with Path("server.log").open("w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
     try:
@@ -128,6 +128,21 @@ def check_artifacts(client, run):
     assert tables.count({"path": "eval/table/batch-50.json", "type": "table"}) == 1
 
 
+def check_given_run_in_workspace():
+    create_workspace("team-a")
+    os.environ["MLFLOW_WORKSPACE"] = "team-a"
+    client = MlflowClient()
+    experiment = client.create_experiment(EXPERIMENT)
+    given = os.environ["MLFLOW_RUN_ID"] = client.create_run(experiment).info.run_id
+    for folder, steps in [("first", 1), ("second", 2), ("first", 3)]:
+        log = train("algorithms.saboteur=", f"run.dir={folder}", f"train.max_duration={steps}ba")
+        assert "warning: MLflow" not in log and "warning: cannot log" not in log, log
+    runs = [run.info.run_id for run in client.search_runs([experiment])]
+    steps = {run == given: len(history(client, run, "train/loss")) for run in runs}
+    assert len(runs) == 2 and steps == {True: 3, False: 2}, steps
+    assert "recipe.toml" in [each.path for each in client.list_artifacts(given)]
+
+
 def main():
     subprocess.run(
         [ROOT / "run", "build", "sabotaged"], env=os.environ | {"TACTUS_CUDA": "0"}, check=True
@@ -163,6 +178,7 @@ def main():
         assert run.data.tags["team"] == "a=b"
         check_metrics(client, run)
         check_artifacts(client, run)
+        check_given_run_in_workspace()
     print("MLflow has the whole run, once, after a kill without a server and a failure with one.")
 
 

@@ -37,6 +37,8 @@ struct Hub : Workspace {
     if (rate_limits-- > 0) return {429, {{"RateLimit", R"("resolvers";r=0;t=1)"}}};
     if (!request.path.starts_with("/owner/model/resolve/")) return {401};
     const std::string name = fs::path(request.path).filename();
+    if (is_gated && !request.headers.contains("authorization")) return {401};
+    if (name == lost_file || (is_plain_mirror && !fs::exists(files / name))) return {404};
     HttpServer::Response response{.headers = {{"X-Repo-Commit", kCommit}}};
     if (!fs::exists(files / name)) {
       response.status = 404;
@@ -71,6 +73,10 @@ struct Hub : Workspace {
   std::atomic<int> rate_limits = 0;
   std::atomic<int> flips = 0;
   std::string sha256;
+  /// A proxy answers for this file with a bare 404.
+  std::string lost_file;
+  bool is_gated = false;
+  bool is_plain_mirror = false;
   bool gives_size = true;
   bool honours_ranges = true;
   HttpServer storage{std::bind_front(&Hub::from_storage, this)};
@@ -89,7 +95,7 @@ TEST_CASE_METHOD(Hub, "a hub name fills the standard cache, and the token stays 
   CHECK(contents_of(cached / "refs/main") == kCommit);
   CHECK(fs::read_symlink(cached / "snapshots" / kCommit / "config.json") ==
         "../../blobs/blob-config.json");
-  CHECK(hub.requests().back().headers["authorization"] == "Bearer secret");
+  CHECK(hub.requests().front().headers["authorization"] == "Bearer secret");
   CHECK_FALSE(storage.requests().empty());
   CHECK(std::ranges::none_of(storage.requests(), has_token));
 
@@ -188,8 +194,57 @@ TEST_CASE_METHOD(Hub, "the older names of the variables count") {
   };
   CHECK_THAT(predict_with("TRANSFORMERS_OFFLINE=1").err, ContainsSubstring("OFFLINE is set"));
   CHECK(predict_with("HUGGING_FACE_HUB_TOKEN=old").status == 0);
-  CHECK(hub.requests().back().headers["authorization"] == "Bearer old");
+  CHECK(hub.requests().front().headers["authorization"] == "Bearer old");
   CHECK(fs::exists("older/models--owner--model/refs/main"));
+}
+
+TEST_CASE_METHOD(Hub, "no token is sent under HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+  write(fs::path(std::getenv("HF_HOME")) / "token", "stored");
+  Program program({"HF_HUB_DISABLE_IMPLICIT_TOKEN=1", binary_folder() / "tactus", "predict",
+                   "owner/model", "[MASK]"},
+                  "/usr/bin/env");
+  CHECK(program.finish().status == 0);
+  CHECK(std::ranges::none_of(hub.requests(), has_token));
+}
+
+TEST_CASE_METHOD(Hub, "the copy of a model that takes a token is for its user alone") {
+  is_gated = GENERATE(true, false);
+  REQUIRE(predict().status == 0);
+  write("usual", "");
+  const fs::perms own = fs::perms::owner_read | fs::perms::owner_write;
+  CHECK(fs::status(cached / "blobs/blob-model.safetensors").permissions() ==
+        (is_gated ? own : fs::status("usual").permissions()));
+}
+
+TEST_CASE_METHOD(Hub, "a file that the hub failed on is not taken to be absent") {
+  fs::copy(files, "model");
+  files = fs::absolute("model");
+  write(files / "generation_config.json", "{}");
+  SECTION("a proxy's 404, and then no hub") {
+    lost_file = "generation_config.json";
+    CHECK_THAT(predict().err, ContainsSubstring("generation_config.json: cannot get it from"));
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    CHECK_THAT(predict().err, ContainsSubstring("generation_config.json: the last try to get it"));
+    setenv("HF_HUB_OFFLINE", "0", 1);
+    lost_file.clear();
+  }
+  SECTION("an outage, with a cache that has only part of the model") {
+    REQUIRE(predict().status == 0);
+    fs::remove(cached / "snapshots" / kCommit / "generation_config.json");
+    outages = 1000;
+    CHECK_THAT(predict().err, ContainsSubstring("the cache cannot tell whether the model has"));
+    outages = 0;
+  }
+  CHECK(predict().status == 0);
+  CHECK(fs::exists(cached / "snapshots" / kCommit / "generation_config.json"));
+}
+
+TEST_CASE_METHOD(Hub, "a mirror that gives no reason for any 404 is believed") {
+  is_plain_mirror = true;
+  CHECK(predict().status == 0);
+  outages = 1000;
+  CHECK(predict().status == 0);
+  CHECK_FALSE(fs::exists(cached / ".no_exist"));
 }
 
 TEST_CASE_METHOD(Hub, "an adapter is downloaded, and then found in the cache") {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <format>
+#include <set>
 
 #include "support/http_server.h"
 #include "support/jobs.h"
@@ -42,6 +43,7 @@ struct Tracked : Project {
       return {503, {}, echo.dump()};
     }
     if (request.method == "PUT") return {artifact_status.load(), {}, "{}"};
+    if (const auto response = special ? special(request) : std::nullopt) return *response;
     const std::string run = R"({"info": {"run_id": "r", "experiment_id": "0",
                                          "artifact_uri": "mlflow-artifacts:/0/r/artifacts"}})";
     if (request.path.ends_with("runs/create")) {
@@ -78,6 +80,8 @@ struct Tracked : Project {
     CHECK(bodies_sent_to("runs/update").back()["status"] == "FINISHED");
   }
 
+  /// It may answer in the usual answer's place.
+  std::function<std::optional<HttpServer::Response>(const HttpServer::Request&)> special;
   Strings variables;
   std::atomic<bool> hangs = false;
   std::atomic<bool> has_run = false;
@@ -146,8 +150,72 @@ TEST_CASE_METHOD(Tracked, "steps that a resume repeats go to MLflow once") {
 
 TEST_CASE_METHOD(Tracked, "a file that MLflow keeps failing on does not hold up the metrics") {
   artifact_status = 500;
-  CHECK_THAT(train(with_mlflow()).err, ContainsSubstring("MLflow refused recipe.toml"));
+  CHECK_THAT(train(with_mlflow()).err, ContainsSubstring("has not got all of this run"));
   check_has_each_loss_once();
+
+  artifact_status = 200;
+  CHECK_THAT(train(with_mlflow()).err, !ContainsSubstring("has not got all of this run"));
+  CHECK(server.requests().back().path.ends_with("artifacts/recipe.toml"));
+}
+
+TEST_CASE_METHOD(Tracked, "of what MLflow answers 400 to, only a bad value is dropped") {
+  const auto error = [](const char* code, const char* message) {
+    return HttpServer::Response{
+        400, {}, nlohmann::json{{"error_code", code}, {"message", message}}.dump()};
+  };
+  std::vector<HttpServer::Response> passing = {
+      error("BAD_REQUEST", "QueuePool limit reached"),
+      error("INVALID_PARAMETER_VALUE", "The run r must be in the 'active' state.")};
+  std::multiset<int> taken;
+  special = [&](const HttpServer::Request& request) -> std::optional<HttpServer::Response> {
+    if (request.body.find(R"("metrics":)") == std::string::npos) return {};
+    if (!passing.empty()) {
+      const HttpServer::Response response = passing.back();
+      passing.pop_back();
+      return response;
+    }
+    std::multiset<int> steps;
+    const nlohmann::json body = nlohmann::json::parse(request.body);
+    for (const nlohmann::json& metric : body["metrics"]) {
+      if (metric["key"] == "train/loss") steps.insert(metric["step"].get<int>());
+    }
+    if (steps.contains(2)) return error("INVALID_PARAMETER_VALUE", "no good");
+    taken.merge(steps);
+    return {};
+  };
+  CHECK_THAT(train(with_mlflow({"train.max_duration=4ba"})).err,
+             ContainsSubstring("MLflow refused a value of train/loss"));
+  CHECK(taken == std::multiset{1, 3, 4});
+}
+
+TEST_CASE_METHOD(Tracked, "MLFLOW_RUN_ID serves one run, and MLFLOW_WORKSPACE every request") {
+  set("MLFLOW_RUN_ID", "given");
+  set("MLFLOW_WORKSPACE", " team-a ");
+  nlohmann::json given = {{"info", {{"run_id", "given"}, {"experiment_id", "7"}}},
+                          {"data", {{"tags", nlohmann::json::array()}}}};
+  std::map<std::string, int> losses;
+  special = [&](const HttpServer::Request& request) -> std::optional<HttpServer::Response> {
+    if (request.path.ends_with("run_id=given")) {
+      return HttpServer::Response{.body = nlohmann::json{{"run", given}}.dump()};
+    }
+    if (!request.path.ends_with("log-batch")) return {};
+    nlohmann::json body = nlohmann::json::parse(request.body);
+    for (const nlohmann::json& tag : body["tags"]) {
+      if (body["run_id"] == "given") given["data"]["tags"].push_back(tag);
+    }
+    for (const nlohmann::json& metric : body["metrics"]) {
+      if (metric["key"] == "train/loss") ++losses[body["run_id"]];
+    }
+    return {};
+  };
+  train(with_mlflow({"train.max_duration=1ba"}));
+  train(with_mlflow({"train.max_duration=2ba", "run.dir=second"}));
+  train(with_mlflow({"train.max_duration=3ba"}));
+  CHECK(losses == std::map<std::string, int>{{"given", 3}, {"r", 2}});
+  CHECK(bodies_sent_to("runs/create").at(0)["experiment_id"] == "7");
+  for (HttpServer::Request& request : server.requests()) {
+    CHECK(request.headers["x-mlflow-workspace"] == "team-a");
+  }
 }
 
 TEST_CASE_METHOD(Tracked, "MLflow's credentials reach the server and nothing else") {

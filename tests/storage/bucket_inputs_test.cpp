@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "support/mirrors.h"
 #include "tactus/core/bucket_address.h"
 #include "tactus/core/glob.h"
@@ -18,6 +20,18 @@ Strings keys_in(const detail::Listing& files) {
 
 void fill_bucket(const Strings& keys) {
   for (const std::string& key : keys) write("bucket/" + key, key);
+}
+
+// A process asks once, so each fetch has another name for the folder "cache".
+BucketCache::Choice fetch_anew(const std::shared_ptr<detail::Storage>& bucket,
+                               const std::string& folder, std::chrono::milliseconds patience = {}) {
+  static int fetches = 0;
+  const fs::path alias = fs::absolute(std::format("cache-{}", ++fetches));
+  fs::create_directory("cache");
+  fs::create_directory_symlink("cache", alias);
+  return BucketCache(bucket, alias, patience).fetch(folder, [&](detail::Storage& storage) {
+    return BucketCache::Choice{storage.list(folder), folder};
+  });
 }
 
 Strings model_files(const std::string& key) {
@@ -65,16 +79,9 @@ TEST_CASE_METHOD(Workspace, "a pattern names the same files in a bucket as on a 
 TEST_CASE_METHOD(Workspace, "the cache downloads what has changed, and serves in an outage") {
   fill_bucket({"m/same", "m/changed", "m/gone"});
   const auto bucket = std::make_shared<FailingStorage>("bucket");
-  // A process asks once, so each fetch has another name for the cache.
-  int fetches = 0;
-  fs::create_directory("cache");
   const auto fetch = [&](const std::string& folder) {
-    const fs::path alias = fs::absolute(std::format("cache-{}", ++fetches));
-    fs::create_directory_symlink("cache", alias);
     bucket->read_keys.clear();
-    return BucketCache(bucket, alias).fetch(folder, [&](detail::Storage& storage) {
-      return BucketCache::Choice{storage.list(folder), folder};
-    });
+    return fetch_anew(bucket, folder);
   };
   fetch("m");
   write("bucket/m/changed", "something else");
@@ -88,6 +95,28 @@ TEST_CASE_METHOD(Workspace, "the cache downloads what has changed, and serves in
   CHECK(input_error_of([&] { fetch("other"); }) == "no answer");
   fs::remove("cache/m/same");
   CHECK(input_error_of([&] { fetch("m"); }) == "no answer");
+}
+
+TEST_CASE_METHOD(Workspace, "a copy that is known to be out of date never serves again") {
+  fill_bucket({"m/old", "m/other"});
+  const auto bucket = std::make_shared<FailingStorage>("bucket");
+  fetch_anew(bucket, "m");
+  CHECK(fs::status("cache").permissions() == fs::perms::owner_all);
+  SECTION("a file has changed") { write("bucket/m/old", "something else"); }
+  SECTION("one has been added") { write("bucket/m/new", "more"); }
+  fs::remove("bucket/m/other");
+  // It lists, and then fails.
+  for (const int requests : {1, 0}) {
+    bucket->requests_left = requests;
+    CHECK(input_error_of([&] { fetch_anew(bucket, "m"); }) == "no answer");
+  }
+
+  const std::jthread repair([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    bucket->requests_left = FailingStorage::kNever;
+  });
+  fetch_anew(bucket, "m", std::chrono::minutes(1));
+  CHECK(MirroredRun::mirrored_in("cache/m") == MirroredRun::mirrored_in("bucket/m"));
 }
 
 TEST_CASE_METHOD(MirroredRun, "of a model in a bucket, only the files that are read are chosen") {
@@ -113,6 +142,14 @@ TEST_CASE_METHOD(MirroredRun, "of a model in a bucket, only the files that are r
   fs::remove("bucket/r/checkpoints/checkpoint-16/state.json");
   CHECK(detail::choose_model_files(*detail::open_storage("bucket"), "r").main ==
         "r/checkpoints/checkpoint-12");
+  FailingStorage failing("bucket", 1);
+  CHECK_THROWS_AS(detail::choose_model_files(failing, "ds"), detail::UnfinishedChoice);
+
+  save({.batch = 20, .best = detail::Score{"eval/loss", "min", 1}, .best_by = "eval/loss"});
+  save({.batch = 24, .best_by = "eval/loss"});
+  detail::RunSender("run", detail::open_storage("bucket/r")).send();
+  CHECK(detail::choose_model_files(*detail::open_storage("bucket"), "r").main ==
+        "r/checkpoints/checkpoint-20");
 }
 
 }  // namespace tactus::test

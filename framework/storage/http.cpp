@@ -1,6 +1,23 @@
-#include "tactus/pretrained/http.h"
+#include "tactus/storage/http.h"
+
+#include <cctype>
 
 #include "tactus/core/environment.h"
+
+namespace tactus::detail {
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char c : text) {
+    const char plain = static_cast<char>(c);
+    const bool is_plain =
+        std::isalnum(c) != 0 || std::string_view("/.-_~").find(plain) != std::string_view::npos;
+    encoded += is_plain ? std::string(1, plain) : std::format("%{:02X}", c);
+  }
+  return encoded;
+}
+
+}  // namespace tactus::detail
 
 #if TACTUS_HAS_CURL
 #include <curl/curl.h>
@@ -71,11 +88,15 @@ struct Transfer {
     return self->request.is_cancelled() ? 1 : 0;
   }
 
+  void add_header(const std::string& line) {
+    headers.reset(curl_slist_append(headers.release(), line.c_str()));
+    set(CURLOPT_HTTPHEADER, headers.get());
+  }
+
   void set_body() {
     // Some proxies never answer "Expect: 100-continue".
-    headers.reset(curl_slist_append(nullptr, "Expect:"));
-    curl_slist_append(headers.get(), ("Content-Type: " + request.content_type).c_str());
-    set(CURLOPT_HTTPHEADER, headers.get());
+    add_header("Expect:");
+    add_header("Content-Type: " + request.content_type);
     set(CURLOPT_UPLOAD, 1L);
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     set(CURLOPT_INFILESIZE_LARGE, curl_off_t{request.body_size});
@@ -87,6 +108,9 @@ struct Transfer {
     if (!request.username.empty()) {
       set(CURLOPT_USERNAME, request.username.c_str());
       set(CURLOPT_PASSWORD, request.password.c_str());
+      if (!request.s3_region.empty()) {
+        set(CURLOPT_AWS_SIGV4, std::format("aws:amz:{}:s3", request.s3_region).c_str());
+      }
     } else if (!request.token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
@@ -152,6 +176,9 @@ HttpResponse send(const HttpRequest& request) {
   transfer.set(CURLOPT_WRITEDATA, &transfer);
   if (!authorities.empty()) transfer.set(CURLOPT_CAINFO, authorities.c_str());
   if (request.from > 0) transfer.set(CURLOPT_RANGE, range.c_str());
+  for (const auto& [name, value] : request.headers) {
+    transfer.add_header(std::format("{}: {}", name, value));
+  }
   transfer.set_credentials();
   if (!request.method.empty()) transfer.set_body();
   if (request.is_cancelled) transfer.allow_cancelling();

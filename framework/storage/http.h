@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace tactus::detail {
 
@@ -13,6 +14,7 @@ struct HttpRequest {
   std::string url;
   /// Sent as a bearer token, if it is not empty.
   std::string token;
+  std::map<std::string, std::string> headers;
   /// Asks for the body from this byte on.
   std::int64_t from = 0;
   /// Takes the body of a 2xx answer, with that status. Without it the request is a HEAD.
@@ -28,6 +30,8 @@ struct HttpRequest {
   /// For basic authentication, which goes before the token.
   std::string username;
   std::string password;
+  /// With a region, those two are an access key and its secret, and sign the request for S3.
+  std::string s3_region;
   /// PEM files. By default the authorities are those of the environment, or the system's.
   std::string authorities;
   std::string client_certificate;
@@ -56,5 +60,8 @@ HttpResponse send(const HttpRequest& request);
 
 /// Whether two URLs have the same scheme, host and port.
 bool same_origin(const std::string& first, const std::string& second);
+
+/// For a URL's path or query. Slashes stay.
+std::string percent_encoded(std::string_view text);
 
 }  // namespace tactus::detail
