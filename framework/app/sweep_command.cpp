@@ -9,6 +9,7 @@
 #include "tactus/app/assembly.h"
 #include "tactus/app/sweep_plan.h"
 #include "tactus/app/sweep_ranking.h"
+#include "tactus/app/sweep_results.h"
 #include "tactus/core/files.h"
 #include "tactus/core/ignored_signals.h"
 #include "tactus/core/strings.h"
@@ -60,19 +61,18 @@ std::string failure_of(const SweepRun& run) {
                      strsignal(-run.status));
 }
 
-void train_run(SweepRun& run, const fs::path& recipe, int processes) {
-  std::error_code absent;
-  fs::remove(run.dir / kFinishedFile, absent);
+void train_run(SweepRun& run, const fs::path& recipe, int processes, const Registry& registry) {
+  record_start(run.dir, run.earlier_lengths);
   run.status = run_command_on(run, recipe, {"train", std::format("--nproc={}", processes)});
   run.is_finished = run.status == 0;
   if (run.is_finished) {
-    write_file_atomically(run.dir / kFinishedFile, "");
+    record_finish(Recipe({recipe, run.assignments}, registry), run.dir);
   } else {
     log::warning("{}; the sweep goes on", failure_of(run));
   }
 }
 
-void train_runs(SweepPlan& plan, const fs::path& recipe, int processes) {
+void train_runs(SweepPlan& plan, const fs::path& recipe, int processes, const Registry& registry) {
   create_folder(plan.dir);
   File lock(plan.dir / "sweep.lock", File::Mode::Append);
   bool is_taken = false;
@@ -86,7 +86,7 @@ void train_runs(SweepPlan& plan, const fs::path& recipe, int processes) {
     SweepRun& run = plan.runs[i];
     log::info("Run {} of {}{}: {}", i + 1, plan.runs.size(),
               run.is_finished ? " has already finished" : "", run.dir.filename().string());
-    if (!run.is_finished) train_run(run, recipe, processes);
+    if (!run.is_finished) train_run(run, recipe, processes, registry);
   }
 }
 
@@ -126,17 +126,20 @@ void sweep_command(const RecipeSource& source, const SweepRequest& request,
   // It asks a run to save, and between two runs it would kill. The runs would inherit SIG_IGN.
   if (!was_ignored_at_start(SIGUSR1)) std::signal(SIGUSR1, [](int) {});
   SweepPlan plan = plan_sweep(source, request, registry);
-  if (!std::ranges::all_of(plan.runs, &SweepRun::is_finished)) {
+  const bool trains = !std::ranges::all_of(plan.runs, &SweepRun::is_finished);
+  if (trains) {
     // So that a misspelt metric shows before the other runs are trained.
     attainable(plan.objective, SweepRanking(plan), request);
   }
   try {
     check_new_runs(plan, source.path);
-    train_runs(plan, source.path, request.processes);
+    train_runs(plan, source.path, request.processes, registry);
   } catch (const Interrupted&) {
     log::warning("the sweep was interrupted; run the same command again to continue");
     throw;
   }
+  // The data or the recipe may have changed between two runs.
+  if (trains) plan_sweep(source, request, registry);
   print_ranking(plan, request);
 
   std::vector<std::string> failures;

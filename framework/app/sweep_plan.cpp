@@ -5,11 +5,11 @@
 #include <set>
 
 #include "tactus/app/recipe.h"
-#include "tactus/app/recipe_difference.h"
-#include "tactus/checkpoint/manifest.h"
+#include "tactus/app/sweep_results.h"
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/strings.h"
+#include "tactus/train/trainer.h"
 
 namespace tactus::detail {
 namespace {
@@ -50,24 +50,19 @@ Objective objective_of(const Recipe& recipe, const SweepRequest& request) {
           request.mode.empty() ? lower_is_better_in(recipe.resolved(), name.metric)
                                : request.mode == "min",
           // By default it is the score of the model that a run leaves behind.
-          request.rank_by.empty() ? kept == name : request.rank_by == "best"};
+          request.rank_by.empty() ? kept == name : request.rank_by == "best",
+          request.rank_by.empty() && kept != name && !name.evaluator.empty()};
 }
 
-bool needs_no_training(const Recipe& recipe, const fs::path& dir) {
-  if (!fs::exists(dir / kFinishedFile) || !fs::exists(dir / kRecipeFile)) return false;
-  std::vector<std::string> changed = compare_with_saved(recipe, dir / kRecipeFile).keys;
-  const bool is_extended = std::erase(changed, "train.max_duration") > 0;
-  std::erase_if(changed, [](const std::string& key) {
-    return matches_any({"log.*", "callbacks", "callbacks.*", "distributed.*", "run.device",
-                        "run.threads", "train.eval_first", "train.loader_threads",
-                        "train.memory_budget_gib", "train.microbatch_size"},
-                       key);
-  });
-  if (changed.empty() || recipe.settings.run.allow_changes) return !is_extended;
+// A run that is extended has had another schedule than one that has its length from the start.
+void check_extended_alike(const SweepPlan& plan) {
+  const auto unlike =
+      std::ranges::adjacent_find(plan.runs, std::not_equal_to(), &SweepRun::earlier_lengths);
+  if (unlike == plan.runs.end()) return;
   throw InputError(std::format(
-      "{} holds runs that finished with other values of {}; use another run.dir, or set "
-      "run.allow_changes = true to rank them as they are",
-      dir.parent_path().string(), join(changed, ", ")));
+      "{} and {} were not begun with the same train.max_duration, so their schedules would differ; "
+      "use another run.dir, or set run.allow_changes = true to rank them as they are",
+      unlike->dir.string(), std::next(unlike)->dir.string()));
 }
 
 // Most mistakes are in many runs. Those in a run's own values are said to come from --over.
@@ -93,13 +88,17 @@ SweepPlan plan_sweep(const RecipeSource& source, const SweepRequest& request,
   const Value tree = read_recipe_tree(source, registry.models, reported_by_each_run);
   SweepPlan plan{.dir = sweep_folder(tree)};
   std::set<std::string> mistakes;
+  bool allows_changes = false;
   for (GridPoint& point : grid) {
     SweepRun& run = plan.runs.emplace_back(
         run_at(std::move(point), plan.dir, tree.text_at("run.remote"), source.assignments));
     try {
       const Recipe recipe({source.path, run.assignments}, registry);
       if (plan.runs.size() == 1) plan.objective = objective_of(recipe, request);
-      run.is_finished = needs_no_training(recipe, run.dir);
+      RunStanding standing = standing_of(recipe, run.dir);
+      run.is_finished = standing.is_finished;
+      run.earlier_lengths = std::move(standing.earlier_lengths);
+      allows_changes = recipe.settings.run.allow_changes;
     } catch (const InputError& error) {
       add_mistakes(error, run.point, mistakes);
     }
@@ -107,6 +106,7 @@ SweepPlan plan_sweep(const RecipeSource& source, const SweepRequest& request,
   Problems problems;
   for (const std::string& mistake : mistakes) problems.add({}, mistake);
   problems.throw_if_any();
+  if (!allows_changes) check_extended_alike(plan);
   return plan;
 }
 

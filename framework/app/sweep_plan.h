@@ -10,16 +10,14 @@
 
 namespace tactus::detail {
 
-/// An empty file in a run's folder, written once the run has ended well. A run may save no
-/// checkpoint that would tell.
-inline constexpr const char* kFinishedFile = "sweep.finished";
-
 struct SweepRun {
   GridPoint point;
   std::filesystem::path dir;
   /// The sweep's own, then the point's, then that of run.dir.
   std::vector<std::string> assignments;
   bool is_finished = false;
+  /// As in RunStanding.
+  std::vector<std::string> earlier_lengths;
   /// That of its process, or minus the signal that killed it.
   int status = 0;
 };
@@ -30,6 +28,8 @@ struct Objective {
   bool lower_is_better = true;
   /// Each run counts with its best value, and not its last.
   bool takes_best = false;
+  /// Otherwise a run that keeps a best checkpoint counts with its value there.
+  bool follows_checkpoint = false;
 };
 
 struct SweepPlan {
@@ -38,8 +38,8 @@ struct SweepPlan {
   Objective objective;
 };
 
-/// Reads every run's recipe, and sees which runs are finished. It writes nothing, and throws an
-/// InputError that lists each mistake once.
+/// Reads every run's recipe, and sees which runs are finished. It writes nothing there, and throws
+/// an InputError that lists each mistake once.
 SweepPlan plan_sweep(const RecipeSource& source, const SweepRequest& request,
                      const Registry& registry);
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
@@ -22,11 +23,14 @@ using TableRow = std::vector<std::string>;
 
 constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
 
-std::map<MetricName, MetricSummary> metrics_of_run(const SweepRun& run) {
+std::map<MetricName, MetricSummary> metrics_of_run(const SweepRun& run,
+                                                   std::optional<std::int64_t> last_batch = {}) {
   if (!run.is_finished) return {};
   RunScores scores;
   try {
-    read_metrics(run.dir, [&](const nlohmann::json& line) { scores.add(line); });
+    read_metrics(run.dir, [&](const nlohmann::json& line) {
+      if (!last_batch || line.at("batch") <= *last_batch) scores.add(line);
+    });
   } catch (const InputError& error) {
     log::warning("{}; the run is not ranked", error.what());
     return {};
@@ -84,7 +88,9 @@ SweepRanking::SweepRanking(const SweepPlan& plan) {
     const std::vector<GridSetting> settings = run.point.without_seed();
     const auto found = std::ranges::find(groups_, settings, &Group::settings);
     Group& group = found != groups_.end() ? *found : groups_.emplace_back(Group{settings});
-    group.results.push_back({&run, metrics_of_run(run)});
+    Result& result = group.results.emplace_back(Result{&run, metrics_of_run(run)});
+    const auto best = result.metrics.empty() ? std::nullopt : RunFolder(run.dir).best();
+    if (best) result.until_best = metrics_of_run(run, best->batch);
   }
 }
 
@@ -101,8 +107,10 @@ std::vector<MetricName> SweepRanking::metric_names() const {
 void SweepRanking::Group::average(const Objective& objective) {
   std::vector<double> scores;
   for (Result& result : results) {
-    const auto found = result.metrics.find(objective.name);
-    const MetricSummary summary = found != result.metrics.end() ? found->second : MetricSummary();
+    const bool is_at_best = objective.follows_checkpoint && !result.until_best.empty();
+    const auto& metrics = is_at_best ? result.until_best : result.metrics;
+    const auto found = metrics.find(objective.name);
+    const MetricSummary summary = found != metrics.end() ? found->second : MetricSummary();
     result.score =
         (objective.takes_best ? summary.best(objective.lower_is_better) : summary.last).value;
     if (!std::isnan(result.score)) scores.push_back(result.score);
@@ -128,8 +136,15 @@ void SweepRanking::rank(const Objective& objective) {
 }
 
 void SweepRanking::print_table() const {
-  std::cout << std::format("Ranked by each run's {} {}; {} is better.\n",
-                           objective_.takes_best ? "best" : "last", objective_.name.to_string(),
+  const char* reading = objective_.takes_best ? "best" : "last";
+  const auto keeps_best = [](const Group& group) {
+    return std::ranges::any_of(group.results,
+                               [](const auto& each) { return !each.until_best.empty(); });
+  };
+  if (objective_.follows_checkpoint && std::ranges::any_of(groups_, keeps_best))
+    reading = "model's";
+  std::cout << std::format("Ranked by each run's {} {}; {} is better.\n", reading,
+                           objective_.name.to_string(),
                            objective_.lower_is_better ? "lower" : "higher");
   std::vector<TableRow> rows = {{"rank"}};
   for (const GridSetting& setting : groups_.front().settings) rows[0].push_back(setting.key);
@@ -151,7 +166,7 @@ void SweepRanking::print_table() const {
 void SweepRanking::print_json() const {
   for (std::size_t place = 0; place < groups_.size(); ++place) {
     const Group& group = groups_[place];
-    for (const auto& [run, metrics, score] : group.results) {
+    for (const auto& [run, metrics, until_best, score] : group.results) {
       nlohmann::json line = {
           {"dir", run->dir.string()},
           {"settings", settings_as_json(run->point.settings)},

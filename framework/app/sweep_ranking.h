@@ -24,6 +24,8 @@ class SweepRanking {
   struct Result {
     const SweepRun* run;
     std::map<MetricName, MetricSummary> metrics;
+    /// Up to its best checkpoint. Empty if it keeps none.
+    std::map<MetricName, MetricSummary> until_best;
     /// NaN if it has none.
     double score = 0;
   };

@@ -79,6 +79,45 @@ TEST_CASE_METHOD(Project, "a sweep trains each combination once, and ranks the m
   CHECK(metrics_of("run/optimizer.lr=1e-2,run.seed=1", "train").size() == 9);
 }
 
+TEST_CASE_METHOD(Project, "a sweep ranks no run of other data, or of another length") {
+  sweep({"--over=run.seed=1"});
+  const auto finished = tree_of("run");
+  Strings flags = {"--over=run.seed=1,2"};
+  std::string cause;
+  SECTION("training data") {
+    // The same words, so that the vocabulary stays.
+    write("train.txt", contents_of("train.txt") + contents_of("train.txt"));
+    cause = "finished with other training data";
+  }
+  SECTION("evaluation data") {
+    write("held-out.txt", small_corpus(20, 3));
+    cause = "finished with other evaluation data";
+  }
+  SECTION("shorter") {
+    flags.emplace_back("--set=train.max_duration=4ba");
+    cause = "finished with other values of train.max_duration";
+  }
+  SECTION("stretched, beside a new run") {
+    flags.emplace_back("--set=train.max_duration=9ba");
+    cause = "their schedules would differ";
+  }
+  const Outcome outcome = run_tactus(sweep_arguments(flags));
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring(cause));
+  CHECK(tree_of("run") == finished);
+}
+
+TEST_CASE_METHOD(Project, "a run that keeps a best checkpoint is ranked by that one") {
+  // The highest loss, so that the best is not the last.
+  const auto runs = ranked_runs(
+      sweep({"--over=run.seed=1", "--json",
+             "--set=callbacks.early_stopper={metric='loss', mode='max', patience='99ba'}",
+             "--mode=min"}));
+  const auto evaluations = metrics_of("run/run.seed=1", "eval");
+  REQUIRE(evaluations.front()["loss"] > evaluations.back()["loss"]);
+  CHECK(runs.at(0)["score"] == evaluations.front()["loss"]);
+}
+
 TEST_CASE_METHOD(Project, "a sweep's values may be lists, tables and quoted text") {
   write("it's.txt", small_corpus(9));
   const auto runs =

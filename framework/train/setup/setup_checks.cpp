@@ -75,7 +75,7 @@ TrainerSetup completed(TrainerSetup setup) {
 nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   nlohmann::json prints = nlohmann::json::object();
   if (setup.train_data) prints["training data"] = setup.train_data->fingerprint();
-  if (const Tokenizer* const tokenizer = setup.model->tokenizer()) {
+  if (const Tokenizer* const tokenizer = setup.model ? setup.model->tokenizer() : nullptr) {
     // Of the tokens and not of the tokenizer's files, whose form may change between versions.
     Checksum tokens;
     for (TokenId id = 0; id < tokenizer->size(); ++id) {
