@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "tactus/checkpoint/run_outputs.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
 
@@ -27,6 +28,7 @@ void LineLogger::open(const State& state) {
     log::warning("{} lacks lines from before the checkpoint", path_.string());
   }
   file_.emplace(path_, File::Mode::Append).truncate(bytes);
+  record_output(state.run_dir(), path_);
 }
 
 void LineLogger::rewrite(std::string_view contents) {

@@ -41,7 +41,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/report_test.cpp end_to_end/resume_test.cpp end_to_end/signals_test.cpp
   end_to_end/soak_test.cpp end_to_end/tasks_test.cpp
   end_to_end/surroundings_test.cpp
-  core/printable_test.cpp
+  core/printable_test.cpp core/privacy_test.cpp
   core/control_groups_test.cpp
   end_to_end/decoders_test.cpp end_to_end/labels_test.cpp
   end_to_end/jobs_test.cpp end_to_end/lora_test.cpp
@@ -70,7 +70,7 @@ target_link_libraries(tactus_plain_tests PUBLIC
 # The first file puts LibTorch's headers before Catch2's.
 add_library(tactus_remote_tests OBJECT
   remote/mirrored_trainer_test.cpp remote/fetching_test.cpp remote/sending_test.cpp
-  storage/bucket_inputs_test.cpp)
+  remote/branches_test.cpp storage/bucket_inputs_test.cpp)
 target_link_libraries(tactus_remote_tests PRIVATE tactus::tactus tactus_remote tactus_test_support
                       tactus::archive tactus::curl tactus::parquet tactus::sentencepiece tactus::zip)
 tactus_use_torch(tactus_remote_tests)

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "tactus/checkpoint/ancestry.h"
 #include "tactus/checkpoint/snapshot.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
@@ -97,6 +98,11 @@ void CheckpointFolder::move_into_place(const fs::path& written, const Manifest& 
 }
 
 void CheckpointFolder::remove(const StoredCheckpoint& checkpoint) const {
+  std::vector<Manifest> others;
+  for (const StoredCheckpoint& each : checkpoints_in(path_)) {
+    if (each.manifest && each.path != checkpoint.path) others.push_back(*each.manifest);
+  }
+  if (checkpoint.manifest && !is_superseded(*checkpoint.manifest, others)) return;
   if (!holds_only_own_files(checkpoint)) {
     set_aside(checkpoint.path, "it is old, but holds files that this run did not write");
     return;

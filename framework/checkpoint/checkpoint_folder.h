@@ -24,7 +24,7 @@ class CheckpointFolder {
   std::filesystem::path commit(const Snapshot& snapshot, Manifest manifest) const;
   /// For the other processes' parts of the next commit, which clears it away.
   std::filesystem::path place_for_parts() const { return scratch("parts"); }
-  /// Deletes a checkpoint, unless someone has added files to it.
+  /// Deletes a checkpoint that the others supersede, unless someone has added files to it.
   void remove(const StoredCheckpoint& checkpoint) const;
   /// Points a link, such as `latest`, at a checkpoint.
   void link(const std::string& name, const StoredCheckpoint& checkpoint) const;

@@ -11,12 +11,6 @@ namespace tactus::detail {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HistoryEntry, kind, batch, token, seconds)
 
-namespace {
-
-constexpr const char* kHistoryFile = "history.jsonl";
-
-}  // namespace
-
 void add_to_history(const std::filesystem::path& run_dir, const std::string& kind,
                     const Timestamp& at) {
   const nlohmann::json line = HistoryEntry{kind, at.batch, at.token, at.seconds()};

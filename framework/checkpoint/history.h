@@ -10,6 +10,8 @@
 // A run's history.jsonl: its saves, resumes and rollbacks, which outlive their checkpoints.
 namespace tactus::detail {
 
+inline constexpr const char* kHistoryFile = "history.jsonl";
+
 struct HistoryEntry {
   /// "start", "save", "resume" or "rollback".
   std::string kind;

@@ -14,6 +14,8 @@ namespace tactus::detail {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, size, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Score, metric, basis, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Segment, id, batch, is_final)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ancestry, segments, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, run_id, batch, epoch, weights_only, interval_count,
                                    on_interval, milestone, files)
 
@@ -72,6 +74,7 @@ std::string manifest_text(const Manifest& manifest) {
   json["manifest_checksum"] = kZeros;
   if (manifest.best) json["best"] = *manifest.best;
   if (manifest.best_by) json["best_by"] = *manifest.best_by;
+  if (!manifest.ancestry.segments.empty()) json["ancestry"] = manifest.ancestry;
   return signed_text(json_text(json));
 }
 
@@ -97,6 +100,7 @@ Manifest parse_manifest(const std::string& text, const std::filesystem::path& ch
     auto manifest = json.get<Manifest>();
     if (json.contains("best")) manifest.best = json["best"].get<Score>();
     if (json.contains("best_by")) manifest.best_by = json["best_by"].get<std::string>();
+    if (json.contains("ancestry")) json["ancestry"].get_to(manifest.ancestry);
     for (const auto& [name, record] : manifest.files) {
       if (name.find('/') == std::string::npos || is_in_subfolder(name)) continue;
       throw InputError(std::format("{}: it lists \"{}\", outside the folder", path.string(), name));

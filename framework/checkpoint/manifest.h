@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tactus/core/errors.h"
 
@@ -41,6 +42,24 @@ struct Score {
   }
 };
 
+/// The training from one start, resume or rollback until the next.
+struct Segment {
+  /// Random, so that two copies of a run part ways even under one recipe and seed.
+  std::string id;
+  /// The last of its batches that the history includes.
+  std::int64_t batch = 0;
+  /// The run finished at that batch, and was extended in another folder.
+  bool is_final = false;
+};
+
+/// Where a checkpoint comes from. It is empty in those of the first releases.
+struct Ancestry {
+  /// The last is the one that saved it.
+  std::vector<Segment> segments;
+  /// Tells the folder that it was saved in from copies of that folder.
+  std::string folder;
+};
+
 /// What a checkpoint is and holds. It also says why its saver keeps it, so that pruning needs
 /// nothing but the disk.
 struct Manifest {
@@ -58,6 +77,7 @@ struct Manifest {
   /// the checkpoint does not say.
   std::optional<std::string> best_by;
   FileRecords files;
+  Ancestry ancestry;
 
   bool is_sharded() const;
 };

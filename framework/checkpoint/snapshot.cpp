@@ -62,6 +62,7 @@ FileRecords write_snapshot_files(const Snapshot& snapshot, const std::filesystem
 
 void write_snapshot(const Snapshot& snapshot, Manifest manifest,
                     const std::filesystem::path& folder) {
+  manifest.ancestry = snapshot.ancestry;
   manifest.files = write_snapshot_files(snapshot, folder);
   if (snapshot.collect_parts) manifest.files.merge(snapshot.collect_parts(folder));
   RecordedFile(folder / kManifestFile).write(manifest_text(manifest)).finish();

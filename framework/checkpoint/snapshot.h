@@ -21,6 +21,7 @@ inline constexpr const char* kTrainedPrefix = "trained/";
 struct Snapshot {
   std::map<std::string, TensorMap> tensor_files;
   FileMap files;
+  Ancestry ancestry;
   /// Those of its tensors that must be finite, each with its name. Buffers need not be: a mask may
   /// hold -inf.
   std::vector<std::pair<std::string, at::Tensor>> finite;

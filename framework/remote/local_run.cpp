@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "tactus/checkpoint/ancestry.h"
 #include "tactus/checkpoint/run_folder.h"
+#include "tactus/checkpoint/run_outputs.h"
 #include "tactus/core/files.h"
 #include "tactus/core/strings.h"
 
@@ -55,7 +57,7 @@ LocalRun::LocalRun(fs::path folder) : dir(std::move(folder)) {
     } catch (const InputError&) {
       continue;
     }
-    if (is_set_aside(path.filename())) set_aside.insert(found.text);
+    if (is_set_aside(path.filename())) set_aside[found.text] = found.manifest;
     if (found.manifest.run_id == id && path.filename() == checkpoint_name(found.manifest.batch)) {
       checkpoints.push_back(std::move(found));
     }
@@ -68,6 +70,8 @@ LocalRun::LocalRun(fs::path folder) : dir(std::move(folder)) {
 std::vector<std::string> LocalRun::loose_files() const {
   std::vector<std::string> keys;
   add_loose_files(dir, {}, keys);
+  const RunOutputs outputs(dir);
+  std::erase_if(keys, [&](const std::string& key) { return !outputs.contains(key); });
   std::ranges::sort(keys);
   return keys;
 }
@@ -78,10 +82,28 @@ RunReach LocalRun::reach() const {
   return reach;
 }
 
+bool LocalRun::continues(const Manifest& earlier) const {
+  return std::ranges::any_of(checkpoints, [&](const CheckpointVersion& each) {
+    return descends_from(each.manifest, earlier);
+  });
+}
+
+bool LocalRun::has_abandoned(const CheckpointVersion& version) const {
+  if (set_aside.contains(version.text)) {
+    return std::ranges::count(checkpoints, version.text, &CheckpointVersion::text) == 0;
+  }
+  // It was rotated away before the run went back.
+  return has_ancestry(version.manifest) && !checkpoints.empty() && !continues(version.manifest) &&
+         std::ranges::any_of(set_aside, [&](const auto& each) {
+           return descends_from(each.second, version.manifest);
+         });
+}
+
 bool is_loose_file(const std::string& key) {
+  if (key == kOutputsFile) return true;
   const std::vector<std::string> steps = split(key, '/');
   for (const std::string& step : steps) {
-    if (step.starts_with('.') || is_set_aside(step)) return false;
+    if (step.empty() || step.starts_with('.') || is_set_aside(step)) return false;
     if (step.starts_with("checkpoint-") && &step != &steps.back() && &step != &steps.front()) {
       return false;
     }

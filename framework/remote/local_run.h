@@ -2,7 +2,7 @@
 
 #include <compare>
 #include <filesystem>
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,20 +36,24 @@ struct RunReach {
 struct LocalRun {
   explicit LocalRun(std::filesystem::path folder);
 
-  /// The keys of the files outside its checkpoints.
+  /// The keys of the files that the run wrote outside its checkpoints.
   std::vector<std::string> loose_files() const;
   RunReach reach() const;
+  /// Whether one of `checkpoints` descends from it.
+  bool continues(const Manifest& earlier) const;
+  /// Whether the run has gone back on it.
+  bool has_abandoned(const CheckpointVersion& version) const;
 
   std::filesystem::path dir;
   /// Empty if training has not begun here.
   std::string id;
   /// Those whose manifests can be read, oldest first.
   std::vector<CheckpointVersion> checkpoints;
-  /// The manifests of the checkpoints that have been set aside.
-  std::set<std::string> set_aside;
+  /// The manifests of the checkpoints that have been set aside, by their texts.
+  std::map<std::string, Manifest> set_aside;
 };
 
-/// Whether a file outside the checkpoints is mirrored. Scratch and what is set aside are not.
+/// Whether a file outside the checkpoints can be mirrored. Scratch and what is set aside are not.
 bool is_loose_file(const std::string& key);
 
 /// What is named "checkpoint-*" in the savers' folders.

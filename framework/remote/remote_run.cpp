@@ -71,9 +71,7 @@ void RemoteRun::check_belongs_to(const std::string& run_id) const {
   }
   if (!id.empty() && !run_id.empty() && id != run_id) {
     throw InputError(std::format(
-        "{} holds another run than run.dir does; use another run.remote, or an empty run.dir to "
-        "continue that run",
-        address));
+        "{} holds another run than run.dir does; give each run its own run.remote", address));
   }
 }
 
@@ -110,7 +108,7 @@ bool RemoteRun::is_whole(const RemoteCheckpoint& checkpoint) const {
 RunReach RemoteRun::reach_beside(const LocalRun& local) const {
   RunReach reach;
   for (const auto& [folder, each] : checkpoints) {
-    if (is_whole(each) && !local.set_aside.contains(each.text)) reach.include(each.manifest);
+    if (is_whole(each) && !local.has_abandoned(each)) reach.include(each.manifest);
   }
   return reach;
 }

@@ -41,7 +41,7 @@ struct RemoteRun {
                                     const std::string& file) const;
   std::vector<std::string> files_missing_from(const RemoteCheckpoint& checkpoint) const;
   bool is_whole(const RemoteCheckpoint& checkpoint) const;
-  /// By its whole checkpoints, other than those that `local` has set aside.
+  /// By its whole checkpoints, other than those that `local` has abandoned.
   RunReach reach_beside(const LocalRun& local) const;
 
   std::string address;

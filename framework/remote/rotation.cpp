@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
+
+#include "tactus/checkpoint/ancestry.h"
 
 namespace tactus::detail {
 namespace {
@@ -14,20 +17,23 @@ struct Arrivals {
         continue;
       }
       folders[each.name] = final_folder_of(each, remote);
+      manifests.push_back(each.manifest);
       reach.include(each.manifest);
       by_saver[each.saver()].include(each.manifest);
     }
   }
 
-  bool replace(const RemoteCheckpoint& old) const {
+  bool replace(const RemoteCheckpoint& old, bool is_whole) const {
     const Manifest& manifest = old.manifest;
     // No saver deletes a milestone, so someone has done that by hand, and counts on this copy.
     if (manifest.milestone || (manifest.best && awaits_best)) return false;
+    if (is_whole && !is_superseded(manifest, manifests)) return false;
     return by_saver.contains(old.saver()) && by_saver.at(old.saver()).any > manifest.batch &&
            (manifest.weights_only || reach.resumable >= manifest.batch);
   }
 
   std::map<std::string, std::string> folders;
+  std::vector<Manifest> manifests;
   RunReach reach;
   std::map<std::string, RunReach> by_saver;
   bool awaits_best = false;
@@ -60,8 +66,9 @@ std::vector<std::string> abandoned_folders(const LocalRun& local, const RemoteRu
   // Backwards, since a spare folder needs the one of its name.
   for (const auto& [folder, each] : remote.checkpoints | std::views::reverse) {
     const std::int64_t kept = each.manifest.weights_only ? there.any : there.resumable;
-    if (local.set_aside.contains(each.text) && !is_still_local(each, local) && kept >= 0 &&
-        each.manifest.batch > present) {
+    // One that the run has passed again is better than nothing until its successor is there.
+    const bool is_in_the_way = each.manifest.batch > present || each.manifest.batch <= kept;
+    if (local.has_abandoned(each) && !is_still_local(each, local) && kept >= 0 && is_in_the_way) {
       folders.push_back(folder);
     }
   }
@@ -77,7 +84,7 @@ std::vector<std::string> obsolete_folders(const LocalRun& local, const RemoteRun
     if (arrived.folders.contains(each.name)) {
       is_obsolete = folder != arrived.folders.at(each.name);
     } else if (!is_still_local(each, local) && !needed_by_spares.contains(folder)) {
-      is_obsolete = !each.is_committed || arrived.replace(each);
+      is_obsolete = !each.is_committed || arrived.replace(each, remote.is_whole(each));
     }
     if (is_obsolete) {
       folders.push_back(folder);

@@ -4,16 +4,20 @@
 #include <format>
 
 #include "tactus/checkpoint/stored_checkpoint.h"
+#include "tactus/core/bucket_address.h"
 #include "tactus/core/checksum.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/core/privacy.h"
 #include "tactus/core/progress_bar.h"
 #include "tactus/core/strings.h"
+#include "tactus/remote/branches.h"
 
 namespace tactus::detail {
 namespace {
 
 constexpr const char* kFetchingFolder = ".fetching";
+constexpr const char* kFetchedMark = ".fetched";
 
 // What is wrong with a checkpoint on the disk, if anything.
 std::optional<std::string> damage_of(const std::filesystem::path& checkpoint) {
@@ -46,8 +50,9 @@ class Fetch {
 
   void run() {
     const bool has_own = local_.reach().any >= 0;
-    if (has_own && remote_.reach_beside(local_) <= local_.reach()) return;
+    if (has_own && !is_further_on(remote_, local_)) return;
     if (local_.id.empty()) check_vacant();
+    if (is_bucket_address(remote_.address)) note_private_input();
     RunReach reach = local_.reach();
     for (const RemoteCheckpoint* const each : candidates()) {
       if (download(*each)) reach.include(each->manifest);
@@ -65,6 +70,7 @@ class Fetch {
     for (const std::string& cause : damage_) {
       log::warning("passing over a damaged checkpoint: {}", cause);
     }
+    if (!sound_.empty()) write_file_atomically(local_.dir / kFetchedMark, remote_.address);
     // The checkpoints come last, so that after a kill the folder is still behind.
     if (reach > local_.reach() || local_.id.empty()) download_loose_files();
     move_into_place();
@@ -91,7 +97,7 @@ class Fetch {
       const bool is_here =
           std::ranges::count(local_.checkpoints, each.text, &CheckpointVersion::text) > 0 &&
           std::filesystem::exists(local_.dir / each.name);
-      if (each.is_committed && !is_here && !local_.set_aside.contains(each.text)) {
+      if (each.is_committed && !is_here && !local_.has_abandoned(each)) {
         found.push_back(&each);
       }
     }
@@ -161,12 +167,6 @@ class Fetch {
   }
 
   void move_into_place() const {
-    // Having them set aside is how the sender knows not to count on the mirror's copies.
-    for (const RemoteCheckpoint* const each : damaged_) {
-      const std::filesystem::path kept = local_.dir / spare_folder_of(*each);
-      move_path(scratch_of(*each), kept);
-      set_aside(kept, "it is damaged in " + remote_.address);
-    }
     for (const RemoteCheckpoint* const each : sound_) {
       const std::filesystem::path target = local_.dir / each->name;
       if (std::filesystem::exists(std::filesystem::symlink_status(target))) {
@@ -174,6 +174,12 @@ class Fetch {
       }
       move_path(scratch_of(*each), target);
       sync_folder(target.parent_path());
+    }
+    // Having them set aside is how the sender knows not to count on the mirror's copies.
+    for (const RemoteCheckpoint* const each : damaged_) {
+      const std::filesystem::path kept = local_.dir / spare_folder_of(*each);
+      move_path(scratch_of(*each), kept);
+      set_aside(kept, "it is damaged in " + remote_.address);
     }
   }
 
@@ -199,6 +205,7 @@ std::optional<RemoteRun> look_at_mirror(const std::filesystem::path& run_dir, St
   try {
     RemoteRun remote(storage);
     remote.check_belongs_to(local.id);
+    check_one_history(local, remote, storage);
     return remote;
   } catch (const StorageError& error) {
     if (local.checkpoints.empty()) {
@@ -218,6 +225,15 @@ void fetch_run(const std::filesystem::path& run_dir, const RemoteRun& remote, St
   } catch (const StorageError& error) {
     throw Error(std::format("{}; the same command goes on fetching the run", error.what()));
   }
+}
+
+std::optional<std::string> fetched_from(const std::filesystem::path& run_dir) {
+  if (!std::filesystem::exists(run_dir / kFetchedMark)) return {};
+  return read_file(run_dir / kFetchedMark);
+}
+
+void adopt_fetched_run(const std::filesystem::path& run_dir) {
+  std::filesystem::remove(run_dir / kFetchedMark);
 }
 
 }  // namespace tactus::detail

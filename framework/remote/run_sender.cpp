@@ -4,8 +4,10 @@
 #include <format>
 #include <random>
 
+#include "tactus/checkpoint/ancestry.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/remote/branches.h"
 #include "tactus/remote/rotation.h"
 
 namespace tactus::detail {
@@ -38,11 +40,11 @@ void RunSender::send(std::stop_token stop) {
     RemoteRun& remote = claim(local);
     distrust_set_aside(local, remote);
     // The logs come between, so that they reach as far as any checkpoint that is there.
-    withdraw_all(abandoned_folders(local, remote), remote);
+    withdraw_all(abandoned_folders(local, remote), local, remote);
     send_loose_files(local);
     send_checkpoints(local, remote);
-    withdraw_all(abandoned_folders(local, remote), remote);
-    withdraw_all(obsolete_folders(local, remote), remote);
+    withdraw_all(abandoned_folders(local, remote), local, remote);
+    withdraw_all(obsolete_folders(local, remote), local, remote);
     check_last_arrived(local, remote);
   } catch (...) {
     // A request that failed may still have taken effect.
@@ -57,13 +59,12 @@ RemoteRun& RunSender::claim(const LocalRun& local) {
     loose_.clear();
     forget();
   }
-  if (has_claimed_ && storage_->read(kWriterFile) != writer_) {
-    throw Error(storage_->address() + ": another process has taken over sending to it");
-  }
+  if (has_claimed_) check_is_writer();
   if (has_claimed_ && remote_) return *remote_;
 
   RemoteRun& remote = remote_.emplace(*storage_);
   remote.check_belongs_to(local.id);
+  if (!has_claimed_) check_one_history(local, remote, *storage_);
   for (const auto& [folder, each] : remote.checkpoints) {
     const std::string mark = join_keys(folder, kUnfinishedFile);
     if (each.is_committed && remote.files.erase(mark) > 0) storage_->remove(mark);
@@ -80,6 +81,11 @@ RemoteRun& RunSender::claim(const LocalRun& local) {
   storage_->write(kWriterFile, writer_);
   has_claimed_ = true;
   return remote;
+}
+
+void RunSender::check_is_writer() const {
+  if (storage_->read(kWriterFile) == writer_) return;
+  throw Error(storage_->address() + ": another process has taken over sending to it");
 }
 
 // A download that was damaged is among those, and the run may save the very same files again.
@@ -135,7 +141,7 @@ void RunSender::send_checkpoints(const LocalRun& local, RemoteRun& remote) {
     const PinnedCheckpoint pinned(dir_, each);
     if (!is_current(each, dir_)) continue;
     try {
-      send_checkpoint(pinned, remote);
+      send_checkpoint(pinned, local, remote);
       log::info("Sent {}", storage_->address(final_folder_of(each, remote)));
     } catch (const UnsoundCheckpoint& error) {
       if (!is_current(each, dir_)) continue;
@@ -146,7 +152,8 @@ void RunSender::send_checkpoints(const LocalRun& local, RemoteRun& remote) {
 }
 
 // A bucket cannot swap folders. So a version that replaces another is first made whole beside it.
-void RunSender::send_checkpoint(const PinnedCheckpoint& checkpoint, RemoteRun& remote) {
+void RunSender::send_checkpoint(const PinnedCheckpoint& checkpoint, const LocalRun& local,
+                                RemoteRun& remote) {
   const CheckpointVersion& version = checkpoint.version();
   const std::string spare = spare_folder_of(version);
   const std::string folder = final_folder_of(version, remote);
@@ -156,20 +163,20 @@ void RunSender::send_checkpoint(const PinnedCheckpoint& checkpoint, RemoteRun& r
       rivals.push_back(place);
     }
   }
-  if (!rivals.empty()) upload(checkpoint, spare, remote);
+  if (!rivals.empty()) upload(checkpoint, spare, local, remote);
   std::erase(rivals, folder);
-  withdraw_all(rivals, remote);
-  upload(checkpoint, folder, remote);
+  withdraw_all(rivals, local, remote);
+  upload(checkpoint, folder, local, remote);
 }
 
 void RunSender::upload(const PinnedCheckpoint& checkpoint, const std::string& folder,
-                       RemoteRun& remote) {
+                       const LocalRun& local, RemoteRun& remote) {
   const CheckpointVersion& version = checkpoint.version();
   const std::string mark = join_keys(folder, kUnfinishedFile);
   const bool is_begun =
       remote.checkpoints.contains(folder) && remote.checkpoints.at(folder).text == version.text;
   if (!is_begun) {
-    if (remote.checkpoints.contains(folder)) withdraw(folder, remote, &version.manifest);
+    if (remote.checkpoints.contains(folder)) withdraw(folder, local, remote, &version.manifest);
     storage_->write(mark, version.text);
     remote.checkpoints[folder] = {version, folder};
   }
@@ -182,6 +189,7 @@ void RunSender::upload(const PinnedCheckpoint& checkpoint, const std::string& fo
     ++files_sent_;
   }
   if (stored.is_committed) return;
+  check_is_writer();
   storage_->write(join_keys(folder, kManifestFile), version.text);
   stored.is_committed = true;
   storage_->remove(mark);
@@ -189,7 +197,8 @@ void RunSender::upload(const PinnedCheckpoint& checkpoint, const std::string& fo
 }
 
 // The manifest goes first. With a successor, the files that it shares stay, and so does the mark.
-void RunSender::withdraw(const std::string& folder, RemoteRun& remote, const Manifest* successor) {
+void RunSender::withdraw(const std::string& folder, const LocalRun& local, RemoteRun& remote,
+                         const Manifest* successor) {
   const auto remove = [&](const std::string& file) {
     const std::string key = join_keys(folder, file);
     storage_->remove(key);
@@ -197,7 +206,11 @@ void RunSender::withdraw(const std::string& folder, RemoteRun& remote, const Man
     checked_.erase(key);
   };
   const RemoteCheckpoint& old = remote.checkpoints.at(folder);
+  check_is_writer();
   if (old.is_committed) {
+    const bool is_on_branch =
+        local.has_abandoned(old) || (has_ancestry(old.manifest) && !local.continues(old.manifest));
+    if (is_on_branch) keep_set_aside(old, *storage_, dir_);
     storage_->write(join_keys(folder, kUnfinishedFile), old.text);
     remove(kManifestFile);
   }
@@ -212,8 +225,9 @@ void RunSender::withdraw(const std::string& folder, RemoteRun& remote, const Man
   remote.checkpoints.erase(folder);
 }
 
-void RunSender::withdraw_all(const std::vector<std::string>& folders, RemoteRun& remote) {
-  for (const std::string& folder : folders) withdraw(folder, remote);
+void RunSender::withdraw_all(const std::vector<std::string>& folders, const LocalRun& local,
+                             RemoteRun& remote) {
+  for (const std::string& folder : folders) withdraw(folder, local, remote);
 }
 
 void RunSender::put(const std::string& key, const Storage::Producer& produce) {

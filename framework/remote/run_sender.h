@@ -35,14 +35,19 @@ class RunSender {
 
  private:
   RemoteRun& claim(const LocalRun& local);
+  void check_is_writer() const;
   void distrust_set_aside(const LocalRun& local, RemoteRun& remote) const;
   void check_last_arrived(const LocalRun& local, const RemoteRun& remote) const;
   void send_loose_files(const LocalRun& local);
   void send_checkpoints(const LocalRun& local, RemoteRun& remote);
-  void send_checkpoint(const PinnedCheckpoint& checkpoint, RemoteRun& remote);
-  void upload(const PinnedCheckpoint& checkpoint, const std::string& folder, RemoteRun& remote);
-  void withdraw(const std::string& folder, RemoteRun& remote, const Manifest* successor = nullptr);
-  void withdraw_all(const std::vector<std::string>& folders, RemoteRun& remote);
+  void send_checkpoint(const PinnedCheckpoint& checkpoint, const LocalRun& local,
+                       RemoteRun& remote);
+  void upload(const PinnedCheckpoint& checkpoint, const std::string& folder, const LocalRun& local,
+              RemoteRun& remote);
+  void withdraw(const std::string& folder, const LocalRun& local, RemoteRun& remote,
+                const Manifest* successor = nullptr);
+  void withdraw_all(const std::vector<std::string>& folders, const LocalRun& local,
+                    RemoteRun& remote);
   void put(const std::string& key, const Storage::Producer& produce);
 
   std::filesystem::path dir_;

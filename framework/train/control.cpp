@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/checkpoint/run_outputs.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
@@ -66,6 +67,7 @@ void Control::log_file(const std::string& key, const std::filesystem::path& file
     throw InputError(std::format("cannot log \"{}\": {} is not a file", key, file.string()));
   }
   data_.attachments[attachable(key, data_)] = std::filesystem::absolute(file);
+  detail::record_output(data_.run_dir, file);
 }
 
 double Control::sum_over_processes(double value) {

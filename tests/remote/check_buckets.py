@@ -14,12 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import boto3
 from s3_server import SECRET, serve
 
 ROOT = Path(__file__).resolve().parents[2]
 BUCKET = "tactus"
 RECIPE = """
-run = {device = "cpu", threads = 1}
+# A host that takes the run over has no saboteur, which is a change of the recipe.
+run = {device = "cpu", threads = 1, allow_changes = true}
 data.train = {files = ["corpus/**/*.txt"], layout = "lines", max_length = 16}
 train = {max_duration = "12ba", batch_size = 4}
 scheduler.t_max = "12ba"
@@ -122,7 +124,7 @@ class Prefix:
     def check_mirrors(self, run):
         """The same files and no others, leftovers and empty folders included."""
         local = {str(file.relative_to(run)) for file in run.rglob("*") if file.is_file()}
-        local = {key for key in local if ".set-aside" not in key} - {"run.lock"}
+        local = {key for key in local if ".set-aside" not in key} - {"run.lock", ".fetched"}
         # Arrow marks some folders with an empty object.
         marks = {f"{Path(key).parents[up]}/" for key in local if "/" in key for up in (0, 1)}
         stored = set(self.sizes()) - marks - {".writer"}
@@ -292,6 +294,37 @@ def check_inputs():
     assert answers[0] == answers[1] and "masks" in answers[0], answers
 
 
+def check_credentials_for_one_prefix():
+    team = Prefix("team")
+    for file in Path("corpus").rglob("*.txt"):
+        team.write(str(file), file.read_bytes())
+    folders = ["team/corpus/*", "team/run/*"]
+    rights = [
+        {
+            "Action": ["s3:ListBucket"],
+            "Resource": [f"arn:aws:s3:::{BUCKET}"],
+            "Condition": {"StringLike": {"s3:prefix": folders}},
+        },
+        {
+            "Action": ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"],
+            "Resource": [f"arn:aws:s3:::{BUCKET}/{folder}" for folder in folders],
+        },
+    ]
+    policy = {"Version": "2012-10-17", "Statement": [each | {"Effect": "Allow"} for each in rights]}
+    granted = boto3.client("sts", endpoint_url=s3.meta.endpoint_url).assume_role(
+        RoleArn="arn:aws:iam::0:role/unused", RoleSessionName="team", Policy=json.dumps(policy)
+    )["Credentials"]
+    run = Prefix("team/run")
+    limited = train(
+        f"data.train.files={team.address}/corpus",
+        run.remote,
+        AWS_ACCESS_KEY_ID=granted["AccessKeyId"],
+        AWS_SECRET_ACCESS_KEY=granted["SecretAccessKey"],
+        AWS_SESSION_TOKEN=granted["SessionToken"],
+    ).ends(saying="50 samples")
+    run.check_mirrors(limited.run)
+
+
 def write_project():
     words = ["the", "cat", "dog", "bird", "sees", "hears", "a", "small", "red", "house", "tree"]
     # As keys, "a-b.txt" comes before "a/b.txt", and as paths after it.
@@ -320,6 +353,7 @@ if __name__ == "__main__":
             check_two_processes,
             check_sharded_jobs,
             check_inputs,
+            check_credentials_for_one_prefix,
         ):
             start = time.monotonic()
             check()

@@ -23,7 +23,7 @@ Strings checkpoint_names_in(const fs::path& run) {
   return names;
 }
 
-// Its S3 server refuses all requests.
+// Its S3 server refuses all requests, until a test gives it another `answer`.
 struct RefusedProject : Project {
   RefusedProject() {
     for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
@@ -34,9 +34,10 @@ struct RefusedProject : Project {
     for (const auto& [name, value] : variables) unsetenv(name.c_str());
   }
 
-  HttpServer server{[](const HttpServer::Request&) -> HttpServer::Response {
+  HttpServer::Handler answer = [](const HttpServer::Request&) -> HttpServer::Response {
     return {403, {}, "<Error><Code>InvalidToken</Code><Message>bad token hush-3</Message></Error>"};
-  }};
+  };
+  HttpServer server{[this](const HttpServer::Request& request) { return answer(request); }};
   std::map<std::string, std::string> variables = {{"AWS_EC2_METADATA_DISABLED", "true"},
                                                   {"AWS_ENDPOINT_URL_S3", server.url()},
                                                   {"AWS_REGION", "us-east-1"},
@@ -68,7 +69,7 @@ TEST_CASE_METHOD(Workspace, "a Trainer with an empty folder goes on from the mir
   CHECK(input_error_of([&] { fit(nowhere); }) == "run.remote needs run.dir");
 }
 
-TEST_CASE_METHOD(Workspace, "going back to a checkpoint takes the later ones from the mirror") {
+TEST_CASE_METHOD(Workspace, "going back to a checkpoint sets the later ones aside in the mirror") {
   const auto setup = [](const std::string& resume, Time length) {
     TrainerSetup made = saving_setup("run");
     made.run.remote = "bucket";
@@ -78,7 +79,9 @@ TEST_CASE_METHOD(Workspace, "going back to a checkpoint takes the later ones fro
   };
   fit(setup("auto", "12ba"));
   fit(setup("checkpoint-4", "6ba"));
-  CHECK(checkpoint_names_in("bucket") == Strings{"checkpoint-4", "checkpoint-6"});
+  Strings names = checkpoint_names_in("bucket");
+  CHECK(std::erase_if(names, [](const auto& name) { return name.ends_with(".set-aside"); }) == 2);
+  CHECK(names == Strings{"checkpoint-4", "checkpoint-6"});
   CHECK(metrics_of("bucket") == metrics_of("run"));
 }
 
@@ -98,7 +101,7 @@ TEST_CASE_METHOD(Project, "a run whose first model is gone goes on from its mirr
   train({"run.dir=./base"});
   // One program throughout, since two may round differently.
   train_on(1, {"model.from=./base", "run.dir=unbroken"}, "sabotaged");
-  const Strings tuning = {"model.from=./base", "run.remote=bucket"};
+  const Strings tuning = {"model.from=./base", "run.remote=bucket", "run.allow_changes=true"};
   CHECK(Program(train_arguments(tuning + Strings{"algorithms.saboteur={rank=0, harm='throw'}"}),
                 "sabotaged")
             .finish()
@@ -113,7 +116,7 @@ TEST_CASE_METHOD(Project, "a run whose first model is gone goes on from its mirr
 
 TEST_CASE_METHOD(Project, "changing run.remote is no change of the recipe") {
   train({"run.remote=first"});
-  CHECK_THAT(train({"run.remote=second"}).err, !ContainsSubstring("run.remote"));
+  CHECK_THAT(train({"run.remote=second"}).err, !ContainsSubstring("run.remote was"));
   CHECK(checkpoint_names_in("second") == checkpoint_names_in("run"));
 }
 
@@ -126,6 +129,34 @@ TEST_CASE_METHOD(RefusedProject,
                               ContainsSubstring("bad token $AWS_SESSION_TOKEN") &&
                               !ContainsSubstring("hush"));
   CHECK(!fs::exists("run/run.json"));
+}
+
+TEST_CASE_METHOD(RefusedProject, "credentials for one prefix read all its keys, also with //") {
+  skip_unless(detail::has_s3(), "Apache Arrow with S3");
+  needs_curl();
+  const std::map<std::string, std::string> objects = {{"corpus//a.txt", small_corpus(5)},
+                                                      {"corpus/a.txt", small_corpus(7, 2)},
+                                                      {"corpus/b//c.txt", small_corpus(11, 3)}};
+  answer = [&](const HttpServer::Request& request) -> HttpServer::Response {
+    if (request.path.find("prefix=corpus%2F") != std::string::npos) {
+      std::string listing;
+      for (const auto& [key, text] : objects) {
+        listing += std::format(
+            "<Contents><Key>{}</Key><Size>{}</Size>"
+            "<LastModified>2020-01-01T00:00:00Z</LastModified></Contents>",
+            key, text.size());
+      }
+      return {.body = std::format("<ListBucketResult>{}</ListBucketResult>", listing)};
+    }
+    const auto object =
+        objects.find(request.path.substr(std::string_view("/bucket").size()).erase(0, 1));
+    if (object == objects.end() || !request.headers.contains("x-amz-security-token")) {
+      return {403, {}, "<Error><Code>AccessDenied</Code></Error>"};
+    }
+    return {200, {{"Last-Modified", "Wed, 01 Jan 2020 00:00:00 GMT"}}, object->second};
+  };
+  CHECK_THAT(train({"data.train.files=s3://bucket/corpus", "train.max_duration=1ba"}).err,
+             ContainsSubstring("; 23 samples"));
 }
 
 TEST_CASE_METHOD(RefusedProject, "a wrong address is refused, without its credentials") {

@@ -12,10 +12,10 @@ TEST_CASE_METHOD(MirroredRun,
                  "a mirror gets the logs and all savers' checkpoints, manifests last") {
   save({.batch = 4});
   save({.batch = 6, .weights_only = true});
-  write("run/tensorboard/events", "curves");
+  write("run/tensorboard/events.out.tfevents.1.5.tactus", "curves");
   const auto expected = mirrored_in("run");
   for (const char* scratch :
-       {"run.lock", ".secret", "checkpoints/.writing-0/state.json", "inner/run.json",
+       {"run.lock", ".secret", "key.json", "checkpoints/.writing-0/state.json", "inner/run.json",
         "checkpoints/checkpoint-2.set-aside/state.json", "checkpoints/checkpoint-2-copy/x"}) {
     write(fs::path("run") / scratch, "not for the mirror");
   }
@@ -191,6 +191,20 @@ TEST_CASE_METHOD(MirroredRun, "a process gives way to the one that has continued
   CHECK_THROWS_WITH(first.send(), ContainsSubstring("another process has taken over"));
   CHECK_THROWS_WITH(send(), ContainsSubstring("bucket is further on than run, at batch 8"));
   CHECK(tree_of("bucket") == before);
+}
+
+TEST_CASE_METHOD(MirroredRun, "a process that is replaced in mid-upload commits nothing") {
+  save({.batch = 4});
+  send();
+  fetch("second");
+  save({.batch = 8});
+  rotate_away(4);
+  const auto bucket = std::make_shared<FailingStorage>("bucket");
+  bucket->before_put = [](const std::string& key) {
+    if (key.ends_with("state.json")) send("second");
+  };
+  CHECK_THROWS(RunSender("run", bucket).send());
+  CHECK(resume_point_on_empty_disk() == "4a");
 }
 
 TEST_CASE_METHOD(MirroredRun, "a mirror that has been emptied is filled again") {

@@ -134,7 +134,8 @@ struct MirroredRun : Workspace {
     std::map<std::string, std::string> files;
     for (const auto& entry : fs::recursive_directory_iterator(dir)) {
       const std::string key = entry.path().lexically_relative(dir);
-      if (key == ".writer" || key.find(".set-aside") != std::string::npos) continue;
+      if (key == ".writer" || key == ".fetched" || key.find(".set-aside") != std::string::npos)
+        continue;
       files[key] = entry.is_directory() ? "a folder" : contents_of(entry);
     }
     return files;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "tactus/checkpoint/ancestry.h"
 #include "tactus/checkpoint/history.h"
 #include "tactus/checkpoint/holds.h"
 #include "tactus/core/log.h"
 #include "tactus/pretrained/adapter_config.h"
+#include "tactus/remote/run_fetching.h"
 #include "tactus/train/saving/capture.h"
 #include "tactus/train/saving/snapshots.h"
 #include "tactus/train/supports_lora.h"
@@ -43,8 +45,10 @@ Checkpointer::Checkpointer(RunStorage& storage)
 void Checkpointer::claim(RunFolder& folder) {
   // Before the origin is recorded, or a kill in between would resume the abandoned history.
   set_aside_later_checkpoints(folder);
+  begin_segment(folder);
   folder.record(storage_.origin_);
   const bool is_finished = storage_.resumed_ && run_.data.is_finished();
+  if (!is_finished) adopt_fetched_run(folder.path());
   if (!run_.setup.recipe.text.empty() && !is_finished) {
     write_file_atomically(folder.path() / kRecipeFile, run_.setup.recipe.text);
   }
@@ -61,6 +65,30 @@ void Checkpointer::set_aside_later_checkpoints(const RunFolder& folder) const {
     if (checkpoint.weights_only() && storage_.repeats_history_) continue;
     set_aside(checkpoint.path, "the run continues from an earlier point");
   }
+}
+
+void Checkpointer::begin_segment(const RunFolder& folder) {
+  const std::vector<StoredCheckpoint> own = folder.checkpoints();
+  std::filesystem::path parent;
+  for (const StoredCheckpoint& each : own) {
+    if (each.manifest) parent = each.path;
+  }
+  // What was loaded may be in a copy of this folder.
+  const std::filesystem::path loaded = storage_.loaded_ ? storage_.loaded_->path : "";
+  if (!loaded.empty() && is_checkpoint(loaded)) {
+    const Manifest manifest = read_manifest(loaded);
+    const bool is_present = manifest.batch == run_.data.progress.now.batch;
+    if (manifest.run_id == folder.id() && is_present) parent = loaded;
+  }
+  SegmentStart start(folder.path());
+  if (!parent.empty()) {
+    start.continue_from(read_manifest(parent), parent == loaded && is_of_finished_run(parent));
+  }
+  for (const StoredCheckpoint& each : own) {
+    if (!each.manifest || start.adopt(*each.manifest)) continue;
+    set_aside(each.path, "the run continues from a checkpoint that does not descend from it");
+  }
+  ancestry_ = start.ancestry();
 }
 
 void Checkpointer::open_savers(const RunFolder& folder) {
@@ -92,7 +120,10 @@ void Checkpointer::lead_offer(SavePoint point) {
       // also keeps a slow disk from filling the memory with copies.
       if (!std::exchange(has_waited, true)) wait_for_saves();
       run_.engine.records().flush();
-      return lead_capture(*saver, weights_only);
+      Snapshot snapshot = lead_capture(*saver, weights_only);
+      ancestry_.segments.back().batch = run_.data.progress.now.batch;
+      snapshot.ancestry = ancestry_;
+      return snapshot;
     };
     with_error_context(*saver, to_string(point.event), [&] { saver->offer(run_.state, point); });
     announce_written(*saver);
@@ -212,6 +243,7 @@ void Checkpointer::roll_back() {
   if (run_.data.group->is_first()) {
     add_to_history(folder.path(), "rollback", run_.data.progress.now);
     set_aside_later_checkpoints(folder);
+    begin_segment(folder);
     open_savers(folder);
   }
   run_.emit(Event::AFTER_LOAD);

@@ -33,6 +33,8 @@ class Checkpointer {
  private:
   void claim(RunFolder& folder);
   void set_aside_later_checkpoints(const RunFolder& folder) const;
+  /// Training goes on from the present state, as a new segment of the run's history.
+  void begin_segment(const RunFolder& folder);
   void open_savers(const RunFolder& folder);
   /// Returns whether rank 0 knew of a request for this save.
   bool offer(const SavePoint& point);
@@ -49,6 +51,7 @@ class Checkpointer {
   Requests requests_;
   ShardedSaves sharded_saves_{run_};
   std::filesystem::path last_good_;
+  Ancestry ancestry_;
 };
 
 }  // namespace tactus::detail

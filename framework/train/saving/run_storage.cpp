@@ -10,6 +10,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/source.h"
+#include "tactus/remote/run_fetching.h"
 #include "tactus/train/saving/foreign_loading.h"
 #include "tactus/train/saving/run_mirror.h"
 #include "tactus/train/saving/snapshots.h"
@@ -69,6 +70,19 @@ void check_vocabulary(const RunContext& run, const fs::path& checkpoint, const L
     throw InputError(fact + "; use that one, or leave the embeddings out with load.ignore");
   }
   log::warning("{}", fact);
+}
+
+// An empty folder cannot tell a run that has lost its machine from a new one that shares a mirror.
+void check_is_meant_to_continue(const RunOptions& run, std::vector<std::string> changed) {
+  const std::optional<std::string> mirror = fetched_from(run.dir);
+  std::erase(changed, "train.max_duration");
+  if (!mirror || changed.empty() || run.allow_changes) return;
+  throw InputError(std::format(
+      "the run in {} was fetched from its mirror {}, and this recipe differs in {}. A new run "
+      "needs "
+      "an empty run.dir and its own run.remote; to continue this one with the changes, set "
+      "run.allow_changes = true.",
+      run.dir.string(), *mirror, join(changed, ", ")));
 }
 
 void warn_of_rate_jump(const RunContext& run, const nlohmann::json& saved) {
@@ -161,6 +175,7 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
   const nlohmann::json saved = read_saved_state(checkpoint);
   const bool allowed = run_.setup.run.allow_changes;
   const auto [changed, keys, changes, decisive] = changes_since(run_, checkpoint, saved);
+  check_is_meant_to_continue(run_.setup.run, decisive);
   if (!changes.empty()) {
     if (allowed) {
       log::warning("resuming although these have changed: {}", join(changes, ", "));
