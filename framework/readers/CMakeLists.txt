@@ -9,5 +9,5 @@ tactus_layer(readers
   USES tactus_config
   HIDES tactus::archive tactus::parquet tactus::z tactus::zstd utf8proc::utf8proc)
 if(PARQUET_INCLUDE_DIR)
-  tactus_compile_alone(tactus_readers arrow_values.cpp)
+  tactus_compile_alone(tactus_readers arrow_limits.cpp arrow_values.cpp)
 endif()

@@ -10,6 +10,7 @@
 #if TACTUS_HAS_PARQUET
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
@@ -17,6 +18,7 @@
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
+#include "tactus/readers/arrow_limits.h"
 #include "tactus/readers/arrow_values.h"
 #endif
 
@@ -48,17 +50,23 @@ class ArrowFile::Reader {
   using BatchVisitor = std::function<void(const arrow::RecordBatch&, double share_read)>;
 
   explicit Reader(const std::filesystem::path& path)
-      : name(path), file_(take(arrow::io::ReadableFile::Open(name))) {
+      : name(path),
+        allowance_(unpacking_allowance(File(path, File::Mode::Read).size())),
+        pool_(arrow::default_memory_pool(),
+              arrow::default_memory_pool()->bytes_allocated() + allowance_),
+        file_(take(arrow::io::ReadableFile::Open(name, &pool_))) {
+    arrow::ipc::IpcReadOptions options;
+    options.memory_pool = &pool_;
     switch (container_of(path)) {
       case Container::Parquet:
         open_parquet();
         break;
       case Container::ArrowFile:
-        batches_ = take(arrow::ipc::RecordBatchFileReader::Open(file_));
+        batches_ = take(arrow::ipc::RecordBatchFileReader::Open(file_, options));
         schema = batches_->schema();
         break;
       case Container::ArrowStream:
-        stream_ = take(arrow::ipc::RecordBatchStreamReader::Open(file_));
+        stream_ = take(arrow::ipc::RecordBatchStreamReader::Open(file_, options));
         schema = stream_->schema();
         break;
       default:
@@ -92,6 +100,12 @@ class ArrowFile::Reader {
  private:
   void check(const arrow::Status& status) const {
     if (status.ok()) return;
+    if (status.IsOutOfMemory()) {
+      throw InputError(std::format(
+          "{}:{}: unpacking the cells from here on takes more memory than there is, or over {} "
+          "MiB; split long cells into several rows, or save fewer rows to a record batch",
+          name, rows_read + 1, with_commas(allowance_ >> 20)));
+    }
     throw InputError(std::format("{}: it cannot be read{}: {:.300}", name,
                                  rows_read > 0 ? std::format(" after row {}", rows_read) : "",
                                  status.message()));
@@ -111,7 +125,7 @@ class ArrowFile::Reader {
 
   void open_parquet() {
     // Page by page, since a row group may be larger than memory.
-    parquet::ReaderProperties pages;
+    parquet::ReaderProperties pages(&pool_);
     pages.enable_buffered_stream();
     pages.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties columns(/*use_threads=*/false);
@@ -119,7 +133,7 @@ class ArrowFile::Reader {
     columns.set_arrow_extensions_enabled(true);
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(file_, pages));
-    parquet_ = take(builder.properties(columns)->Build());
+    parquet_ = take(builder.memory_pool(&pool_)->properties(columns)->Build());
     check(parquet_->GetSchema(&schema));
   }
 
@@ -133,8 +147,8 @@ class ArrowFile::Reader {
     constexpr std::int64_t kMostRows = 1024;
     const std::int64_t row_bytes =
         group.total_byte_size() / std::max<std::int64_t>(1, group.num_rows());
-    return std::clamp<std::int64_t>(kBatchBytes / std::max<std::int64_t>(1, row_bytes), 1,
-                                    kMostRows);
+    const std::int64_t fitting = kBatchBytes / std::max<std::int64_t>(1, row_bytes);
+    return std::clamp<std::int64_t>(std::min(fitting, group.num_rows()), 1, kMostRows);
   }
 
   void read_parquet(const std::vector<std::string>& columns, const BatchVisitor& visit) {
@@ -143,16 +157,33 @@ class ArrowFile::Reader {
       if (std::ranges::count(columns, field.field->name()) > 0) add_leaves(field, leaves);
     }
     const auto metadata = parquet_->parquet_reader()->metadata();
-    const auto rows = static_cast<double>(metadata->num_rows());
     for (int group = 0; group < metadata->num_row_groups(); ++group) {
-      parquet_->set_batch_size(rows_at_once(*metadata->RowGroup(group)));
-      const auto batches = take(parquet_->GetRecordBatchReader({group}, leaves));
-      while (const auto batch = take(batches->Next())) {
-        visit(*batch, static_cast<double>(rows_read + batch->num_rows()) / rows);
+      const std::int64_t before = rows_read;
+      const std::int64_t at_once = rows_at_once(*metadata->RowGroup(group));
+      arrow::Status status = read_group(group, leaves, at_once, 0, visit);
+      // Rows that repeat their values are far larger than the file says.
+      if (status.IsOutOfMemory() && at_once > 1) {
+        status = read_group(group, leaves, 1, rows_read - before, visit);
       }
+      check(status);
     }
   }
 
+  arrow::Status read_group(int group, const std::vector<int>& leaves, std::int64_t at_once,
+                           std::int64_t skipped_batches, const BatchVisitor& visit) {
+    const auto rows = static_cast<double>(parquet_->parquet_reader()->metadata()->num_rows());
+    parquet_->set_batch_size(at_once);
+    const auto batches = take(parquet_->GetRecordBatchReader({group}, leaves));
+    for (const auto& batch : *batches) {
+      if (!batch.ok()) return batch.status();
+      if (skipped_batches-- > 0) continue;
+      visit(**batch, static_cast<double>(rows_read + (*batch)->num_rows()) / rows);
+    }
+    return arrow::Status::OK();
+  }
+
+  std::int64_t allowance_;
+  arrow::CappedMemoryPool pool_;
   std::shared_ptr<arrow::io::ReadableFile> file_;
   /// One of these three is set.
   std::unique_ptr<parquet::arrow::FileReader> parquet_;
@@ -182,6 +213,7 @@ void ArrowFile::for_each_record(const std::vector<std::string>& columns, ArrowVa
       nlohmann::ordered_json record = nlohmann::ordered_json::object();
       for (const std::string& column : columns) {
         try {
+          check_cell_size(*batch.GetColumnByName(column), index);
           record[column] = json_at(*batch.GetColumnByName(column), index, form);
         } catch (const InputError& error) {
           throw InputError(
