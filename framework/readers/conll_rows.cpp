@@ -2,52 +2,39 @@
 #include <utility>
 
 #include "tactus/core/strings.h"
+#include "tactus/readers/conll_layout.h"
 #include "tactus/readers/row_formats.h"
 
 namespace tactus::detail {
 namespace {
 
-using Fields = std::vector<std::string>;
-
-// With tabs between the columns, a word may hold a space.
-Fields fields_in(std::string_view line) {
-  if (line.find('\t') == std::string_view::npos) return split_at_spaces(line);
-  Fields fields = split(line, '\t');
-  for (std::string& field : fields) field = std::string(trim(field));
-  return fields;
-}
-
-// "#" is also a word, in "# # I-NP".
-bool is_comment(const std::string& line) {
-  return matches_any({"# *=*", "# newdoc*", "# newpar*", "#begin document*", "#end document*"},
-                     line);
-}
-
+// Gathers lines into sentences.
 class ConllReader {
  public:
-  ConllReader(const Stream& stream, const RowSpec& spec, const RowVisitor& visit)
-      : spec_(spec), visit_(visit), here_{std::make_shared<const std::string>(stream.name)} {}
+  ConllReader(const Stream& stream, ConllLayout layout, const RowSpec& spec,
+              const RowVisitor& visit)
+      : layout_(std::move(layout)),
+        spec_(spec),
+        visit_(visit),
+        here_{std::make_shared<const std::string>(stream.name)} {}
 
-  void add_line(std::string_view whole) {
+  void add_line(std::string_view line) {
     constexpr std::size_t kMostWords = 1'000'000;
     ++here_.line;
-    const std::string line(trim(whole));
-    if (line.empty() || line.starts_with("-DOCSTART-")) {
+    if (ends_conll_sentence(line)) {
       end_sentence();
       return;
     }
-    if (columns_.empty() && is_comment(line)) return;
-    const Fields fields = fields_in(line);
-    if (width_ == 0) learn_layout(fields);
-    if (fields.size() != width_) {
-      here_.fail(std::format("the line has {} columns, and line {} has {}", fields.size(),
-                             layout_line_, width_));
+    const auto cells = layout_.cells_of(line, /*starts_sentence=*/columns_.empty());
+    if (!cells) return;
+    if (cells->size() != layout_.width()) {
+      here_.fail(std::format("the line has {} columns, and line {} has {}", cells->size(),
+                             layout_.first_line(), layout_.width()));
     }
-    // "1-2" spells a contraction whose words follow, and "1.1" is a word that the text lacks.
-    if (is_conllu_ && !parse_integer(fields[0])) return;
+    if (wanted_.empty()) choose_columns();
     if (columns_.empty()) first_line_ = here_.line;
     columns_.resize(wanted_.size(), nlohmann::json::array());
-    for (std::size_t i = 0; i < wanted_.size(); ++i) columns_[i].push_back(fields[wanted_[i]]);
+    for (std::size_t i = 0; i < wanted_.size(); ++i) columns_[i].push_back((*cells)[wanted_[i]]);
     if (columns_[0].size() > kMostWords) {
       here_.fail("the sentence has over 1,000,000 words; blank lines must separate the sentences");
     }
@@ -61,11 +48,7 @@ class ConllReader {
   }
 
  private:
-  void learn_layout(const Fields& fields) {
-    constexpr std::size_t kConlluWidth = 10;
-    width_ = fields.size();
-    layout_line_ = here_.line;
-    is_conllu_ = width_ == kConlluWidth && (fields[0] == "1" || fields[0].starts_with("1-"));
+  void choose_columns() {
     for (const Column& column : spec_.columns()) wanted_.push_back(index_of(column));
     if (spec_.label && wanted_.back() == wanted_.front()) {
       here_.fail("the line has no label beside its word, with spaces or a tab between");
@@ -73,22 +56,18 @@ class ConllReader {
   }
 
   std::size_t index_of(const Column& column) const {
-    constexpr std::size_t kConlluForm = 1;
-    constexpr std::size_t kConlluPartOfSpeech = 3;
-    if (column.name == "text") return is_conllu_ ? kConlluForm : 0;
-    if (column.name == "label") return is_conllu_ ? kConlluPartOfSpeech : width_ - 1;
-    if (column.number && std::cmp_less(*column.number, width_)) return *column.number;
-    here_.fail(std::format("the line has no column \"{}\"; its columns are numbered from 0 to {}",
-                           column.name, width_ - 1));
+    if (column.number && std::cmp_less(*column.number, layout_.width())) return *column.number;
+    if (const auto named = layout_.column_named(column.name)) return *named;
+    here_.fail(
+        std::format("the line has no column \"{}\"; its columns are numbered from 0 to {}{}",
+                    column.name, layout_.width() - 1,
+                    layout_.names().empty() ? "" : ", and named " + brief_list(layout_.names())));
   }
 
+  ConllLayout layout_;
   const RowSpec& spec_;
   const RowVisitor& visit_;
   Row here_;
-
-  std::size_t width_ = 0;
-  std::int64_t layout_line_ = 0;
-  bool is_conllu_ = false;
   std::vector<std::size_t> wanted_;
 
   /// Of the open sentence, a list for each of those.
@@ -99,9 +78,26 @@ class ConllReader {
 }  // namespace
 
 void read_conll_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
-  ConllReader reader(stream, spec, visit);
-  for_each_line(stream.name, stream.read, std::bind_front(&ConllReader::add_line, &reader));
-  reader.end_sentence();
+  // The layout is told from this much of the file.
+  constexpr std::size_t kOpeningBytes = 256 << 10;
+  std::vector<std::string> opening;
+  std::size_t bytes = 0;
+  std::optional<ConllReader> reader;
+  const auto begin = [&]() -> ConllReader& {
+    ConllReader& begun =
+        reader.emplace(stream, ConllLayout(opening, spec.infers_conll_layout), spec, visit);
+    for (const std::string& line : opening) begun.add_line(line);
+    return begun;
+  };
+  for_each_line(stream.name, stream.read, [&](std::string_view line) {
+    if (reader) {
+      reader->add_line(line);
+      return;
+    }
+    bytes += opening.emplace_back(line).size() + 1;
+    if (bytes > kOpeningBytes) begin();
+  });
+  (reader ? *reader : begin()).end_sentence();
 }
 
 }  // namespace tactus::detail

@@ -87,6 +87,8 @@ struct RowSpec {
   /// A list of labels shows that the text is a list too, of their words.
   bool may_label_words = true;
   ChatColumns chat;
+  /// A file of CoNLL may have a header, and columns that number its words.
+  bool infers_conll_layout = true;
 
   /// The texts, those that are kept, the further labels and last the label.
   std::vector<Column> columns() const;
