@@ -102,6 +102,7 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
       for (Column& column : *group) columns.resolve(column);
     }
     if (spec.label) columns.resolve(*spec.label);
+    if (spec.format == FileFormat::Squad) columns.need_any_of({kImpossibleKey});
     if (spec.label && spec.more_labels.empty()) {
       model.class_names = class_names_of(file, path, spec.label->name);
     }

@@ -18,6 +18,12 @@ const json& field_of(const json& record, const Column& field, const Row& row) {
                        record.is_object() && !keys.empty() ? brief_list(keys) : "none"));
 }
 
+// SQuAD 2.0's mark counts for more than any answers beside it.
+bool is_impossible_question(const json& record, const RowSpec& spec) {
+  const auto mark = record.find(kImpossibleKey);
+  return spec.format == FileFormat::Squad && mark != record.end() && *mark == true;
+}
+
 }  // namespace
 
 void take_fields(const json& record, const RowSpec& spec, Row& row) {
@@ -27,6 +33,10 @@ void take_fields(const json& record, const RowSpec& spec, Row& row) {
   for (const Column& field : fields) {
     const bool is_a_text = values.size() < spec.texts.size();
     const bool is_kept = !is_a_text && values.size() < spec.texts.size() + spec.kept.size();
+    if (field.name == "answers" && is_impossible_question(record, spec)) {
+      values.push_back(json::array());
+      continue;
+    }
     // A line may be the text or the ids themselves.
     const bool is_bare = fields.size() == 1 && is_text(record);
     const json& value = values.emplace_back(is_bare ? record : field_of(record, field, row));

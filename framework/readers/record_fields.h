@@ -5,6 +5,9 @@
 
 namespace tactus::detail {
 
+/// Marks a question that its context does not answer.
+inline constexpr const char* kImpossibleKey = "is_impossible";
+
 /// The value at a path such as "a.b", or null. A key may itself hold dots, and a number picks from
 /// a list.
 template <class Json>
