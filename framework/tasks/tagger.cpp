@@ -2,6 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
+
+#include "tactus/core/strings.h"
 #include "tactus/data/row_tokens.h"
 #include "tactus/tasks/entities.h"
 #include "tactus/tasks/metrics/entity_report.h"
@@ -51,11 +54,27 @@ nlohmann::json entities_of(const std::string& text, const std::vector<std::strin
 
 }  // namespace
 
+void TaggerOptions::declare(OptionSet& options) {
+  ClassOptions::declare(options);
+  options
+      .add("skip_spaces", skip_spaces,
+           "Where a word's first token is only the space before it, take the label from the next.")
+      .by_default("as a trained head had it, or else `true` for a decoder")
+      .formerly([this] { skip_spaces = false; });
+}
+
 Tagger::Tagger(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                const Dataset* train_data)
     : ClassModel(options, std::move(tokenizer), &Heads::token, ProblemType::SingleLabel,
                  train_data),
-      finds_entities_(!entity_types(classes()).empty()) {}
+      finds_entities_(!entity_types(classes()).empty()),
+      skips_spaces_(options.skip_spaces.value_or(family().is_causal())) {}
+
+nlohmann::json Tagger::describe_task() const {
+  nlohmann::json task = ClassModel::describe_task();
+  if (skips_spaces_) task[kSkipsSpacesKey] = true;
+  return task;
+}
 
 Metrics Tagger::metrics() const {
   Metrics all = ClassModel::metrics();
@@ -63,12 +82,33 @@ Metrics Tagger::metrics() const {
   return all;
 }
 
+// At the space, a decoder has seen nothing of the word.
+at::Tensor Tagger::past_spaces(const Batch& host, const at::Tensor& positions) const {
+  const auto ids = host.at("input_ids").accessor<std::int64_t, 1>();
+  const auto labels = host.at("labels").accessor<std::int64_t, 1>();
+  const auto is_space = [&](std::int64_t position) {
+    const auto id = static_cast<TokenId>(ids[position]);
+    return !tokenizer()->is_special(id) && detail::trim(tokenizer()->decode({&id, 1})).empty();
+  };
+  const auto continues_word = [&](std::int64_t position) {
+    return !std::ranges::binary_search(host.offsets, position) && labels[position] == kNoLabel;
+  };
+  const at::Tensor moved = positions.clone();
+  for (std::int64_t& position : std::span(moved.data_ptr<std::int64_t>(), moved.numel())) {
+    while (continues_word(position + 1) && is_space(position)) ++position;
+  }
+  return moved;
+}
+
 TensorMap Tagger::forward(const Batch& batch) {
   const Batch& host = batch.on_host();
-  const at::Tensor positions = on_device(host.per_token.contains("labels")
-                                             ? host.at("labels").ne(kNoLabel).nonzero().squeeze(1)
-                                             : at::arange(batch.tokens()));
-  return {{"positions", positions}, {"logits", token_logits(batch).index_select(0, positions)}};
+  const bool has_labels = host.per_token.contains("labels");
+  const at::Tensor labelled =
+      has_labels ? host.at("labels").ne(kNoLabel).nonzero().squeeze(1) : at::arange(batch.tokens());
+  const at::Tensor positions = on_device(labelled);
+  const at::Tensor scored =
+      has_labels && skips_spaces_ ? on_device(past_spaces(host, labelled)) : positions;
+  return {{"positions", positions}, {"logits", token_logits(batch).index_select(0, scored)}};
 }
 
 TextPredictor::Input Tagger::encode_input(const Texts& texts,
