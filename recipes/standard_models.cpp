@@ -1,6 +1,9 @@
 #include "tactus/recipes/standard_models.h"
 
+#include <algorithm>
+
 #include "tactus/bert/bert.h"
+#include "tactus/data/dataset.h"
 #include "tactus/distilbert/distilbert.h"
 #include "tactus/gpt/gpt2.h"
 #include "tactus/llama/qwen.h"
@@ -70,6 +73,10 @@ void complete(Classifier::Options& options, const BuildContext& context) {
 
 void complete(Tagger::Options& options, const BuildContext& context) {
   take_dropout(options, &Heads::token, context);
+  const nlohmann::json stored = context.pretrained.json("config.json")[Tagger::kSkipsSpacesKey];
+  if (!options.skip_spaces && (context.labels.has_trained_head || stored.is_boolean())) {
+    options.skip_spaces = stored == true;
+  }
   take_classes(options, context);
 }
 
@@ -93,7 +100,13 @@ void complete(QuestionAnswererOptions& options, const BuildContext& context) {
   take_dropout(options, &Heads::answer_span, context);
   const nlohmann::json stored =
       context.pretrained.json("config.json")[QuestionAnswerer::kAbstainsKey];
-  if (!options.may_abstain && stored.is_boolean()) options.may_abstain = stored.get<bool>();
+  if (options.may_abstain) return;
+  if (stored.is_boolean()) options.may_abstain = stored.get<bool>();
+  if (!context.train_data) return;
+  const bool has_learnt_to =
+      options.abstains_as_trained &&
+      std::ranges::any_of(context.train_data->source_summaries(), &SourceSummary::unanswerable);
+  options.may_abstain = has_learnt_to || stored == true;
 }
 
 void complete(EmbedderOptions& options, const BuildContext& context) {

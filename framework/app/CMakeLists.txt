@@ -3,7 +3,7 @@ tactus_layer(app TORCH
           convert_command.cpp data_components.cpp data_summary.cpp default_saver.cpp
           doctor_command.cpp
           eval_command.cpp evaluation_output.cpp examples.cpp framework_components.cpp
-          generate_command.cpp input_rows.cpp list_command.cpp model_choice.cpp output_guard.cpp
+          generate_command.cpp input_rows.cpp length_summary.cpp list_command.cpp model_choice.cpp output_guard.cpp
           part.cpp plan.cpp predict_command.cpp prediction_output.cpp prepare_command.cpp recipe.cpp
           recipe_defaults.cpp recipe_difference.cpp recipe_flaws.cpp recipe_source.cpp registry.cpp results.cpp
           row_predictor.cpp scored_file.cpp sweep_command.cpp sweep_grid.cpp sweep_plan.cpp

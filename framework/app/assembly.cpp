@@ -94,8 +94,8 @@ class Assembler {
   void add_model() {
     at::manual_seed(setup.run.seed);
     setup.model = recipe_.part("model").build<Model>(context);
-    context.build_teacher =
-        std::bind_front(build_teacher, std::cref(recipe_), context.labels.given, context.prompts);
+    context.build_teacher = std::bind_front(build_teacher, std::cref(recipe_), context.labels.given,
+                                            context.prompts, context.train_data);
     setup.algorithms = entries<Algorithm>("algorithms");
     check_algorithms();
   }

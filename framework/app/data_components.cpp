@@ -1,5 +1,7 @@
 #include "tactus/app/data_components.h"
 
+#include <algorithm>
+
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/strings.h"
@@ -90,6 +92,7 @@ struct Bpe : Tokenizer {
   struct Options {
     JsonTokenizerOptions given;
     std::int64_t vocab_size = 8192;
+    bool learns_spaces_of_words = true;
 
     void declare(OptionSet& options) {
       given.declare(options);
@@ -98,7 +101,8 @@ struct Bpe : Tokenizer {
                "The most tokens to learn from `data.train`, if there is no `vocab`.")
           .at_least(kSmallestBpeVocabulary)
           .at_most(1e6)
-          .fixed();
+          .fixed()
+          .formerly([this] { learns_spaces_of_words = false; });
     }
   };
 };
@@ -109,11 +113,20 @@ std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildCon
   }
   const bool writes = context.targets == Targets::NextToken;
   const BpeStyle style = writes ? BpeStyle::Gpt2 : BpeStyle::Roberta;
+  const bool has_words =
+      options.learns_spaces_of_words &&
+      (context.targets == Targets::Tags ||
+       std::ranges::count(context.corpus, FileFormat::Conll, &TextDatasetOptions::format) > 0);
   std::string learnt =
       learnt_from(context.corpus, context.targets,
-                  std::format("bpe {}{}", options.vocab_size, writes ? " unframed" : ""),
-                  [&](const std::vector<std::string>& texts) {
+                  std::format("bpe {}{}{}", options.vocab_size, writes ? " unframed" : "",
+                              has_words ? " words" : ""),
+                  [&](std::vector<std::string> texts) {
                     log::info("Learning a byte-level BPE vocabulary from the training text");
+                    // A word that comes by itself is encoded with a space before it.
+                    for (std::string& text : texts) {
+                      if (has_words && !text.starts_with(' ')) text.insert(0, " ");
+                    }
                     return train_bpe(texts, options.vocab_size, style);
                   });
   return completed(JsonTokenizer(describe_learnt_bpe(std::move(learnt), style)), options.given);
@@ -123,14 +136,7 @@ std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildCon
 template <FileFormat Format>
 struct DatasetOf : TextDataset {
   struct Options : TextDatasetOptions {
-    Options() {
-      format = Format;
-      if (Format == FileFormat::Parquet) layout = TextLayout::Lines;
-      if (Format == FileFormat::Squad) {
-        max_length = kUsualQuestionLength;
-        too_long = TooLong::Split;
-      }
-    }
+    Options() { format = Format; }
   };
 };
 
@@ -173,13 +179,13 @@ void add_datasets(Catalog<Dataset>& datasets) {
   datasets.add<DatasetOf<Text>>("text", "Plain text files.", kBuild);
   datasets.add<DatasetOf<JsonLines>>("jsonl", "A JSON record on each line.", kBuild);
   datasets.add<DatasetOf<Tar>>("tar", "Tar shards whose members are text or JSON Lines.", kBuild);
-  datasets.add<DatasetOf<Table>>("table", "CSV or TSV. Each row is a sample.", kBuild);
+  datasets.add<DatasetOf<Table>>("table", "CSV or TSV.", kBuild);
   datasets.add<DatasetOf<Parquet>>("parquet", "Parquet or Arrow, read as a table is.", kBuild);
   datasets.add<DatasetOf<Conll>>(
       "conll", "A word and its labels on each line, and blank lines between sentences.", kBuild);
   datasets.add<DatasetOf<Squad>>("squad", "Questions, each with a context and the answers in it.",
                                  kBuild);
-  datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences. Each is a sample.", kBuild);
+  datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences, each by itself.", kBuild);
   datasets.add<DatasetOf<Chat>>(
       "chat",
       "JSON records of `messages`, or of `prompt` and `completion`. Only answers are learnt.",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/app/length_summary.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/class_counts.h"
@@ -93,12 +94,34 @@ std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   return join(shown, " ");
 }
 
+// Held-out samples have the sources of the training data, which are told once.
+std::vector<std::string> all_cuts(const Dataset& training,
+                                  const std::vector<Evaluator>& evaluators) {
+  std::vector<std::string> cuts = cuts_in(training);
+  for (const Evaluator& evaluator : evaluators) {
+    for (const std::string& cut : cuts_in(*evaluator.data)) {
+      if (std::ranges::count(cuts, cut) == 0) cuts.push_back(cut);
+    }
+  }
+  if (cuts.empty() && !training.source_summaries().empty()) cuts.emplace_back("nothing");
+  return cuts;
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> summary_of(
     const Dataset& training, const std::vector<Evaluator>& evaluators, const Tokenizer* tokenizer,
     Targets targets) {
   std::vector<std::pair<std::string, std::string>> lines;
+  const auto add = [&](const char* title, const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      if (!text.empty()) lines.emplace_back(title, text);
+    }
+  };
+  add("source", repeats_in(training));
+  add("lengths", {spread_of_lengths(training)});
+  add("cut", all_cuts(training, evaluators));
+  add("learnt", {learnt_tokens(training, targets)});
   const std::vector<std::string> names = training.class_names();
   if (!names.empty() && targets == Targets::Number) {
     lines.emplace_back("targets", brief_list(names));

@@ -5,6 +5,7 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
+#include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/pretrained/source.h"
 
 namespace tactus::detail {
@@ -141,6 +142,24 @@ void Part::read(const Value& table, Problems& problems, Defaults defaults) {
   }
   options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
   if (blueprint_.targets) targets = blueprint_.targets();
+}
+
+DataUse Part::data_use() const {
+  DataUse use{.targets = targets};
+  if (!blueprint_.longest_sample) return use;
+  use.longest_sample = blueprint_.longest_sample();
+  if (targets != Targets::Texts) return use;
+  // sentence-transformers cuts there, whatever the positions.
+  const Value values = options.write();
+  if (const auto stated = embedding_length(description_of_source(values.find("from")))) {
+    use.longest_sample = std::min(*stated, blueprint_.longest_sample());
+  }
+  return use;
+}
+
+void Part::fit_to(DataUse use) {
+  use.is_scored = slot.kind == Slot::Kind::Evaluator;
+  if (blueprint_.fit_to) blueprint_.fit_to(use);
 }
 
 std::vector<TextDatasetOptions> Part::corpus() const {

@@ -51,6 +51,11 @@ class Part {
   /// The text of a dataset. That of an unknown type is its `files`, if it has that key.
   std::vector<TextDatasetOptions> corpus() const;
 
+  /// What a model needs of its data, once its keys are reviewed.
+  DataUse data_use() const;
+  /// Lets a dataset settle the keys that depend on the model.
+  void fit_to(DataUse use);
+
   /// Such as "model" or "callbacks.checkpoint_saver".
   std::string path() const { return slot.is_list() ? slot.path + "." + name : slot.path; }
 

@@ -154,11 +154,16 @@ void Recipe::read_slot(const Slot& slot, const Value& tree) {
     parts_.emplace_back(slot).read(
         slot.path == "tokenizer" ? with_tokenizer_type(given, tree) : given, problems_, defaults_);
   } else if (given.is_list()) {
+    const bool inherits = slot.kind == Slot::Kind::Evaluator;
+    Value training = member_or_empty(tree, "data.train");
+    // Words and answers that are cut off would not count against the model.
+    if (inherits && defaults_ == Defaults::Current &&
+        (part("model").targets == Targets::Tags || part("model").targets == Targets::Span)) {
+      training.erase("too_long");
+    }
     for (const Value& entry : given.items) {
-      const bool inherits = slot.kind == Slot::Kind::Evaluator;
-      parts_.emplace_back(slot).read(
-          inherits ? with_inherited_keys(entry, member_or_empty(tree, "data.train"), slot) : entry,
-          problems_, defaults_);
+      parts_.emplace_back(slot).read(inherits ? with_inherited_keys(entry, training, slot) : entry,
+                                     problems_, defaults_);
     }
   } else if (tree.find(slot.path) != nullptr) {
     problems_.add(given.where, std::format("{} is a list of tables; begin each entry with {}",
@@ -215,11 +220,20 @@ void Recipe::resolve() {
   }
 }
 
+// After the model's reviews, which take its sizes from `from`, and before those of the rest.
+void Recipe::fit_data_to(const Part& model) {
+  DataUse use = problems_.count() == 0 ? model.data_use() : DataUse();
+  use.has_sequences = part("tokenizer").type == "iupac";
+  for (Part& each : parts_) each.fit_to(use);
+  resolve();
+}
+
 void Recipe::review() {
   resolve();
   for (const auto& table : tables_) table.options.run_reviews(resolved_, problems_);
   for (const Part& part : parts_) {
     if (part.enabled) part.options.run_reviews(resolved_, problems_);
+    if (part.slot.path == "model") fit_data_to(part);
   }
   problems_.throw_if_any();
   // Reviews fill in values, such as sizes from a pretrained model.

@@ -69,6 +69,7 @@ class Recipe {
                   const std::vector<std::string>& known);
   void check_entries();
   void resolve();
+  void fit_data_to(const Part& model);
   void review();
 
   const Registry& registry_;

@@ -83,10 +83,14 @@ struct Blueprint {
   std::function<void(OptionSet&)> declare;
   std::function<std::shared_ptr<void>(const BuildContext&)> build;
   std::function<std::vector<TextDatasetOptions>()> corpus;
+  /// Of a dataset whose defaults depend on the model.
+  std::function<void(const DataUse&)> fit_to;
   /// Of a model whose keys decide what labels it needs.
   std::function<Targets()> targets;
   /// Of a task that suits any family. It is called before `declare`.
   std::function<void(std::shared_ptr<tasks::Family>)> set_family;
+  /// Of such a task, once its keys are read and reviewed.
+  std::function<std::int64_t()> longest_sample;
 };
 
 struct CatalogEntry {
@@ -155,6 +159,9 @@ class Catalog : public detail::UntypedCatalog {
       if constexpr (requires { options->corpus(); }) {
         made.corpus = [options] { return options->corpus(); };
       }
+      if constexpr (requires { options->fit_to(DataUse()); }) {
+        made.fit_to = [options](const DataUse& use) { options->fit_to(use); };
+      }
       if constexpr (requires { options->wanted_targets(); }) {
         made.targets = [options] { return options->wanted_targets(); };
       }
@@ -164,6 +171,7 @@ class Catalog : public detail::UntypedCatalog {
         made.set_family = [options](std::shared_ptr<tasks::Family> family) {
           options->config.family = std::move(family);
         };
+        made.longest_sample = [options] { return options->config.family->longest_sample(); };
       }
       return made;
     };

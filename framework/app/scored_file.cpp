@@ -50,7 +50,6 @@ void assume_training(TrainedInput& trained, Targets targets, const ModelDescript
   if (targets == Targets::Tags) {
     trained.columns = {"tokens"};
     trained.labels = {"ner_tags"};
-    trained.choices["too_long"] = "split";
   } else if (targets == Targets::Texts) {
     trained.columns = {"anchor", "positive"};
     if (const auto length = embedding_length(model)) trained.max_length = length;
@@ -91,15 +90,12 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
   const auto given_or_trained = [&](const std::optional<std::string>& given, const char* key) {
     return given || trained.choices[key].empty() ? given : trained.choices[key];
   };
-  const bool splits = trained.choices["too_long"] == "split" || targets == Targets::Span;
+  // Proteins in a table would otherwise run together.
+  const bool has_rows = trained.choices["layout"] == "lines" ||
+                        (trained.type == "fasta" && spec.format == FileFormat::Table);
   TextDatasetOptions options{
       .files = {request.input},
-      .layout = trained.choices["layout"] == "lines" ? TextLayout::Lines : TextLayout::Windows,
-      // Never `skip`, since every row was given to be scored.
-      .too_long = splits && spec.format != FileFormat::Chat &&
-                          (spec.texts.size() == 1 || targets == Targets::Span)
-                      ? TooLong::Split
-                      : TooLong::Truncate,
+      .layout = has_rows ? TextLayout::Lines : TextLayout::Windows,
       .format = spec.format,
       .text = spec.texts,
       .label = {spec.label.value_or("label"), spec.more_labels},
@@ -116,6 +112,12 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
     throw InputError(
         "--label: the model is scored without labels; --only-label chooses rows by one");
   }
+  // Never `skip`, since every row was given to be scored.
+  if (trained.choices["too_long"] == "split" && spec.format != FileFormat::Chat &&
+      spec.texts.size() == 1) {
+    options.too_long = TooLong::Split;
+  }
+  options.is_scored = true;
   if (spec.delimiter) options.delimiter = std::string(1, *spec.delimiter);
   return options;
 }
@@ -135,9 +137,11 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   if (trained.type.empty()) assume_training(trained, targets, description);
 
   TextDatasetOptions options = options_for(request, trained, targets);
+  // The length of its windows of text is no reason to cut a chat.
+  if (options.format == FileFormat::Chat && trained.type != "chat") trained.max_length.reset();
   const std::optional<std::int64_t> length =
       request.max_length ? request.max_length : trained.max_length;
-  options.max_length = length.value_or(options.max_length);
+  options.max_length = length;
   LabelNames labels{.given = description.labels(),
                     .matches_by_order = chosen.recipe.text_at("model.match_classes") == "order"};
   if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(setup.model.get())) {
@@ -147,9 +151,9 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
     options.max_length = task->longest_sample(length);
     labels.given = task->label_names();
   }
-  if (request.max_length > options.max_length) {
+  if (request.max_length > options.sample_length()) {
     throw InputError(
-        std::format("--max-length: the model takes at most {} tokens", options.max_length));
+        std::format("--max-length: the model takes at most {} tokens", options.sample_length()));
   }
   setup.evaluators = {
       {.data = std::make_shared<TextDataset>(options, *tokenizer, targets, labels)}};

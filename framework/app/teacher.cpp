@@ -6,6 +6,7 @@
 #include "tactus/app/model_choice.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/core/json.h"
+#include "tactus/data/dataset.h"
 #include "tactus/tasks/encoder.h"
 
 namespace tactus::detail {
@@ -17,7 +18,14 @@ std::string task_named(const std::string& type, const Registry& registry) {
   return entry != nullptr && !entry->task.empty() ? entry->task : type;
 }
 
-void check_fit(const tasks::TaskModel& teacher, const Value& student,
+bool has_sample_over(const Dataset& data, std::int64_t tokens) {
+  for (std::int64_t index = 0; index < data.size(); ++index) {
+    if (data.tokens_in(index) > tokens) return true;
+  }
+  return false;
+}
+
+void check_fit(const tasks::TaskModel& teacher, const Value& student, const Dataset* data,
                const std::vector<std::string>& labels, const std::string& name) {
   const std::size_t own = std::max<std::size_t>(1, labels.size());
   if (const std::size_t count = teacher.label_names().size(); count > 0 && count != own) {
@@ -25,7 +33,8 @@ void check_fit(const tasks::TaskModel& teacher, const Value& student,
         std::format("the teacher {} has {} outputs, and the model {}", name, count, own));
   }
   const Value* const length = student.find("data.train.max_length");
-  if (length != nullptr && OptionType<std::int64_t>::read(*length) > teacher.longest_sample({})) {
+  if (length != nullptr && OptionType<std::int64_t>::read(*length) > teacher.longest_sample({}) &&
+      (data == nullptr || has_sample_over(*data, teacher.longest_sample({})))) {
     throw InputError(std::format("the teacher {} takes {} tokens, fewer than data.train.max_length",
                                  name, teacher.longest_sample({})));
   }
@@ -55,7 +64,9 @@ void check_prompts(const Prompts& teacher, const Prompts& student, const std::st
 }  // namespace
 
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
-                                     const Prompts& prompts, const ModelSource& source) {
+                                     const Prompts& prompts,
+                                     const std::shared_ptr<const Dataset>& data,
+                                     const ModelSource& source) {
   const Registry& registry = student.registry();
   const std::string name = source.to_string();
   const std::string task = task_named(student.part("model").type, registry);
@@ -81,7 +92,7 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
   const std::shared_ptr<Model> teacher =
       assemble_for_prediction(Recipe::for_prediction(tree, registry), {}, labels).model;
   if (const auto* const bundled = dynamic_cast<const tasks::TaskModel*>(teacher.get())) {
-    check_fit(*bundled, student.resolved(), labels, name);
+    check_fit(*bundled, student.resolved(), data.get(), labels, name);
   }
   if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(teacher.get())) {
     check_prompts(encoder->prompts(), prompts, name);

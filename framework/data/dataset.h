@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tactus/data/source_summary.h"
+
 namespace tactus {
 
 struct Batch;
@@ -28,6 +30,8 @@ class Dataset {
   /// Whether a sample that is cut short keeps its last token, as a separator should be kept. For a
   /// model that predicts the next token, that would be a wrong target.
   virtual bool keeps_last_token() const { return true; }
+  /// If its samples are made from rows of files, what became of those in each of its sources.
+  virtual std::vector<SourceSummary> source_summaries() const { return {}; }
 };
 
 namespace detail {

@@ -25,8 +25,9 @@ RetrievalRow retrieval_row(const Row& row, const TextDatasetOptions& options,
     RetrievalRow::Texts& documents = column == 1 ? encoded.matches : encoded.negatives;
     RetrievalRow::Texts& texts = is_query ? encoded.queries : documents;
     for (const nlohmann::json& text : columns[column]) {
-      texts.push_back(encoder.encode(
-          text, is_query ? options.prompts.query : options.prompts.document, options.max_length));
+      texts.push_back(encoder.encode(text,
+                                     is_query ? options.prompts.query : options.prompts.document,
+                                     options.sample_length()));
     }
     if ((column < 2 && texts.empty()) ||
         std::ranges::any_of(texts, &PromptedTexts::Encoded::is_empty)) {
@@ -63,15 +64,19 @@ void write_embedder_samples(const RowSource& rows, const TextDatasetOptions& opt
   const PromptedTexts encoder(options.prompts, tokenizer, options.is_verbatim);
   const auto add_row = [&](const Row& row, const RetrievalRow& encoded) {
     ++tally.rows;
-    bool fits = true;
+    std::int64_t kept = 0;
+    std::int64_t cut = 0;
     for (const auto* const texts : {&encoded.queries, &encoded.matches, &encoded.negatives}) {
       for (const PromptedTexts::Encoded& text : *texts) {
         tally.count_tokens(text.ids);
-        fits &= text.full_length <= options.max_length;
+        kept += std::ssize(text.ids);
+        cut += std::max<std::int64_t>(0, text.full_length - options.sample_length());
       }
     }
-    if (!fits) ++tally.too_long;
-    if (!fits && options.too_long == TooLong::Skip) return;
+    const bool is_skipped = cut > 0 && options.too_long_for(Targets::Texts) == TooLong::Skip;
+    if (cut > 0) ++tally.too_long;
+    tally.lost_tokens += cut + (is_skipped ? kept : 0);
+    if (is_skipped) return;
     SampleOrigin origin{row.file, row.line};
     for (const PromptedTexts::Encoded& query : encoded.queries) {
       for (const PromptedTexts::Encoded& match : encoded.matches) {

@@ -17,7 +17,7 @@ class SampleMaker {
  public:
   SampleMaker(const TextDatasetOptions& options, const Tokenizer& tokenizer, Targets targets,
               RowTally& tally, TokenStoreWriter& out)
-      : cutting_{options.max_length, options.too_long, tokenizer.frame()},
+      : cutting_{options.sample_length(), options.too_long_for(targets), tokenizer.frame()},
         targets_(targets),
         is_running_text_(options.is_running_text(targets)),
         tally_(tally),
@@ -122,7 +122,9 @@ class SampleMaker {
     if (is_empty && cutting_.frame.size(tokens.texts.size()) == 0) row.fail(kNoTokens);
     if (!cutting_.fits(tokens)) ++tally_.too_long;
     SampleOrigin origin{row.file, row.line};
+    for (const std::vector<TokenId>& text : tokens.texts) tally_.lost_tokens += std::ssize(text);
     for (Sample& sample : cutting_.samples(tokens, tags)) {
+      tally_.lost_tokens -= std::ssize(sample.ids) - cutting_.frame.size(tokens.texts.size());
       sample.label = label;
       sample.details = details;
       out_.add(sample, origin);

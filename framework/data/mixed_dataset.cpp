@@ -83,12 +83,45 @@ void MixedDatasetOptions::Source::declare(OptionSet& options) {
 void MixedDatasetOptions::declare(OptionSet& options) {
   options.add_tables("sources", sources, "What to mix.").required();
   cutting.declare_cutting(options);
+  options
+      .add("window_length", window_length, "The same as `max_length`, for windows of running text.")
+      .at_least(3)
+      .at_most(1e6)
+      .by_default("`max_length` if that is given, or else 128")
+      .formerly([this] { has_windows_in_tables = false; });
+  options.review({"window_length", "max_length"}, [this](Review& review) {
+    if (!window_length || !cutting.max_length || *window_length <= *cutting.max_length) return;
+    review.fail("window_length", std::format("expected at most max_length ({}), got {}",
+                                             *cutting.max_length, *window_length));
+  });
+}
+
+void MixedDatasetOptions::fit_to(const DataUse& use) {
+  std::int64_t longest = 0;
+  std::optional<std::int64_t> of_windows = window_length;
+  for (Source& source : sources) {
+    TextDatasetOptions fitted = source;
+    fitted.fit_to(use);
+    source.layout = fitted.layout;
+    source.is_scored = use.is_scored;
+    longest = std::max(longest, fitted.sample_length());
+    if (!of_windows && fitted.is_running_text(use.targets)) of_windows = fitted.max_length;
+  }
+  if (cutting.max_length || sources.empty()) return;
+  longest = std::max(longest, of_windows.value_or(0));
+  cutting.max_length = std::min(longest, use.longest_sample.value_or(longest));
+  if (of_windows != cutting.max_length) window_length = of_windows;
 }
 
 std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
   std::vector<TextDatasetOptions> all(sources.begin(), sources.end());
   for (TextDatasetOptions& source : all) {
-    source.max_length = cutting.max_length;
+    if (source.format == FileFormat::Table && !has_windows_in_tables)
+      source.layout = TextLayout::Lines;
+    // `too_long` is for all sources, so it says nothing of this one's layout.
+    source.layout = source.layout.value_or(TextLayout::Windows);
+    const bool has_windows = window_length && source.is_running_text(Targets::NextToken);
+    source.max_length = has_windows ? window_length : cutting.max_length;
     source.too_long = cutting.too_long;
     source.cache = cutting.cache;
     source.prompts = cutting.prompts;
@@ -147,6 +180,21 @@ Batch MixedDataset::load(std::span<const std::int64_t> indices) const {
   batch.per_token = joined(samples, &Batch::per_token);
   batch.per_sample = joined(samples, &Batch::per_sample);
   return batch;
+}
+
+std::vector<SourceSummary> MixedDataset::source_summaries() const {
+  std::vector<SourceSummary> all;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    std::vector<SourceSummary> own = parts_[i].data->source_summaries();
+    if (own.empty()) own.push_back({.name = std::format("source {}", i + 1)});
+    const auto samples = static_cast<double>(ends_[i] - (i > 0 ? ends_[i - 1] : 0));
+    for (SourceSummary& source : own) {
+      source.share *= samples / static_cast<double>(size());
+      source.repeats *= samples / static_cast<double>(parts_[i].data->size());
+      all.push_back(std::move(source));
+    }
+  }
+  return all;
 }
 
 std::string MixedDataset::fingerprint() const {

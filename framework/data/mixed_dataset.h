@@ -18,8 +18,13 @@ struct MixedDatasetOptions {
   std::vector<Source> sources;
   /// Its `max_length`, `too_long` and `cache` hold for every source.
   TextDatasetOptions cutting;
+  /// It takes the place of `max_length` for running text.
+  std::optional<std::int64_t> window_length;
+  /// No key of a recipe: whether a table's rows may be running text.
+  bool has_windows_in_tables = true;
 
   void declare(OptionSet& options);
+  void fit_to(const DataUse& use);
   std::vector<TextDatasetOptions> corpus() const;
 };
 
@@ -47,6 +52,7 @@ class MixedDataset final : public Dataset {
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return parts_[0].data->class_names(); }
   bool keeps_last_token() const override { return parts_[0].data->keeps_last_token(); }
+  std::vector<SourceSummary> source_summaries() const override;
 
  private:
   std::pair<const Dataset*, std::int64_t> find(std::int64_t index) const;

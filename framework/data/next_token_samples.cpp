@@ -65,7 +65,8 @@ struct SampleWriter {
   const Tokenizer& tokenizer;
   RowTally& tally;
   TokenStoreWriter& out;
-  std::size_t max_length = options.max_length;
+  std::size_t max_length = options.sample_length();
+  TooLong too_long = options.too_long_for(Targets::NextToken);
 
   Frame::Ends ends() const {
     try {
@@ -135,8 +136,11 @@ struct SampleWriter {
       Ids ids = Sample::framed(frame, unframed(text, frame.single)).ids;
       if (ids.size() > max_length) {
         ++tally.too_long;
-        if (options.too_long == TooLong::Skip) return;
-        if (options.too_long == TooLong::Truncate) ids.resize(max_length);
+        if (too_long != TooLong::Split) {
+          const std::int64_t whole = std::ssize(ids);
+          ids.resize(too_long == TooLong::Truncate ? max_length : 0);
+          tally.lost_tokens += whole - std::ssize(ids);
+        }
       }
       SampleOrigin origin{row.file, row.line};
       for (std::span<const TokenId> rest = ids; !rest.empty(); ++origin.piece) {
@@ -183,11 +187,13 @@ struct SampleWriter {
         if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
         tally.count_tokens(sample.ids);
         const std::size_t kept = std::min(tags.size(), max_length);
+        tally.lost_tokens += std::ssize(tags);
         is_too_long = is_too_long || kept < tags.size();
-        if (kept < tags.size() && options.too_long == TooLong::Skip) continue;
+        if (kept < tags.size() && too_long == TooLong::Skip) continue;
         is_cut = is_cut || has_answer(tags.subspan(kept));
         if (!has_answer(tags.subspan(1, kept - 1))) continue;
         out.add({std::span(sample.ids).first(kept), tags.first(kept)}, origin);
+        tally.lost_tokens -= static_cast<std::int64_t>(kept);
         ++origin.piece;
       }
       if (is_too_long) ++tally.too_long;

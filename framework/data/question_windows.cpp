@@ -1,13 +1,11 @@
 #include "tactus/data/question_windows.h"
 
 #include <algorithm>
-#include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
 #include "tactus/data/row_tokens.h"
-#include "tactus/data/tokenizing_queue.h"
 #include "tactus/tokenizers/token_ranges.h"
 
 namespace tactus::detail {
@@ -16,43 +14,6 @@ namespace {
 using nlohmann::json;
 
 constexpr std::int64_t kLongestUsualStride = 128;
-
-// The hub has a list for each field, where SQuAD has a list of objects.
-json as_objects(const json& answers) {
-  if (answers.is_array() || answers.is_null()) return answers;
-  const json texts = member(answers, "text");
-  const json starts = member(answers, "answer_start");
-  if (!texts.is_array() || !starts.is_array() || texts.size() != starts.size()) {
-    throw InputError(
-        R"("answers" must be a list, or have a list "text" and one as long, "answer_start")");
-  }
-  json objects = json::array();
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    objects.push_back({{"text", texts[i]}, {"answer_start", starts[i]}});
-  }
-  return objects;
-}
-
-// `answer_start` counts characters.
-TextRange range_of(const json& answer, std::string_view context) {
-  const json text = member(answer, "text");
-  // pandas writes 5 as 5.0.
-  const std::int64_t start =
-      parse_integer(plain_label(json_line(member(answer, "answer_start")))).value_or(-1);
-  if (!text.is_string() || start < 0) {
-    throw InputError(R"(an answer needs a "text", and a whole number from 0 as "answer_start")");
-  }
-  const auto& wanted = text.get_ref<const std::string&>();
-  std::size_t begin = 0;
-  for (std::int64_t left = start; begin < context.size(); ++begin) {
-    if (starts_character(context[begin]) && left-- == 0) break;
-  }
-  if (!context.substr(begin).starts_with(wanted)) {
-    throw InputError(std::format("the answer is {}, but at character {} the context has {}",
-                                 excerpt(wanted), start, excerpt(context.substr(begin))));
-  }
-  return {begin, begin + wanted.size()};
-}
 
 // The first and the last token that have some of the answer.
 std::pair<std::size_t, std::size_t> tokens_of(TextRange answer,
@@ -93,7 +54,7 @@ std::pair<std::string, std::size_t> QuestionWindow::text_of(std::size_t first,
           passed + characters_in(std::string_view(stretch).substr(0, begin + spaces))};
 }
 
-std::vector<Sample> question_windows(const std::vector<json>& texts, const json& answers,
+std::vector<Sample> question_windows(const std::vector<json>& texts, const Answers& answers,
                                      const Tokenizer& tokenizer, std::int64_t max_length,
                                      std::optional<std::int64_t> stride) {
   if (texts.size() != 2 || !texts[0].is_string() || !texts[1].is_string()) {
@@ -109,13 +70,8 @@ std::vector<Sample> question_windows(const std::vector<json>& texts, const json&
   question.resize(std::min(question.size(), cutting.room(2) / 2));
   const std::vector<TextRange> ranges = token_ranges(context, ids, tokenizer);
 
-  std::vector<std::string> right;
   std::optional<std::pair<std::size_t, std::size_t>> target;
-  for (const json& answer : as_objects(answers)) {
-    const TextRange range = range_of(answer, context);
-    if (right.empty()) target = tokens_of(range, ranges);
-    right.push_back(answer["text"]);
-  }
+  if (answers.place) target = tokens_of(*answers.place, ranges);
 
   const std::size_t room = cutting.room(2) - question.size();
   const auto overlap =
@@ -130,7 +86,7 @@ std::vector<Sample> question_windows(const std::vector<json>& texts, const json&
     QuestionWindow window = window_over(context, std::span(ranges).subspan(first, count));
     window.context_start =
         static_cast<std::int64_t>(sample.ids.size() - cutting.frame.pair.after.size() - count);
-    window.answers = right;
+    window.answers = answers.texts;
     if (target && target->first >= first && target->second < first + count) {
       window.start = window.context_start + static_cast<std::int64_t>(target->first - first);
       window.end = window.context_start + static_cast<std::int64_t>(target->second - first);
@@ -138,29 +94,6 @@ std::vector<Sample> question_windows(const std::vector<json>& texts, const json&
     sample.details = json_line(window);
   }
   return samples;
-}
-
-void write_question_samples(const RowSource& rows, const TextDatasetOptions& options,
-                            const Tokenizer& tokenizer, RowTally& tally, TokenStoreWriter& out) {
-  const auto add = [&](const Row& row, std::span<const Sample> windows) {
-    ++tally.rows;
-    if (windows.size() > 1) ++tally.too_long;
-    if (windows.size() > 1 && options.too_long == TooLong::Skip) return;
-    SampleOrigin origin{row.file, row.line};
-    for (const Sample& window : options.too_long == TooLong::Split ? windows : windows.first(1)) {
-      tally.count_tokens(window.ids);
-      out.add(window, origin);
-      ++origin.piece;
-    }
-  };
-  TokenizingQueue<Row, std::vector<Sample>> queue(
-      [&](const Row& row) {
-        return question_windows(row.texts, row.label, tokenizer, options.max_length,
-                                options.stride);
-      },
-      add);
-  rows([&](Row row) { queue.add(std::move(row)); });
-  queue.finish();
 }
 
 }  // namespace tactus::detail

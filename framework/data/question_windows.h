@@ -2,9 +2,8 @@
 
 #include <array>
 
-#include "tactus/data/corpus.h"
-#include "tactus/data/row_tally.h"
-#include "tactus/data/token_store.h"
+#include "tactus/data/answer_places.h"
+#include "tactus/data/sample.h"
 
 namespace tactus::detail {
 
@@ -34,12 +33,9 @@ struct QuestionWindow {
 };
 
 /// Overlapping samples that cover the context, as transformers' tokenizers make them. `texts` are a
-/// question and its context. `answers` is SQuAD's field of that name, or null.
+/// question and its context.
 std::vector<Sample> question_windows(const std::vector<nlohmann::json>& texts,
-                                     const nlohmann::json& answers, const Tokenizer& tokenizer,
+                                     const Answers& answers, const Tokenizer& tokenizer,
                                      std::int64_t max_length, std::optional<std::int64_t> stride);
-
-void write_question_samples(const RowSource& rows, const TextDatasetOptions& options,
-                            const Tokenizer& tokenizer, RowTally& tally, TokenStoreWriter& out);
 
 }  // namespace tactus::detail

@@ -20,8 +20,14 @@ nlohmann::json RowTally::notes() const {
   if (const std::int64_t more = warning_count_ - std::ssize(warnings_); more > 0) {
     warnings.push_back(std::format("{} more warnings about these rows are not shown", more));
   }
-  return {{"rows", rows},         {"tokens", tokens_}, {"unknown", unknown_},
-          {"too_long", too_long}, {"empty", empty},    {"labels", labels.found()},
+  return {{"rows", rows},
+          {"tokens", tokens_},
+          {"unknown", unknown_},
+          {"too_long", too_long},
+          {"empty", empty},
+          {"labels", labels.found()},
+          {"lost_tokens", lost_tokens},
+          {"unanswerable", unanswerable},
           {"warnings", warnings}};
 }
 

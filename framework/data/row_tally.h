@@ -18,7 +18,9 @@ class RowTally {
 
   std::int64_t rows = 0;
   std::int64_t too_long = 0;
+  std::int64_t lost_tokens = 0;
   std::int64_t empty = 0;
+  std::int64_t unanswerable = 0;
   LabelCollector labels;
 
  private:

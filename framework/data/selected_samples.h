@@ -21,6 +21,7 @@ class SelectedSamples : public Dataset {
   }
   std::vector<std::string> class_names() const final { return whole_->class_names(); }
   bool keeps_last_token() const final { return whole_->keeps_last_token(); }
+  std::vector<SourceSummary> source_summaries() const final { return whole_->source_summaries(); }
 
   Batch load(std::span<const std::int64_t> indices) const final {
     std::vector<std::int64_t> originals;

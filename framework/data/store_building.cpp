@@ -11,7 +11,7 @@
 #include "tactus/data/embedder_samples.h"
 #include "tactus/data/framed_samples.h"
 #include "tactus/data/next_token_samples.h"
-#include "tactus/data/question_windows.h"
+#include "tactus/data/question_samples.h"
 #include "tactus/data/row_tally.h"
 #include "tactus/data/sentence_pairs.h"
 #include "tactus/storage/bucket_files.h"
@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Part of every store's name. Raise it when the same files would give other samples.
-constexpr int kStoreVersion = 5;
+constexpr int kStoreVersion = 6;
 
 struct StoreJob {
   const TextDatasetOptions& options;
@@ -35,11 +35,11 @@ struct StoreJob {
   std::string store_name() const {
     const SpecialTokens special = tokenizer.special();
     Checksum key;
-    key.add(std::format("{} {} {} {} {} {} {} {} {} {}", kStoreVersion,
-                        reading_key(options, targets), options.max_length,
-                        options.is_running_text(targets), static_cast<int>(options.too_long),
-                        static_cast<int>(targets), typeid(tokenizer).name(), tokenizer.size(),
-                        special.start, special.separator));
+    key.add(
+        std::format("{} {} {} {} {} {} {} {} {} {}", kStoreVersion, reading_key(options, targets),
+                    options.sample_length(), options.is_running_text(targets),
+                    static_cast<int>(options.too_long_for(targets)), static_cast<int>(targets),
+                    typeid(tokenizer).name(), tokenizer.size(), special.start, special.separator));
     const FileMap described = tokenizer.files();
     for (const auto& [name, contents] : described) key.add(name).add(contents);
     if (options.format == FileFormat::Chat && prints_date(described)) {
@@ -47,6 +47,7 @@ struct StoreJob {
     }
     const auto& [query, document, lowercases, message] = options.prompts;
     key.add(nlohmann::json{query, document, lowercases, message}.dump());
+    if (targets == Targets::Span && options.is_scored) key.add("scored");
     return key.hex() + ".tokens";
   }
 
@@ -88,7 +89,7 @@ struct StoreJob {
     nlohmann::json notes = sentences.notes();
     try {
       notes["true_pairs"] =
-          write_sentence_pairs(sentences, options.max_length, tokenizer.frame(), pairs);
+          write_sentence_pairs(sentences, options.sample_length(), tokenizer.frame(), pairs);
     } catch (const InputError& error) {
       throw InputError(std::format("{}: {}", files[0].string(), error.what()));
     }
@@ -132,7 +133,8 @@ void check_suitable(const TextDatasetOptions& options, const Frame& frame, Targe
         name +
         R"(: several label columns need a regressor, or a classifier with problem_type = "multi_label")");
   }
-  if ((is_pair || targets == Targets::NextSentence) && options.max_length < frame.size(2) + 2) {
+  if ((is_pair || targets == Targets::NextSentence) &&
+      options.sample_length() < frame.size(2) + 2) {
     throw InputError(std::format("{}: a pair of texts needs a max_length of at least {}", name,
                                  frame.size(2) + 2));
   }

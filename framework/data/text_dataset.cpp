@@ -4,8 +4,6 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
-#include <array>
-
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
@@ -18,21 +16,30 @@
 namespace tactus {
 namespace {
 
+SourceSummary summary_of_store(const detail::TokenStore& store, const TextDatasetOptions& options,
+                               Targets targets) {
+  const nlohmann::json& notes = store.notes();
+  return {.name = detail::brief_list({options.files.begin(), options.files.end()}),
+          .rows = notes.at("rows"),
+          .tokens = notes.at("tokens"),
+          .long_rows = notes.at("too_long"),
+          .lost_tokens = notes.at("lost_tokens"),
+          .max_length = options.sample_length(),
+          .too_long = options.too_long_for(targets),
+          .unanswerable = notes.at("unanswerable")};
+}
+
 // At every start, also when the work itself was done earlier.
-void report_on(const detail::TokenStore& store, const TextDatasetOptions& options) {
+void report_on(const detail::TokenStore& store, const SourceSummary& summary) {
   constexpr double kSuspectUnknownShare = 0.1;
-  constexpr std::array kFates = {"truncated to", "split at", "skipped for having more than"};
-  const std::string name = detail::brief_list({options.files.begin(), options.files.end()});
+  const std::string& name = summary.name;
   const auto count = [&](const char* key) { return store.notes().at(key).get<std::int64_t>(); };
   const std::string rows = detail::with_commas(count("rows"));
 
   for (const nlohmann::json& warning : store.notes().at("warnings")) {
     log::warning("{}", warning.get<std::string>());
   }
-  if (count("too_long") > 0) {
-    log::info("{}: {} of {} rows were {} {} tokens", name, detail::with_commas(count("too_long")),
-              rows, kFates.at(static_cast<std::size_t>(options.too_long)), options.max_length);
-  }
+  if (summary.long_rows > 0) log::info("{}: {}", name, summary.describe_long_rows());
   if (store.size() == 0) {
     throw InputError(name + (count("too_long") > 0 ? ": every row is too long, and was skipped"
                                                    : ": the corpus is empty: it has no text"));
@@ -72,9 +79,10 @@ void add_answer_spans(std::span<const SampleView> samples, Batch& batch) {
 TextDataset::TextDataset(const Options& options, const Tokenizer& tokenizer, Targets targets,
                          const LabelNames& labels)
     : store_(detail::tokenized(validated(options), tokenizer, targets)),
+      summary_(summary_of_store(*store_, options, targets)),
       targets_(targets),
       vocab_size_(tokenizer.size()) {
-  report_on(*store_, options);
+  report_on(*store_, summary_);
   if (!detail::needs_labels(targets)) return;
   const auto found = store_->notes().at("labels").get<std::vector<detail::FoundLabel>>();
   class_names_ = detail::class_names(found, labels, targets);

@@ -26,6 +26,7 @@ class TextDataset : public Dataset {
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return class_names_; }
   bool keeps_last_token() const override { return targets_ != Targets::NextToken; }
+  std::vector<SourceSummary> source_summaries() const override { return {summary_}; }
 
   /// Whether some row has become several samples. Those follow each other.
   bool has_split_rows() const;
@@ -40,6 +41,7 @@ class TextDataset : public Dataset {
   void finish_labels(std::span<const SampleView> samples, Batch& batch) const;
 
   std::shared_ptr<const detail::TokenStore> store_;
+  SourceSummary summary_;
   Targets targets_;
   std::int64_t vocab_size_;
   std::vector<std::string> class_names_;

@@ -8,6 +8,26 @@
 namespace tactus {
 namespace {
 
+constexpr std::int64_t kLongestSample = 1'000'000;
+
+bool has_columns(FileFormat format) {
+  return format == FileFormat::Table || format == FileFormat::Parquet;
+}
+
+bool is_language_model(Targets targets) {
+  return targets == Targets::None || targets == Targets::NextToken;
+}
+
+std::int64_t usual_length(FileFormat format) {
+  return format == FileFormat::Squad ? kUsualQuestionLength : kUsualWindowLength;
+}
+
+// In a table, `too_long` shows that its rows are meant to be the samples.
+TextLayout layout_of(const TextDatasetOptions& options) {
+  const bool has_rows = has_columns(options.format) && options.too_long;
+  return options.layout.value_or(has_rows ? TextLayout::Lines : TextLayout::Windows);
+}
+
 void declare_chat_columns(OptionSet& options, ChatColumns& chat) {
   options.add("messages", chat.messages, "The column or field of a chat's list of messages.")
       .by_default("`messages` or `conversations`");
@@ -42,12 +62,19 @@ void TextDatasetOptions::declare_source(OptionSet& options,
   };
   options.add("files", files, "Files, folders or patterns such as `corpus/**/*.txt`.")
       .required()
-      .check([this] { detail::check_files_exist(files); });
-  if (may_be({Text, JsonLines, Tar, Parquet})) {
-    options.add_choice(
-        "layout", layout, {"windows", "lines"},
-        "For masked and causal LM: `windows` cuts the running text into samples of full length, "
-        "and `lines` makes a sample of each line or record.");
+      .check([this] { detail::check_files_exist(files); })
+      .formerly([this] { is_verbatim = true; });
+  if (may_be({Text, JsonLines, Tar, Table, Parquet})) {
+    options
+        .add_choice(
+            "layout", layout, {"windows", "lines"},
+            "For masked and causal LM: `windows` cuts the running text into samples of full "
+            "length, and `lines` makes a sample of each line or record.")
+        .by_default(has_columns(format)
+                        ? "`windows`, unless `too_long` is set or the texts are proteins"
+                        : "`windows`")
+        .formerly(
+            [this] { layout = has_columns(format) ? TextLayout::Lines : TextLayout::Windows; });
   }
   if (may_be({JsonLines, Tar})) {
     add_texts(
@@ -62,12 +89,14 @@ void TextDatasetOptions::declare_source(OptionSet& options,
               "The column of the text, or two for a pair. An embedder may have more. Numbers count "
               "from 0.");
   } else if (may_be({Conll})) {
-    options.add("text", text, "The column of the words, from 0.")
-        .by_default("the first")
+    options
+        .add("text", text, "The column of the words: its number from 0, or its name in a header.")
+        .by_default("as a header says, or else the first that does not number them")
         .check([this] {
           if (text.size() != 1) throw InputError("expected one column");
         });
-    options.add("label", label, "The column of their labels.").by_default("the last");
+    options.add("label", label, "The column of their labels.")
+        .by_default("as a header says, or else the last");
   }
   if (may_be({Chat})) declare_chat_columns(options, chat);
   // Parquet has no use for these two, and takes them so that one recipe serves both types.
@@ -113,9 +142,16 @@ void TextDatasetOptions::declare_cutting(OptionSet& options) {
       .add("max_length", max_length,
            "The most tokens in a sample, with the tokenizer's special tokens.")
       .at_least(3)
-      .at_most(1e6);
-  options.add_choice("too_long", too_long, {"truncate", "split", "skip"},
-                     "What becomes of a row with more tokens. The log counts them.");
+      .at_most(kLongestSample)
+      .by_default(format == FileFormat::Squad ? "384, within what the model takes"
+                                              : "what the model takes, and at most 128 for windows")
+      .formerly([this] { max_length = usual_length(format); });
+  options
+      .add_choice("too_long", too_long, {"truncate", "split", "skip"},
+                  "What becomes of a row with more tokens. The log counts them.")
+      .by_default("`split` for a language model's text, a tagger and questions, or else `truncate`")
+      .formerly(
+          [this] { too_long = format == FileFormat::Squad ? TooLong::Split : TooLong::Truncate; });
   if (format == FileFormat::Squad) {
     options.add("stride", stride, "The tokens that the windows of a long context have in common.")
         .at_least(0)
@@ -125,11 +161,35 @@ void TextDatasetOptions::declare_cutting(OptionSet& options) {
       .by_default("`tokens` in `$TACTUS_CACHE` or `~/.cache/tactus`");
 }
 
+void TextDatasetOptions::fit_to(const DataUse& use) {
+  is_scored = use.is_scored;
+  if (!layout && has_columns(format) && use.has_sequences) layout = TextLayout::Lines;
+  layout = layout_of(*this);
+  too_long = too_long_for(use.targets);
+  if (max_length) return;
+  // A window loses nothing by being short, and a model's full length may not fit in memory.
+  const bool has_windows = is_running_text(use.targets) || use.targets == Targets::Span ||
+                           use.targets == Targets::NextSentence;
+  max_length = std::min(has_windows ? sample_length() : kLongestSample,
+                        use.longest_sample.value_or(sample_length()));
+}
+
+std::int64_t TextDatasetOptions::sample_length() const {
+  return max_length.value_or(usual_length(format));
+}
+
+TooLong TextDatasetOptions::too_long_for(Targets targets) const {
+  const bool is_prose =
+      is_language_model(targets) && text.size() == 1 && format != FileFormat::Chat;
+  const bool can_split = is_prose || targets == Targets::Tags || targets == Targets::Span;
+  return too_long.value_or(can_split ? TooLong::Split : TooLong::Truncate);
+}
+
 bool TextDatasetOptions::is_running_text(Targets targets) const {
   using enum FileFormat;
-  return (targets == Targets::None || targets == Targets::NextToken) &&
-         layout == TextLayout::Windows && text.size() == 1 &&
-         (format == Text || format == JsonLines || format == Tar || format == Parquet);
+  return is_language_model(targets) && layout_of(*this) == TextLayout::Windows &&
+         text.size() == 1 &&
+         (format == Text || format == JsonLines || format == Tar || has_columns(format));
 }
 
 detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
@@ -150,7 +210,8 @@ detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
           .may_cut_lines = is_running_text(targets) || targets == Targets::NextSentence,
           .more_labels = has_label ? label.others : std::vector<Column>(),
           .may_label_words = !may_have_several && !only_label,
-          .chat = chat};
+          .chat = chat,
+          .infers_conll_layout = !is_verbatim};
 }
 
 }  // namespace tactus

@@ -4,7 +4,8 @@
 
 #include "tactus/config/options.h"
 #include "tactus/core/prompts.h"
-#include "tactus/data/sample.h"
+#include "tactus/data/data_use.h"
+#include "tactus/data/source_summary.h"
 #include "tactus/readers/row_spec.h"
 
 namespace tactus {
@@ -12,16 +13,18 @@ namespace tactus {
 enum class TextLayout : std::uint8_t { Windows, Lines };
 /// What a list of strings is where a text is expected.
 enum class TextLists : std::uint8_t { Texts, Words };
-enum class TooLong : std::uint8_t { Truncate, Split, Skip };
 
+/// The default `max_length` of a window of running text, and of a row if no model is known.
+inline constexpr std::int64_t kUsualWindowLength = 128;
 /// The default `max_length` of a question with a window of its context.
 inline constexpr std::int64_t kUsualQuestionLength = 384;
 
 struct TextDatasetOptions {
   std::vector<std::filesystem::path> files;
-  std::int64_t max_length = 128;
-  TextLayout layout = TextLayout::Windows;
-  TooLong too_long = TooLong::Truncate;
+  /// The defaults of these three depend on the model; see fit_to().
+  std::optional<std::int64_t> max_length;
+  std::optional<TextLayout> layout;
+  std::optional<TooLong> too_long;
   FileFormat format = FileFormat::Text;
   /// A table's columns or a record's fields: one, two for a pair, or more for Targets::Texts.
   std::vector<Column> text = {"text"};
@@ -35,12 +38,14 @@ struct TextDatasetOptions {
   std::optional<std::int64_t> stride;
   ChatColumns chat;
   /// For a run that the first release began: chats go to the template as they are written, and a
-  /// text that spells its start token gets another.
+  /// text that spells its start token gets another. CoNLL has no header and no column of numbers.
   bool is_verbatim = false;
   /// By default as each row shows.
   std::optional<TextLists> lists;
   /// No key of a recipe: an embedder's.
   Prompts prompts;
+  /// No key of a recipe: its rows are scored, and not learnt.
+  bool is_scored = false;
 
   /// The keys of its `format`.
   void declare(OptionSet& options);
@@ -48,6 +53,13 @@ struct TextDatasetOptions {
   /// them.
   void declare_source(OptionSet& options, const std::vector<FileFormat>& formats);
   void declare_cutting(OptionSet& options);
+
+  /// Sets what is unset so that no text is lost that can be kept: a row may have as many tokens as
+  /// the model takes, and a longer one is split where its pieces make sense.
+  void fit_to(const DataUse& use);
+  /// `max_length` and `too_long`, or their defaults.
+  std::int64_t sample_length() const;
+  TooLong too_long_for(Targets targets) const;
 
   std::vector<TextDatasetOptions> corpus() const { return {*this}; }
   /// Whether its rows run together, to be cut into windows.

@@ -31,7 +31,8 @@ void QuestionAnswererOptions::declare(OptionSet& options) {
       .at_most(1e6);
   options
       .add("may_abstain", may_abstain, "Give no answer where that scores best, as SQuAD 2.0 asks.")
-      .by_default("that of `from`, or else `false`");
+      .by_default("`true` if some training questions have no answer, or else that of `from`")
+      .formerly([this] { abstains_as_trained = false; });
 }
 
 QuestionAnswerer::QuestionAnswerer(const Options& options,
@@ -39,7 +40,7 @@ QuestionAnswerer::QuestionAnswerer(const Options& options,
     : HeadedModel(of_encoder(validated(options)), std::move(tokenizer), &Heads::answer_span,
                   {"LABEL_0", "LABEL_1"}),
       max_answer_length_(options.max_answer_length),
-      may_abstain_(options.may_abstain.value_or(false)) {}
+      may_abstain_(options.may_abstain) {}
 
 at::Tensor QuestionAnswerer::by_sample(const Batch& batch, const at::Tensor& logits) const {
   // Finite, since 0 × ∞ would spoil a divergence.
@@ -86,7 +87,7 @@ Metrics QuestionAnswerer::metrics() const {
 
 nlohmann::json QuestionAnswerer::describe_task() const {
   nlohmann::json task = HeadedModel::describe_task();
-  task[kAbstainsKey] = may_abstain_;
+  if (may_abstain_) task[kAbstainsKey] = *may_abstain_;
   return task;
 }
 
@@ -107,7 +108,7 @@ Prediction QuestionAnswerer::interpret(const Input& input, const at::Tensor& row
   }
   AnswerSpan best = std::ranges::max(spans, {}, &AnswerSpan::logit);
   const AnswerSpan& surest = *std::ranges::min_element(spans, {}, &AnswerSpan::null_logit);
-  if (may_abstain_ && surest.null_logit > best.logit) {
+  if (may_abstain_.value_or(false) && surest.null_logit > best.logit) {
     best = {.probability = surest.null_probability};
   }
 

@@ -6,8 +6,11 @@ namespace tactus::tasks {
 
 struct QuestionAnswererOptions : HeadedOptions {
   std::int64_t max_answer_length = 30;
-  /// By default what the pretrained model's config.json says, or else false.
+  /// If it is not known, the model abstains only in an evaluation that has questions without an
+  /// answer.
   std::optional<bool> may_abstain;
+  /// Whether such questions in the training data settle it.
+  bool abstains_as_trained = true;
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
   void declare(OptionSet& options);
@@ -43,7 +46,7 @@ class QuestionAnswerer final : public HeadedModel, public LearnsFromTeacher {
   at::Tensor by_sample(const Batch& batch, const at::Tensor& logits) const;
 
   std::int64_t max_answer_length_;
-  bool may_abstain_;
+  std::optional<bool> may_abstain_;
 };
 
 }  // namespace tactus::tasks

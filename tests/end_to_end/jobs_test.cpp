@@ -123,7 +123,7 @@ TEST_CASE_METHOD(JobProject, "answers and entities come with their offsets in ch
 
 TEST_CASE_METHOD(JobProject, "a wrong answer, teacher or weight is refused with its cause") {
   write("bad.json", R"({"data": [{"paragraphs": [{"context": "w5 w6", "qas": [
-    {"id": "x", "question": "w7", "answers": [{"text": "w6", "answer_start": 2}]}]}]}]})");
+    {"id": "x", "question": "w7", "answers": [{"text": "w8", "answer_start": 2}]}]}]}]})");
   const Strings questions = {"model.type=question_answerer", "data.train.type=squad",
                              "data.train.files=bad.json"};
   const auto taught = [](const char* teacher) {
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(JobProject, "a wrong answer, teacher or weight is refused with 
   };
   const auto [settings, message] = GENERATE_COPY(table<Strings, std::string>({
       {questions,
-       R"(bad.json: question 1 (id "x"): the answer is "w6", but at character 2 the context has " w6")"},
+       R"(bad.json: question 1 (id "x"): the answer is "w8", but at character 2 the context has " w6")"},
       {{"model.type=question_answerer"}, R"(give the data type = "squad")"},
       {{taught("tagger_teacher")}, "is a tagger, and the model a classifier"},
       {{taught("classifier_teacher")}, "it lacks classifier"},

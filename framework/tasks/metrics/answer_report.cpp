@@ -100,19 +100,20 @@ MetricReport AnswerReport::report() const {
     best[NullLogit] = window[NullLogit] = std::min(best[NullLogit], window[NullLogit]);
     best = std::max(best, window);
   }
+  const auto unanswerable = std::ranges::count_if(
+      questions, [](const auto& question) { return question.second[IsUnanswerable] > 0; });
+  const bool may_abstain = may_abstain_.value_or(unanswerable > 0);
   MetricReport report;
-  double unanswerable = 0;
   for (const auto& [question, best] : questions) {
-    const bool abstains = may_abstain_ && best[NullLogit] > best[Logit];
+    const bool abstains = may_abstain && best[NullLogit] > best[Logit];
     report.values["exact_match"] += best[abstains ? IsUnanswerable : ExactMatch];
     report.values["f1"] += best[abstains ? IsUnanswerable : F1];
-    unanswerable += best[IsUnanswerable];
   }
   for (auto& [name, sum] : report.values) sum /= static_cast<double>(questions.size());
-  if (unanswerable > 0 && !may_abstain_) {
+  if (unanswerable > 0 && !may_abstain) {
     report.warnings.push_back(
-        std::format("{} of {} questions have no answer, and the model must give one; set "
-                    "model.may_abstain = true",
+        std::format("{} of {} questions have no answer, and the model must give one; train it "
+                    "on such questions, or set model.may_abstain = true",
                     unanswerable, questions.size()));
   }
   return report;

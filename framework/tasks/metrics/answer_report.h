@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tactus/tasks/metrics/kept_numbers.h"
 
 namespace tactus::tasks {
@@ -16,7 +18,8 @@ AnswerScore score_answer(const std::string& answer, const std::vector<std::strin
 /// The mean of that over the questions, each answered by the best span of all its windows.
 class AnswerReport final : public KeptNumbers {
  public:
-  AnswerReport(std::int64_t longest_answer, bool may_abstain)
+  /// If `may_abstain` is not known, it holds where some of the questions have no answer.
+  AnswerReport(std::int64_t longest_answer, std::optional<bool> may_abstain)
       : longest_answer_(longest_answer), may_abstain_(may_abstain) {}
 
   void update(const Batch& batch, const TensorMap& outputs) override;
@@ -25,7 +28,7 @@ class AnswerReport final : public KeptNumbers {
 
  private:
   std::int64_t longest_answer_;
-  bool may_abstain_;
+  std::optional<bool> may_abstain_;
 };
 
 }  // namespace tactus::tasks
