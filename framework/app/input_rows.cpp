@@ -20,12 +20,15 @@ FileFormat implied_format(const InputRequest& request, const TrainedInput& train
 }
 
 // With --chat a file is read as chats, unless its name or the flags say that it holds plain texts.
-std::optional<FileFormat> requested_format(const InputRequest& request) {
+std::optional<FileFormat> requested_format(const InputRequest& request,
+                                           const TrainedInput& trained) {
   const FileFormat format =
       request.format.value_or(format_by_name(request.input).value_or(FileFormat::JsonLines));
+  const bool is_like_training =
+      format == FileFormat::Table && trained.type == "chat" && request.kept.empty();
   const bool holds_chats = request.chat && request.columns.empty() && !request.header &&
                            (format == FileFormat::JsonLines || format == FileFormat::Tar ||
-                            format == FileFormat::Parquet);
+                            format == FileFormat::Parquet || is_like_training);
   return holds_chats ? FileFormat::Chat : request.format;
 }
 
@@ -51,7 +54,7 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
       (named == FileFormat::JsonLines || named == FileFormat::Parquet)) {
     named = FileFormat::Squad;
   }
-  const std::optional<FileFormat> requested = requested_format(request);
+  const std::optional<FileFormat> requested = requested_format(request, trained);
   RowSpec spec{.format = requested.value_or(named),
                .header = request.header,
                .may_show_format = !requested,

@@ -8,6 +8,7 @@ namespace tactus::detail {
 
 void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit);
 void read_chat_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit);
+void read_chat_table(Stream stream, const RowSpec& spec, const RowVisitor& visit);
 void read_table_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit);
 void read_conll_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit);
 void read_squad_rows(Stream stream, const RowSpec& spec, const RowVisitor& visit);

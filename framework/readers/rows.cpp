@@ -89,7 +89,11 @@ void read_stream(Stream stream, const RowSpec& spec, TextReader read_plain,
       read_squad_rows(stream, spec, visit);
       break;
     case FileFormat::Chat:
-      read_chat_rows(stream, spec, visit);
+      if (named_format(stream) == FileFormat::Table) {
+        read_chat_table(stream, spec, visit);
+      } else {
+        read_chat_rows(stream, spec, visit);
+      }
       break;
     default:
       read_plain(stream, spec, visit);

@@ -1,6 +1,7 @@
 #include "tactus/readers/shown_format.h"
 
 #include <algorithm>
+#include <set>
 
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
@@ -54,6 +55,21 @@ bool looks_like_table(const std::vector<Cells>& rows, char delimiter, const RowS
 }
 
 }  // namespace
+
+std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names) {
+  const std::vector<std::string> all = split(first_text(stream), '\n');
+  const std::deque<std::string> lines(all.begin(), all.end());
+  std::set<std::string> most;
+  for (const char delimiter : {'\t', ';', ',', '|'}) {
+    for (const Cells& row : opening_rows(lines, delimiter)) {
+      std::set<std::string> found;
+      std::ranges::copy_if(names, std::inserter(found, found.end()),
+                           [&](const std::string& name) { return has_cell(row, name); });
+      if (found.size() > most.size()) most = std::move(found);
+    }
+  }
+  return {most.begin(), most.end()};
+}
 
 FileFormat format_shown_by(Stream& stream, const RowSpec& spec) {
   const std::string text = first_text(stream);

@@ -9,4 +9,7 @@ namespace tactus::detail {
 /// the spec names, and otherwise text. Text that still looks like a table gets a warning.
 FileFormat format_shown_by(Stream& stream, const RowSpec& spec);
 
+/// Those of the names that a table's header has, which is the opening row with the most of them.
+std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names);
+
 }  // namespace tactus::detail

@@ -70,6 +70,10 @@ inline void parse_as_shard(const std::filesystem::path& path) {
   parse_rows(path, {FileFormat::Tar, {"a.b"}});
 }
 
+inline void parse_as_chats(const std::filesystem::path& path) {
+  parse_rows(path, {.format = FileFormat::Chat, .texts = {"prompt"}, .chat = {.prompt = "a.b"}});
+}
+
 inline void parse_as_json_lines(const std::filesystem::path& path) {
   parse_rows(path, {FileFormat::JsonLines, {"a.b"}, "label"});
 }
@@ -139,9 +143,9 @@ inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
   for (const auto parse :
        {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
-        parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_fasta,
-        parse_as_conll, parse_as_tokenizer, parse_as_pattern, parse_as_chat_template,
-        parse_as_chat_settings, parse_as_class_cell}) {
+        parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_chats,
+        parse_as_fasta, parse_as_conll, parse_as_tokenizer, parse_as_pattern,
+        parse_as_chat_template, parse_as_chat_settings, parse_as_class_cell}) {
     try {
       parse(path);
       ++accepted;
