@@ -182,7 +182,9 @@ JsonTokenizer JsonTokenizer::learn_bpe(const std::vector<std::string>& texts, st
 
 JsonTokenizer JsonTokenizer::with_chat_template(const TemplateSource& source) const {
   JsonTokenizer copy = *this;
-  copy.template_files_ = detail::files_of_template(source, files(), !frame().single.before.empty());
+  std::string start;
+  for (const TokenId id : pipeline_->frame.single.before) start += token(id);
+  copy.template_files_ = detail::files_of_template(source, files(), start);
   return copy;
 }
 

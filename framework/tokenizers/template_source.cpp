@@ -3,6 +3,7 @@
 #include <format>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
 #include "tactus/templates/chatml.h"
@@ -22,18 +23,21 @@ TemplateSource::TemplateSource(const std::filesystem::path& text,
 
 namespace detail {
 
-FileMap files_of_template(const TemplateSource& source, const FileMap& files, bool has_start) {
+FileMap files_of_template(const TemplateSource& source, const FileMap& files,
+                          const std::string& start) {
   const std::string default_file = template_file(kDefaultTemplate);
   if (source.name.empty()) return {{default_file, read_text(source.file)}};
   if (source.name == kChatMlName) {
-    return {{default_file,
-             std::format("{}{}", has_start ? "{{- bos_token }}\n" : "", chatml_template())}};
+    // A tokenizer's files need not name it as `bos_token`.
+    const std::string opening = start.empty() ? "" : "{{- " + json_line(start) + " }}\n";
+    return {{default_file, opening + std::string(chatml_template())}};
   }
   std::vector<std::string> names = {std::string(kChatMlName)};
   for (const auto& [name, text] : templates_in(files)) {
     // It keeps its name too, by which a resumed run finds it in the checkpoint.
-    if (name == source.name)
+    if (name == source.name) {
       return {{default_file, text.source}, {template_file(name), text.source}};
+    }
     names.push_back(name);
   }
   throw InputError(std::format("tokenizer.template: no file or template is named \"{}\"{}",

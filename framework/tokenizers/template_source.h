@@ -26,8 +26,9 @@ struct TemplateSource {
 namespace detail {
 
 /// The files of the chosen template, given all of a tokenizer's. The bundled one begins with
-/// `bos_token` if the tokenizer `has_start`.
-FileMap files_of_template(const TemplateSource& source, const FileMap& files, bool has_start);
+/// `start`, which is what the tokenizer puts before a text.
+FileMap files_of_template(const TemplateSource& source, const FileMap& files,
+                          const std::string& start);
 
 TACTUS_DECLARE_OPTION_TYPE(TemplateSource);
 
