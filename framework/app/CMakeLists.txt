@@ -9,7 +9,7 @@ tactus_layer(app TORCH
           row_predictor.cpp scored_file.cpp sweep_command.cpp sweep_grid.cpp sweep_plan.cpp
           sweep_ranking.cpp teacher.cpp tokenize_command.cpp train_command.cpp training_split.cpp
           idle_keys.cpp model_needs.cpp remote_start.cpp
-          sweep_results.cpp
+          sweep_results.cpp template_date.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_tasks

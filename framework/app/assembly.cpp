@@ -10,6 +10,7 @@
 #include "tactus/app/model_needs.h"
 #include "tactus/app/recipe_difference.h"
 #include "tactus/app/teacher.h"
+#include "tactus/app/template_date.h"
 #include "tactus/app/training_split.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
@@ -132,6 +133,8 @@ class Assembler {
 
   BuildContext context;
   TrainerSetup setup;
+  /// Otherwise chat templates print today's date.
+  bool is_for_run = true;
 
  private:
   void build_tokenizer() {
@@ -146,6 +149,7 @@ class Assembler {
                    own);
     }
     tokenizer_ = part.build<Tokenizer>(context);
+    if (is_for_run) tokenizer_ = with_date_of_run(tokenizer_, recipe_.settings.run);
     if (both_read_json && has_other_vocabulary()) {
       log::warning("the tokenizer has another vocabulary than the weights were trained with");
     }
@@ -287,6 +291,7 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
 TrainerSetup assemble_for_prediction(const Recipe& recipe, const fs::path& checkpoint,
                                      const std::vector<std::string>& labels) {
   Assembler parts(recipe, checkpoint);
+  parts.is_for_run = false;
   if (!labels.empty()) parts.context.labels.given = labels;
   parts.add_model();
   parts.take_weights_only();

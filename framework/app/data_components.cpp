@@ -186,10 +186,10 @@ void add_datasets(Catalog<Dataset>& datasets) {
   datasets.add<DatasetOf<Squad>>("squad", "Questions, each with a context and the answers in it.",
                                  kBuild);
   datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences, each by itself.", kBuild);
-  datasets.add<DatasetOf<Chat>>(
-      "chat",
-      "JSON records of `messages`, or of `prompt` and `completion`. Only answers are learnt.",
-      kBuild);
+  datasets.add<DatasetOf<Chat>>("chat",
+                                "Records of messages, or of a prompt and its completion, as in "
+                                "ShareGPT and Alpaca. Only answers are learnt.",
+                                kBuild);
   datasets.add<MixedDataset>("mix", "Several sources, in proportion to their weights.",
                              build_dataset<MixedDataset>);
   datasets.allow_replacing({"chat", "parquet", "conll", "squad"});

@@ -5,7 +5,6 @@
 #include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
-namespace {
 
 std::filesystem::path checkpoint_to_resume(const RunOptions& run) {
   const RunFolder folder(run.dir);
@@ -14,8 +13,6 @@ std::filesystem::path checkpoint_to_resume(const RunOptions& run) {
              ? ""
              : folder.locate(run.resume, RunFolder::Use::ToContinue);
 }
-
-}  // namespace
 
 DatasetSplit split_for(const Recipe& recipe, const std::shared_ptr<const Dataset>& data,
                        const std::filesystem::path& checkpoint) {

@@ -6,7 +6,10 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
-#include "tactus/data/chat_record.h"
+#include "tactus/data/answer_tags.h"
+#include "tactus/data/chat_fields.h"
+#include "tactus/data/chat_verdict.h"
+#include "tactus/data/dropped_parts.h"
 #include "tactus/data/row_tokens.h"
 
 namespace tactus::detail {
@@ -14,112 +17,153 @@ namespace {
 
 using nlohmann::ordered_json;
 
-bool is_answer(const ordered_json& message) { return message["role"] == "assistant"; }
+constexpr std::string_view kUseChatMl = R"(set tokenizer.template = "chatml")";
 
-ordered_json first_messages(const ChatRecord& chat, std::size_t count) {
-  ordered_json first = ordered_json::array();
-  for (std::size_t i = 0; i < count; ++i) first.push_back(chat.messages[i]);
-  return first;
+bool is_answer(const ordered_json& message) { return chat_field(message, "role") == "assistant"; }
+
+bool learns_anything(const ChatRecord& chat) {
+  return std::ranges::count(chat.is_learnt, true) > 0;
 }
 
 void check_has_answer(const ChatRecord& chat) {
   if (chat.prompt_size == chat.messages.size()) {
-    throw InputError(R"(it has a "prompt" and no "completion")");
+    throw InputError(R"(it has a prompt and no "completion", "output" or "response")");
   }
   std::set<std::string> roles;
   for (std::size_t i = chat.prompt_size; i < chat.messages.size(); ++i) {
     if (is_answer(chat.messages[i])) return;
-    roles.insert(excerpt(chat.messages[i]["role"].get<std::string>()));
+    roles.insert(std::format("{:.40}", chat_field(chat.messages[i], "role").dump()));
   }
   throw InputError(std::format(R"({} has no "assistant" turn to learn from; its roles are {})",
                                chat.prompt_size > 0 ? "the completion" : "the chat",
                                brief_list({roles.begin(), roles.end()})));
 }
 
-// Where each token begins, and then where the last ends, if their texts were put end to end.
-std::vector<std::size_t> token_offsets(std::span<const TokenId> ids, const Tokenizer& tokenizer) {
-  std::vector<std::size_t> offsets = {0};
-  for (const TokenId id : ids) {
-    offsets.push_back(offsets.back() + (tokenizer.is_special(id)
-                                            ? tokenizer.token(id).size()
-                                            : static_cast<std::size_t>(tokenizer.bytes_in(id))));
-  }
-  return offsets;
-}
-
-// The text is tokenized whole. A token that reaches into an answer belongs to it.
-Sample tagged(const RenderedChat& chat, const Tokenizer& tokenizer) {
-  Sample sample{{.ids = tokenizer.encode(chat.text)}};
-  const std::vector<std::size_t> offsets = token_offsets(sample.ids, tokenizer);
-  // A tokenizer that normalizes or adds spaces moves every place after that.
-  const auto among_tokens = [&](std::size_t place) {
-    if (offsets.back() == chat.text.size()) return place;
-    const std::string_view before = std::string_view(chat.text).substr(0, place);
-    return token_offsets(tokenizer.encode(before), tokenizer).back();
-  };
-  sample.tags.assign(sample.ids.size(), kNoLabel);
-  for (const auto& [from, to] : chat.answers) {
-    if (from == to) continue;
-    const std::size_t end = among_tokens(to);
-    std::size_t i = std::ranges::upper_bound(offsets, among_tokens(from)) - offsets.begin() - 1;
-    for (; i < sample.ids.size() && offsets[i] < end; ++i) sample.tags[i] = sample.ids[i];
-  }
-  return sample;
-}
-
 // As a document of pretraining.
-Sample plainly_joined(const ChatRecord& chat, const Tokenizer& tokenizer) {
+Sample plainly_joined(const ChatRecord& chat, const Tokenizer& tokenizer, bool is_verbatim) {
   const auto prompt = chat.messages[0]["content"].get<std::string>();
   const std::string text = prompt + chat.messages[1]["content"].get<std::string>();
-  const Sample inner = tagged({text, {{prompt.size(), text.size()}}}, tokenizer);
+  const Sample inner = tag_answers({text, {{prompt.size(), text.size()}}}, tokenizer);
   Frame frame{.single = document_ends(tokenizer)};
+  auto& [before, after] = frame.single;
+  if (!is_verbatim && !inner.ids.empty()) {
+    if (!before.empty() && inner.ids.front() == before.front()) before.clear();
+    if (inner.tags.back() == after.back()) after.clear();
+  }
   Sample sample = Sample::framed(frame, inner.ids);
-  std::ranges::fill(frame.single.before, kNoLabel);
+  std::ranges::fill(before, kNoLabel);
   sample.tags = Sample::framed(frame, inner.tags).ids;
   return sample;
 }
 
-std::vector<TokenId> prompt_ids(const ChatRecord& chat, const ChatTemplate& chat_template,
+std::vector<TokenId> prompt_ids(const ChatRecord& whole, const ChatTemplate& chat_template,
                                 const Tokenizer& tokenizer) {
-  std::size_t count = chat.prompt_size;
-  if (count == 0) count = chat.messages.size() - (is_answer(chat.messages.back()) ? 1 : 0);
+  std::size_t count = whole.prompt_size;
+  if (count == 0) count = whole.messages.size() - (is_answer(whole.messages.back()) ? 1 : 0);
   if (count == 0) throw InputError("the chat has no message before its answer");
-  return tokenizer.encode(chat_template.prompt(first_messages(chat, count), chat.tools));
+  const ChatRecord chat = whole.first(count);
+  return tokenizer.encode(chat_template.prompt(chat.messages, chat.tools, chat.arguments));
+}
+
+// A template may also refuse a chat by itself, as Gemma's does a system prompt.
+template <class Render>
+auto naming_chatml_on_failure(const Render& render) {
+  try {
+    return render();
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find("\"chatml\"") != std::string_view::npos) throw;
+    throw InputError(
+        std::format("{}; for a template that writes any chat, {}", error.what(), kUseChatMl));
+  }
+}
+
+Sample without_answers(Sample sample) {
+  sample.tags.assign(sample.ids.size(), kNoLabel);
+  return sample;
 }
 
 }  // namespace
 
-const ChatTemplate& ChatEncoder::chat_template() const {
-  if (template_) return *template_;
-  throw InputError(
-      "the tokenizer has no chat template; name a Jinja file in tokenizer.template, or give "
-      R"("prompt" and "completion" as strings)");
+ChatEncoder::ChatEncoder(const Tokenizer& tokenizer, bool is_verbatim)
+    : tokenizer_(tokenizer),
+      is_verbatim_(is_verbatim),
+      template_(ChatTemplate::of(tokenizer.files())) {
+  if (!template_) return;
+  if (is_verbatim) {
+    template_ = template_->without_tool_use();
+  } else {
+    dialect_.emplace(*template_);
+  }
 }
 
-Sample ChatEncoder::encode_one(const Row& row) const {
-  const ChatRecord chat(row);
+const ChatTemplate& ChatEncoder::chat_template() const {
+  if (template_) return *template_;
+  throw InputError(std::format("the tokenizer has no chat template; {}, or name a Jinja file there",
+                               kUseChatMl));
+}
+
+RenderedChat ChatEncoder::render(const ChatRecord& chat) const {
+  return chat_template().render(chat.messages, chat.tools, chat.arguments, chat.is_learnt);
+}
+
+// Qwen3's template, for one, drops the reasoning of the answers before the last question.
+std::vector<Sample> ChatEncoder::samples_with_every_part(ChatRecord chat) const {
+  constexpr std::size_t kMostBytes = 64 << 20;
+  std::vector<Sample> samples;
+  for (std::size_t bytes = 0;;) {
+    std::vector<bool> is_put_off(chat.is_learnt.size());
+    std::size_t end = 0;
+    for (const DroppedPart& part : dropped_parts(chat, chat_template())) {
+      if (!part.answer || *part.answer + 1 == chat.messages.size()) {
+        throw InputError(std::format("the chat template drops {}; {}, which can write it",
+                                     part.name, kUseChatMl));
+      }
+      is_put_off[*part.answer] = true;
+      chat.is_learnt[*part.answer] = false;
+      end = std::max(end, *part.answer + 1);
+    }
+    if (learns_anything(chat)) {
+      const RenderedChat rendered = render(chat);
+      if (rendered.answers.empty()) throw InputError("its answers make no tokens");
+      samples.push_back(tag_answers(rendered, tokenizer_));
+      bytes += rendered.text.size();
+    }
+    if (end == 0) return samples;
+    if (bytes > kMostBytes) {
+      throw InputError(std::format(
+          "the chat template drops parts of earlier answers, and a sample for each of those would "
+          "take over 64 MiB; {}",
+          kUseChatMl));
+    }
+    chat.is_learnt = std::move(is_put_off);
+    chat = chat.first(end);
+  }
+}
+
+std::vector<Sample> ChatEncoder::encode(const Row& row) const {
+  const ordered_json record = ChatRecord::json_of(row);
+  const bool is_good = is_verbatim_ || is_good_example(record);
+  ChatRecord chat = ChatRecord::read(record, is_verbatim_);
   if (!row.is_chat) {
-    Sample sample{{.ids = prompt_ids(chat, chat_template(), tokenizer_)}};
-    sample.tags.assign(sample.ids.size(), kNoLabel);
-    return sample;
+    return {without_answers({{.ids = prompt_ids(chat, chat_template(), tokenizer_)}})};
   }
   check_has_answer(chat);
-  if (chat.is_plain && !template_) return plainly_joined(chat, tokenizer_);
-  RenderedChat rendered = chat_template().render(chat.messages, chat.tools);
-  if (const ordered_json prompt = first_messages(chat, chat.prompt_size);
-      std::ranges::any_of(prompt, is_answer)) {
-    const std::size_t given = chat_template().render(prompt, chat.tools).answers.size();
-    auto& answers = rendered.answers;
-    answers.erase(answers.begin(),
-                  answers.begin() + static_cast<std::ptrdiff_t>(std::min(given, answers.size())));
+  if (chat.is_plain && !template_) {
+    const Sample sample = plainly_joined(chat, tokenizer_, is_verbatim_);
+    return {is_good ? sample : without_answers(sample)};
   }
-  return tagged(rendered, tokenizer_);
+  if (dialect_) dialect_->translate(chat);
+  if (!is_good) chat.is_learnt.assign(chat.is_learnt.size(), false);
+  if (is_verbatim_ || !learns_anything(chat)) return {tag_answers(render(chat), tokenizer_)};
+  return naming_chatml_on_failure([&] { return samples_with_every_part(std::move(chat)); });
 }
 
 std::vector<TokenId> chat_prompt(const Row& row, const ChatTemplate& chat_template,
                                  const Tokenizer& tokenizer) {
   try {
-    return prompt_ids(ChatRecord(row), chat_template, tokenizer);
+    ChatRecord chat = ChatRecord::read(ChatRecord::json_of(row));
+    TemplateDialect(chat_template).translate(chat);
+    return prompt_ids(chat, chat_template, tokenizer);
   } catch (const InputError& error) {
     row.fail(error.what());
   }

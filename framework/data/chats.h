@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tactus/data/sample.h"
+#include "tactus/data/template_dialect.h"
 #include "tactus/readers/rows.h"
 #include "tactus/templates/chat_template.h"
 
@@ -13,22 +14,25 @@ namespace tactus::detail {
 class ChatEncoder {
  public:
   /// For `is_verbatim`, see TextDatasetOptions.
-  explicit ChatEncoder(const Tokenizer& tokenizer, bool is_verbatim = false)
-      : tokenizer_(tokenizer), template_(ChatTemplate::of(tokenizer.files())) {
-    std::ignore = is_verbatim;
-  }
+  explicit ChatEncoder(const Tokenizer& tokenizer, bool is_verbatim = false);
 
   /// The ids of transformers' apply_chat_template(), with a tag for each: its own id in an answer,
-  /// and kNoLabel elsewhere. A row that is no chat is a user's turn, ready for the answer. A bad
-  /// row is an InputError, without its place.
-  std::vector<Sample> encode(const Row& row) const { return {encode_one(row)}; }
+  /// and kNoLabel elsewhere. An answer that the template writes in full only while it is the last
+  /// gets a further sample, which ends with it.
+  ///
+  /// A bad example makes one sample with no answer. So does a row that is no chat, which is a
+  /// user's turn, ready for the answer. A faulty row is an InputError, without its place.
+  std::vector<Sample> encode(const Row& row) const;
 
  private:
-  Sample encode_one(const Row& row) const;
   const ChatTemplate& chat_template() const;
+  RenderedChat render(const ChatRecord& chat) const;
+  std::vector<Sample> samples_with_every_part(ChatRecord chat) const;
 
   const Tokenizer& tokenizer_;
+  bool is_verbatim_;
   std::optional<ChatTemplate> template_;
+  std::optional<TemplateDialect> dialect_;
 };
 
 /// The ids from which a model writes its answer. The row is a chat, whose `completion` or closing

@@ -74,7 +74,7 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
     }
     read_source(source, targets, fetch_files(source.files), spec, [&](const Row& row) {
       if (row.is_chat) {
-        for (const std::string& text : texts_of_chat(row)) sample.add(text);
+        for (const std::string& text : texts_of_chat(row, source.is_verbatim)) sample.add(text);
         return;
       }
       for (const nlohmann::json& text : row.texts) {

@@ -1,5 +1,6 @@
 #include "tactus/templates/answers.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -23,21 +24,48 @@ std::size_t leading_marker(std::string_view text) {
   return text.size() - rest.size() + last + 1;
 }
 
+std::vector<std::size_t> assistant_turns(const AnswerSearch& search) {
+  std::vector<std::size_t> turns;
+  for (std::size_t turn = 0; turn < search.messages.size(); ++turn) {
+    const Value role = item_of(search.arena, search.messages[turn], Value::string("role"));
+    if (are_equal(search.arena, role, Value::string("assistant"))) turns.push_back(turn);
+  }
+  return turns;
+}
+
+bool is_wanted(const AnswerSearch& search, std::size_t turn) {
+  return search.is_learnt.empty() || search.is_learnt.at(turn);
+}
+
+/// Each answer takes up to three more renderings, so the time grows with the square of the turns.
+void check_affordable(const Output& output, std::size_t answers) {
+  if (3 * answers * (output.steps + (output.text.size() / 16)) <= kMostStepsForAnswers) return;
+  throw Failure("finding the " + std::to_string(answers) +
+                " answers of this chat would take more than " +
+                std::to_string(kMostStepsForAnswers) +
+                R"( steps; split it, or set tokenizer.template = "chatml", which marks them)");
+}
+
 class AnswerFinder {
  public:
-  AnswerFinder(Arena& arena, const Renderer& render, Value::Items messages, std::string_view text,
-               std::string_view eos_token)
-      : arena_(arena), render_(render), messages_(messages), text_(text), eos_token_(eos_token) {
-    for (std::size_t n = 0; probe_.empty() || find_text(text, probe_) < text.size(); ++n) {
-      arena.scan(text);
+  explicit AnswerFinder(const AnswerSearch& search)
+      : search_(search),
+        arena_(search.arena),
+        messages_(search.messages),
+        text_(search.output.text),
+        eos_token_(search.eos_token) {
+    for (std::size_t n = 0; probe_.empty() || find_text(text_, probe_) < text_.size(); ++n) {
+      arena_.scan(text_);
       probe_ = "Probe" + std::to_string(n) + "Text";
     }
   }
 
   std::vector<Range> run() {
     std::vector<Range> answers;
-    for (std::size_t turn = 0; turn < messages_.size(); ++turn) {
-      if (!are_equal(arena_, field(turn, "role"), Value::string("assistant"))) continue;
+    const std::vector<std::size_t> turns = assistant_turns(search_);
+    check_affordable(search_.output, turns.size());
+    for (const std::size_t turn : turns) {
+      if (!is_wanted(search_, turn)) continue;
       const std::optional<std::size_t> start = end_of_prompt(turn);
       std::optional<Range> range = by_replacement(turn, start);
       if (!range && start) range = by_prefix(turn, *start);
@@ -59,7 +87,7 @@ class AnswerFinder {
   /// A template may refuse a changed chat, which only rules out one way of searching.
   std::optional<std::string> try_render(Value::Items messages, bool add_generation_prompt) const {
     try {
-      return render_(messages, add_generation_prompt);
+      return search_.render(messages, add_generation_prompt).text;
     } catch (const Failure&) {
       return {};
     }
@@ -159,8 +187,8 @@ class AnswerFinder {
     return Range{start, turns.size()};
   }
 
+  const AnswerSearch& search_;
   Arena& arena_;
-  const Renderer& render_;
   Value::Items messages_;
   std::string_view text_;
   std::string_view eos_token_;
@@ -170,9 +198,28 @@ class AnswerFinder {
 
 }  // namespace
 
-std::vector<Range> find_answers(Arena& arena, const Renderer& render, Value::Items messages,
-                                std::string_view text, std::string_view eos_token) {
-  return AnswerFinder(arena, render, messages, text, eos_token).run();
+AnswerSearch::Ranges AnswerSearch::by_comparison() const { return AnswerFinder(*this).run(); }
+
+AnswerSearch::Ranges AnswerSearch::among_blocks() const {
+  const Ranges& blocks = output.generated;
+  const std::vector<std::size_t> turns = assistant_turns(*this);
+  const auto wanted = [this](std::size_t turn) { return is_wanted(*this, turn); };
+  if (std::ranges::all_of(turns, wanted)) return blocks;
+  if (std::ranges::none_of(turns, wanted)) return {};
+  const bool has_one_each = blocks.size() == turns.size();
+  if (!has_one_each) check_affordable(output, turns.size());
+  Ranges kept;
+  for (std::size_t i = 0, block = 0; i < turns.size(); ++i) {
+    std::size_t end = blocks.size();
+    if (i + 1 < turns.size()) {
+      // Otherwise a turn's blocks are those that the chat has before the next answer.
+      end = has_one_each ? i + 1 : render(messages.first(turns[i + 1]), false).generated.size();
+    }
+    for (; block < std::min(end, blocks.size()); ++block) {
+      if (wanted(turns[i])) kept.push_back(blocks[block]);
+    }
+  }
+  return kept;
 }
 
 }  // namespace tactus::detail::jinja

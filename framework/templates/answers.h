@@ -7,18 +7,28 @@
 #include <vector>
 
 #include "tactus/templates/arena.h"
+#include "tactus/templates/interpreter.h"
 
 namespace tactus::detail::jinja {
 
-/// Renders some messages, with or without the generation prompt.
-using Renderer = std::function<std::string(Value::Items messages, bool add_generation_prompt)>;
+/// Finds the bytes of the answers in a rendered chat. It fails if a turn's place is in doubt.
+struct AnswerSearch {
+  using Ranges = std::vector<std::pair<std::size_t, std::size_t>>;
 
-/// The bytes of each of the assistant's turns in `text`, which is `messages` rendered by a template
-/// that does not mark them. It compares that text with the renderings of other chats, and fails if
-/// they leave a turn's place in doubt.
-std::vector<std::pair<std::size_t, std::size_t>> find_answers(Arena& arena, const Renderer& render,
-                                                              Value::Items messages,
-                                                              std::string_view text,
-                                                              std::string_view eos_token);
+  /// For a template that does not mark them. It compares the text with that of other chats.
+  Ranges by_comparison() const;
+  /// For one with `{% generation %}` blocks.
+  Ranges among_blocks() const;
+
+  Arena& arena;
+  /// Renders some messages, with or without the generation prompt.
+  std::function<Output(Value::Items messages, bool add_generation_prompt)> render;
+  Value::Items messages;
+  /// Which answers to find, by message. Empty for all.
+  const std::vector<bool>& is_learnt;
+  /// Of `messages`.
+  const Output& output;
+  std::string_view eos_token;
+};
 
 }  // namespace tactus::detail::jinja

@@ -21,6 +21,7 @@ class Arena {
     if (steps > limits_.steps - steps_) run_out_of_steps();
     steps_ += steps;
   }
+  std::size_t steps() const { return steps_; }
   /// Pays for a pass over `text`.
   void scan(std::string_view text) { spend(1 + (text.size() / 16)); }
   /// Pays for memory, before it is taken.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <ctime>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,7 +36,7 @@ struct Call {
 Value call_filter(const Call& call);
 bool call_test(const Call& call);
 Value call_method(const Call& call);
-Value call_function(const Call& call);
+Value call_function(const Call& call, const std::tm& now);
 
 bool is_function(std::string_view name);
 

@@ -1,6 +1,8 @@
 #include "tactus/templates/chat_template.h"
 
 #include <algorithm>
+#include <ctime>
+#include <format>
 
 #include "tactus/core/json.h"
 #include "tactus/core/text_file.h"
@@ -79,17 +81,13 @@ ChatTemplate::SpecialTokens special_tokens_of(const FileMap& files, const nlohma
   return tokens;
 }
 
-const std::string& default_template(const nlohmann::json& setting) {
-  if (setting.is_string()) return setting.get_ref<const std::string&>();
-  for (const nlohmann::json& named : setting) {
-    if (named.contains("name") && named.at("name") == "default" && named.contains("template") &&
-        named.at("template").is_string()) {
-      return named.at("template").get_ref<const std::string&>();
-    }
+std::tm midnight_of(const std::string& date) {
+  std::tm time{};
+  if (strptime(date.c_str(), "%F", &time) == nullptr) {
+    throw InputError(std::format("{} is no date for a chat template", jinja::in_quotes(date)));
   }
-  throw InputError(
-      "tokenizer_config.json: chat_template must be a string, or a list with a template named "
-      "\"default\"");
+  time.tm_isdst = -1;  // Python's has no time zone
+  return time;
 }
 
 }  // namespace
@@ -99,17 +97,8 @@ struct ChatTemplate::Parsed {
   std::string source;
   SpecialTokens tokens;
   jinja::Limits limits;
+  std::tm date;
   jinja::Program program;
-
-  jinja::Output run(Value::Items messages, const Value& tools, bool add_generation_prompt) const {
-    std::vector<jinja::Variable> variables = {
-        {"messages", Value::collection(Kind::List, messages)},
-        {"tools", tools},
-        {"documents", Value::none()},
-        {"add_generation_prompt", Value::boolean(add_generation_prompt)}};
-    for (const auto& [key, text] : tokens) variables.push_back({key, Value::string(text)});
-    return jinja::run(program, variables, limits);
-  }
 
   InputError explain(const Failure& failure) const {
     std::string place = name;
@@ -123,20 +112,100 @@ struct ChatTemplate::Parsed {
   }
 };
 
-std::optional<ChatTemplate> ChatTemplate::of(const FileMap& files) {
-  const nlohmann::json config = settings_in(files, "tokenizer_config.json");
-  if (const auto file = files.find("chat_template.jinja"); file != files.end()) {
-    return ChatTemplate(file->first, file->second, special_tokens_of(files, config));
+/// One chat with its variables, which may be rendered in several ways.
+class ChatTemplate::Rendering {
+ public:
+  /// Runs `work` on the chat, and gives any Failure its place.
+  template <class Work>
+  static auto with(const Parsed& parsed, const nlohmann::ordered_json& messages,
+                   const nlohmann::ordered_json& tools, const nlohmann::ordered_json& arguments,
+                   const Work& work) {
+    try {
+      return work(Rendering(parsed, messages, tools, arguments));
+    } catch (const Failure& failure) {
+      throw parsed.explain(failure);
+    }
   }
-  const auto setting = config.find("chat_template");
-  if (setting == config.end() || setting->is_null()) return {};
-  return ChatTemplate("tokenizer_config.json: chat_template", default_template(*setting),
-                      special_tokens_of(files, config));
+
+  std::string text(bool add_generation_prompt) const {
+    return run(messages_, add_generation_prompt).text;
+  }
+
+  RenderedChat with_answers(const std::vector<bool>& is_learnt) {
+    jinja::Output output = run(messages_, false);
+    if (output.lost_block) {
+      throw jinja::unsupported("a generation block in a macro or a set block", output.lost_block);
+    }
+    const auto eos = parsed_.tokens.find("eos_token");
+    const jinja::AnswerSearch search{
+        .arena = arena_,
+        .render = std::bind_front(&Rendering::run, this),
+        .messages = messages_,
+        .is_learnt = is_learnt,
+        .output = output,
+        .eos_token = eos == parsed_.tokens.end() ? std::string_view() : eos->second};
+    auto answers = parsed_.program.marks_answers ? search.among_blocks() : search.by_comparison();
+    return {std::move(output.text), std::move(answers)};
+  }
+
+ private:
+  Rendering(const Parsed& parsed, const nlohmann::ordered_json& messages,
+            const nlohmann::ordered_json& tools, const nlohmann::ordered_json& arguments)
+      : parsed_(parsed),
+        arena_(parsed.limits),
+        messages_(borrow_messages(arena_, messages)),
+        variables_{{"tools", borrow(arena_, tools)}, {"documents", Value::none()}} {
+    for (const auto& [key, token] : parsed.tokens) {
+      variables_.push_back({key, Value::string(token)});
+    }
+    if (!arguments.is_object()) return;
+    for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+      variables_.push_back({argument.key(), borrow(arena_, *argument)});
+    }
+  }
+
+  jinja::Output run(Value::Items messages, bool add_generation_prompt) const {
+    std::vector<jinja::Variable> variables = variables_;
+    variables.push_back({"messages", Value::collection(Kind::List, messages)});
+    variables.push_back({"add_generation_prompt", Value::boolean(add_generation_prompt)});
+    return jinja::run(parsed_.program, variables, parsed_.limits, parsed_.date);
+  }
+
+  const Parsed& parsed_;
+  Arena arena_;
+  Value::Items messages_;
+  std::vector<jinja::Variable> variables_;
+};
+
+std::optional<ChatTemplate> ChatTemplate::of(const FileMap& files) {
+  const std::map<std::string, TemplateText> texts = templates_in(files);
+  if (texts.empty()) return {};
+  if (!texts.contains(kDefaultTemplate)) {
+    throw InputError(
+        std::format(R"(the tokenizer has no chat template named "default"; name one such as {} in )"
+                    "tokenizer.template",
+                    jinja::in_quotes(texts.begin()->first)));
+  }
+  const auto named =
+      [&, tokens = special_tokens_of(files, settings_in(files, "tokenizer_config.json")),
+       date = template_date_in(files).value_or(todays_date())](const char* name) {
+        return ChatTemplate(texts.at(name).origin, texts.at(name).source, tokens, {}, date);
+      };
+  ChatTemplate found = named(kDefaultTemplate);
+  try {
+    if (texts.contains("tool_use")) found.tool_use_ = named("tool_use").parsed_;
+  } catch (const InputError& error) {
+    found.tool_use_fault_ = error.what();
+  }
+  return found;
 }
 
 ChatTemplate::ChatTemplate(std::string name, std::string_view source, SpecialTokens tokens,
-                           const jinja::Limits& limits) {
-  Parsed parsed{.name = std::move(name), .tokens = std::move(tokens), .limits = limits};
+                           const jinja::Limits& limits, const std::string& date) {
+  Parsed parsed{.name = std::move(name),
+                .tokens = std::move(tokens),
+                .limits = limits,
+                .date = midnight_of(date)};
   try {
     if (source.size() > jinja::kLongestTemplate) throw Failure("the template is over 1 MiB");
     parsed.source = jinja::normalise_lines(source);
@@ -150,38 +219,43 @@ ChatTemplate::ChatTemplate(std::string name, std::string_view source, SpecialTok
   parsed_ = std::make_shared<const Parsed>(std::move(parsed));
 }
 
+ChatTemplate ChatTemplate::without_tool_use() const {
+  ChatTemplate plain = *this;
+  plain.tool_use_.reset();
+  plain.tool_use_fault_.clear();
+  return plain;
+}
+
+const ChatTemplate::Parsed& ChatTemplate::chosen_for(const nlohmann::ordered_json& tools) const {
+  if (tools.is_null()) return *parsed_;
+  if (!tool_use_fault_.empty()) throw InputError(tool_use_fault_);
+  return tool_use_ ? *tool_use_ : *parsed_;
+}
+
+bool ChatTemplate::marks_answers(const nlohmann::ordered_json& tools) const {
+  return chosen_for(tools).program.marks_answers;
+}
+
 std::string ChatTemplate::prompt(const nlohmann::ordered_json& messages,
-                                 const nlohmann::ordered_json& tools) const {
-  try {
-    Arena arena(parsed_->limits);
-    return parsed_->run(borrow_messages(arena, messages), borrow(arena, tools), true).text;
-  } catch (const Failure& failure) {
-    throw parsed_->explain(failure);
-  }
+                                 const nlohmann::ordered_json& tools,
+                                 const nlohmann::ordered_json& arguments) const {
+  return Rendering::with(chosen_for(tools), messages, tools, arguments,
+                         [](const Rendering& chat) { return chat.text(true); });
+}
+
+std::string ChatTemplate::text(const nlohmann::ordered_json& messages,
+                               const nlohmann::ordered_json& tools,
+                               const nlohmann::ordered_json& arguments) const {
+  return Rendering::with(chosen_for(tools), messages, tools, arguments,
+                         [](const Rendering& chat) { return chat.text(false); });
 }
 
 RenderedChat ChatTemplate::render(const nlohmann::ordered_json& messages,
-                                  const nlohmann::ordered_json& tools) const {
-  try {
-    Arena arena(parsed_->limits);
-    const Value::Items turns = borrow_messages(arena, messages);
-    const Value offered = borrow(arena, tools);
-    jinja::Output output = parsed_->run(turns, offered, false);
-    if (output.lost_block) {
-      throw jinja::unsupported("a generation block in a macro or a set block", output.lost_block);
-    }
-    if (!parsed_->program.marks_answers) {
-      const auto render_other = [&](Value::Items others, bool add_generation_prompt) {
-        return parsed_->run(others, offered, add_generation_prompt).text;
-      };
-      const auto eos = parsed_->tokens.find("eos_token");
-      output.generated = jinja::find_answers(arena, render_other, turns, output.text,
-                                             eos == parsed_->tokens.end() ? "" : eos->second);
-    }
-    return {std::move(output.text), std::move(output.generated)};
-  } catch (const Failure& failure) {
-    throw parsed_->explain(failure);
-  }
+                                  const nlohmann::ordered_json& tools,
+                                  const nlohmann::ordered_json& arguments,
+                                  const std::vector<bool>& is_learnt) const {
+  return Rendering::with(chosen_for(tools), messages, tools, arguments,
+                         [&](Rendering chat) { return chat.with_answers(is_learnt); });
 }
 
 }  // namespace tactus::detail

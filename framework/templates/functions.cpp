@@ -48,30 +48,9 @@ Value raise_exception(const Call& call) {
   throw Failure(std::string(to_text(call.arena, call.bind({"message"}, 1)[0])));
 }
 
-/// It is always midnight on 26 July 2024, the date that Llama 3's templates fall back on. With the
-/// real one, a run would resume on other data the next day.
-Value strftime_now(const Call& call) {
-  using Field = std::pair<std::string_view, std::string_view>;
-  static constexpr auto kFields = std::to_array<Field>({
-      {"%Y", "2024"},
-      {"%y", "24"},
-      {"%m", "07"},
-      {"%-m", "7"},
-      {"%B", "July"},
-      {"%b", "Jul"},
-      {"%d", "26"},
-      {"%-d", "26"},
-      {"%A", "Friday"},
-      {"%a", "Fri"},
-      {"%H", "00"},
-      {"%I", "12"},
-      {"%M", "00"},
-      {"%S", "00"},
-      {"%p", "AM"},
-      {"%F", "2024-07-26"},
-      {"%T", "00:00:00"},
-      {"%%", "%"},
-  });
+constexpr std::string_view kStrftimeNow = "strftime_now";
+
+Value strftime_now(const Call& call, const std::tm& now) {
   std::string_view rest = call.bind({"format"}, 1)[0].as_string();
   call.arena.spend(rest.size());
   std::string date;
@@ -80,11 +59,16 @@ Value strftime_now(const Call& call) {
       call.arena.append(date, take_character(rest));
       continue;
     }
-    const auto* const field =
-        std::ranges::find_if(kFields, [&](const Field& f) { return rest.starts_with(f.first); });
-    if (field == kFields.end()) throw unsupported("the date format " + in_quotes(rest));
-    call.arena.append(date, field->second);
-    rest.remove_prefix(field->first.size());
+    // Those that Python hands to the C library as they are.
+    constexpr std::string_view kFields = "aAbBcCdDeFGhHIjklmMnprRStTuUVwWxXyY%";
+    const std::string field(rest.substr(0, rest.starts_with("%-") ? 3 : 2));
+    if (field.size() < 2 || kFields.find(field.back()) == std::string_view::npos) {
+      throw unsupported("the date format " + in_quotes(rest));
+    }
+    std::array<char, 64> written{};
+    call.arena.append(
+        date, {written.data(), std::strftime(written.data(), written.size(), field.c_str(), &now)});
+    rest.remove_prefix(field.size());
   }
   return call.arena.string(date);
 }
@@ -94,16 +78,19 @@ constexpr auto kAll = std::to_array<Builtin>({
     {"namespace", dict_or_namespace},
     {"raise_exception", raise_exception},
     {"range", range},
-    {"strftime_now", strftime_now},
 });
 
 }  // namespace functions
 }  // namespace
 
 bool is_function(std::string_view name) {
-  return std::ranges::find(functions::kAll, name, &Builtin::name) != functions::kAll.end();
+  return name == functions::kStrftimeNow ||
+         std::ranges::find(functions::kAll, name, &Builtin::name) != functions::kAll.end();
 }
 
-Value call_function(const Call& call) { return dispatch(functions::kAll, "the function", call); }
+Value call_function(const Call& call, const std::tm& now) {
+  if (call.name == functions::kStrftimeNow) return functions::strftime_now(call, now);
+  return dispatch(functions::kAll, "the function", call);
+}
 
 }  // namespace tactus::detail::jinja

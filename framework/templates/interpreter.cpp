@@ -53,7 +53,8 @@ class Scope {
 
 class Interpreter {
  public:
-  explicit Interpreter(const Limits& limits) : arena_(limits), globals_(arena_, nullptr) {}
+  Interpreter(const Limits& limits, const std::tm& now)
+      : arena_(limits), globals_(arena_, nullptr), now_(now) {}
 
   Output run(const Program& program, std::span<const Variable> variables) && {
     try {
@@ -63,6 +64,7 @@ class Interpreter {
       failure.offset = offset_;
       throw;
     }
+    output_.steps = arena_.steps();
     return std::move(output_);
   }
 
@@ -252,7 +254,7 @@ class Interpreter {
     if (expression.type == Type::Method) return call_method(call);
     if (self.is(Kind::Macro)) return call_macro(self.definition(), call);
     call.name = self.function_name();
-    return call_function(call);
+    return call_function(call, now_);
   }
 
   Value call_macro(const Statement& macro, const Call& call) {
@@ -278,6 +280,7 @@ class Interpreter {
 
   Arena arena_;
   Scope globals_;
+  const std::tm& now_;
   Output output_;
   /// The output, or the value of the macro or `set` block that is under way.
   std::string* sink_ = &output_.text;
@@ -287,8 +290,9 @@ class Interpreter {
 
 }  // namespace
 
-Output run(const Program& program, std::span<const Variable> variables, const Limits& limits) {
-  return Interpreter(limits).run(program, variables);
+Output run(const Program& program, std::span<const Variable> variables, const Limits& limits,
+           const std::tm& now) {
+  return Interpreter(limits, now).run(program, variables);
 }
 
 }  // namespace tactus::detail::jinja

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,9 +24,12 @@ struct Output {
   std::vector<std::pair<std::size_t, std::size_t>> generated;
   /// The offset of such a block that wrote into a value, where its bytes cannot be followed.
   std::optional<std::size_t> lost_block;
+  /// What it took, as Limits counts.
+  std::size_t steps = 0;
 };
 
 /// Changes neither argument, so threads may share them. Every Failure has a place.
-Output run(const Program& program, std::span<const Variable> variables, const Limits& limits);
+Output run(const Program& program, std::span<const Variable> variables, const Limits& limits,
+           const std::tm& now);
 
 }  // namespace tactus::detail::jinja

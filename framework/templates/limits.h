@@ -12,6 +12,8 @@ struct Limits {
   std::size_t bytes = std::size_t{256} << 20;
 };
 
+/// Of all the renderings that finding one chat's answers takes.
+inline constexpr std::size_t kMostStepsForAnswers = 500'000'000;
 inline constexpr std::size_t kLongestTemplate = std::size_t{1} << 20;
 /// Of brackets and blocks in a template, and of lists and dicts in a value.
 inline constexpr int kDeepestNesting = 100;

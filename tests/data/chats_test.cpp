@@ -1,6 +1,6 @@
 #include "tactus/data/chats.h"
 
-#include "support/written_text.h"
+#include "support/chats.h"
 #include "tactus/core/log.h"
 #include "tactus/data/corpus.h"
 #include "tactus/data/mixed_dataset.h"
@@ -9,39 +9,9 @@
 namespace tactus::test {
 namespace {
 
-constexpr const char* kTurns =
-    "{% if tools %}{{ tools | tojson }}{% endif %}{% for m in messages %}"
-    "{% if m.role == 'robot' %}{{ raise_exception('no robots') }}{% endif %}"
-    "{{ m.role[0] + ':' + (m.content or 'call') + eos_token }}{% endfor %}"
-    "{% if add_generation_prompt %}a:{% endif %}";
-
 constexpr const char* kTwoAnswers =
     R"({"messages": [{"role": "user", "content": "1"}, {"role": "assistant", "content": "2"},)"
     R"( {"role": "user", "content": "3"}, {"role": "assistant", "content": "4"}]})";
-
-JsonTokenizer with_turns(const JsonTokenizer& tokenizer = byte_tokenizer()) {
-  write("turns.jinja", kTurns);
-  return tokenizer.with_chat_template("turns.jinja");
-}
-
-TextDatasetOptions chat_file(const std::string& rows) {
-  write("c.jsonl", rows);
-  return {.files = {"c.jsonl"}, .format = FileFormat::Chat};
-}
-
-// With $ for the end token.
-Strings briefly(const Dataset& data, const Tokenizer& tokenizer) {
-  Strings samples = shown_samples(whole_batch(data), tokenizer);
-  const std::string end = tokenizer.token(tokenizer.end_of_text());
-  for (std::string& text : samples) {
-    while (text.find(end) != std::string::npos) text.replace(text.find(end), end.size(), "$");
-  }
-  return samples;
-}
-
-Strings chats_in(const TextDatasetOptions& options, const Tokenizer& tokenizer = with_turns()) {
-  return briefly(TextDataset(options, tokenizer, Targets::NextToken), tokenizer);
-}
 
 }  // namespace
 
@@ -53,8 +23,8 @@ TEST_CASE_METHOD(Workspace, "only the answers of a chat have labels") {
        R"( {"role": "user", "content": "3"}], "completion": [{"role": "assistant", "content": "4"}]})",
        "u:1$a:2$u:3$a:[4$]"},
       {R"({"tools": [{"z": 1, "a": 2}], "messages": [{"role": "user", "content": "1"},)"
-       R"( {"role": "assistant", "content": null, "tool_calls": []}]})",
-       R"([{"z": 1, "a": 2}]u:1$a:[call$])"},
+       R"( {"role": "assistant", "content": null, "tool_calls": [{"name": "f"}]}]})",
+       R"([{"z": 1, "a": 2}]u:1$a:[f{}$])"},
   }));
   CHECK(chats_in(chat_file(row)) == Strings{expected});
 }
@@ -95,14 +65,15 @@ TEST_CASE_METHOD(Workspace, "a bad chat gets its file, its line and the cause") 
   const auto [row, cause] = GENERATE(table<std::string, std::string>({
       {R"({"messages": [)", "bad JSON"},
       {R"("hello")", "it is a string"},
-      {R"({"instruction": "a", "output": "b"})", R"(it has "instruction", "output")"},
-      {R"({"conversations": []})", "ShareGPT"},
+      {R"({"question": "a", "answer": "b"})", R"(it has "question", "answer")"},
+      {R"({"input": "", "output": "a"})", "it has no question"},
       {R"({"messages": []})", "has no messages"},
       {R"({"messages": "a"})", "expected a list of messages"},
       {R"({"messages": ["a"]})", R"(message 1 in "messages" is a string)"},
-      {R"({"messages": [{"from": "human"}]})", R"(rename "from")"},
-      {R"({"messages": [{"role": "user", "content": [1]}]})", "is a list; expected a string"},
-      {R"({"messages": [{"role": "gpt", "content": "a"}]})", R"(its roles are "gpt")"},
+      {R"({"messages": [{"from": "human"}]})",
+       R"("content" of message 1 in "messages" is missing)"},
+      {R"({"messages": [{"role": "user", "content": [1]}]})", "has no text"},
+      {R"({"messages": [{"role": "Ann", "content": "a"}]})", R"(its roles are "Ann")"},
       {R"({"prompt": "a"})", R"(no "completion")"},
       {R"({"prompt": "a", "completion": 4})", R"("completion" is a number)"},
       {R"({"prompt": "a", "completion": "b", "tools": "c"})", R"("tools" is a string)"},

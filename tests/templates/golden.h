@@ -16,7 +16,11 @@ inline const nlohmann::ordered_json& template_golden() {
 }
 
 inline detail::ChatTemplate template_of(std::string_view source) {
-  return {"t", source, template_golden()["tokens"].get<detail::ChatTemplate::SpecialTokens>()};
+  return {"t",
+          source,
+          template_golden()["tokens"].get<detail::ChatTemplate::SpecialTokens>(),
+          {},
+          "2024-07-26"};
 }
 
 }  // namespace tactus::test
