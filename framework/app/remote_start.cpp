@@ -13,6 +13,7 @@ namespace tactus::detail {
 void fetch_before_reading(const RecipeSource& source, const Registry& registry) {
   RunOptions run;
   DistributedOptions distributed;
+  TrainOptions train;
   try {
     Problems problems;
     const Value tree = read_given_tree(source, registry.models, problems);
@@ -20,6 +21,9 @@ void fetch_before_reading(const RecipeSource& source, const Registry& registry) 
     OptionSet::of(run).read(*tree.find("run"), "[run]", problems);
     if (const Value* const table = tree.find("distributed")) {
       OptionSet::of(distributed).read(*table, "[distributed]", problems);
+    }
+    if (const Value* const length = tree.find("train.max_duration")) {
+      train.max_duration = OptionType<Time>::read(*length);
     }
     problems.throw_if_any();
     validated(run);
@@ -30,7 +34,7 @@ void fetch_before_reading(const RecipeSource& source, const Registry& registry) 
   const auto group = world(std::chrono::nanoseconds(distributed.timeout.count()));
   std::optional<RunLock> lock;
   if (group->is_first()) lock.emplace(run.dir);
-  fetch_from_remote(run, *group);
+  fetch_from_remote(run, train.max_duration, *group);
 }
 
 }  // namespace tactus::detail

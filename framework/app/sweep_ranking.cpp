@@ -141,8 +141,9 @@ void SweepRanking::print_table() const {
     return std::ranges::any_of(group.results,
                                [](const auto& each) { return !each.until_best.empty(); });
   };
-  if (objective_.follows_checkpoint && std::ranges::any_of(groups_, keeps_best))
+  if (objective_.follows_checkpoint && std::ranges::any_of(groups_, keeps_best)) {
     reading = "model's";
+  }
   std::cout << std::format("Ranked by each run's {} {}; {} is better.\n", reading,
                            objective_.name.to_string(),
                            objective_.lower_is_better ? "lower" : "higher");

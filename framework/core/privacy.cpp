@@ -17,16 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An input, or a folder on the way to one, that is not open to everybody.
-struct Exclusion {
-  /// The one group that it is open to.
-  std::optional<gid_t> group;
-  /// If it is a folder. That protects an output in it just as well.
-  fs::path folder;
-
-  auto operator<=>(const Exclusion&) const = default;
-};
-
 fs::path real_path_of(const fs::path& path) {
   std::error_code unreachable;
   return fs::weakly_canonical(fs::absolute(path, unreachable), unreachable);
@@ -45,6 +35,16 @@ gid_t group_of_output(const fs::path& output) {
 }
 
 }  // namespace
+
+// An input, or a folder on the way to one, that is not open to everybody.
+struct Exclusion {
+  /// The one group that it is open to.
+  std::optional<gid_t> group;
+  /// If it is a folder. That protects an output in it just as well.
+  fs::path folder;
+
+  auto operator<=>(const Exclusion&) const = default;
+};
 
 class Exclusions {
  public:

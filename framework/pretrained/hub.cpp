@@ -268,6 +268,7 @@ bool HubModel::says_absent(HttpResponse& response, const std::string& url) {
   }
   if (!gives_error_codes_) {
     const HttpResponse probe = ask(url_of(commit_, "no-such-file"), kAttempts);
+    if (probe.status != 404) return false;
     gives_error_codes_ = probe.headers.contains("x-error-code");
   }
   return gives_error_codes_ == false && follow({url}).status == 404;

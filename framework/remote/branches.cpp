@@ -35,16 +35,17 @@ std::vector<const RemoteCheckpoint*> unknown_to(const LocalRun& local, const Rem
 bool logs_of_saves_agree(const LocalRun& local, const RemoteRun& remote, Storage& storage) {
   const std::filesystem::path file = local.dir / kHistoryFile;
   if (!remote.files.contains(kHistoryFile) || !std::filesystem::exists(file)) return true;
-  const auto has_last_save_of = [](const std::string& history, const std::string& other) {
+  const auto last_save_in = [](const std::string& history) {
     std::string last;
-    for (const std::string& line : split(other, '\n')) {
+    for (const std::string& line : split(history, '\n')) {
       if (line.find(R"("save")") != std::string::npos) last = line;
     }
-    return history.find(last) != std::string::npos;
+    return last;
   };
   const std::string here = read_file(file);
   const std::string there = storage.read(kHistoryFile);
-  return has_last_save_of(here, there) || has_last_save_of(there, here);
+  return here.find(last_save_in(there)) != std::string::npos ||
+         there.find(last_save_in(here)) != std::string::npos;
 }
 
 // False if it is not as its manifest says.

@@ -70,7 +70,8 @@ TEST_CASE_METHOD(UsualUmask, "all that is made from a private corpus, step by st
   train({"train.max_duration=1ba", "data.train.files=held-out.txt", "model.from=made/run",
          "run.dir=made/tuned"});
   REQUIRE(run_tactus({"convert", "made/tuned", "made/converted"}).status == 0);
-  CHECK(readable_by_others("made") == Strings{});
+  REQUIRE(run_tactus({"report", "made/tuned", "-o", "made/report.html"}).status == 0);
+  CHECK(readable_by_others("made").empty());
 }
 
 }  // namespace tactus::test

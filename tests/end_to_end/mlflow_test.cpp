@@ -170,7 +170,7 @@ TEST_CASE_METHOD(Tracked, "of what MLflow answers 400 to, only a bad value is dr
   special = [&](const HttpServer::Request& request) -> std::optional<HttpServer::Response> {
     if (request.body.find(R"("metrics":)") == std::string::npos) return {};
     if (!passing.empty()) {
-      const HttpServer::Response response = passing.back();
+      HttpServer::Response response = passing.back();
       passing.pop_back();
       return response;
     }

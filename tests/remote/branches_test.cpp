@@ -94,6 +94,10 @@ TEST_CASE_METHOD(Workspace, "only its own folder rotates a finished run's model 
 
   if (GENERATE(true, false)) copy_run("renamed", "second");
   fit(branch_in("second", "8ba"));
+  // Its own command does not make the folder stand for the other's model.
+  CHECK_THAT(input_error_of([] { fit(branch_in("renamed", "4ba")); }),
+             ContainsSubstring("has been extended elsewhere"));
+  CHECK(batches_saved_in("renamed") == Batches{4});
   fit(branch_in("renamed", "10ba"));
   CHECK(batches_saved_in("renamed") == Batches{4, 8, 10});
   CHECK(batches_saved_in("bucket") == Batches{4, 8, 10});
@@ -162,7 +166,8 @@ TEST_CASE_METHOD(Workspace, "a mirror gets what the run wrote, and none of the u
     control.log_file("plot", state.run_dir() / "plots/loss.svg");
     write(state.run_dir() / "plots/dropped-in.txt", "mine");
   };
-  TrainerSetup setup = with(branch_in("run", "2ba", ""), at_event(Event::BATCH_START, 1, plot));
+  const TrainerSetup setup =
+      with(branch_in("run", "2ba", ""), at_event(Event::BATCH_START, 1, plot));
   fit(with(setup, std::make_shared<CsvLogger>(CsvLoggerOptions{.file = "curve.csv"})));
   // Other processes send them, and the last has them only from a mirror.
   fit(branch_in("run", "2ba"));

@@ -311,7 +311,8 @@ def check_credentials_for_one_prefix():
         },
     ]
     policy = {"Version": "2012-10-17", "Statement": [each | {"Effect": "Allow"} for each in rights]}
-    granted = boto3.client("sts", endpoint_url=s3.meta.endpoint_url).assume_role(
+    sts = boto3.client("sts", endpoint_url=s3.meta.endpoint_url, region_name=s3.meta.region_name)
+    granted = sts.assume_role(
         RoleArn="arn:aws:iam::0:role/unused", RoleSessionName="team", Policy=json.dumps(policy)
     )["Credentials"]
     run = Prefix("team/run")

@@ -134,8 +134,9 @@ struct MirroredRun : Workspace {
     std::map<std::string, std::string> files;
     for (const auto& entry : fs::recursive_directory_iterator(dir)) {
       const std::string key = entry.path().lexically_relative(dir);
-      if (key == ".writer" || key == ".fetched" || key.find(".set-aside") != std::string::npos)
+      if (key == ".writer" || key == ".fetched" || key.find(".set-aside") != std::string::npos) {
         continue;
+      }
       files[key] = entry.is_directory() ? "a folder" : contents_of(entry);
     }
     return files;

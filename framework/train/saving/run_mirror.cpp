@@ -8,7 +8,9 @@
 #include "tactus/distributed/process_group.h"
 #include "tactus/remote/mirror.h"
 #include "tactus/remote/run_fetching.h"
+#include "tactus/train/saving/run_storage.h"
 #include "tactus/train/saving/signals.h"
+#include "tactus/train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {
@@ -30,9 +32,29 @@ void while_others_wait(ProcessGroup& group, const std::function<void()>& work) {
   group.from_first({});
 }
 
+// Once it had fetched the rest, the folder would stand for another model than its recipe's.
+void check_keeps_its_result(const RunOptions& run, const Time& max_duration,
+                            const RemoteRun& remote) {
+  const LocalRun local(run.dir);
+  if (local.checkpoints.empty() || remote.reach_beside(local).any <= local.reach().any) return;
+  const std::filesystem::path newest = run.dir / local.checkpoints.back().name;
+  try {
+    if (!is_of_finished_run(newest)) return;
+    if (read_saved_state(newest).at("max_duration") != max_duration.to_string()) return;
+  } catch (const InputError&) {
+    // It is damaged, and the mirror's will take its place.
+    return;
+  }
+  throw InputError(std::format(
+      "the run in {} has finished, and has been extended elsewhere in {}. Give this folder another "
+      "run.remote, or a longer train.max_duration to continue from the mirror.",
+      run.dir.string(), remote.address));
+}
+
 }  // namespace
 
-void fetch_from_remote(const RunOptions& run, ProcessGroup& group, bool check_only) {
+void fetch_from_remote(const RunOptions& run, const Time& max_duration, ProcessGroup& group,
+                       bool check_only) {
   if (run.remote.empty()) return;
   if (run.dir.empty()) throw InputError("run.remote needs run.dir");
   while_others_wait(group, [&] {
@@ -43,6 +65,7 @@ void fetch_from_remote(const RunOptions& run, ProcessGroup& group, bool check_on
       throw InputError(
           std::format("{} already holds a run, and run.resume is \"never\"", remote->address));
     }
+    check_keeps_its_result(run, max_duration, *remote);
     if (!check_only) fetch_run(run.dir, *remote, *storage);
   });
 }

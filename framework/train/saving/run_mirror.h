@@ -12,7 +12,8 @@ class ProcessGroup;
 
 /// Fills `run.dir` from any `run.remote` that is further on. Rank 0, which must hold the folder's
 /// lock, does it while the others wait. With `check_only` it only sees whether it could.
-void fetch_from_remote(const RunOptions& run, ProcessGroup& group, bool check_only = false);
+void fetch_from_remote(const RunOptions& run, const Time& max_duration, ProcessGroup& group,
+                       bool check_only = false);
 
 /// Keeps `run.remote` up to date with the run folder, from rank 0.
 class RunMirror {

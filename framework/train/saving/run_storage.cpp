@@ -167,7 +167,10 @@ RunStorage::RunStorage(RunContext& run, Stepper& stepper)
   const fs::path& dir = run.setup.run.dir;
   const RecipeRecord& recipe = run.setup.recipe;
   if (!dir.empty() && !recipe.check_only && run.data.group->is_first()) lock_.emplace(dir);
-  if (!recipe.is_fetched) fetch_from_remote(run.setup.run, *run.data.group, recipe.check_only);
+  if (!recipe.is_fetched) {
+    fetch_from_remote(run.setup.run, run.setup.train.max_duration, *run.data.group,
+                      recipe.check_only);
+  }
   if (!dir.empty()) folder_.emplace(dir);
 }
 
