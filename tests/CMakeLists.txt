@@ -50,6 +50,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/kept_models_test.cpp
   end_to_end/prediction_test.cpp
   parity/embedding_parity_test.cpp parity/prompt_parity_test.cpp
+  end_to_end/masked_ids_test.cpp
   end_to_end/classes_test.cpp end_to_end/model_keys_test.cpp readers/class_cells_test.cpp
   fuzz/replay_test.cpp
   readers/formats_test.cpp readers/rows_test.cpp

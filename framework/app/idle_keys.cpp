@@ -51,6 +51,9 @@ class IdleKeyFinder {
     if (targets_ == Targets::Texts) {
       return "an embedder takes every pair for a match; choose the matches with only_label";
     }
+    if (targets_ == Targets::NextToken) {
+      return R"(a decoder learns the text itself; name a field of labels for token ids "labels")";
+    }
     return "this model learns from the text alone";
   }
 

@@ -10,6 +10,7 @@
 #include "tactus/data/corpus.h"
 #include "tactus/data/embedder_samples.h"
 #include "tactus/data/framed_samples.h"
+#include "tactus/data/masked_ids.h"
 #include "tactus/data/next_token_samples.h"
 #include "tactus/data/question_samples.h"
 #include "tactus/data/row_tally.h"
@@ -62,7 +63,13 @@ struct StoreJob {
       read_source(options, targets, files, spec, visit,
                   std::bind_front(&ProgressBar::update, &bar));
     };
-    if (targets == Targets::NextToken) {
+    if (targets == Targets::NextToken && options.format != FileFormat::Chat &&
+        !options.is_verbatim) {
+      spec.kept = mask_fields(files.at(0), spec);
+    }
+    if (!spec.kept.empty()) {
+      write_masked_samples(rows, spec.kept, options, tokenizer, tally, out);
+    } else if (targets == Targets::NextToken) {
       write_next_token_samples(rows, options, tokenizer, tally, out);
     } else if (targets == Targets::Span) {
       write_question_samples(rows, options, tokenizer, tally, out);
