@@ -18,6 +18,8 @@ struct RetrievalRow {
 
 RetrievalRow retrieval_row(const Row& row, const TextDatasetOptions& options,
                            const PromptedTexts& encoder) {
+  const PromptedTexts::Prompt of_query{options.prompts.query, "query"};
+  const PromptedTexts::Prompt of_document{options.prompts.document, "document"};
   RetrievalRow encoded;
   const auto columns = texts_by_column(row.texts, options);
   for (std::size_t column = 0; column < columns.size(); ++column) {
@@ -25,9 +27,8 @@ RetrievalRow retrieval_row(const Row& row, const TextDatasetOptions& options,
     RetrievalRow::Texts& documents = column == 1 ? encoded.matches : encoded.negatives;
     RetrievalRow::Texts& texts = is_query ? encoded.queries : documents;
     for (const nlohmann::json& text : columns[column]) {
-      texts.push_back(encoder.encode(text,
-                                     is_query ? options.prompts.query : options.prompts.document,
-                                     options.sample_length()));
+      texts.push_back(
+          encoder.encode(text, is_query ? of_query : of_document, options.sample_length()));
     }
     if ((column < 2 && texts.empty()) ||
         std::ranges::any_of(texts, &PromptedTexts::Encoded::is_empty)) {

@@ -1,6 +1,7 @@
 #include "tactus/data/prompted_texts.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
@@ -14,11 +15,12 @@ PromptedTexts::PromptedTexts(const Prompts& prompts, const Tokenizer& tokenizer,
       is_verbatim_(is_verbatim),
       message_(prompts.message) {
   if (message_ != Prompts::Message::None) {
-    template_ = ChatTemplate::of(tokenizer.files());
-    if (!template_) {
+    const std::optional<ChatTemplate> own = ChatTemplate::of(tokenizer.files());
+    if (!own) {
       throw InputError(
           "the model's modality_config has \"message\", and its tokenizer has no chat template");
     }
+    template_ = std::make_shared<ChatTemplate>(*own);
   }
   if (!prompts.lowercases) return;
   lower_ = make_normalizer({{"type", "Lowercase"}});
@@ -51,8 +53,7 @@ PromptedTexts::Encoded PromptedTexts::framed(std::vector<TokenId> ids,
   return {Sample::framed(frame_, ids).ids, full_length, is_empty};
 }
 
-std::vector<TokenId> PromptedTexts::chat_ids(const std::string& text,
-                                             const std::string& prompt) const {
+std::vector<TokenId> PromptedTexts::chat_ids(const std::string& text, const Prompt& prompt) const {
   using nlohmann::ordered_json;
   ordered_json messages = ordered_json::array();
   const auto add = [&](const char* role, const std::string& content) {
@@ -62,38 +63,41 @@ std::vector<TokenId> PromptedTexts::chat_ids(const std::string& text,
          {"content", message_ == Prompts::Message::Flat ? ordered_json(content)
                                                         : ordered_json::array({part})}});
   };
-  if (!prompt.empty()) add("system", prompt);
+  if (!prompt.text.empty()) add("system", prompt.text);
   add("user", text);
-  return tokenizer_.encode(lowered_if_wanted(template_.value().render(messages).text));
+  ordered_json arguments = ordered_json::object();
+  if (!prompt.task.empty()) arguments["task"] = prompt.task;
+  return tokenizer_.encode(lowered_if_wanted(template_->text(messages, {}, arguments)));
 }
 
 // A chat that is cut keeps what the template puts after any text, which the pooling may read.
-PromptedTexts::Encoded PromptedTexts::in_chat(const std::string& text, const std::string& prompt,
+PromptedTexts::Encoded PromptedTexts::in_chat(const std::string& text, const Prompt& prompt,
                                               std::int64_t max_length) const {
   std::vector<TokenId> ids = chat_ids(text, prompt);
   const std::int64_t full_length = std::ssize(ids);
   if (full_length > max_length) {
     const std::vector<TokenId> one = chat_ids("0", prompt);
     const std::vector<TokenId> other = chat_ids("1 2 3 4", prompt);
-    const auto ending = std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first;
+    const auto ending =
+        std::ranges::mismatch(std::views::reverse(one), std::views::reverse(other)).in1;
     ids.resize(max_length);
     std::copy_n(one.rbegin(), std::min(ending - one.rbegin(), max_length), ids.rbegin());
   }
   return {std::move(ids), full_length};
 }
 
-PromptedTexts::Encoded PromptedTexts::encode(const nlohmann::json& text, const std::string& prompt,
+PromptedTexts::Encoded PromptedTexts::encode(const nlohmann::json& text, const Prompt& prompt,
                                              std::int64_t max_length) const {
   const bool has_ids = text.is_array() && !text.empty() && text[0].is_number();
-  if (has_ids || (prompt.empty() && !lower_ && !template_)) {
+  if (has_ids || (prompt.text.empty() && !lower_ && !template_)) {
     return framed(tokenize({text}, tokenizer_, Targets::Texts, is_verbatim_).texts.at(0),
                   max_length);
   }
   const std::string whole =
       text.is_string() ? text.get<std::string>() : join(text.get<std::vector<std::string>>(), " ");
-  Encoded encoded = template_
-                        ? in_chat(whole, prompt, max_length)
-                        : framed(tokenizer_.encode(lowered_if_wanted(prompt + whole)), max_length);
+  Encoded encoded =
+      template_ ? in_chat(whole, prompt, max_length)
+                : framed(tokenizer_.encode(lowered_if_wanted(prompt.text + whole)), max_length);
   encoded.is_empty = trim(whole).empty();
   return encoded;
 }

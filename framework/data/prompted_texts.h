@@ -1,7 +1,7 @@
 #pragma once
 
+#include <memory>
 #include <nlohmann/json.hpp>
-#include <optional>
 
 #include "tactus/core/prompts.h"
 #include "tactus/templates/chat_template.h"
@@ -20,27 +20,32 @@ class PromptedTexts {
     bool is_empty = false;
   };
 
+  struct Prompt {
+    std::string text;
+    /// "query" or "document" if the text is known to be one. A chat template may ask.
+    std::string task;
+  };
+
   /// The tokenizer must outlive it. For `is_verbatim`, see TextDatasetOptions.
   PromptedTexts(const Prompts& prompts, const Tokenizer& tokenizer, bool is_verbatim = false);
 
   /// `text` is one of a Row's. Token ids are taken to have their prompt already.
-  Encoded encode(const nlohmann::json& text, const std::string& prompt,
-                 std::int64_t max_length) const;
+  Encoded encode(const nlohmann::json& text, const Prompt& prompt, std::int64_t max_length) const;
   /// How many of a text's first ids count as its prompt, for a pooling that leaves that out.
   std::int64_t length_of(const std::string& prompt) const;
 
  private:
   std::string lowered_if_wanted(std::string_view text) const;
   Encoded framed(std::vector<TokenId> ids, std::int64_t max_length) const;
-  std::vector<TokenId> chat_ids(const std::string& text, const std::string& prompt) const;
-  Encoded in_chat(const std::string& text, const std::string& prompt,
-                  std::int64_t max_length) const;
+  std::vector<TokenId> chat_ids(const std::string& text, const Prompt& prompt) const;
+  Encoded in_chat(const std::string& text, const Prompt& prompt, std::int64_t max_length) const;
 
   const Tokenizer& tokenizer_;
   Frame frame_;
   bool is_verbatim_;
   Prompts::Message message_;
-  std::optional<ChatTemplate> template_;
+  /// Null if texts are no messages.
+  std::shared_ptr<const ChatTemplate> template_;
   /// Empty if the text keeps its case.
   Normalizer lower_;
   /// A tokenizer finds these before it lowers the rest.

@@ -93,11 +93,14 @@ Encoder::Encoder(const Options& options, std::shared_ptr<const Tokenizer> tokeni
     : TaskModel(validated(options).config, std::move(tokenizer)),
       steps_(steps_for(options)),
       texts_(std::make_shared<detail::PromptedTexts>(steps_.prompts, *this->tokenizer())) {
-  if (steps_.default_prompt) use_prompt(*steps_.default_prompt);
+  if (steps_.default_prompt) prompt_ = steps_.prompt_named(*steps_.default_prompt);
   load_pretrained_weights();
 }
 
-void Encoder::use_prompt(const std::string& name) { prompt_ = steps_.prompt_named(name); }
+void Encoder::use_prompt(const std::string& name) {
+  prompt_ = steps_.prompt_named(name);
+  task_ = name == "query" || name == "document" ? name : "";
+}
 
 std::int64_t Encoder::unpooled_tokens(const std::string& prompt) const {
   return steps_.pools_prompt ? 0 : texts_->length_of(prompt);
@@ -133,7 +136,7 @@ TextPredictor::Input Encoder::encode_input(const Texts& texts,
   }
   if (texts.size() > 1) throw InputError("this model embeds one text at a time, not a pair");
   auto [ids, full_length, is_empty] =
-      texts_->encode(texts.at(0), prompt_, longest_sample(max_length));
+      texts_->encode(texts.at(0), {prompt_, task_}, longest_sample(max_length));
   if (ids.empty()) throw InputError(detail::kNoTokens);
   const bool is_truncated = full_length > std::ssize(ids);
   return {texts, {Sample{{.ids = std::move(ids)}}}, is_truncated};

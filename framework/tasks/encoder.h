@@ -56,6 +56,7 @@ class Encoder : public TaskModel {
   std::shared_ptr<const detail::PromptedTexts> texts_;
   /// For encode_input(), and so for a batch of single texts.
   std::string prompt_;
+  std::string task_;
 };
 
 }  // namespace tactus::tasks

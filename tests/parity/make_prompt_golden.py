@@ -27,7 +27,7 @@ ROWS = [
 ]
 PROMPTS = {"query": "Ask: ", "document": "See: ", "topic": "Sort: "}
 FLAT = "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<end>{% endfor %}"
-PARTS = "{% for m in messages %}{{ m.role[0] }}:{{ m.content[0].text }}.<end>{% endfor %}"
+PARTS = "{% for m in messages %}{{ m.role[0] }}:{{ m.content[0].text }}<end>{% endfor %}{{ task }}"
 MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 
 
