@@ -56,6 +56,7 @@ add_library(tactus_plain_tests OBJECT
   readers/formats_test.cpp readers/rows_test.cpp
   tasks/families_test.cpp
   templates/chat_template_test.cpp templates/language_test.cpp
+  end_to_end/chat_templates_test.cpp readers/json_limits_test.cpp
   tokenizers/decoder_tokenizers_test.cpp
   tokenizers/json_tokenizer_test.cpp tokenizers/other_tokenizers_test.cpp
   tokenizers/token_ranges_test.cpp tokenizers/wordpiece_test.cpp
@@ -84,6 +85,7 @@ add_executable(tactus_tests
   callbacks/checkpoint_saver_test.cpp callbacks/loggers_test.cpp callbacks/metrics_log_test.cpp
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
+  data/chat_layouts_test.cpp data/dropped_parts_test.cpp
   data/chats_test.cpp data/documents_test.cpp
   data/held_out_test.cpp data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
