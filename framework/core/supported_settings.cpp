@@ -13,6 +13,13 @@ json member(const json& object, const std::string& key) {
   return object.contains(key) ? object[key] : json();
 }
 
+bool is_set(const json& value) { return !value.empty() && value != false && value != json(""); }
+
+void refuse_setting(const json& stored, const std::string& key, const std::string& origin) {
+  throw InputError(std::format("{}: {:.100} is {:.200}, which is not supported", origin, key,
+                               json_line(member(stored, key))));
+}
+
 void expect_settings(const json& stored, const json& supported, const std::string& origin) {
   for (const auto& [key, value] : supported.items()) {
     json given = member(stored, key);

@@ -7,6 +7,7 @@ tactus_layer(pretrained TORCH
           split_rules.cpp tensor_parts.cpp universal_info.cpp
           sentence_modules.cpp
   ALONE bucket_model.cpp hub.cpp model_source.cpp partial_download.cpp
+          adapter_keys.cpp adapter_weights.cpp token_layers.cpp
   PUBLISHES model_source.h sentence_transformers.h whole_weights.h
   USES tactus_checkpoint tactus_config tactus_weights
   HIDES tactus_remote tactus_templates tactus::curl tactus::pcre2-8)

@@ -10,6 +10,8 @@
 #include "tactus/core/files.h"
 #include "tactus/core/json.h"
 #include "tactus/core/supported_settings.h"
+#include "tactus/pretrained/adapter_keys.h"
+#include "tactus/pretrained/token_layers.h"
 
 namespace tactus::detail {
 namespace {
@@ -25,51 +27,17 @@ constexpr std::array<PeftTask, 5> kPeftTasks = {{{"SEQ_CLS", "ForSequenceClassif
                                                  {"CAUSAL_LM", "ForCausalLM"},
                                                  {"CAUSAL_LM", "LMHeadModel"}}};
 
-// Each of these, if it is set, makes the adapter something other than one scale × B × A.
-constexpr std::array kVariantKeys = {"use_dora",
-                                     "rank_pattern",
-                                     "alpha_pattern",
-                                     "lora_bias",
-                                     "layer_replication",
-                                     "target_parameters",
-                                     "trainable_token_indices",
-                                     "alora_invocation_tokens",
-                                     "use_qalora",
-                                     "use_bdlora",
-                                     "arrow_config",
-                                     "kasa_config",
-                                     "monteclora_config",
-                                     "megatron_config"};
-
-void check_plain_lora(const nlohmann::json& stored, const std::string& origin) {
-  expect_settings(stored, {{"peft_type", "LORA"}, {"bias", "none"}}, origin);
-  const auto refuse = [&](const char* key) {
-    throw InputError(std::format("{}: {} is {}, which is not supported", origin, key,
-                                 json_line(stored[key]).substr(0, 200)));
-  };
-  for (const char* const key : kVariantKeys) {
-    if (const nlohmann::json value = member(stored, key); !value.empty() && value != false) {
-      refuse(key);
-    }
-  }
-  // Others, such as PiSSA's, also change the base.
-  const nlohmann::json init = member(stored, "init_lora_weights");
-  if (init.is_string() && init != "gaussian" && init != "eva" && init != "orthogonal") {
-    refuse("init_lora_weights");
-  }
-}
-
 std::string string_member(const nlohmann::json& object, const char* key) {
   const nlohmann::json value = member(object, key);
   return value.is_null() ? "" : value.get<std::string>();
 }
 
-std::string model_class_in(const nlohmann::json& stored) {
-  const auto* const task =
-      std::ranges::find(kPeftTasks, string_member(stored, "task_type"), &PeftTask::type);
-  return task != kPeftTasks.end()
-             ? std::string(task->class_ending)
-             : string_member(member(stored, "auto_mapping"), "base_model_class");
+std::string model_class_in(const nlohmann::json& stored, const std::string& origin) {
+  const std::string type = string_member(stored, "task_type");
+  const auto* const task = std::ranges::find(kPeftTasks, type, &PeftTask::type);
+  if (task != kPeftTasks.end()) return std::string(task->class_ending);
+  if (!type.empty() && type != "FEATURE_EXTRACTION") refuse_setting(stored, "task_type", origin);
+  return string_member(member(stored, "auto_mapping"), "base_model_class");
 }
 
 nlohmann::json read_small_object(const std::filesystem::path& file) {
@@ -82,7 +50,7 @@ nlohmann::json read_small_object(const std::filesystem::path& file) {
 AdapterConfig AdapterConfig::read(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kAdapterConfigFile;
   const nlohmann::json stored = read_small_object(file);
-  check_plain_lora(stored, file);
+  check_adapter_keys(stored, file);
   AdapterConfig config;
   try {
     config.base = {string_member(stored, "base_model_name_or_path"),
@@ -90,11 +58,18 @@ AdapterConfig AdapterConfig::read(const std::filesystem::path& folder) {
     if (std::filesystem::exists(folder / kBaseChecksumFile)) {
       config.base.checksum = read_small_object(folder / kBaseChecksumFile).at("checksum");
     }
-    config.model_class = model_class_in(stored);
+    config.model_class = model_class_in(stored, file);
     config.rank = stored.value("r", config.rank);
     config.alpha = stored.value("lora_alpha", config.alpha);
     config.use_rslora = member(stored, "use_rslora") == true;
     config.fan_in_fan_out = member(stored, "fan_in_fan_out") == true;
+    config.ensure_weight_tying = member(stored, "ensure_weight_tying") == true;
+    if (const nlohmann::json saved = member(stored, "modules_to_save"); is_set(saved)) {
+      saved.get_to(config.modules_to_save);
+    }
+    if (const nlohmann::json tokens = member(stored, "trainable_token_indices"); is_set(tokens)) {
+      (tokens.is_array() ? nlohmann::json{{"", tokens}} : tokens).get_to(config.trainable_tokens);
+    }
   } catch (const nlohmann::json::exception& error) {
     throw InputError(std::format("{}: {}", file.string(), error.what()));
   }
@@ -119,6 +94,7 @@ FileMap AdapterConfig::files() const {
       {"target_modules", target_modules},
       {"modules_to_save", modules_to_save.empty() ? json() : json(modules_to_save)},
       {"inference_mode", true}};
+  if (!trainable_tokens.empty()) config["trainable_token_indices"] = trainable_tokens;
   const auto* const task = std::ranges::find_if(
       kPeftTasks, [&](const PeftTask& each) { return model_class.ends_with(each.class_ending); });
   if (task != kPeftTasks.end()) {
@@ -136,10 +112,28 @@ double AdapterConfig::scale() const {
 }
 
 bool AdapterConfig::holds(const std::string& weight) const {
-  return weight.ends_with(kLoraA) || weight.ends_with(kLoraB) ||
+  return weight.ends_with(kLoraA) || weight.ends_with(kLoraB) || weight.ends_with(kTokenRows) ||
          std::ranges::any_of(modules_to_save, [&](const std::string& module) {
            return weight.starts_with(module + ".");
          });
+}
+
+bool AdapterConfig::is_of_saved_module(const std::string& weight) const {
+  return std::ranges::any_of(modules_to_save, [&](const std::string& module) {
+    return weight.find(module + ".") != std::string::npos;
+  });
+}
+
+std::vector<std::int64_t> AdapterConfig::tokens_in(const std::string& rows) const {
+  for (const auto& [layer, ids] : trainable_tokens) {
+    if (layer.empty() ? is_of_word_embeddings(rows)
+                      : rows.ends_with(layer + std::string(kTokenRows))) {
+      return ids;
+    }
+  }
+  // PEFT may also store the embeddings' rows under the name of the layer that is tied to them.
+  const bool follows = is_of_output_layer(rows) && trainable_tokens.size() == 1;
+  return follows ? trainable_tokens.begin()->second : std::vector<std::int64_t>();
 }
 
 }  // namespace tactus::detail

@@ -4,49 +4,48 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
-#include "tactus/pretrained/formats.h"
+#include "tactus/core/supported_settings.h"
+#include "tactus/pretrained/adapter_weights.h"
 #include "tactus/pretrained/model_files.h"
+#include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/pretrained/source.h"
+#include "tactus/pretrained/token_layers.h"
+#include "tactus/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-TensorMap stored_adapter_weights(const fs::path& folder) {
-  const auto [safetensors, pickle] = kAdapterWeightFiles;
-  if (fs::exists(folder / safetensors)) return open_safetensors(folder / safetensors)->weights();
-  if (fs::exists(folder / pickle)) return open_torch(folder / pickle)->weights();
-  throw InputError(std::format("{}: it has no {}", folder.string(), safetensors));
+// The most rows that the adapter's own tokenizer can need beyond its base's.
+std::int64_t end_of_added_tokens(const ModelDescription& own) {
+  std::int64_t end = 0;
+  const auto note = [&](const nlohmann::json& id) {
+    if (id.is_number_integer()) end = std::max<std::int64_t>(end, id.get<std::int32_t>() + 1LL);
+  };
+  for (const auto& token : member(own.json("tokenizer.json"), "added_tokens")) {
+    note(member(token, "id"));
+  }
+  for (const auto& id : own.json("added_tokens.json")) note(id);
+  const nlohmann::json listed = member(own.json("tokenizer_config.json"), "added_tokens_decoder");
+  for (const auto& [id, token] : listed.items()) note(parse_integer(id).value_or(-1));
+  return end;
 }
 
-std::string without_peft_wrappers(std::string name) {
-  if (name.starts_with(kPeftPrefix)) name.erase(0, kPeftPrefix.size());
-  std::vector<std::string> steps = split(name, '.');
-  std::erase(steps, "base_layer");
-  return join(steps, ".");
-}
-
-void check_factors(const TensorMap& weights, std::int64_t rank, const fs::path& folder) {
+// Embeddings that it holds say how they were resized. Otherwise PEFT grows them for its tokenizer.
+void take_vocabulary_size(nlohmann::json& config, const TensorMap& weights,
+                          const ModelDescription& own) {
+  if (const std::int64_t tokens = end_of_added_tokens(own);
+      member(config, "vocab_size").is_number() && config["vocab_size"] < tokens) {
+    config["vocab_size"] = tokens;
+  }
   for (const auto& [name, weight] : weights) {
-    const auto refuse = [&](std::string_view cause) {
-      throw InputError(std::format("{}: {} {}", folder.string(), name, cause));
-    };
-    const std::size_t suffix = name.find(".lora_");
-    if (suffix == std::string::npos) continue;
-    const std::string_view factor = std::string_view(name).substr(suffix);
-    if (factor != kLoraA && factor != kLoraB) {
-      refuse("is not supported; only the factors lora_A and lora_B of linear layers are");
-    }
-    if (!weights.contains(name.substr(0, suffix).append(factor == kLoraA ? kLoraB : kLoraA))) {
-      refuse("lacks its other factor");
-    }
-    if (weight.dim() != 2 || weight.size(factor == kLoraA ? 0 : 1) != rank) {
-      refuse(std::format("is not of rank {}, as {} says", rank, kAdapterConfigFile));
-    }
+    if (has_row_per_token(name) && weight.dim() == 2) config["vocab_size"] = weight.size(0);
   }
 }
 
@@ -54,60 +53,93 @@ void check_factors(const TensorMap& weights, std::int64_t rank, const fs::path& 
 std::int64_t class_count(const TensorMap& weights) {
   std::vector<std::int64_t> rows;
   for (const auto& [name, weight] : weights) {
-    if (weight.dim() == 2 && name.find(".lora_") == std::string::npos) {
+    if (weight.dim() == 2 && is_whole_weight(name) && !has_row_per_token(name)) {
       rows.push_back(weight.size(0));
     }
   }
   return rows.empty() ? 0 : std::ranges::min(rows);
 }
 
-// The base's config.json, with the head that the adapter brings.
+// The config.json of `model`, with the head and the embeddings that the adapter brings.
 ModelDescription::File merged_config(const fs::path& folder, const AdapterConfig& adapter,
-                                     const ModelDescription& base) {
-  nlohmann::json config = base.json("config.json");
+                                     const ModelDescription& own, const ModelDescription& model) {
+  nlohmann::json config = model.json("config.json");
+  std::string origin = model.at("config.json").origin;
   if (!adapter.model_class.empty()) config["architectures"] = {adapter.model_class};
-  const std::int64_t classes = adapter.model_class.ends_with("Classification")
-                                   ? class_count(read_adapter_weights(folder, adapter))
-                                   : 0;
-  if (classes > 0 && classes != std::ssize(base.labels())) {
+  const TensorMap weights = read_adapter_weights(folder, adapter);
+  const std::int64_t classes =
+      adapter.model_class.ends_with("Classification") ? class_count(weights) : 0;
+  if (classes > 0 && classes != std::ssize(model.labels())) {
     for (const char* const key : {"id2label", "label2id", "problem_type"}) config.erase(key);
     config["num_labels"] = classes;
   }
-  return {base.at("config.json").origin, json_text(config)};
+  take_vocabulary_size(config, weights, own);
+  if (unties_embeddings(adapter, weights)) {
+    config["tie_word_embeddings"] = false;
+    origin += std::format(", with the embeddings of {}", folder.string());
+  }
+  return {origin, json_text(config)};
+}
+
+// A tokenizer's files are of one piece: the base's would override or add to the adapter's own.
+bool is_inherited(const std::string& name, const ModelDescription& own) {
+  if (own.has("tokenizer.json") || own.has("vocab.txt")) {
+    return name == "generation_config.json" || is_embedding_file(name);
+  }
+  if (is_template_file(name)) {
+    return std::ranges::none_of(own.files() | std::views::keys, is_template_file) &&
+           !is_set(member(own.json("tokenizer_config.json"), "chat_template"));
+  }
+  // A slow tokenizer has its vocabulary in files that Tactus does not read.
+  return name != "special_tokens_map.json" || !own.has("tokenizer_config.json");
+}
+
+// Given a name on the hub, transformers loads the base that the adapter names, whatever else the
+// repository has.
+fs::path weights_beside(const fs::path& folder) {
+  const fs::path above = fs::absolute(folder).parent_path();
+  if (above.filename() == "snapshots" && matches("models--*", above.parent_path().filename())) {
+    return {};
+  }
+  for (const char* const file : kUsualWeightFiles) {
+    if (fs::exists(folder / file)) return folder / file;
+  }
+  return {};
 }
 
 }  // namespace
 
 bool is_adapter(const fs::path& folder) {
   const auto has = [&](const char* file) { return fs::exists(folder / file); };
-  return !folder.empty() && has(kAdapterConfigFile) && std::ranges::none_of(kUsualWeightFiles, has);
-}
-
-TensorMap read_adapter_weights(const fs::path& folder, const AdapterConfig& config) {
-  TensorMap weights;
-  for (const auto& [name, weight] : stored_adapter_weights(folder)) {
-    weights[without_peft_wrappers(name)] = weight;
-  }
-  check_factors(weights, config.rank, folder);
-  return weights;
+  return !folder.empty() && has(kAdapterConfigFile) &&
+         (std::ranges::any_of(kAdapterWeightFiles, has) ||
+          std::ranges::none_of(kUsualWeightFiles, has));
 }
 
 ModelDescription describe_adapter(const fs::path& folder) {
   const AdapterConfig config = AdapterConfig::read(folder);
   ModelDescription description;
-  const bool is_complete = fs::exists(folder / kMergedConfigFile);
-  if (is_complete) description.add_file("config.json", folder / kMergedConfigFile);
-  const ModelDescription base =
-      is_complete ? ModelDescription() : describe_source(base_of_adapter(folder, config));
-  if (base.has("config.json") && !fs::exists(folder / "config.json")) {
-    description.add("config.json", merged_config(folder, config, base));
+  if (fs::exists(folder / kMergedConfigFile)) {
+    description.add_file("config.json", folder / kMergedConfigFile);
+    add_description(description, folder);
+    return description;
   }
-  add_description(description, folder);
-  for (const auto& [name, file] : base.files()) description.add(name, file);
+  ModelDescription own;
+  add_description(own, folder);
+  const ModelDescription base = describe_source(base_of_adapter(folder, config));
+  if (const ModelDescription& model = own.has("config.json") ? own : base;
+      model.has("config.json")) {
+    description.add("config.json", merged_config(folder, config, own, model));
+  }
+  for (const auto& [name, file] : own.files()) description.add(name, file);
+  for (const auto& [name, file] : base.files()) {
+    if (is_inherited(name, own)) description.add(name, file);
+  }
   return description;
 }
 
 ModelSource base_of_adapter(const fs::path& folder, const AdapterConfig& config) {
+  if (const fs::path beside = weights_beside(folder); !beside.empty()) return beside;
   ModelSource base = config.base.source(folder);
   if (!is_adapter(source_folder(base))) return base;
   throw InputError(std::format("{}: its base {} is an adapter too, which is not supported",

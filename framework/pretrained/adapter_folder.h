@@ -2,7 +2,6 @@
 
 #include <array>
 #include <filesystem>
-#include <string_view>
 
 #include "tactus/checkpoint/adapter_files.h"
 #include "tactus/core/model_description.h"
@@ -13,14 +12,9 @@ namespace tactus::detail {
 
 /// The preferred first.
 inline constexpr std::array kAdapterWeightFiles = {kAdapterWeightsFile, "adapter_model.bin"};
-/// What PEFT puts before the model's own names.
-inline constexpr std::string_view kPeftPrefix = "base_model.model.";
 
-/// Whether the folder has an adapter and no whole model.
+/// Whether the folder has an adapter, alone or beside the weights of its base.
 bool is_adapter(const std::filesystem::path& folder);
-/// Pairs of factors, and the weights that were saved whole, without PEFT's prefix. Anything else is
-/// an InputError.
-TensorMap read_adapter_weights(const std::filesystem::path& folder, const AdapterConfig& config);
 /// The config and the tokenizer of the merged model. What the folder lacks is the base's.
 ModelDescription describe_adapter(const std::filesystem::path& folder);
 

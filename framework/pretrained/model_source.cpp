@@ -53,12 +53,13 @@ HubModel pinned_model(const std::string& name) {
   for (const char* const file : kDescriptionFiles) model.fetch(file);
   ModelDescription description;
   add_description(description, model.folder());
-  if (!description.has("config.json")) fetch_adapter(model);
+  fetch_adapter(model);
   for (const std::string& file : module_configs(description)) model.fetch(file);
   return pinned.emplace(key, model).first->second;
 }
 
 void fetch_weights(HubModel& model, const std::string& name) {
+  if (is_adapter(model.folder())) return;
   for (const char* const file : kUsualWeightFiles) {
     if (!model.fetch(file)) continue;
     if (!std::string_view(file).ends_with(".json")) return;

@@ -2,15 +2,42 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
+
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/shard_files.h"
 #include "tactus/core/log.h"
 #include "tactus/pretrained/adapter_folder.h"
+#include "tactus/pretrained/adapter_weights.h"
 #include "tactus/pretrained/source.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
+namespace {
+
+// A run may train the rows of more tokens than the adapter that it begins with. Those stay as they
+// are.
+void add_own_token_rows(const Model& model, const AdapterConfig& stored, TensorMap& weights) {
+  for (const auto& [name, own] : model.unique_parameters()) {
+    if (!name.ends_with(kTokenRows)) continue;
+    const std::vector<std::int64_t> ids = adapter_of(model)->tokens_in(name);
+    const std::vector<std::int64_t> stored_ids =
+        weights.contains(name) ? stored.tokens_in(name) : std::vector<std::int64_t>();
+    if (stored_ids == ids) continue;
+    if (own.size(0) != std::ssize(ids) || own.is_meta()) {
+      throw InputError("a sharded run cannot load an adapter that has the rows of other tokens");
+    }
+    const at::Tensor rows = own.detach().to(at::kCPU).clone();
+    for (std::int64_t row = 0; row < std::ssize(ids); ++row) {
+      const auto found = std::ranges::find(stored_ids, ids[row]);
+      if (found != stored_ids.end()) rows[row].copy_(weights[name][found - stored_ids.begin()]);
+    }
+    weights[name] = rows;
+  }
+}
+
+}  // namespace
 
 std::string weights_file_of(const Model& model) {
   return adapter_of(model) != nullptr ? kAdapterWeightsFile : kWeightsFile;
@@ -56,6 +83,7 @@ TensorMap read_into_adapter(const Model& model, const std::filesystem::path& sou
   for (auto& [name, weight] : weights) {
     if (name.ends_with(kLoraB)) weight = weight.to(at::kFloat) * (stored.scale() / own.scale());
   }
+  add_own_token_rows(model, stored, weights);
   return weights;
 }
 
