@@ -21,6 +21,9 @@ void LoraOptions::declare(OptionSet& options) {
       .add_choice("frozen_weights", frozen_weights, {"auto", "bf16", "fp32"},
                   "How frozen matrices are held. `auto` is bf16 where that changes no value.")
       .fixed();
+  options.add("tokens", tokens, "The tokens whose embeddings train, besides any that were added.")
+      .fixed()
+      .by_default("the markers in the data that the base has not learnt");
 }
 
 void Lora::check(const Model& model) const {

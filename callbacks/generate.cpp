@@ -17,6 +17,8 @@ void GenerateOptions::declare(OptionSet& options) {
 
 void Generate::init(const State& state, Control& /*control*/) {
   const detail::PromptEncoder encoder(state.model(), options_.chat);
+  // Settings that the model refuses should be so before the training.
+  std::ignore = encoder.generator().generate({}, options_.generation, nullptr);
   prompts_.clear();
   for (const std::string& text : options_.prompts) {
     const std::int64_t number = std::ssize(prompts_);

@@ -14,15 +14,46 @@
 #include "tactus/tasks/classifier.h"
 #include "tactus/tasks/config_file.h"
 #include "tactus/tasks/embedder.h"
+#include "tactus/tasks/generation_config.h"
 #include "tactus/tasks/masked_lm.h"
 #include "tactus/tasks/question_answerer.h"
 #include "tactus/tasks/regressor.h"
 #include "tactus/tasks/tagger.h"
+#include "tactus/tasks/token_files.h"
+#include "tactus/tokenizers/vocabulary.h"
+#include "tactus/tokenizers/vocabulary_comparison.h"
 
 namespace tactus::detail {
 namespace {
 
 using namespace tasks;
+
+// Otherwise the ids in the pretrained model's files mean nothing.
+bool keeps_vocabulary(const BuildContext& context) {
+  return context.pretrained.has("config.json") &&
+         !vocabulary_difference(describe_files(context.tokenizer()->files()), context.pretrained);
+}
+
+// A recipe has the `vocab_size` of the model that its run began with.
+void make_room_for_added_tokens(Config& config, const BuildContext& context) {
+  const std::int64_t tokens = context.tokenizer()->size();
+  if (config.vocab_size.value_or(tokens) >= tokens || !tokenizer_type_of(context.pretrained))
+    return;
+  const nlohmann::json stated = context.pretrained.json("config.json")["vocab_size"];
+  config.grows = (context.train_data && stated == config.vocab_size.value_or(tokens)) ||
+                 (!context.checkpoint.empty() && stated == tokens);
+  if (config.grows) config.vocab_size = tokens;
+}
+
+TokenUse token_use_in(const BuildContext& context) {
+  const std::filesystem::path& loaded =
+      context.resumed.empty() ? context.checkpoint : context.resumed;
+  TokenUse use{.data = context.resumed.empty() ? context.train_data : nullptr};
+  if (!is_adapter(loaded)) return use;
+  const AdapterConfig adapter = AdapterConfig::read(loaded);
+  if (!adapter.trainable_tokens.empty()) use.adapted = adapter.trainable_tokens.begin()->second;
+  return use;
+}
 
 Config completed(Config config, const BuildContext& context) {
   // A model that is loaded from elsewhere first must keep the form of those weights.
@@ -31,6 +62,11 @@ Config completed(Config config, const BuildContext& context) {
   config.is_loaded_over = !context.checkpoint.empty();
   config.is_for_prediction = !context.train_data;
   config.defers_weights = context.defers_weights;
+  config.token_use = token_use_in(context);
+  make_room_for_added_tokens(config, context);
+  if (keeps_vocabulary(context)) {
+    config.token_ids = inherited_token_ids(context.pretrained, *context.tokenizer());
+  }
   return config;
 }
 
@@ -60,9 +96,9 @@ void take_steps(EncoderOptions& options, const BuildContext& context) {
 void complete(MaskedLMOptions& /*options*/, const BuildContext& /*context*/) {}
 
 void complete(CausalLMOptions& options, const BuildContext& context) {
-  const ModelDescription& stored = context.pretrained;
-  options.generation_config = stored.json("generation_config.json");
-  options.generation_config.emplace("eos_token_id", stored.json("config.json")["eos_token_id"]);
+  if (keeps_vocabulary(context)) {
+    options.generation_config = generation_settings_of(context.pretrained);
+  }
 }
 
 void complete(Classifier::Options& options, const BuildContext& context) {

@@ -46,6 +46,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/decoders_test.cpp end_to_end/labels_test.cpp
   end_to_end/jobs_test.cpp end_to_end/lora_test.cpp
   end_to_end/layouts_test.cpp end_to_end/rank_soak_test.cpp end_to_end/sharding_test.cpp
+  end_to_end/tokens_test.cpp
   end_to_end/messages_test.cpp end_to_end/stale_results_test.cpp
   end_to_end/kept_models_test.cpp
   end_to_end/prediction_test.cpp
@@ -89,6 +90,7 @@ add_executable(tactus_tests
   data/chats_test.cpp data/documents_test.cpp
   data/held_out_test.cpp data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
+  nn/token_rows_test.cpp parity/adapter_parity_test.cpp
   ops/bf16_test.cpp ops/self_check_test.cpp
   optim/optim_test.cpp optim/schedule_test.cpp
   parity/family_parity_test.cpp parity/composer_events_test.cpp parity/optimizer_parity_test.cpp

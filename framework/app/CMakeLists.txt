@@ -10,6 +10,7 @@ tactus_layer(app TORCH
           sweep_ranking.cpp teacher.cpp tokenize_command.cpp train_command.cpp training_split.cpp
           idle_keys.cpp model_needs.cpp remote_start.cpp
           sweep_results.cpp template_date.cpp
+          vocabulary_check.cpp
   ALONE cli.cpp
   PUBLISHES cli.h registry.h
   USES tactus_tasks

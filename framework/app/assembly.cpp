@@ -12,6 +12,7 @@
 #include "tactus/app/teacher.h"
 #include "tactus/app/template_date.h"
 #include "tactus/app/training_split.h"
+#include "tactus/app/vocabulary_check.h"
 #include "tactus/checkpoint/run_folder.h"
 #include "tactus/config/toml.h"
 #include "tactus/core/json.h"
@@ -63,6 +64,7 @@ class Assembler {
     const Value* const takes_weights = recipe.resolved().find("model.weights");
     const bool may_learn =
         !has_weights || (takes_weights != nullptr && !OptionType<bool>::read(*takes_weights));
+    takes_weights_ = !may_learn || !context.checkpoint.empty();
     if (may_learn && context.checkpoint.empty()) context.labels.has_trained_head = false;
     if (may_learn && !recipe.parts("data.train").empty()) {
       context.corpus = recipe.part("data.train").corpus();
@@ -138,32 +140,9 @@ class Assembler {
 
  private:
   void build_tokenizer() {
-    const Part& part = recipe_.part("tokenizer");
-    const std::string own = tokenizer_type_of(context.pretrained).value_or(part.type);
-    const auto reads_json = [](const std::string& type) {
-      return type == "bpe" || type == "huggingface";
-    };
-    const bool both_read_json = reads_json(own) && reads_json(part.type);
-    if (own != part.type && !both_read_json) {
-      log::warning("the tokenizer is of type {}, and that of the weights of type {}", part.type,
-                   own);
-    }
-    tokenizer_ = part.build<Tokenizer>(context);
+    tokenizer_ = recipe_.part("tokenizer").build<Tokenizer>(context);
+    if (takes_weights_) check_vocabulary(recipe_, context.pretrained, *tokenizer_);
     if (is_for_run) tokenizer_ = with_date_of_run(tokenizer_, recipe_.settings.run);
-    if (both_read_json && has_other_vocabulary()) {
-      log::warning("the tokenizer has another vocabulary than the weights were trained with");
-    }
-  }
-
-  bool has_other_vocabulary() const {
-    FileMap files = tokenizer_->files();
-    if (!context.pretrained.has("tokenizer.json") || !files.contains("tokenizer.json")) {
-      return false;
-    }
-    const std::string& own = files["tokenizer.json"];
-    return own != context.pretrained.at("tokenizer.json").contents &&
-           parse_json_object(own, "tokenizer.json")["model"]["vocab"] !=
-               context.pretrained.json("tokenizer.json")["model"]["vocab"];
   }
 
   void add_held_out() {
@@ -197,6 +176,7 @@ class Assembler {
 
   const Recipe& recipe_;
   std::shared_ptr<const Tokenizer> tokenizer_;
+  bool takes_weights_ = false;
 };
 
 // The checkpoint that the run will go on from, or has finished with.
@@ -237,6 +217,9 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
   refuse_idle_data_keys(recipe);
   Assembler parts(recipe, checkpoint_to_load(recipe));
+  if (!parts.context.checkpoint.empty() || recipe.resolved().find("model.from") != nullptr) {
+    parts.context.resumed = checkpoint_to_resume(recipe.settings.run);
+  }
   parts.add_data();
   check_loaded_classes(recipe, parts.context);
   parts.defer_weights_if_sharded();
@@ -274,6 +257,7 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   check_against_checkpoint(recipe, checkpoint, relevant);
 
   Assembler parts(recipe, checkpoint);
+  parts.context.resumed = checkpoint;
   parts.add_data();
   parts.defer_weights_if_sharded();
   parts.add_model();

@@ -239,10 +239,19 @@ class CommandLine {
       return command->add_option(name, field, help)->capture_default_str();
     };
     command->add_flag("--chat", generate_.chat, "Put each prompt in the model's chat template");
-    add_number("--max-new-tokens", options.max_new_tokens, "The most tokens to write");
-    add_number("--temperature", options.temperature, "Above 0 it samples; 0 is greedy");
-    add_number("--top-k", options.top_k, "Sample among so many of the likeliest tokens");
-    add_number("--top-p", options.top_p, "Sample among the likeliest that reach this probability");
+    const auto add_setting = [command](const char* name, auto& field, const char* help) {
+      command->add_option(name, field, help)
+          ->group("In place of the model's generation_config.json");
+    };
+    add_setting("--max-new-tokens", options.max_new_tokens, "The most tokens to write");
+    add_setting("--temperature", options.temperature, "Above 0 it samples; 0 is greedy");
+    add_setting("--top-k", options.top_k, "Sample among so many of the likeliest tokens; 0 is all");
+    add_setting("--top-p", options.top_p, "Sample among the likeliest that reach this probability");
+    add_setting("--min-p", options.min_p, "Sample among those with this share of the best chance");
+    add_setting("--repetition-penalty", options.repetition_penalty, "Above 1 it avoids repeats");
+    command->add_flag_callback(
+        "--no-generation-config", [&options] { options.generation_config = false; },
+        "Take only the stop tokens from the model's generation_config.json");
     add_number("--seed", options.seed, "The same seed samples the same text");
     add_number("--batch-size", generate_.batch_size, "Prompts at once")->check(CLI::Range(1, 4096));
     command->add_flag("--json", generate_.json, "Print a line of JSON for each prompt");

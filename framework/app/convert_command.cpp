@@ -14,7 +14,9 @@
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tasks/conversion.h"
 #include "tactus/tasks/family_shapes.h"
+#include "tactus/tasks/token_files.h"
 #include "tactus/tokenizers/vocabulary.h"
+#include "tactus/tokenizers/vocabulary_comparison.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tactus/train/saving/trained_input.h"
 #include "tactus/weights/lazy_tensor.h"
@@ -36,6 +38,12 @@ ModelDescription description_for(const ConvertRequest& request, const ModelSourc
   if (!request.vocab.empty()) description = describe_vocabulary(request.vocab);
   if (!request.config.empty()) description.add_file("config.json", request.config);
   const ModelDescription own = describe_source(source);
+  if (tokenizer_type_of(own)) {
+    if (const auto difference = vocabulary_difference(description, own)) {
+      throw InputError(
+          std::format("{} is not the model's vocabulary: {}", request.vocab.string(), *difference));
+    }
+  }
   for (const auto& [name, file] : own.files()) {
     if (request.vocab.empty() || name == "config.json" || is_embedding_file(name)) {
       description.add(name, file);
@@ -155,6 +163,7 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
   std::optional<ModelFolder> model =
       tasks::convert({request.source, source->format(), weights, description}, registry.families,
                      request.encoder_only);
+  const bool has_family = model.has_value();
   if (!model) {
     if (request.encoder_only) {
       throw InputError(request.source + ": --encoder-only needs a model of a known family");
@@ -165,6 +174,7 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
     log::warning("{} has no tokenizer; --vocab adds one", request.source);
   }
   model->files.merge(tokenizer_files(description));
+  if (has_family) tasks::complete_token_files(registry.families, model->files);
   add_module_weights(named, description, model->files);
   check_vocabulary_fits(model->files, request.vocab);
   record_trained_input(input_of(named, description), model->files);

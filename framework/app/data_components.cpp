@@ -8,10 +8,12 @@
 #include "tactus/data/corpus.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
+#include "tactus/data/turn_markers.h"
 #include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/iupac.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/tokenizers/sentencepiece.h"
+#include "tactus/tokenizers/token_adding.h"
 #include "tactus/tokenizers/token_ids.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -19,25 +21,12 @@
 namespace tactus::detail {
 namespace {
 
-std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
-                                           const BuildContext& context) {
-  const bool is_pretrained = tokenizer_type_of(context.pretrained) == "wordpiece";
-  if (!options.vocab.empty()) {
-    const auto named =
-        std::make_shared<WordPiece>(WordPiece::load(options.vocab, options.lowercase));
-    if (is_pretrained && context.pretrained.has("vocab.txt") &&
-        !named->files()
-             .at("vocab.txt")
-             .starts_with(trim(context.pretrained.at("vocab.txt").contents))) {
-      log::warning("{} is not the vocabulary of the weights, {}", options.vocab.string(),
-                   context.pretrained.at("vocab.txt").origin);
-    }
-    return named;
-  }
-  if (is_pretrained) {
+WordPiece wordpiece_of(const WordPieceOptions& options, const BuildContext& context) {
+  if (!options.vocab.empty()) return WordPiece::load(options.vocab, options.lowercase);
+  if (tokenizer_type_of(context.pretrained) == "wordpiece") {
     Vocabulary vocabulary = read_vocabulary(context.pretrained);
     vocabulary.is_uncased = options.lowercase.value_or(vocabulary.is_uncased);
-    return std::make_shared<WordPiece>(std::move(vocabulary));
+    return WordPiece(std::move(vocabulary));
   }
   const bool lowercase = options.lowercase.value_or(true);
   const std::string lines =
@@ -50,7 +39,13 @@ std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
                               with_commas(std::ssize(tokens)));
                     return join(tokens, "\n");
                   });
-  return std::make_shared<WordPiece>(split(lines, '\n'), lowercase);
+  return {split(lines, '\n'), lowercase};
+}
+
+std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
+                                           const BuildContext& context) {
+  return std::make_shared<WordPiece>(
+      wordpiece_of(options, context).with_tokens(options.added_tokens));
 }
 
 std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& options,
@@ -72,11 +67,14 @@ std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& optio
   return std::make_shared<SentencePiece>(model, "the learnt model");
 }
 
-std::shared_ptr<Tokenizer> completed(const JsonTokenizer& tokenizer,
+std::shared_ptr<Tokenizer> completed(const JsonTokenizer& given,
                                      const JsonTokenizerOptions& options) {
-  return std::make_shared<JsonTokenizer>(options.chat_template.empty()
-                                             ? tokenizer
-                                             : tokenizer.with_chat_template(options.chat_template));
+  JsonTokenizer tokenizer = with_tokens(given, options.added_tokens, {}, options.eos_token);
+  if (!options.chat_template.empty()) {
+    tokenizer = tokenizer.with_chat_template(options.chat_template);
+    if (options.add_markers) tokenizer = with_tokens(tokenizer, {}, missing_markers(tokenizer), "");
+  }
+  return std::make_shared<JsonTokenizer>(std::move(tokenizer));
 }
 
 std::shared_ptr<Tokenizer> build_json_tokenizer(const JsonTokenizerOptions& options,
@@ -93,6 +91,7 @@ struct Bpe : Tokenizer {
     JsonTokenizerOptions given;
     std::int64_t vocab_size = 8192;
     bool learns_spaces_of_words = true;
+    std::optional<BpeWords> words;
 
     void declare(OptionSet& options) {
       given.declare(options);
@@ -103,6 +102,16 @@ struct Bpe : Tokenizer {
           .at_most(1e6)
           .fixed()
           .formerly([this] { learns_spaces_of_words = false; });
+      options
+          .add_choice("words", words, {"gpt2", "qwen2"},
+                      "Whose rule cuts a text into words, for a vocabulary that is learnt.")
+          .by_default("`qwen2` for that family, and otherwise `gpt2`")
+          .formerly([this] { words = BpeWords::Gpt2; })
+          .fixed();
+      options.review({"words"}, [this](Review& review) {
+        const bool is_qwen2 = review.recipe().text_at("model.family") == "qwen2";
+        words = words.value_or(is_qwen2 ? BpeWords::Qwen2 : BpeWords::Gpt2);
+      });
     }
   };
 };
@@ -113,21 +122,22 @@ std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildCon
   }
   const bool writes = context.targets == Targets::NextToken;
   const BpeStyle style = writes ? BpeStyle::Gpt2 : BpeStyle::Roberta;
+  const BpeWords words = options.words.value_or(BpeWords::Gpt2);
   const bool has_words =
       options.learns_spaces_of_words &&
       (context.targets == Targets::Tags ||
        std::ranges::count(context.corpus, FileFormat::Conll, &TextDatasetOptions::format) > 0);
   std::string learnt =
       learnt_from(context.corpus, context.targets,
-                  std::format("bpe {}{}{}", options.vocab_size, writes ? " unframed" : "",
-                              has_words ? " words" : ""),
+                  std::format("bpe {}{}{}{}", options.vocab_size, writes ? " unframed" : "",
+                              has_words ? " words" : "", words == BpeWords::Qwen2 ? " qwen2" : ""),
                   [&](std::vector<std::string> texts) {
                     log::info("Learning a byte-level BPE vocabulary from the training text");
                     // A word that comes by itself is encoded with a space before it.
                     for (std::string& text : texts) {
                       if (has_words && !text.starts_with(' ')) text.insert(0, " ");
                     }
-                    return train_bpe(texts, options.vocab_size, style);
+                    return train_bpe(texts, options.vocab_size, style, words);
                   });
   return completed(JsonTokenizer(describe_learnt_bpe(std::move(learnt), style)), options.given);
 }

@@ -49,7 +49,8 @@ class CompletionPrinter {
   }
 
   std::string json_of(const Completion& completion) const {
-    constexpr std::array kEndings = {"", "stop_token", "max_new_tokens", "full_context"};
+    constexpr std::array kEndings = {"", "stop_token", "max_new_tokens", "full_context",
+                                     "stop_string"};
     nlohmann::json line = {{"text", completion.text},
                            {"ids", completion.ids},
                            {"ending", kEndings.at(static_cast<std::size_t>(completion.ending))}};
@@ -118,10 +119,7 @@ void generate_command(const RecipeSource& source, const GenerateRequest& request
   if (request.texts.empty() == request.input.empty()) {
     throw InputError("give either some prompts, or --input FILE");
   }
-  const GenerationOptions options = validated(request.options);
-  if (options.temperature == 0 && (options.top_k || options.top_p < 1)) {
-    log::warning("--top-k and --top-p have no effect without a --temperature above 0");
-  }
+  std::ignore = validated(request.options);
   const ChosenModel chosen = choose_model(source, {.checkpoint = request.checkpoint}, registry);
   const TrainedInput trained = trained_input_of(chosen);
   Trainer trainer(assemble_chosen(chosen, registry));

@@ -133,6 +133,15 @@ bool is_new_hub_name(const std::string& source, const fs::path& checkpoint) {
   return saved != source && saved.find("/checkpoint-") == std::string::npos;
 }
 
+// The checkpoint's config.json counts the added tokens, which the recipe does not.
+void keep_vocabulary_size(Value& tree, const fs::path& checkpoint) {
+  if (tree.find("model.vocab_size") != nullptr || !fs::exists(checkpoint / kRecipeFile)) return;
+  const Value saved = read_toml(checkpoint / kRecipeFile);
+  if (const Value* const size = saved.find("model.vocab_size")) {
+    tree.find("model")->set("vocab_size", *size);
+  }
+}
+
 // A run that has a checkpoint no longer needs the model and the vocabulary that it began with. One
 // that trains an adapter needs the base that its checkpoints name.
 void replace_lost_sources(Value& tree) {
@@ -149,6 +158,7 @@ void replace_lost_sources(Value& tree) {
       tree.find(key)->content = base.is_on_hub() ? base.to_string() : escape_path(base.to_string());
       continue;
     }
+    if (key == std::string_view("model.from")) keep_vocabulary_size(tree, own->path);
     log::info("{} is {}; using the run's own checkpoint in its place", *source,
               ModelSource(*source).is_in_bucket() ? "not in the cache" : "gone");
     tree.find(key)->content = escape_path(fs::absolute(own->path / file));

@@ -53,6 +53,9 @@ struct BuildContext {
   detail::ModelDescription pretrained;
   /// The checkpoint whose weights will be loaded, if the run does not begin with its own.
   std::filesystem::path checkpoint;
+  /// The checkpoint that the run goes on from, or that is scored. The model must be built as it
+  /// was.
+  std::filesystem::path resumed;
   /// Builds another, trained model of the recipe's task and classes. It can be kept and called
   /// for as long as the recipe lives.
   std::function<std::shared_ptr<Model>(const detail::ModelSource&)> build_teacher;

@@ -7,7 +7,7 @@ tactus_layer(data TORCH
           sample.cpp sampler.cpp sentence_pairs.cpp source_summary.cpp store_building.cpp
           text_dataset.cpp text_lists.cpp text_options.cpp token_dataset.cpp token_store.cpp
           answer_tags.cpp chat_turn.cpp chat_verdict.cpp dropped_parts.cpp template_dialect.cpp
-          masked_ids.cpp
+          masked_ids.cpp turn_markers.cpp
   PUBLISHES batch.h batch_shape.h data_use.h dataset.h mixed_dataset.h sample.h sample_origin.h
             source_summary.h text_dataset.h text_options.h token_dataset.h
   USES tactus_readers tactus_templates tactus_tokenizers

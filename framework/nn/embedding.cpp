@@ -4,6 +4,7 @@
 
 #include "tactus/distributed/tensor_parallel.h"
 #include "tactus/nn/split_cross_entropy.h"
+#include "tactus/nn/token_rows.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/ops/linear.h"
 
@@ -19,6 +20,10 @@ Embedding::Embedding(const at::Tensor& weight, std::optional<std::int64_t> paddi
       padding_(padding.value_or(-1)) {}
 
 at::Tensor Embedding::forward(const at::Tensor& ids) const {
+  return token_rows_ ? own_lookup(ids) + token_rows_->lookup(ids) : own_lookup(ids);
+}
+
+at::Tensor Embedding::own_lookup(const at::Tensor& ids) const {
   if (!group_) return ops::widened(at::embedding(weight_, ids, padding_));
   const detail::Range own = group_->share_of(rows_);
   const bool has_padding = padding_ >= own.first && padding_ < own.end();
@@ -32,6 +37,10 @@ at::Tensor Embedding::row(std::int64_t id) const { return ops::widened(weight_[i
 
 void Embedding::freeze(Narrowing narrowing) { freeze_weight(weight_, narrowing); }
 
+void Embedding::train_rows(const std::vector<std::int64_t>& ids) {
+  token_rows_ = register_module("token_adapter", std::make_shared<TokenRows>(weight_, ids));
+}
+
 void Embedding::split(const TensorGroup& group) {
   group_ = group;
   group->split(weight_, 0, {rows_});
@@ -43,19 +52,25 @@ at::Tensor Embedding::own_bias(const at::Tensor& bias) const {
 }
 
 at::Tensor Embedding::logits(const at::Tensor& x, const at::Tensor& bias) const {
-  if (!group_) return ops::linear(x, weight_, bias);
-  return group_->gather(ops::linear(group_->enter(x), weight_, own_bias(bias)), 1, rows_);
+  const at::Tensor own =
+      group_ ? group_->gather(ops::linear(group_->enter(x), weight_, own_bias(bias)), 1, rows_)
+             : ops::linear(x, weight_, bias);
+  return token_rows_ ? token_rows_->add_to_logits(own, x) : own;
 }
 
 ops::CrossEntropy Embedding::cross_entropy(const at::Tensor& x, const at::Tensor& bias,
                                            const at::Tensor& targets, double smoothing,
                                            const at::Tensor& row_weights) const {
+  const at::Tensor input = token_rows_ ? token_rows_->extend_input(x) : x;
+  const at::Tensor table =
+      token_rows_ ? token_rows_->extend_table(weight_, group_ ? group_->share_of(rows_).first : 0)
+                  : weight_;
   if (group_) {
-    return split_cross_entropy(*group_, x, {weight_, own_bias(bias), rows_}, targets, smoothing,
+    return split_cross_entropy(*group_, input, {table, own_bias(bias), rows_}, targets, smoothing,
                                row_weights);
   }
   return ops::linear_cross_entropy(
-      x, weight_, bias.defined() ? bias : ops::widened(weight_.new_zeros({rows()})), targets,
+      input, table, bias.defined() ? bias : ops::widened(weight_.new_zeros({rows()})), targets,
       smoothing, row_weights);
 }
 

@@ -2,12 +2,16 @@
 
 #include <torch/nn/module.h>
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "tactus/nn/weights.h"
 #include "tactus/ops/cross_entropy.h"
 
 namespace tactus::nn {
+
+class TokenRows;
 
 /// A vector for each id. A language model also scores words with one, tied or not.
 class Embedding : public torch::nn::Module {
@@ -22,6 +26,9 @@ class Embedding : public torch::nn::Module {
   at::Tensor row(std::int64_t id) const;
   /// Stops training it.
   void freeze(Narrowing narrowing);
+  /// Once it is frozen, lets these rows train, as the parameter
+  /// "token_adapter.trainable_tokens_delta". All results but row()'s have them.
+  void train_rows(const std::vector<std::int64_t>& ids);
   /// Leaves each process a share of the rows. All results but row()'s stay whole.
   void split(const TensorGroup& group);
 
@@ -37,6 +44,7 @@ class Embedding : public torch::nn::Module {
   c10::Device device() const { return weight_.device(); }
 
  private:
+  at::Tensor own_lookup(const at::Tensor& ids) const;
   /// Of a bias for all rows, the part that goes with this process's.
   at::Tensor own_bias(const at::Tensor& bias) const;
 
@@ -45,6 +53,8 @@ class Embedding : public torch::nn::Module {
   std::int64_t padding_;
   /// Null unless it is split.
   TensorGroup group_;
+  /// Null unless some rows train by themselves.
+  std::shared_ptr<TokenRows> token_rows_;
 };
 
 }  // namespace tactus::nn

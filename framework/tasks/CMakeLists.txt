@@ -8,6 +8,7 @@ tactus_layer(tasks TORCH
           metrics/auroc.cpp metrics/class_report.cpp metrics/correlations.cpp
           metrics/entity_report.cpp metrics/kept_numbers.cpp metrics/retrieval.cpp
           config_keys.cpp family_shapes.cpp stored_head.cpp
+          decoding.cpp generation_config.cpp token_files.cpp trained_tokens.cpp
   PUBLISHES causal_lm.h class_model.h class_weights.h classifier.h config.h embedder.h encoder.h
             families.h family.h headed_model.h heads.h loaded_weights.h masked_lm.h masking.h
             question_answerer.h regressor.h tagger.h task_model.h

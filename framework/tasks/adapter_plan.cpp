@@ -6,9 +6,11 @@
 #include <set>
 
 #include "tactus/core/errors.h"
+#include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/source.h"
+#include "tactus/tasks/trained_tokens.h"
 
 namespace tactus::tasks {
 namespace {
@@ -49,6 +51,8 @@ void check_base(const Config& config) {
 AdapterPlan::AdapterPlan(const torch::nn::Module& model, const Config& config,
                          const LoadedWeights& loaded, const LoraSettings& settings)
     : model_(model),
+      config_(config),
+      settings_(settings),
       modules_(model.named_modules("", /*include_self=*/false)),
       narrowing_(narrowing_for(settings.frozen_weights)),
       adapter_{.rank = settings.rank, .alpha = settings.alpha, .target_modules = settings.targets} {
@@ -130,7 +134,32 @@ std::vector<std::string> AdapterPlan::linears() const {
   return paths;
 }
 
-detail::AdapterConfig AdapterPlan::apply() const {
+void AdapterPlan::add_token_rows(const Tokenizer& tokenizer, detail::AdapterConfig& adapter) const {
+  const Naming names = config_.family->naming();
+  std::vector<std::string> paths = {std::format("{}.{}", names.backbone, names.word_embeddings),
+                                    config_.family->heads().language.decoder};
+  std::erase_if(paths, [this](const std::string& path) {
+    return !modules_.contains(path) || modules_[path]->as<nn::Embedding>() == nullptr;
+  });
+  std::vector<at::Tensor> tables;
+  tables.reserve(paths.size());
+  for (const std::string& path : paths) tables.push_back(modules_[path]->parameters().front());
+  const std::vector<std::int64_t> ids = tokens_to_train(config_, tokenizer, settings_, tables);
+  if (ids.empty()) return;
+
+  for (const std::string& path : paths) {
+    modules_[path]->as<nn::Embedding>()->train_rows(ids);
+    adapter.trainable_tokens[path.substr(path.rfind('.') + 1)] = ids;
+  }
+  std::vector<std::string> tokens;
+  tokens.reserve(ids.size());
+  for (const std::int64_t id : ids) tokens.push_back(tokenizer.token(static_cast<TokenId>(id)));
+  if (config_.token_use.data) {
+    log::info("The adapter also trains the embeddings of {}", detail::brief_list(tokens));
+  }
+}
+
+detail::AdapterConfig AdapterPlan::apply(const Tokenizer& tokenizer) const {
   detail::AdapterConfig adapter = adapter_;
   for (const std::string& path : linears()) {
     auto& linear = *modules_[path]->as<nn::Linear>();
@@ -144,6 +173,7 @@ detail::AdapterConfig AdapterPlan::apply() const {
   for (const auto& module : modules_) {
     if (auto* const embedding = module.value()->as<nn::Embedding>()) embedding->freeze(narrowing_);
   }
+  add_token_rows(tokenizer, adapter);
   // Norms and lone biases, which are too small to be worth narrowing.
   for (const auto& parameter : model_.named_parameters()) {
     if (!adapter.holds(parameter.key())) parameter.value().set_requires_grad(false);

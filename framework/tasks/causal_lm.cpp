@@ -5,9 +5,10 @@
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
+#include "tactus/tasks/generation_config.h"
 #include "tactus/tasks/language_metrics.h"
 #include "tactus/tasks/soft_targets.h"
+#include "tactus/tokenizers/exported_stages.h"
 #include "tactus/train/task_metrics.h"
 
 namespace tactus::tasks {
@@ -20,22 +21,6 @@ Config of_decoder(Config config) {
         config.family->naming().model_type));
   }
   return config;
-}
-
-// The end token is always one, since that is what the model is trained to end with.
-std::set<TokenId> stop_tokens_of(const nlohmann::json& generation_config,
-                                 const Tokenizer& tokenizer) {
-  std::set<TokenId> tokens = {tokenizer.end_of_text()};
-  // Going through a number visits the number itself.
-  for (const nlohmann::json& id : generation_config.value("eos_token_id", nlohmann::json())) {
-    if (!id.is_number_integer()) {
-      throw InputError(std::format(
-          "generation_config.json: eos_token_id has {}, which is no token's id", id.dump()));
-    }
-    if (id >= 0 && id < tokenizer.size()) tokens.insert(id.get<TokenId>());
-  }
-  tokens.erase(kNoToken);
-  return tokens;
 }
 
 // The tokens whose successor in their sample has a label.
@@ -76,8 +61,8 @@ void CausalLMOptions::declare(OptionSet& options) {
 CausalLM::CausalLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer)
     : TaskModel(of_decoder(validated(options).config), std::move(tokenizer)),
       isolates_documents_(options.isolate_documents),
-      generation_config_(options.generation_config),
-      stop_tokens_(stop_tokens_of(generation_config_, *TaskModel::tokenizer())),
+      generation_(
+          std::make_shared<GenerationConfig>(options.generation_config, *TaskModel::tokenizer())),
       head_(scope(), word_embeddings(), family().heads().language, family().tie_word_embeddings) {
   load_pretrained_weights({.has_decoder = true});
 }
@@ -142,12 +127,9 @@ std::optional<double> CausalLM::training_flops(const Batch& batch) const {
 }
 
 FileMap CausalLM::files() const {
-  nlohmann::json config = generation_config_;
-  // With this mark, transformers may go by config.json instead.
-  config.erase("_from_model_config");
-  if (!stop_tokens_.empty()) config["eos_token_id"] = stop_tokens_;
   FileMap all = TaskModel::files();
-  all["generation_config.json"] = detail::json_text(config);
+  detail::leave_texts_open(*tokenizer(), all);
+  all[kGenerationConfigFile] = generation_->file();
   return all;
 }
 

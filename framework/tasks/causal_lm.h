@@ -1,16 +1,18 @@
 #pragma once
 
-#include <set>
+#include <memory>
 
 #include "tactus/tasks/task_model.h"
 #include "tactus/train/text_generator.h"
 
 namespace tactus::tasks {
 
+class GenerationConfig;
+
 struct CausalLMOptions {
   Config config;
   bool isolate_documents = false;
-  /// No key of a recipe: a pretrained model's generation_config.json, which has its stop tokens.
+  /// No key of a recipe: a pretrained model's generation_config.json.
   nlohmann::json generation_config = nlohmann::json::object();
 
   void declare(OptionSet& options);
@@ -63,8 +65,7 @@ class CausalLM final : public TaskModel,
   at::Tensor next_logits(Batch batch, nn::KeyValueCache& cache) const;
 
   bool isolates_documents_;
-  nlohmann::json generation_config_;
-  std::set<TokenId> stop_tokens_;
+  std::shared_ptr<const GenerationConfig> generation_;
   LanguageHead head_;
   double label_smoothing_ = 0;
 };

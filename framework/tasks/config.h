@@ -4,11 +4,21 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "tactus/data/dataset.h"
 #include "tactus/pretrained/model_source.h"
 #include "tactus/tasks/family.h"
 
 namespace tactus::tasks {
+
+/// What decides which tokens' rows an adapter trains.
+struct TokenUse {
+  /// Those of the adapter that will be loaded.
+  std::vector<std::int64_t> adapted;
+  /// The training data, if more are to be chosen for it.
+  std::shared_ptr<const Dataset> data;
+};
 
 /// What a model has whatever its task: a family with its sizes, and where its weights come from.
 struct Config {
@@ -34,6 +44,11 @@ struct Config {
   nn::PositionInit position_init = nn::PositionInit::Normal;
   /// For a run that was begun before the unknown keys of a config.json were refused.
   bool ignores_unknown_keys = false;
+  /// Tokens were added, so `vocab_size` may exceed the rows of `from`.
+  bool grows = false;
+  /// The `bos_token_id` and `eos_token_id` that config.json takes over from a pretrained model.
+  nlohmann::json token_ids = nlohmann::json::object();
+  TokenUse token_use;
 
   /// Sets the family's sizes from a pretrained model's config.json, and `from` to that model.
   static Config of_pretrained(std::shared_ptr<Family> family, const std::filesystem::path& source);

@@ -7,22 +7,11 @@
 #include <ATen/ATen.h>
 
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/ops/autocast.h"
 #include "tactus/tasks/metrics/retrieval.h"
 
 namespace tactus::tasks {
 namespace {
-
-// sentence-transformers pads, and many decoders have no token for that.
-void name_padding(FileMap& files, const Tokenizer& tokenizer) {
-  constexpr const char* kFile = "tokenizer_config.json";
-  files.merge(tokenizer.files());
-  if (!files.contains(kFile) || tokenizer.end_of_text() == kNoToken) return;
-  nlohmann::json config = detail::parse_json_object(files[kFile], kFile);
-  config["pad_token"] = tokenizer.token(tokenizer.end_of_text());
-  files[kFile] = detail::json_text(config);
-}
 
 EncoderOptions with_own_settings(const EmbedderOptions& options) {
   EncoderOptions encoder = options;
@@ -147,7 +136,6 @@ Metrics Embedder::metrics() const {
 FileMap Embedder::files() const {
   FileMap all = Encoder::files();
   all.merge(detail::embedding_files(steps(), word_embeddings().width()));
-  if (tokenizer()->special().pad == kNoToken) name_padding(all, *tokenizer());
   return all;
 }
 

@@ -1,6 +1,7 @@
 // CausalLM as a TextGenerator and a TextPredictor.
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <format>
 
 #include "tactus/core/errors.h"
@@ -8,8 +9,8 @@
 #include "tactus/data/token_dataset.h"
 #include "tactus/nn/key_value_cache.h"
 #include "tactus/tasks/causal_lm.h"
+#include "tactus/tasks/generation_config.h"
 #include "tactus/tasks/likeliest_tokens.h"
-#include "tactus/tasks/sampling.h"
 #include "tactus/tasks/text_stream.h"
 #include "tactus/tokenizers/spelt_frame.h"
 
@@ -20,33 +21,53 @@ namespace {
 class Writer {
  public:
   Writer(const Prompt& prompt, Completion& completion, const Tokenizer& tokenizer,
-         const GenerationOptions& options, std::int64_t context)
+         const Decoding& decoding, RandomKey key, std::int64_t context)
       : completion_(&completion),
-        options_(&options),
+        decoding_(&decoding),
         stream_(tokenizer, prompt.ids),
-        key_(RandomKey(options.seed)[prompt.number]),
+        key_(key[prompt.number]),
+        seen_(prompt.ids),
+        most_(decoding.most_after(std::ssize(prompt.ids))),
         room_(context - std::ssize(prompt.ids)) {}
 
   /// Adds a token, and returns it unless it was the last.
-  std::optional<TokenId> write(const at::Tensor& logits, const std::set<TokenId>& stop_tokens) {
+  std::optional<TokenId> write(const at::Tensor& logits) {
     using enum Completion::Ending;
     auto& [ids, text, ending] = *completion_;
-    const TokenId id = ids.emplace_back(sample_token(logits, *options_, key_[ids.size()]));
+    decoding_->apply(logits, seen_, std::ssize(seen_) - std::ssize(ids));
+    const TokenId id =
+        ids.emplace_back(sample_token(logits, decoding_->sampling, key_[ids.size()]));
+    seen_.push_back(id);
     if (std::ssize(ids) > room_) ending = FullContext;
-    if (std::ssize(ids) == options_->max_new_tokens) ending = MaxNewTokens;
-    if (stop_tokens.contains(id)) ending = StopToken;
-
-    if (ending != StopToken) text += stream_.add(id);
+    if (std::ssize(ids) == most_) ending = MaxNewTokens;
+    if (decoding_->stop_tokens.contains(id)) {
+      ending = StopToken;
+    } else if (add_text(id)) {
+      ending = StopString;
+    }
     if (ending == NotYet) return id;
     text += stream_.finish();
     return {};
   }
 
  private:
+  /// Returns whether that completes a stop string.
+  bool add_text(TokenId id) {
+    std::string& text = completion_->text;
+    const std::size_t before = text.size();
+    text += stream_.add(id);
+    return std::ranges::any_of(decoding_->stop_strings, [&](const std::string& stop) {
+      return text.find(stop, before - std::min(before, stop.size())) != std::string::npos;
+    });
+  }
+
   Completion* completion_;
-  const GenerationOptions* options_;
+  const Decoding* decoding_;
   TextStream stream_;
   RandomKey key_;
+  /// The prompt, and what has been written.
+  std::vector<TokenId> seen_;
+  std::int64_t most_;
   /// How many more tokens the model can be shown.
   std::int64_t room_;
 };
@@ -82,20 +103,21 @@ at::Tensor CausalLM::next_logits(Batch batch, nn::KeyValueCache& cache) const {
   return decoder()
       .logits(features, head_.bias)
       .narrow(1, 0, tokenizer()->size())
-      .to(at::kCPU, at::kFloat);
+      .to(at::kCPU, at::kFloat)
+      .contiguous();
 }
 
 std::vector<Completion> CausalLM::generate(std::span<const Prompt> prompts,
                                            const GenerationOptions& options,
                                            const Listener& listener) const {
-  const GenerationOptions checked = validated(options);
+  const Decoding decoding = generation_->decoding(validated(options));
   std::vector<Completion> completions(prompts.size());
   std::vector<Writer> writers;
   std::vector<Sample> unseen;
   for (const Prompt& prompt : prompts) {
     check_prompt(prompt.ids);
-    writers.emplace_back(prompt, completions[writers.size()], *tokenizer(), checked,
-                         family().longest_sample());
+    writers.emplace_back(prompt, completions[writers.size()], *tokenizer(), decoding,
+                         RandomKey(options.seed), family().longest_sample());
     unseen.push_back({{.ids = prompt.ids}});
   }
 
@@ -105,7 +127,7 @@ std::vector<Completion> CausalLM::generate(std::span<const Prompt> prompts,
     std::vector<std::int64_t> going_on;
     std::vector<Writer> unfinished;
     for (std::int64_t row = 0; row < std::ssize(writers); ++row) {
-      const std::optional<TokenId> id = writers[row].write(logits[row], stop_tokens_);
+      const std::optional<TokenId> id = writers[row].write(logits[row]);
       if (!id) continue;
       going_on.push_back(row);
       unfinished.push_back(std::move(writers[row]));

@@ -4,6 +4,7 @@
 
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
+#include "tactus/tasks/token_files.h"
 
 namespace tactus::tasks {
 namespace {
@@ -54,7 +55,7 @@ at::Tensor HeadedModel::pooled_logits(const Batch& batch) {
     return head_.forward(encode(batch, first_positions(batch)), head_keys(batch));
   }
   if (head_.options().pooling == Pooling::Last) {
-    const std::int64_t padding = family().padding().value_or(tokenizer()->special().pad);
+    const std::optional<std::int64_t> padding = padding_of(family(), *tokenizer());
     return head_.forward(encode(batch, last_positions(batch, padding)), head_keys(batch));
   }
   // Checking the lengths would make the host wait for a GPU.

@@ -12,6 +12,7 @@
 #include "tactus/core/log.h"
 #include "tactus/core/strings.h"
 #include "tactus/pretrained/base_model.h"
+#include "tactus/pretrained/token_layers.h"
 #include "tactus/pretrained/weight_names.h"
 #include "tactus/tasks/family_shapes.h"
 #include "tactus/tasks/stored_head.h"
@@ -53,6 +54,20 @@ void check_problem_type(const detail::ModelDescription& description, const Confi
                   type.dump(), head.labels.size());
   if (config.is_for_prediction) throw InputError(fact + ", which is another task");
   log::warning("{}; its head is used for another task", fact);
+}
+
+void add_rows_for_new_tokens(TensorMap& stored, const Config& config) {
+  const Naming names = config.family->naming();
+  const LanguageHeadOptions head = config.family->heads().language;
+  const std::int64_t rows = config.vocab_size.value_or(0);
+  for (const std::string& name :
+       {std::format("{}.{}.weight", names.backbone, names.word_embeddings),
+        head.decoder + ".weight", head.bias}) {
+    const auto found = stored.find(name);
+    if (found != stored.end() && found->second.dim() > 0 && found->second.size(0) < rows) {
+      found->second = detail::with_row_count(found->second, rows);
+    }
+  }
 }
 
 std::shared_future<std::string> checksum_when_wanted(const TensorMap& stored) {
@@ -113,6 +128,7 @@ LoadedWeights load_pretrained(const TensorMap& weights, const Config& config,
   stored = standard_weights({name, source->format(), stored, description}, *config.family,
                             head.has_decoder);
   fit_stored_head(stored, description, config, head);
+  if (config.grows) add_rows_for_new_tokens(stored, config);
 
   const WeightMismatch mismatch = detail::compare_weights(weights, stored);
   std::vector<std::string> fresh = mismatch.missing;

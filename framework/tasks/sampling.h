@@ -2,13 +2,24 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 #include "tactus/core/random.h"
-#include "tactus/train/text_generator.h"
+#include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus::tasks {
 
+struct Sampling {
+  /// 0 takes the likeliest token.
+  double temperature = 0;
+  std::optional<std::int64_t> top_k;
+  double top_p = 1;
+  double min_p = 0;
+};
+
 /// Picks a token by its logits, which are fp32 [words] on the host. As in transformers, the
-/// temperature applies first, then `top_k`, and then `top_p` to what is left.
-TokenId sample_token(const at::Tensor& logits, const GenerationOptions& options, RandomKey key);
+/// temperature applies first, and then `top_k`, `top_p` and `min_p`, each to what is left.
+TokenId sample_token(const at::Tensor& logits, const Sampling& options, RandomKey key);
 
 }  // namespace tactus::tasks

@@ -10,6 +10,8 @@
 #include "tactus/tasks/config_file.h"
 #include "tactus/tasks/family_shapes.h"
 #include "tactus/tasks/pretrained.h"
+#include "tactus/tasks/token_files.h"
+#include "tactus/tokenizers/exported_stages.h"
 #include "tactus/tokenizers/wordpiece.h"
 
 namespace tactus::tasks {
@@ -86,15 +88,16 @@ FileMap TaskModel::files() const {
   nlohmann::json json = config_json(config_);
   json.update(describe_task());
   if (config_.is_plain()) json["architectures"] = {names.class_prefix + class_suffix()};
-  const std::optional<std::int64_t> padding = vocabulary().padding;
-  json["pad_token_id"] = padding ? nlohmann::json(*padding) : nullptr;
   for (const auto& [key, token] : names.token_keys) {
-    const TokenId id = tokenizer_->special().*token;
-    json[key] = id != kNoToken ? nlohmann::json(id) : nullptr;
+    TokenId id = tokenizer_->special().*token;
+    if (key == "eos_token_id" && family().is_causal()) id = tokenizer_->end_of_text();
+    json[key] = config_.token_ids.value(key, id != kNoToken ? nlohmann::json(id) : nullptr);
   }
   // These take the place of the tokenizer's own.
   const bool drops_types = !backbone_->has_token_types() && tokenizer_->frame().second_type_from;
   FileMap files = drops_types ? untyped_files(*tokenizer_) : FileMap();
+  state_padding(family(), *tokenizer_, class_suffix(), json, files);
+  detail::keep_own_stages(*tokenizer_, names.model_type, files);
   files["config.json"] = detail::json_text(json);
   return files;
 }
@@ -120,7 +123,7 @@ void TaskModel::check_adapter(const LoraSettings& settings) const {
 
 void TaskModel::add_adapter(const LoraSettings& settings) {
   if (adapter_) return;
-  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply();
+  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply(*tokenizer_);
   adapter.model_class = family().naming().class_prefix + class_suffix();
   if (class_suffix() == "Model") adapter.unstored_prefix = family().naming().backbone + ".";
   adapter_ = std::make_shared<detail::AdapterConfig>(std::move(adapter));

@@ -8,10 +8,10 @@
 
 namespace tactus::tasks {
 
-at::Tensor word_frequency_losses(const Dataset& data, const Tokenizer& tokenizer) {
+std::vector<double> token_counts(const Dataset& data, const Tokenizer& tokenizer) {
   constexpr std::int64_t kMostSamples = 100'000;
   const std::int64_t samples = std::min(data.size(), kMostSamples);
-  std::vector<double> counts(tokenizer.size(), 1);
+  std::vector<double> counts(tokenizer.size());
   constexpr std::int64_t kAtOnce = 256;
   std::vector<std::int64_t> indices;
   for (std::int64_t i = 0; i < samples; ++i) {
@@ -19,11 +19,19 @@ at::Tensor word_frequency_losses(const Dataset& data, const Tokenizer& tokenizer
     if (std::ssize(indices) < kAtOnce && i + 1 < samples) continue;
     const at::Tensor ids = data.load(std::exchange(indices, {})).at("input_ids").contiguous();
     for (const std::int64_t id : std::span(ids.const_data_ptr<std::int64_t>(), ids.numel())) {
-      // Special tokens are never predicted.
-      if (!tokenizer.is_special(static_cast<TokenId>(id))) ++counts.at(id);
+      ++counts.at(id);
     }
   }
-  const at::Tensor frequencies = at::tensor(counts, at::kDouble);
+  return counts;
+}
+
+at::Tensor word_frequency_losses(const Dataset& data, const Tokenizer& tokenizer) {
+  std::vector<double> counts = token_counts(data, tokenizer);
+  // Special tokens are never predicted.
+  for (TokenId id = 0; id < tokenizer.size(); ++id) {
+    if (tokenizer.is_special(id)) counts[id] = 0;
+  }
+  const at::Tensor frequencies = at::tensor(counts, at::kDouble) + 1;
   return -(frequencies / frequencies.sum()).log();
 }
 

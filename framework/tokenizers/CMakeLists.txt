@@ -8,6 +8,7 @@ tactus_layer(tokenizers
           pipeline/decoders.cpp pipeline/normalizers.cpp pipeline/pattern.cpp
           pipeline/post_processors.cpp pipeline/pre_tokenizers.cpp pipeline/subword_models.cpp
           pipeline/unigram_model.cpp pipeline/wordpiece_model.cpp
+          exported_stages.cpp token_adding.cpp vocabulary_comparison.cpp
   PUBLISHES iupac.h json_tokenizer.h sentencepiece.h template_source.h token_ids.h tokenizer.h
             wordpiece.h
   USES tactus_config

@@ -6,6 +6,7 @@
 #include "tactus/core/json.h"
 #include "tactus/core/strings.h"
 #include "tactus/core/text_file.h"
+#include "tactus/tokenizers/exported_stages.h"
 #include "tactus/tokenizers/merge_learner.h"
 #include "tactus/tokenizers/pipeline/byte_level.h"
 #include "tactus/tokenizers/pipeline/components.h"
@@ -59,7 +60,8 @@ void add_byte_level_words(const std::vector<std::string>& texts, const PreTokeni
 
 }  // namespace
 
-std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, BpeStyle style) {
+std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, BpeStyle style,
+                      BpeWords words) {
   if (size < kSmallestBpeVocabulary) {
     throw InputError(std::format("byte-level BPE needs at least {} tokens, got {}",
                                  kSmallestBpeVocabulary, size));
@@ -69,6 +71,7 @@ std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, 
                            {"trim_offsets", true},
                            {"use_regex", true}};
   json stored = {{"version", "1.0"}, {"pre_tokenizer", byte_level}, {"decoder", byte_level}};
+  if (words == BpeWords::Qwen2) stored.update(qwen2_stages());
   MergeLearner learner(/*continuation_size=*/0);
   if (style == BpeStyle::Roberta) {
     add_robertas_tokens(learner, stored);
@@ -80,7 +83,7 @@ std::string train_bpe(const std::vector<std::string>& texts, std::int64_t size, 
     append_byte_level(std::string(1, static_cast<char>(byte)), spelling);
     learner.add_token(spelling);
   }
-  add_byte_level_words(texts, make_pre_tokenizer(byte_level), learner);
+  add_byte_level_words(texts, make_pre_tokenizer(stored["pre_tokenizer"]), learner);
 
   json& model = stored["model"] = {{"type", "BPE"}, {"merges", json::array()}};
   const std::vector<std::string>& tokens = learner.tokens();

@@ -13,6 +13,7 @@
 #include "tactus/tokenizers/pipeline/byte_level.h"
 #include "tactus/tokenizers/pipeline/components.h"
 #include "tactus/tokenizers/pipeline/settings.h"
+#include "tactus/tokenizers/token_adding.h"
 #include "tactus/tokenizers/tokenizer_config.h"
 #include "tactus/tokenizers/tokenizer_keys.h"
 #include "tactus/tokenizers/vocabulary.h"
@@ -164,6 +165,15 @@ void JsonTokenizerOptions::declare(OptionSet& options) {
       .check([this] {
         if (!chat_template.file.empty()) detail::check_small(chat_template.file);
       });
+  detail::declare_added_tokens(options, added_tokens);
+  options.add("eos_token", eos_token, "The token that ends a text. It is added if it is new.")
+      .by_default("the tokenizer's own")
+      .fixed();
+  options
+      .add("add_markers", add_markers,
+           "If `template` closes a turn with a marker that is no token, add its markers as tokens.")
+      .formerly([this] { add_markers = false; })
+      .fixed();
 }
 
 JsonTokenizer::JsonTokenizer(const detail::ModelDescription& model)

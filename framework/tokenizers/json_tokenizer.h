@@ -13,6 +13,9 @@ namespace tactus {
 struct JsonTokenizerOptions {
   std::filesystem::path vocab;
   TemplateSource chat_template;
+  std::vector<std::string> added_tokens;
+  std::string eos_token;
+  bool add_markers = true;
 
   void declare(OptionSet& options);
 };

@@ -20,14 +20,6 @@ namespace {
 
 using nlohmann::json;
 
-std::vector<std::string> tokens_in_text(const ModelDescription::File& file) {
-  std::vector<std::string> tokens = split(file.contents, '\n');
-  for (std::string& token : tokens) token = trim(token);
-  while (!tokens.empty() && tokens.back().empty()) tokens.pop_back();
-  if (tokens.empty()) throw InputError(file.origin + ": the vocabulary is empty");
-  return tokens;
-}
-
 // Samples must be [CLS] A [SEP], or [CLS] A [SEP] B [SEP] with the type 1 from B on.
 void check_frame(const json& stored, const std::string& origin) {
   expect_settings(member(stored, "truncation"), {{"direction", "Right"}}, origin + ": truncation");
@@ -67,7 +59,6 @@ std::vector<std::string> tokens_in_json(const json& stored, const std::string& o
     tokens.resize(std::max(tokens.size(), id.get<std::size_t>() + 1));
     tokens[id.get<std::size_t>()] = token;
   }
-  check_frame(stored, origin);
   return tokens;
 }
 
@@ -116,6 +107,20 @@ ModelDescription describe_vocabulary(const std::filesystem::path& file) {
   return description;
 }
 
+ModelDescription describe_files(const FileMap& files) {
+  ModelDescription description;
+  for (const auto& [name, contents] : files) description.add(name, {name, contents});
+  return description;
+}
+
+std::vector<std::string> tokens_in_text(const ModelDescription::File& file) {
+  std::vector<std::string> tokens = split(file.contents, '\n');
+  for (std::string& token : tokens) token = trim(token);
+  while (!tokens.empty() && tokens.back().empty()) tokens.pop_back();
+  if (tokens.empty()) throw InputError(file.origin + ": the vocabulary is empty");
+  return tokens;
+}
+
 std::optional<std::string> tokenizer_type_of(const ModelDescription& model) {
   const json stated = model.json("tokenizer_config.json")[kTokenizerTypeKey];
   if (stated.is_string()) return stated.get<std::string>();
@@ -139,6 +144,8 @@ Vocabulary read_vocabulary(const ModelDescription& model) {
   const std::vector<std::string> tokens =
       in_json ? tokens_in_json(stored, file.origin) : tokens_in_text(file);
 
+  // Tactus saves a decoder's without the closing separator.
+  if (in_json && !config.contains(kTokenizerTypeKey)) check_frame(stored, file.origin);
   check_tokenizer_config(model);
   check_tokenizer_keys(model, stored);
   const auto stated = [&](const char* in_config, const char* in_normalizer) {

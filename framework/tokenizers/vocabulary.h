@@ -36,6 +36,12 @@ struct Vocabulary {
 /// A vocab.txt or a tokenizer.json, with the files beside it that belong to it.
 ModelDescription describe_vocabulary(const std::filesystem::path& file);
 
+/// Such as a tokenizer's, to be read again.
+ModelDescription describe_files(const FileMap& files);
+
+/// The lines of a vocab.txt.
+std::vector<std::string> tokens_in_text(const ModelDescription::File& file);
+
 /// The type in a recipe of the tokenizer that a model's files describe, if they have one.
 std::optional<std::string> tokenizer_type_of(const ModelDescription& model);
 

@@ -10,6 +10,7 @@
 #include "tactus/core/text_file.h"
 #include "tactus/tokenizers/hugging_face_files.h"
 #include "tactus/tokenizers/pipeline/wordpiece_model.h"
+#include "tactus/tokenizers/token_adding.h"
 #include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/word_splitter.h"
 
@@ -24,6 +25,7 @@ void WordPieceOptions::declare(OptionSet& options) {
   options.add("vocab_size", vocab_size, "The most tokens to learn. Unused with `vocab`.")
       .at_least(16)
       .fixed();
+  detail::declare_added_tokens(options, added_tokens);
   options.review({"vocab", "lowercase"}, [this](Review&) {
     if (vocab.empty()) return;
     const bool is_uncased = detail::read_vocabulary(detail::describe_vocabulary(vocab)).is_uncased;
@@ -95,6 +97,24 @@ WordPiece WordPiece::load(const std::filesystem::path& file, std::optional<bool>
 WordPiece WordPiece::learn(const std::vector<std::string>& texts, std::int64_t size,
                            bool lowercase) {
   return {detail::train_vocabulary(texts, size, lowercase), lowercase};
+}
+
+WordPiece WordPiece::with_tokens(const std::vector<std::string>& tokens) const {
+  if (tokens.empty()) return *this;
+  const auto [lowercase, strips_accents, splits_ideographs] = rules_->normalization;
+  detail::Vocabulary grown{rules_->pieces, lowercase, strips_accents, splits_ideographs,
+                           rules_->added};
+  auto next = static_cast<TokenId>(size());
+  for (const std::string& token : tokens) {
+    if (std::ranges::count(grown.added, token, &detail::AddedToken::content) > 0) continue;
+    const auto known = std::ranges::find(vocabulary_, token);
+    const TokenId id =
+        known != vocabulary_.end() ? static_cast<TokenId>(known - vocabulary_.begin()) : next++;
+    const bool is_marker = detail::is_spelt_as_special(token);
+    grown.added.push_back(
+        {.content = token, .id = id, .special = is_marker, .normalized = !is_marker});
+  }
+  return WordPiece(std::move(grown));
 }
 
 bool WordPiece::continues_word(TokenId id) const {

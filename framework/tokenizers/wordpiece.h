@@ -17,6 +17,7 @@ struct WordPieceOptions {
   std::filesystem::path vocab;
   std::optional<bool> lowercase;
   std::int64_t vocab_size = 8192;
+  std::vector<std::string> added_tokens;
 
   void declare(OptionSet& options);
 };
@@ -38,6 +39,9 @@ class WordPiece final : public Tokenizer {
   /// Learns at most `size` tokens. The same texts give the same vocabulary.
   static WordPiece learn(const std::vector<std::string>& texts, std::int64_t size,
                          bool lowercase = true);
+
+  /// The same tokenizer, which keeps each of these whole. New ones get the next ids.
+  WordPiece with_tokens(const std::vector<std::string>& tokens) const;
 
   std::vector<TokenId> encode(std::string_view text) const override;
   std::string decode(std::span<const TokenId> ids) const override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct LoraSettings {
   /// Ends of the paths of Linears. If it is empty, all those of the backbone.
   std::vector<std::string> targets;
   FrozenWeights frozen_weights = FrozenWeights::Auto;
+  /// Those whose rows train, besides the added ones. By default, the markers that need it.
+  std::optional<std::vector<std::string>> tokens;
 };
 
 /// What a Model can also derive from, so that the algorithm `lora` can change it.

@@ -3,17 +3,31 @@
 namespace tactus {
 
 void GenerationOptions::declare(OptionSet& options) {
-  options.add("max_new_tokens", max_new_tokens, "The most tokens to write after a prompt.")
-      .at_least(1);
-  options
-      .add("temperature", temperature, "The logits are divided by it. 0 takes the likeliest token.")
-      .at_least(0);
-  options.add("top_k", top_k, "Sample only among so many of the likeliest tokens.")
-      .at_least(1)
-      .by_default("all");
-  options.add("top_p", top_p, "Sample only among the likeliest tokens that reach this probability.")
-      .above(0)
+  const auto add = [&](const char* key, auto& field, const char* help, const std::string& usual) {
+    return &options.add(key, field, help).by_default("the model's, or else " + usual);
+  };
+  add("max_new_tokens", max_new_tokens, "The most tokens to write after a prompt.", "64")
+      ->at_least(1);
+  add("temperature", temperature, "The logits are divided by it. 0 takes the likeliest token.", "0")
+      ->at_least(0);
+  add("top_k", top_k, "Sample only among so many of the likeliest tokens. 0 is all.", "all")
+      ->at_least(0);
+  add("top_p", top_p, "Sample only among the likeliest tokens that reach this probability.", "1")
+      ->above(0)
       .at_most(1);
+  add("min_p", min_p,
+      "Sample only among tokens with this share of the likeliest one's probability.", "0")
+      ->at_least(0)
+      .at_most(1);
+  add("repetition_penalty", repetition_penalty,
+      "Above 1, it makes the tokens that the text has already less likely.", "1")
+      ->above(0);
+  options
+      .add("generation_config", generation_config,
+           "Follow the model's generation_config.json in more than its stop tokens.")
+      .formerly([this] {
+        *this = {.max_new_tokens = 64, .temperature = 0, .top_p = 1, .generation_config = false};
+      });
   options.add("seed", seed, "The same seed samples the same text.").at_least(0);
 }
 

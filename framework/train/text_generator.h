@@ -13,12 +13,17 @@
 
 namespace tactus {
 
+/// What is not set is as the model's generation_config.json says; docs/generation.md.
 struct GenerationOptions {
-  std::int64_t max_new_tokens = 64;
-  double temperature = 0;
+  std::optional<std::int64_t> max_new_tokens;
+  std::optional<double> temperature;
   std::optional<std::int64_t> top_k;
-  double top_p = 1;
+  std::optional<double> top_p;
   std::int64_t seed = 0;
+  std::optional<double> min_p;
+  std::optional<double> repetition_penalty;
+  /// Without it, only the stop tokens are taken from that file.
+  bool generation_config = true;
 
   void declare(OptionSet& options);
 };
@@ -31,7 +36,7 @@ struct Prompt {
 
 /// What a model wrote after a prompt.
 struct Completion {
-  enum class Ending : std::uint8_t { NotYet, StopToken, MaxNewTokens, FullContext };
+  enum class Ending : std::uint8_t { NotYet, StopToken, MaxNewTokens, FullContext, StopString };
 
   /// A stop token is among the ids, but not in the text.
   std::vector<TokenId> ids;

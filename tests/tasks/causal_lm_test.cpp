@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include "support/golden.h"
+#include "tactus/tasks/generation_config.h"
 #include "tactus/tasks/sampling.h"
 #include "tactus/tasks/text_stream.h"
 #include "tactus/tokenizers/json_tokenizer.h"
@@ -110,9 +111,87 @@ TEST_CASE_METHOD(Workspace, "generation ends at a stop token, or when the contex
   CHECK(stopped.text.empty());
 }
 
-TEST_CASE("tokens are sampled by their probabilities, after the temperature, top-k and top-p") {
+TEST_CASE_METHOD(Workspace,
+                 "each setting of generation_config.json gives the text of transformers") {
+  const auto golden = nlohmann::json::parse(contents_of(golden_folder("generation.json")));
+  for (const nlohmann::json& each : golden) {
+    CAPTURE(each["settings"]);
+    GoldenDecoder decoder(
+        {.config = golden_config("llama"), .generation_config = each["settings"]});
+    CHECK(decoder.generate({{each["prompt"].get<Ids>()}}, {})[0].ids == each["ids"].get<Ids>());
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "a stop string ends a text, and stays in it") {
+  const std::vector<Prompt> prompts = {{{9, 30, 11}}};
+  const Ids plain = GoldenDecoder({golden_config("llama")}).generate(prompts, {})[0].ids;
+  const std::string stop = golden_tokenizer()->decode(std::span(plain).first(2));
+  const Completion stopped = GoldenDecoder({.config = golden_config("llama"),
+                                            .generation_config = {{"stop_strings", stop}}})
+                                 .generate(prompts, {})[0];
+  CHECK(stopped.ending == Completion::Ending::StopString);
+  CHECK(stopped.text == " " + stop);
+}
+
+TEST_CASE("an option that is set wins over generation_config.json") {
+  using nlohmann::json;
+  const auto decoding = [](const json& settings, const GenerationOptions& options) {
+    return tasks::GenerationConfig(settings, *golden_tokenizer()).decoding(options);
+  };
+  const json file = {{"do_sample", true},
+                     {"temperature", 0.7},
+                     {"top_p", 0.8},
+                     {"max_length", 30},
+                     {"repetition_penalty", 1.1}};
+  const tasks::Decoding stated = decoding(file, {});
+  CHECK(stated.sampling.temperature == 0.7);
+  CHECK(stated.sampling.top_k == 50);
+  CHECK(stated.sampling.top_p == 0.8);
+  CHECK(stated.most_after(10) == 20);
+  CHECK_THAT(input_error_of([&] { stated.most_after(30); }), ContainsSubstring("max_length"));
+
+  const tasks::Decoding given =
+      decoding(file, {.max_new_tokens = 99, .top_k = 0, .top_p = 1, .repetition_penalty = 1});
+  CHECK(given.sampling.temperature == 0.7);
+  CHECK_FALSE(given.sampling.top_k);
+  CHECK(given.sampling.top_p == 1);
+  CHECK(given.most_after(30) == 99);
+  CHECK(given.repetition_penalty == 1);
+  CHECK(decoding(file, {.temperature = 0}).sampling.temperature == 0);
+  CHECK(decoding(file, {.generation_config = false}).repetition_penalty == 1);
+  CHECK(decoding({{"temperature", 0.7}}, {}).sampling.temperature == 0);
+  CHECK(decoding(json::object(), {.top_k = 5}).sampling.temperature == 1);
+
+  const json neutral = {{"num_beams", 1}, {"length_penalty", 2}, {"typical_p", 0.5}};
+  CHECK_NOTHROW(decoding(neutral, {}));
+  CHECK_THAT(input_error_of([&] { decoding(neutral, {.temperature = 1}); }),
+             ContainsSubstring("typical_p is 0.5"));
+  const json refused = {{"num_beams", 4},
+                        {"guidance_scale", 3},
+                        {"unheard_of", true},
+                        {"repetition_penalty", 0},
+                        {"suppress_tokens", "a"}};
+  for (const auto& [key, value] : refused.items()) {
+    const json settings = {{key, value}};
+    CHECK_THAT(input_error_of([&] { decoding(settings, {}); }),
+               ContainsSubstring("generation_config.json: " + key));
+    CHECK_NOTHROW(decoding(settings, {.generation_config = false}));
+  }
+}
+
+TEST_CASE("config.json has the settings of a model without a generation_config.json") {
+  detail::ModelDescription model;
+  model.add("config.json", {"", R"({"eos_token_id": 7, "do_sample": true, "hidden_size": 8})"});
+  CHECK(tasks::generation_settings_of(model) ==
+        nlohmann::json{{"eos_token_id", 7}, {"do_sample", true}});
+  model.add("generation_config.json", {"", R"({"top_k": 3})"});
+  CHECK(tasks::generation_settings_of(model) == nlohmann::json{{"eos_token_id", 7}, {"top_k", 3}});
+}
+
+TEST_CASE(
+    "tokens are sampled by their probabilities, after the temperature, top-k, top-p and min-p") {
   const at::Tensor logits = at::tensor({0.1F, 0.4F, 0.2F, 0.3F}).log();
-  const auto check_shares = [&](const GenerationOptions& options, const std::vector<double>& odds) {
+  const auto check_shares = [&](const tasks::Sampling& options, const std::vector<double>& odds) {
     constexpr int kDraws = 10'000;
     std::vector<double> counts(odds.size());
     for (int draw = 0; draw < kDraws; ++draw) {
@@ -130,6 +209,8 @@ TEST_CASE("tokens are sampled by their probabilities, after the temperature, top
   check_shares({.temperature = 1, .top_p = 0.75}, {0, 4, 2, 3});
   // Of the three that are left, the first two have 7/9.
   check_shares({.temperature = 1, .top_k = 3, .top_p = 0.75}, {0, 4, 0, 3});
+  check_shares({.temperature = 1, .min_p = 0.6}, {0, 4, 0, 3});
+  check_shares({.temperature = 0.5, .min_p = 0.6}, {0, 1, 0, 0});
   CHECK_THROWS_WITH(tasks::sample_token(logits * kNaN, {}, RandomKey(1)),
                     ContainsSubstring("not finite"));
 }

@@ -114,6 +114,7 @@ TrainedInput TrainedInput::of_model(const ModelDescription& model) {
   const auto length = length_in(
       member(config, config.contains("model_max_length") ? "model_max_length" : "max_len"));
   if (length) input.max_length = within_positions(length, model.json("config.json"));
+  if (const auto trained = length_in(member(stored, "max_length"))) input.max_length = trained;
   for (const char* const key : kChoiceKeys) {
     if (!text_at(key).empty()) input.choices[key] = text_at(key);
   }
@@ -136,11 +137,10 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
   const nlohmann::json model = files.contains("config.json")
                                    ? parse_json(files.at("config.json"), "config.json")
                                    : nlohmann::json();
-  // Tuning on short chats does not shorten what a model can read.
-  const bool keeps_length = input.type == "chat" && config.contains("model_max_length");
-  if (const auto length = within_positions(input.max_length, model); length && !keeps_length) {
-    config["model_max_length"] = *length;
-  }
+  // Tuning a model that writes on short texts does not shorten what it can read.
+  const bool writes = files.contains("generation_config.json");
+  const std::optional<std::int64_t> length = within_positions(input.max_length, model);
+  if (length && !writes) config["model_max_length"] = *length;
   // A pipeline gives the model all that the tokenizer lists, and some models take no token types.
   if (model.contains("model_type") && !model.contains("type_vocab_size") &&
       config.contains("model_input_names")) {
@@ -153,6 +153,7 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
     if (!labels.empty()) stored["label"] = labels.size() == 1 ? labels[0] : labels;
     for (const auto& [key, value] : input.choices) stored[key] = value;
     for (const auto& [key, column] : input.chat.by_key()) stored[key] = column;
+    if (length && writes) stored["max_length"] = *length;
     if (input.stride) stored["stride"] = *input.stride;
     if (input.delimiter) stored["delimiter"] = std::string(1, *input.delimiter);
     if (input.header) stored["header"] = *input.header;
