@@ -5,6 +5,7 @@
 #include <map>
 
 #include "tactus/app/default_saver.h"
+#include "tactus/app/implied_data_types.h"
 #include "tactus/app/recipe_defaults.h"
 #include "tactus/config/layering.h"
 #include "tactus/config/toml.h"
@@ -112,8 +113,11 @@ std::deque<Settings::Table> Settings::tables() {
 Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     : registry_(registry), tables_(settings.tables()) {
   Value tree = read_recipe_tree(source, registry.models, problems_);
-  given_ = tree;
   defaults_ = defaults_for(tree);
+  if (defaults_ == Defaults::Current && registry.datasets.default_type() == "text") {
+    add_implied_data_types(tree);
+  }
+  given_ = tree;
   if (source.skips_unknown_callbacks) drop_unknown_callbacks(tree, registry);
   add_default_saver(tree, registry);
 
