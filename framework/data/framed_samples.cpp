@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
 #include "tactus/data/label_sets.h"
 #include "tactus/data/row_tokens.h"
@@ -20,6 +21,7 @@ class SampleMaker {
       : cutting_{options.sample_length(), options.too_long_for(targets), tokenizer.frame()},
         targets_(targets),
         is_running_text_(options.is_running_text(targets)),
+        needs_sentences_(options.format != FileFormat::Conll && !options.is_verbatim),
         tally_(tally),
         out_(out),
         label_sets_(options, tally.labels),
@@ -47,6 +49,8 @@ class SampleMaker {
   }
 
   void finish() {
+    // A few rows prove nothing.
+    constexpr std::int64_t kMostSingleWords = 20;
     if (unlabelled_ > 0 && tally_.rows == 0) {
       throw InputError(first_unlabelled_ + ": every label is -1, so the rows have none");
     }
@@ -55,10 +59,12 @@ class SampleMaker {
                               first_unlabelled_, with_commas(unlabelled_)));
     }
     if (single_words_ > 1 && 10 * single_words_ > 9 * (tally_.rows - tally_.empty)) {
-      tally_.warn(
-          std::format("{}: {} of {} rows have one word, so the tagger sees no context; a row must "
-                      "hold a whole sentence, with a label for each word",
-                      first_single_word_, with_commas(single_words_), with_commas(tally_.rows)));
+      const std::string message = std::format(
+          "{}: {} of {} rows have one word, so the tagger sees no context; a row must "
+          "hold a whole sentence, with a label for each word",
+          first_single_word_, with_commas(single_words_), with_commas(tally_.rows));
+      if (single_words_ > kMostSingleWords && needs_sentences_) throw InputError(message);
+      tally_.warn(message);
     }
     if (!window_.empty()) out_.add(Sample::framed(cutting_.frame, window_), window_origin_);
     label_sets_.finish();
@@ -135,6 +141,8 @@ class SampleMaker {
   Cutting cutting_;
   Targets targets_;
   bool is_running_text_;
+  /// Only CoNLL marks where its sentences end, and so can mean one word for a sentence.
+  bool needs_sentences_;
   RowTally& tally_;
   TokenStoreWriter& out_;
   LabelSets label_sets_;
