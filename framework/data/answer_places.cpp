@@ -102,6 +102,26 @@ std::optional<std::size_t> meant_occurrence(std::string_view text, std::string_v
   return found[0];
 }
 
+// Text in small letters, with one space for each run of any kind of them.
+struct FoldedText {
+  explicit FoldedText(std::string_view whole) {
+    constexpr std::string_view kNoBreakSpace = "\u00A0";
+    for (std::size_t at = 0; at < whole.size();) {
+      const bool is_no_break = whole.substr(at).starts_with(kNoBreakSpace);
+      const bool is_space = is_no_break || trim(whole.substr(at, 1)).empty();
+      if (!is_space || !text.ends_with(' ')) {
+        text += is_space ? " " : to_lower(whole.substr(at, 1));
+        origins.push_back(at);
+      }
+      at += is_no_break ? kNoBreakSpace.size() : 1;
+    }
+  }
+
+  std::string text;
+  /// Where each of its bytes was.
+  std::vector<std::size_t> origins;
+};
+
 std::optional<TextRange> place_of(const StatedAnswer& answer, std::string_view context) {
   using enum OffsetUnit;
   for (const OffsetUnit unit : {Character, Utf16, Byte}) {
@@ -111,11 +131,15 @@ std::optional<TextRange> place_of(const StatedAnswer& answer, std::string_view c
     }
   }
   const std::string_view text = trim(answer.text);
-  std::optional<std::size_t> begin = meant_occurrence(text, context, answer.start);
-  // The score ignores letter case too.
-  if (!begin) begin = meant_occurrence(to_lower(text), to_lower(context), answer.start);
-  if (!begin) return {};
-  return TextRange{*begin, *begin + text.size()};
+  if (const auto begin = meant_occurrence(text, context, answer.start)) {
+    return TextRange{*begin, *begin + text.size()};
+  }
+  // The score ignores letter case and spacing too.
+  const FoldedText folded(context);
+  const std::string wanted = FoldedText(text).text;
+  const std::optional<std::size_t> begin = meant_occurrence(wanted, folded.text, answer.start);
+  if (!begin || trim(wanted).size() != wanted.size()) return {};
+  return TextRange{folded.origins[*begin], folded.origins[*begin + wanted.size() - 1] + 1};
 }
 
 }  // namespace
