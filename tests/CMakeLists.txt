@@ -54,6 +54,7 @@ add_library(tactus_plain_tests OBJECT
   end_to_end/masked_ids_test.cpp
   end_to_end/classes_test.cpp end_to_end/model_keys_test.cpp readers/class_cells_test.cpp
   fuzz/replay_test.cpp
+  readers/arrow_limits_test.cpp readers/conll_test.cpp
   readers/formats_test.cpp readers/rows_test.cpp
   tasks/families_test.cpp
   templates/chat_template_test.cpp templates/language_test.cpp
@@ -88,6 +89,7 @@ add_executable(tactus_tests
   checkpoint/manifest_test.cpp
   data/chat_layouts_test.cpp data/dropped_parts_test.cpp
   data/chats_test.cpp data/documents_test.cpp
+  data/answers_test.cpp data/lengths_test.cpp tasks/tagger_test.cpp
   data/held_out_test.cpp data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
   nn/token_rows_test.cpp parity/adapter_parity_test.cpp

@@ -82,9 +82,40 @@ def write_tasks():
     )
 
 
+def write_huge_cells():
+    def write(name, cells):
+        table = pa.table({"text": cells})
+        if name.endswith(".feather"):
+            feather.write_feather(table, FOLDER / name, compression="zstd")
+        else:
+            parquet.write_table(table, FOLDER / name, compression="zstd", store_schema=False)
+
+    def one_list(items):
+        return pa.ListArray.from_arrays([0, len(items)], items)
+
+    def entries(codes, texts):
+        return pa.DictionaryArray.from_arrays(pa.array(codes, pa.int32()), texts)
+
+    write("endless_list.parquet", one_list(pa.repeat(5, 60_000_000)))
+    write("long_list.parquet", one_list(pa.repeat(5, 4_000_001)))
+    write("long_list.feather", one_list(pa.repeat(pa.scalar(5, pa.int8()), 4_000_001)))
+    write("long_words.feather", one_list(entries([0] * 1000, ["a" * 100_000])))
+    write("long_text.parquet", pa.array(["a" * (64 * 2**20 + 1)]))
+    # The file holds the long text once, so its rows seem short.
+    repeated = pa.table({"text": entries([0] * 1030 + [1] * 40, ["a", "b" * 15_000_000])})
+    parquet.write_table(
+        repeated,
+        FOLDER / "repeated.parquet",
+        compression="zstd",
+        store_schema=False,
+        dictionary_pagesize_limit=2**25,
+    )
+
+
 if __name__ == "__main__":
     random.seed(0)
     FOLDER.mkdir(exist_ok=True)
     write_reviews()
     write_types()
     write_tasks()
+    write_huge_cells()
