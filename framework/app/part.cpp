@@ -157,7 +157,7 @@ DataUse Part::data_use() const {
   return use;
 }
 
-void Part::fit_to(DataUse use) {
+void Part::fit_to(DataUse use) const {
   use.is_scored = slot.kind == Slot::Kind::Evaluator;
   if (blueprint_.fit_to) blueprint_.fit_to(use);
 }

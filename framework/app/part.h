@@ -54,7 +54,7 @@ class Part {
   /// What a model needs of its data, once its keys are reviewed.
   DataUse data_use() const;
   /// Lets a dataset settle the keys that depend on the model.
-  void fit_to(DataUse use);
+  void fit_to(DataUse use) const;
 
   /// Such as "model" or "callbacks.checkpoint_saver".
   std::string path() const { return slot.is_list() ? slot.path + "." + name : slot.path; }

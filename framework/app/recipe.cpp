@@ -228,7 +228,7 @@ void Recipe::resolve() {
 void Recipe::fit_data_to(const Part& model) {
   DataUse use = problems_.count() == 0 ? model.data_use() : DataUse();
   use.has_sequences = part("tokenizer").type == "iupac";
-  for (Part& each : parts_) each.fit_to(use);
+  for (const Part& each : parts_) each.fit_to(use);
   resolve();
 }
 

@@ -100,7 +100,7 @@ void MixedDatasetOptions::fit_to(const DataUse& use) {
   std::int64_t longest = 0;
   std::optional<std::int64_t> of_windows = window_length;
   for (Source& source : sources) {
-    TextDatasetOptions fitted = source;
+    Source fitted = source;
     fitted.fit_to(use);
     source.layout = fitted.layout;
     source.is_scored = use.is_scored;
@@ -116,8 +116,9 @@ void MixedDatasetOptions::fit_to(const DataUse& use) {
 std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
   std::vector<TextDatasetOptions> all(sources.begin(), sources.end());
   for (TextDatasetOptions& source : all) {
-    if (source.format == FileFormat::Table && !has_windows_in_tables)
+    if (source.format == FileFormat::Table && !has_windows_in_tables) {
       source.layout = TextLayout::Lines;
+    }
     // `too_long` is for all sources, so it says nothing of this one's layout.
     source.layout = source.layout.value_or(TextLayout::Windows);
     const bool has_windows = window_length && source.is_running_text(Targets::NextToken);

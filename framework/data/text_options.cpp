@@ -28,6 +28,19 @@ TextLayout layout_of(const TextDatasetOptions& options) {
   return options.layout.value_or(has_rows ? TextLayout::Lines : TextLayout::Windows);
 }
 
+void declare_layout(OptionSet& options, TextDatasetOptions& data) {
+  options
+      .add_choice("layout", data.layout, {"windows", "lines"},
+                  "For masked and causal LM: `windows` cuts the running text into samples of full "
+                  "length, and `lines` makes a sample of each line or record.")
+      .by_default(has_columns(data.format)
+                      ? "`windows`, unless `too_long` is set or the texts are proteins"
+                      : "`windows`")
+      .formerly([&data] {
+        data.layout = has_columns(data.format) ? TextLayout::Lines : TextLayout::Windows;
+      });
+}
+
 void declare_chat_columns(OptionSet& options, ChatColumns& chat) {
   options.add("messages", chat.messages, "The column or field of a chat's list of messages.")
       .by_default("`messages` or `conversations`");
@@ -64,18 +77,7 @@ void TextDatasetOptions::declare_source(OptionSet& options,
       .required()
       .check([this] { detail::check_files_exist(files); })
       .formerly([this] { is_verbatim = true; });
-  if (may_be({Text, JsonLines, Tar, Table, Parquet})) {
-    options
-        .add_choice(
-            "layout", layout, {"windows", "lines"},
-            "For masked and causal LM: `windows` cuts the running text into samples of full "
-            "length, and `lines` makes a sample of each line or record.")
-        .by_default(has_columns(format)
-                        ? "`windows`, unless `too_long` is set or the texts are proteins"
-                        : "`windows`")
-        .formerly(
-            [this] { layout = has_columns(format) ? TextLayout::Lines : TextLayout::Windows; });
-  }
+  if (may_be({Text, JsonLines, Tar, Table, Parquet})) declare_layout(options, *this);
   if (may_be({JsonLines, Tar})) {
     add_texts(
         "field",

@@ -12,9 +12,12 @@ using ConllCells = ConllLayout::Cells;
 using ConllSentences = std::vector<std::vector<ConllCells>>;
 
 // What headers call the two columns, the likeliest first.
-const ConllCells kWordHeadings = {"word", "words", "token", "tokens", "form", "text"};
-const ConllCells kLabelHeadings = {"label",  "labels", "ner_tags", "ner_tag", "ner",  "ne",
-                                   "entity", "tag",    "tags",     "bio",     "upos", "pos"};
+ConllCells word_headings() { return {"word", "words", "token", "tokens", "form", "text"}; }
+
+ConllCells label_headings() {
+  return {"label",  "labels", "ner_tags", "ner_tag", "ner",  "ne",
+          "entity", "tag",    "tags",     "bio",     "upos", "pos"};
+}
 
 bool has_tab(std::string_view line) { return trim(line).find('\t') != std::string_view::npos; }
 
@@ -150,7 +153,7 @@ void ConllLayout::find_header(std::vector<Sentence>& sentences) {
     return !index_in(cell) && !is_entity_tag(cell);
   };
   const bool has_usual_names =
-      find_heading(first, kWordHeadings) && find_heading(first, kLabelHeadings);
+      find_heading(first, word_headings()) && find_heading(first, label_headings());
   // Names stand where the other lines have tags or numbers.
   const bool stands_out = std::ranges::all_of(first, is_name) &&
                           (end_in_entity_tags(rest) || (width_ > 2 && is_numbering(rest, 0)));
@@ -204,11 +207,11 @@ std::optional<ConllCells> ConllLayout::cells_of(std::string_view line, bool star
 
 std::optional<std::size_t> ConllLayout::column_named(const std::string& name) const {
   constexpr std::size_t kConlluPartOfSpeech = 3;
-  if (name == "text") return find_heading(names_, kWordHeadings).value_or(word_column_);
+  if (name == "text") return find_heading(names_, word_headings()).value_or(word_column_);
   if (name != "label") return find_heading(names_, {name});
   if (is_conllu_) return kConlluPartOfSpeech;
   // Parts of speech stand beside the labels of other tasks, which come last.
-  const std::optional<std::size_t> named = find_heading(names_, kLabelHeadings);
+  const std::optional<std::size_t> named = find_heading(names_, label_headings());
   const bool is_aside = named && to_lower(names_[*named]) == "pos";
   return named && !is_aside ? *named : width_ - 1;
 }
