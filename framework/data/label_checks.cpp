@@ -97,8 +97,8 @@ std::vector<std::string> classes_joined_in(std::string label) {
 void check_one_class_each(const std::vector<FoundLabel>& found) {
   std::set<std::string> single;
   for (const FoundLabel& label : found) {
-    if (const auto parts = classes_joined_in(label.name); parts.size() == 1)
-      single.insert(parts[0]);
+    const std::vector<std::string> parts = classes_joined_in(label.name);
+    if (parts.size() == 1) single.insert(parts[0]);
   }
   for (const FoundLabel& label : found) {
     const std::vector<std::string> parts = classes_joined_in(label.name);

@@ -81,9 +81,9 @@ void read_model_settings(const ModelDescription& model, EmbeddingSteps& steps) {
   });
   const json width =
       stated("truncate_dim", [](const json& dim) { return dim.is_number_integer() && dim > 0; });
-  const json names = similarity_names();
+  const std::vector<std::string> names = similarity_names();
   const json similarity = stated("similarity_fn_name", [&](const json& name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
+    return name.is_string() && std::ranges::count(names, name.get<std::string>()) > 0;
   });
 
   steps.settings = model.at(kModelFile).contents;
@@ -92,8 +92,8 @@ void read_model_settings(const ModelDescription& model, EmbeddingSteps& steps) {
   if (!usual.is_null()) steps.default_prompt = usual.get<std::string>();
   if (!width.is_null()) steps.kept_width = width.get<std::int64_t>();
   if (similarity.is_null()) return;
-  steps.similarity =
-      static_cast<Similarity>(std::find(names.begin(), names.end(), similarity) - names.begin());
+  steps.similarity = static_cast<Similarity>(
+      std::ranges::find(names, similarity.get<std::string>()) - names.begin());
 }
 
 json pooling_config(const EmbeddingSteps& steps, std::int64_t width) {
@@ -224,7 +224,10 @@ bool is_sentence_transformer(const ModelDescription& model) {
 }
 
 std::optional<std::int64_t> embedding_length(const ModelDescription& model) {
-  const json stated = member(model.json(encoder_file_of(model)), "max_seq_length");
+  json stated = member(model.json(encoder_file_of(model)), "max_seq_length");
+  if (stated.is_null() && is_sentence_transformer(model)) {
+    stated = member(model.json("tokenizer_config.json"), "model_max_length");
+  }
   if (!stated.is_number() || stated < 1 || stated > 1e9) return {};
   const json positions = member(model.json("config.json"), "max_position_embeddings");
   return (positions.is_number_integer() && positions < stated ? positions : stated)

@@ -48,7 +48,8 @@ FileMap embedding_files(const EmbeddingSteps& steps, std::int64_t width);
 /// Whether modules.json has it pool its tokens' vectors.
 bool is_sentence_transformer(const ModelDescription& model);
 
-/// The `max_seq_length` of sentence_bert_config.json, within the model's positions.
+/// Its `max_seq_length`, which newer versions keep as the tokenizer's, within the model's
+/// positions.
 std::optional<std::int64_t> embedding_length(const ModelDescription& model);
 
 /// Throws an InputError if a cross-encoder's files have it do more than its head and an activation.

@@ -14,7 +14,7 @@ namespace tactus::tasks {
 namespace {
 
 EncoderOptions with_own_settings(const EmbedderOptions& options) {
-  EncoderOptions encoder = options;
+  EncoderOptions encoder{options.config, options.pooling};
   detail::EmbeddingSteps& steps = encoder.declared.emplace(options.declared_steps());
   steps.prompts.query = options.query_prompt.value_or(steps.prompts.query);
   steps.prompts.document = options.document_prompt.value_or(steps.prompts.document);

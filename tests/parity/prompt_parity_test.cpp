@@ -63,7 +63,7 @@ TEST_CASE_METHOD(PromptedModel,
   const nlohmann::json& expected = declare(name);
   check_vectors({"./model", "--embeddings"}, expected["vectors"]);
 
-  train({name.starts_with("lower") ? "data.train.max_length=24" : "data.train.max_length=40"});
+  train({name.starts_with("no modules") ? "data.train.max_length=40" : "data.train.max_length="});
   check_ranking(metrics_of("run", "eval").back(), expected["ranking"]);
   REQUIRE(run_tactus({"convert", "run", "tuned"}).status == 0);
   check_vectors({"./tuned", "--prompt=query"}, expected["queries"]);
