@@ -42,8 +42,9 @@ void check_fit(const tasks::TaskModel& teacher, const Value& student, const Data
 
 // A teacher's run once stood for its newest checkpoint, and not for its best.
 ModelSource as_run_began(const ModelSource& source, const Recipe& student) {
-  if (student.settings.run.defaults != 1 || source.is_on_hub() || source.is_in_bucket())
+  if (student.settings.run.defaults != 1 || source.is_on_hub() || source.is_in_bucket()) {
     return source;
+  }
   const RunFolder folder(source.to_string());
   return folder.holds_run() ? ModelSource(folder.locate("latest")) : source;
 }
