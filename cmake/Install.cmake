@@ -8,7 +8,7 @@ install(TARGETS tactus)
 install(DIRECTORY recipes/bert recipes/gpt recipes/llama recipes/modernbert DESTINATION share/tactus/recipes
         FILES_MATCHING PATTERN *.toml)
 install(DIRECTORY recipes/custom_callback recipes/plain_module DESTINATION share/tactus/recipes)
-install(FILES environment.yml DESTINATION share/tactus)
+install(FILES CHANGELOG.md environment.yml DESTINATION share/tactus)
 install(DIRECTORY docs DESTINATION share/tactus)
 
 set(package lib/cmake/tactus)
