@@ -205,7 +205,7 @@ TEST_CASE_METHOD(TableProject, "a vocabulary that is not the model's is refused"
              ContainsSubstring("other.txt is not the model's: its token 6 is \"bad\""));
   CHECK(run_tactus({"convert", "base", "out", "--vocab", "other.txt"}).status == 2);
   write("other.txt", special + "film\ngood\nbad\n");
-  CHECK(check(from).status == 0);
+  CHECK(check({"model.from=base", "tokenizer.vocab=other.txt"}).status == 0);
 }
 
 TEST_CASE_METHOD(TableProject, "words can be added to a pretrained encoder") {
