@@ -36,18 +36,18 @@ gid_t group_of_output(const fs::path& output) {
 
 }  // namespace
 
-// An input, or a folder on the way to one, that is not open to everybody.
-struct Exclusion {
-  /// The one group that it is open to.
-  std::optional<gid_t> group;
-  /// If it is a folder. That protects an output in it just as well.
-  fs::path folder;
-
-  auto operator<=>(const Exclusion&) const = default;
-};
-
 class Exclusions {
  public:
+  // An input, or a folder on the way to one, that is not open to everybody.
+  struct Exclusion {
+    /// The one group that it is open to.
+    std::optional<gid_t> group;
+    /// If it is a folder. That protects an output in it just as well.
+    fs::path folder;
+
+    auto operator<=>(const Exclusion&) const = default;
+  };
+
   void add(Exclusion exclusion) {
     const std::scoped_lock lock(mutex_);
     all_.insert(std::move(exclusion));
