@@ -5,6 +5,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 namespace {
@@ -18,6 +19,8 @@ std::string hold_name(const fs::path& checkpoint, std::string_view run_id) {
   return std::format(".{}.held-by-{}", checkpoint.filename().string(), run_id);
 }
 
+}  // namespace
+
 void copy_as_spare(const fs::path& checkpoint, const fs::path& run_dir) {
   const fs::path spare = run_dir / kSpareBaseFolder;
   if (fs::exists(spare)) return;
@@ -29,10 +32,10 @@ void copy_as_spare(const fs::path& checkpoint, const fs::path& run_dir) {
   move_path(partial, spare);
 }
 
-}  // namespace
-
 void hold_base(const fs::path& checkpoint, const fs::path& run_dir, const std::string& run_id) {
   try {
+    // A hold is only a path, which the other run must be able to read.
+    const SeparateInputs only_a_path;
     write_file_atomically(checkpoint.parent_path() / hold_name(checkpoint, run_id),
                           fs::canonical(run_dir).string());
   } catch (const Error&) {
@@ -41,6 +44,7 @@ void hold_base(const fs::path& checkpoint, const fs::path& run_dir, const std::s
 }
 
 std::vector<std::string> holders_of(const fs::path& checkpoint) {
+  const SeparateInputs only_a_path;
   std::vector<std::string> holders;
   const fs::path folder = fs::absolute(checkpoint).parent_path();
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

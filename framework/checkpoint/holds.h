@@ -12,6 +12,8 @@ namespace tactus::detail {
 void hold_base(const std::filesystem::path& checkpoint, const std::filesystem::path& run_dir,
                const std::string& run_id);
 
+void copy_as_spare(const std::filesystem::path& checkpoint, const std::filesystem::path& run_dir);
+
 /// The run folders that hold a checkpoint, where they last trained.
 std::vector<std::string> holders_of(const std::filesystem::path& checkpoint);
 

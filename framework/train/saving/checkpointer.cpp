@@ -7,6 +7,7 @@
 #include "tactus/checkpoint/history.h"
 #include "tactus/checkpoint/holds.h"
 #include "tactus/core/log.h"
+#include "tactus/core/strings.h"
 #include "tactus/pretrained/adapter_config.h"
 #include "tactus/remote/run_fetching.h"
 #include "tactus/train/saving/capture.h"
@@ -20,8 +21,13 @@ namespace {
 void hold_adapters_base(const Model& model, const RunFolder& folder) {
   const AdapterConfig* const adapter = adapter_of(model);
   if (adapter == nullptr) return;
+  const ModelSource source{adapter->base.name};
   const std::filesystem::path base = adapter->base.name;
-  if (is_checkpoint(base) && RunFolder(base.parent_path().parent_path()).holds_run()) {
+  if (!matches("checkpoint-[0-9]*", base.filename()) || !source.is_at_hand()) return;
+  if (source.is_in_bucket()) {
+    const std::filesystem::path copy = source.locate(ModelSource::Need::Weights);
+    if (is_checkpoint(copy)) copy_as_spare(copy, folder.path());
+  } else if (is_checkpoint(base)) {
     hold_base(base, folder.path(), folder.id());
   }
 }
