@@ -113,21 +113,30 @@ bool has_other_start(const std::string& key, const Recipe& recipe, const Value& 
   // An adapter's base is known by its checksum.
   if (key == "model.from" && is_adapter(checkpoint)) return false;
 
-  const auto place_of = [](const Value* from) {
-    return fs::path(OptionType<ModelSource>::read(*from).to_string());
+  const auto source_at = OptionType<ModelSource>::read;
+  const auto is_remote = [&](const Value& from) {
+    return source_at(from).is_on_hub() || source_at(from).is_in_bucket();
   };
+  if (is_remote(*before) && is_remote(*now)) return true;
   const auto is_own = [&](const fs::path& place) {
     return is_checkpoint(place) && read_manifest(place).run_id == read_manifest(checkpoint).run_id;
   };
-  const fs::path old_place = place_of(before);
-  const fs::path new_place = place_of(now);
+  const fs::path old_place = source_at(*before).to_string();
+  const fs::path new_place = source_at(*now).to_string();
   std::error_code absent;
   if (fs::equivalent(old_place, new_place, absent) || is_own(old_place) || is_own(new_place)) {
     return false;
   }
+  // The recipe is as it was, and a link such as `latest` has moved on.
+  const Value* const given = recipe.given().find(key);
+  if (given != nullptr && fs::is_symlink(source_at(*given).to_string(), absent) &&
+      old_place.parent_path() == new_place.parent_path() && is_checkpoint(new_place)) {
+    return false;
+  }
   if (fs::exists(old_place)) return true;
-  const bool may_be_own = old_place.filename().native().starts_with("checkpoint-");
-  return !may_be_own && old_place.filename() != new_place.filename();
+  const fs::path run_name = fs::weakly_canonical(saved.text_at("run.dir")).filename();
+  const bool was_own = old_place.parent_path().parent_path().filename() == run_name;
+  return !was_own && old_place.filename() != new_place.filename();
 }
 
 RecipeChanges compare(const Recipe& recipe, const fs::path& saved_file,

@@ -125,8 +125,9 @@ std::optional<std::string> lost_source(const Value& tree, std::string_view key) 
 }
 
 // It is not lost but yet to be downloaded, since the run began with another.
-bool is_new_hub_name(const std::string& source, const fs::path& checkpoint) {
-  if (!ModelSource::parse(source).is_on_hub() || !fs::exists(checkpoint / kRecipeFile)) {
+bool is_new_remote_model(const std::string& source, const fs::path& checkpoint) {
+  const ModelSource named = ModelSource::parse(source);
+  if ((!named.is_on_hub() && !named.is_in_bucket()) || !fs::exists(checkpoint / kRecipeFile)) {
     return false;
   }
   const std::string saved = read_toml(checkpoint / kRecipeFile).text_at("model.from");
@@ -152,7 +153,7 @@ void replace_lost_sources(Value& tree) {
     if (!source) continue;
     const auto own = newest_sound(RunFolder(expand_path(tree.text_at("run.dir"))).checkpoints());
     if (!own) return;
-    if (is_new_hub_name(*source, own->path)) continue;
+    if (key == std::string_view("model.from") && is_new_remote_model(*source, own->path)) continue;
     if (key == std::string_view("model.from") && is_adapter(own->path)) {
       const ModelSource base = base_to_load(own->path, {});
       tree.find(key)->content = base.is_on_hub() ? base.to_string() : escape_path(base.to_string());

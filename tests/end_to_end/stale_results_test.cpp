@@ -62,4 +62,16 @@ TEST_CASE_METHOD(Project, "weights are not loaded under another vocabulary") {
   CHECK_THAT(outcome.err, ContainsSubstring("vocabulary"));
 }
 
+TEST_CASE_METHOD(Project,
+                 "a link that has moved on is the same start, and a later checkpoint is not") {
+  const Strings first = {"run.dir=first", "callbacks.checkpoint_saver.keep=1"};
+  const std::string latest = "model.from=first/checkpoints/latest";
+  train(first + Strings{"train.max_duration=2ba"});
+  train({latest, "train.max_duration=2ba"});
+  train(first + Strings{"train.max_duration=4ba"});
+  CHECK_THAT(refusal_to_resume({"model.from=first/checkpoints/checkpoint-4"}),
+             ContainsSubstring("have changed: model.from"));
+  CHECK_THAT(train({latest}).err, ContainsSubstring("at batch 2"));
+}
+
 }  // namespace tactus::test
