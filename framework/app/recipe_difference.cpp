@@ -69,6 +69,8 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
     keys[key].now = std::move(text);
   }
   if (is_older) {
+    // A mix's list is compared whole, and has newer keys in it. The data's fingerprint covers it.
+    std::erase_if(keys, [](const auto& each) { return each.first.ends_with(".sources"); });
     for (const std::string& key : recipe.keys_at_default()) {
       const bool is_newer = keys[key].saved.empty() && !keys[table_of(key) + ".type"].saved.empty();
       if (is_newer) keys.erase(key);

@@ -173,6 +173,10 @@ Value read_given_tree(const RecipeSource& source, const UntypedCatalog& models,
   const bool is_folder = fs::is_directory(source.path);
   Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path, models);
   if (is_folder && !is_checkpoint(source.path)) set_run_dir(tree, source.path);
+  // Its run.dir, which would tell, may be gone.
+  if (is_checkpoint(source.path) && tree.find("run.defaults") == nullptr) {
+    apply_assignment(tree, "run.defaults=1", problems);
+  }
   for (const std::string& assignment : source.assignments) {
     apply_assignment(tree, assignment, problems);
   }

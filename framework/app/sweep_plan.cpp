@@ -5,6 +5,7 @@
 #include <set>
 
 #include "tactus/app/recipe.h"
+#include "tactus/app/recipe_defaults.h"
 #include "tactus/app/sweep_results.h"
 #include "tactus/config/paths.h"
 #include "tactus/config/toml.h"
@@ -65,6 +66,20 @@ void check_extended_alike(const SweepPlan& plan) {
       unlike->dir.string(), std::next(unlike)->dir.string()));
 }
 
+// Runs with different defaults must not be ranked together, so a sweep keeps those it began with.
+std::vector<std::string> with_its_defaults(std::vector<std::string> assignments, Value recipe,
+                                           const fs::path& folder) {
+  if (recipe.find("run.defaults") != nullptr || !fs::is_directory(folder)) return assignments;
+  for (const fs::directory_entry& run : fs::directory_iterator(folder)) {
+    if (!run.is_directory()) continue;
+    recipe.find("run")->set("dir", {.content = escape_path(run.path())});
+    if (defaults_for(recipe) == Defaults::Current) continue;
+    assignments.emplace_back("run.defaults=1");
+    break;
+  }
+  return assignments;
+}
+
 // Most mistakes are in many runs. Those in a run's own values are said to come from --over.
 void add_mistakes(const InputError& error, const GridPoint& point, std::set<std::string>& all) {
   std::vector<std::string> lines = split(error.what(), '\n');
@@ -87,11 +102,13 @@ SweepPlan plan_sweep(const RecipeSource& source, const SweepRequest& request,
   Problems reported_by_each_run;
   const Value tree = read_recipe_tree(source, registry.models, reported_by_each_run);
   SweepPlan plan{.dir = sweep_folder(tree)};
+  const std::vector<std::string> assignments =
+      with_its_defaults(source.assignments, tree, plan.dir);
   std::set<std::string> mistakes;
   bool allows_changes = false;
   for (GridPoint& point : grid) {
     SweepRun& run = plan.runs.emplace_back(
-        run_at(std::move(point), plan.dir, tree.text_at("run.remote"), source.assignments));
+        run_at(std::move(point), plan.dir, tree.text_at("run.remote"), assignments));
     try {
       const Recipe recipe({source.path, run.assignments}, registry);
       if (plan.runs.size() == 1) plan.objective = objective_of(recipe, request);

@@ -150,6 +150,8 @@ std::vector<Saver*> savers_of(const TrainerSetup& setup) {
 
 // A saver's own criterion says which model the user wants.
 void keep_best_of_first_judge(const std::vector<Saver*>& savers, const TrainerSetup& setup) {
+  // An older run may have passed its best already.
+  if (setup.run.defaults == 1) return;
   if (savers.empty() || std::ranges::any_of(savers, &Saver::has_criterion)) return;
   for (const auto& callback : setup.callbacks) {
     const auto* const judge = dynamic_cast<const Judge*>(callback.get());
