@@ -251,9 +251,13 @@ std::string_view another_place_for(const RunOptions& run) {
 }
 
 fs::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder) {
-  const bool continues = options.clock && !options.weights_only;
-  return folder.locate(on_disk(options.from),
-                       continues ? RunFolder::Use::ToContinue : RunFolder::Use::AsModel);
+  const fs::path place = on_disk(options.from);
+  if (options.weights_only) return folder.locate(place);
+  if (!options.clock) {
+    fs::path model = folder.locate(place);
+    if (!options.optimizer || !read_manifest(model).weights_only) return model;
+  }
+  return folder.locate(place, RunFolder::Use::ToContinue);
 }
 
 bool is_of_finished_run(const fs::path& checkpoint) {
@@ -287,7 +291,15 @@ void RunStorage::start_or_resume() {
 }
 
 LoadResult RunStorage::load(LoadOptions options) {
+  const bool names_mirror = ModelSource(options.from).is_in_bucket() &&
+                            !options.from.filename().native().starts_with("checkpoint-");
   options.from = on_disk(options.from);
+  if (names_mirror && options.clock && !options.weights_only && is_checkpoint(options.from) &&
+      read_manifest(options.from).best && !is_of_finished_run(options.from)) {
+    throw InputError(
+        "load.from: a mirrored run stands for its best checkpoint; to go on with its clock, give "
+        "the address of a checkpoint");
+  }
   if (is_foreign(options.from)) {
     resumed_ = repeats_history_ = false;
     return loaded_.emplace(load_foreign(run_, stepper_, options));
