@@ -127,7 +127,7 @@ class Prefix:
         local = {key for key in local if ".set-aside" not in key} - {"run.lock", ".fetched"}
         # Arrow marks some folders with an empty object.
         marks = {f"{Path(key).parents[up]}/" for key in local if "/" in key for up in (0, 1)}
-        stored = set(self.sizes()) - marks - {".writer"}
+        stored = {key for key in self.sizes() if ".set-aside" not in key} - marks - {".writer"}
         assert stored == local, stored ^ local
         for key in local:
             contents = self.read(key)
