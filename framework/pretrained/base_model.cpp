@@ -40,9 +40,14 @@ ModelSource BaseModel::source(const fs::path& adapter) const {
     throw InputError(adapter.string() + ": the adapter has no base_model_name_or_path");
   }
   if (ModelSource stored{name}; stored.is_in_bucket()) {
-    // Only a checkpoint of a mirrored run has a spare copy, since the mirror may have rotated it.
-    const bool has_spare = !checksum.empty() && fs::exists(spare_base_of(adapter));
-    return has_spare ? ModelSource(spare_base_of(adapter)) : stored;
+    if (!fs::exists(spare_base_of(adapter))) return stored;
+    try {
+      stored.locate(ModelSource::Need::Description);
+      return stored;
+    } catch (const InputError&) {
+      // The mirror has rotated it away.
+      return {spare_base_of(adapter)};
+    }
   }
   // PEFT keeps a path as it was typed, so it may be meant from here or from the adapter.
   for (const fs::path& place : {fs::path(name), adapter / name, spare_base_of(adapter)}) {
