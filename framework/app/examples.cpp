@@ -33,7 +33,8 @@ std::string completions_text(Trainer& trainer, const TextGenerator& generator,
   std::vector<Completion> completions;
   // A small model repeats itself if it always takes the likeliest token.
   trainer.infer([&](Model& /*model*/) {
-    completions = generator.generate(prompts, {.temperature = 0.7}, nullptr);
+    completions =
+        generator.generate(prompts, {.temperature = 0.7, .generation_config = false}, nullptr);
   });
   std::string text = "\nThe model continues held-out text, from the ▶:\n";
   for (const Prompt& prompt : prompts) {
