@@ -146,6 +146,47 @@ class RecordReader {
     if (chat_.is_plain && !is_verbatim_) add_input(prompt);
     chat_.prompt_size = chat_.messages.size();
     if (!field(completion).is_null()) chat_.is_plain &= add_messages(completion, "assistant");
+    if (!is_verbatim_) drop_repeated_prompt();
+  }
+
+  // Preferences often have the question as a prompt, and again at the start of each side.
+  void drop_repeated_prompt() {
+    const auto asks_again = [&](const ordered_json& message) {
+      return chat_field(message, "role") == "user" &&
+             chat_field(message, "content") == chat_field(chat_.messages[0], "content");
+    };
+    if (chat_.prompt_size != 1 ||
+        std::none_of(chat_.messages.begin() + 1, chat_.messages.end(), asks_again)) {
+      return;
+    }
+    chat_.messages.erase(chat_.messages.begin());
+    chat_.is_learnt.erase(chat_.is_learnt.begin());
+    chat_.prompt_size = 0;
+  }
+
+  // Beside a whole chat, a completion may only repeat its last answer.
+  void check_completion_repeats() const {
+    const ordered_json& given = field("completion");
+    const ordered_json& said =
+        given.is_array() && !given.empty() ? chat_field(given.back(), "content") : given;
+    const ordered_json& last = chat_field(chat_.messages.back(), "content");
+    if (!said.is_string() || says_nothing(said) || !last.is_string() ||
+        trim(said.get_ref<const std::string&>()) == trim(last.get_ref<const std::string&>())) {
+      return;
+    }
+    throw InputError("its completion is not the last answer of its messages; remove one of them");
+  }
+
+  // Beside Alpaca's fields, a `prompt` may only be some trainer's rendering of them.
+  void check_prompt_renders_instruction() const {
+    const ordered_json& prompt = field("prompt");
+    const ordered_json& instruction = field("instruction");
+    if (!prompt.is_string() || !instruction.is_string() || says_nothing(prompt) ||
+        prompt.get_ref<const std::string&>().find(
+            trim(instruction.get_ref<const std::string&>())) != std::string::npos) {
+      return;
+    }
+    throw InputError(R"(it has an "instruction" and a different "prompt"; remove one of them)");
   }
 
   // Alpaca's `input` and Dolly's `context` follow the instruction, on a line of their own.
@@ -201,15 +242,15 @@ class RecordReader {
     const char* const completion = key_among(record_, chat_keys::kCompletion);
     if (const char* const key = key_among(record_, chat_keys::kMessages); !field(key).is_null()) {
       add_messages(key);
-      // Beside a whole chat, a completion repeats its last answer.
       const bool is_whole = chat_.messages.back()["role"] == "assistant";
+      if (is_whole) check_completion_repeats();
       if (is_whole || says_nothing(field(completion))) return;
       chat_.is_learnt.assign(chat_.prompt_size = chat_.messages.size(), false);
       add_messages(completion, "assistant");
       return;
     }
-    // Beside Alpaca's fields, a `prompt` is some trainer's rendering of them.
     const bool is_alpaca = !field("instruction").is_null() && field("completion").is_null();
+    if (is_alpaca) check_prompt_renders_instruction();
     const char* const prompt = is_alpaca ? "instruction" : key_among(record_, chat_keys::kPrompt);
     if (field(prompt).is_null()) fail_shape(record_);
     if (std::string_view(prompt) != "prompt" && says_nothing(field(prompt)) &&

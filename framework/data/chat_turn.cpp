@@ -205,7 +205,7 @@ class TurnReader {
       if (!other.empty()) calls = other;
     }
     // A template may only ask whether the key is there.
-    if (calls.is_null()) {
+    if (calls.empty()) {
       message_.erase("tool_calls");
       return;
     }

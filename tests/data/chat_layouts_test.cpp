@@ -12,6 +12,9 @@ TEST_CASE_METHOD(Workspace, "chats are read in the layouts that they ship in") {
       {R"({"instruction": "1", "input": "", "output": "2", "prompt": "### 1 2"})", "u:1$a:[2$]"},
       {R"({"instruction": "3", "input": "4", "output": "5", "system": "0", "history": [["1", "2"]]})",
        "s:0$u:1$a:[2$]u:3\n4$a:[5$]"},
+      {R"({"prompt": "1", "completion": [{"role": "user", "content": "1"},)"
+       R"( {"role": "assistant", "content": "2", "tool_calls": []}]})",
+       "u:1$a:[2$]"},
       {R"({"instruction": "1", "context": "2", "response": "3"})", "u:1\n2$a:[3$]"},
       {R"({"input": "1", "output": "2", "system_prompt": "0"})", "s:0$u:1$a:[2$]"},
       {R"({"system": "0", "messages": [{"role": "user", "content": "1"}], "output": "2"})",
@@ -37,6 +40,16 @@ TEST_CASE_METHOD(Workspace, "chats are read in the layouts that they ship in") {
        R"(u:1$a:[f{"x": "y"}$])"},
   }));
   CHECK(chats_in(chat_file(row)) == Strings{expected});
+}
+
+TEST_CASE_METHOD(Workspace, "of two fields that disagree, neither is passed over") {
+  const auto [row, cause] = GENERATE(table<std::string, std::string>(
+      {{R"({"messages": [{"role": "user", "content": "1"}, {"role": "assistant", "content": "2"}],)"
+        R"( "completion": "3"})",
+        "is not the last answer"},
+       {R"({"instruction": "1", "prompt": "2", "output": "3"})", "a different \"prompt\""}}));
+  const TextDatasetOptions options = chat_file(row);
+  CHECK_THAT(input_error_of([&] { chats_in(options); }), ContainsSubstring(cause));
 }
 
 TEST_CASE_METHOD(Workspace, "a turn of weight 0 is read but not learnt") {
