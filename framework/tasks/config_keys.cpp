@@ -14,9 +14,10 @@ std::vector<std::string> common_config_keys() {
           "num_beam_groups", "num_return_sequences", "temperature", "top_k", "top_p", "typical_p",
           "*_cutoff", "*repetition_penalty", "*length_penalty", "diversity_penalty",
           "*no_repeat_ngram_size", "bad_words_ids", "*suppress_tokens", "remove_invalid_values",
+          "min_new_tokens", "min_p", "stop_strings", "sequence_bias",
           // Where the model came from.
           "transformers_version", "name_or_path", "model_name", "finetuning_task", "label2id",
-          "unsloth_*",
+          "language", "name", "total_flos", "xla_device", "unsloth_*",
           // How transformers runs it and what it returns, with the same numbers.
           "dtype", "torch_dtype", "use_bfloat16", "attn_implementation", "use_cache",
           "gradient_checkpointing", "chunk_size_feed_forward", "torchscript", "tf_legacy_loss",
