@@ -97,6 +97,7 @@ bool is_inherited(const std::string& name, const ModelDescription& own) {
 // Given a name on the hub, transformers loads the base that the adapter names, whatever else the
 // repository has.
 fs::path weights_beside(const fs::path& folder) {
+  if (!fs::exists(folder / "config.json")) return {};
   const fs::path above = fs::absolute(folder).parent_path();
   if (above.filename() == "snapshots" && matches("models--*", above.parent_path().filename())) {
     return {};
