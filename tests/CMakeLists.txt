@@ -88,8 +88,8 @@ add_executable(tactus_tests
   callbacks/monitors_test.cpp callbacks/stoppers_test.cpp
   checkpoint/manifest_test.cpp
   data/chat_layouts_test.cpp data/dropped_parts_test.cpp
-  data/chats_test.cpp data/documents_test.cpp
-  data/answers_test.cpp data/lengths_test.cpp tasks/tagger_test.cpp
+  data/chats_test.cpp data/answers_test.cpp
+  data/documents_test.cpp data/lengths_test.cpp tasks/tagger_test.cpp
   data/held_out_test.cpp data/loader_test.cpp data/text_dataset_test.cpp
   distributed/sharing_test.cpp
   nn/token_rows_test.cpp parity/adapter_parity_test.cpp

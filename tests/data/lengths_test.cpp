@@ -9,8 +9,8 @@ namespace {
 
 // A decoder of 200 positions and files whose texts have 150, 450 and 20 bytes. No two of those can
 // merge into one token.
-struct LongRows : Workspace {
-  LongRows() {
+struct LengthProject : Workspace {
+  LengthProject() {
     std::string records;
     std::string table = "text,label\n";
     std::string sequences;
@@ -56,8 +56,9 @@ batch_size = 2
   static std::vector<std::int64_t> lengths(const Strings& settings) {
     const Assembled built(settings);
     std::vector<std::int64_t> all(built.setup.train_data->size());
-    for (std::int64_t i = 0; i < std::ssize(all); ++i)
+    for (std::int64_t i = 0; i < std::ssize(all); ++i) {
       all[i] = built.setup.train_data->tokens_in(i);
+    }
     return all;
   }
 
@@ -80,7 +81,7 @@ using Lengths = std::vector<std::int64_t>;
 
 }  // namespace
 
-TEST_CASE_METHOD(LongRows, "a language model gets all of its documents in every format") {
+TEST_CASE_METHOD(LengthProject, "a language model gets all of its documents in every format") {
   const Lengths windows = {128, 128, 128, 128, 111};
   CHECK(lengths(from("jsonl", "a.jsonl")) == windows);
   CHECK(lengths(from("table", "a.csv")) == windows);
@@ -97,7 +98,7 @@ TEST_CASE_METHOD(LongRows, "a language model gets all of its documents in every 
   CHECK(of_parquet == lengths(from("table", reviews.string() + ".csv")));
 }
 
-TEST_CASE_METHOD(LongRows, "files without a type are read as their names show") {
+TEST_CASE_METHOD(LengthProject, "files without a type are read as their names show") {
   write("shards/a.jsonl", contents_of("a.jsonl"));
   const Lengths windows = lengths(from("jsonl", "a.jsonl"));
   CHECK(lengths({"data.train.files=shards"}) == windows);
@@ -106,7 +107,7 @@ TEST_CASE_METHOD(LongRows, "files without a type are read as their names show") 
   CHECK(lengths({"data.train.files=a.jsonl", "run.defaults=1"}) != windows);
 }
 
-TEST_CASE_METHOD(LongRows, "proteins in a table do not run together") {
+TEST_CASE_METHOD(LengthProject, "proteins in a table do not run together") {
   write("recipe.toml",
         "[model]\nnum_hidden_layers = 1\nhidden_size = 12\nintermediate_size = 12\n"
         "[tokenizer]\ntype = \"iupac\"\n[train]\nmax_duration = \"1ep\"\n"
@@ -114,7 +115,7 @@ TEST_CASE_METHOD(LongRows, "proteins in a table do not run together") {
   CHECK(lengths(from("table", "a.csv")) == Lengths{152, 452, 22});
 }
 
-TEST_CASE_METHOD(LongRows, "a row may have as many tokens as the model takes") {
+TEST_CASE_METHOD(LengthProject, "a row may have as many tokens as the model takes") {
   CHECK(lengths(from("chat", "chats.jsonl")) == Lengths{161, 200, 31});
   CHECK(lengths(from("table", "a.csv") + Strings{"model.type=classifier"}) ==
         Lengths{152, 200, 22});
@@ -130,7 +131,7 @@ TEST_CASE_METHOD(LongRows, "a row may have as many tokens as the model takes") {
              ->as<std::int64_t>() == 200);
 }
 
-TEST_CASE_METHOD(LongRows,
+TEST_CASE_METHOD(LengthProject,
                  "in a mix, chats have the model's length beside windows of the usual one") {
   const Lengths all = lengths(mix);
   CHECK(Lengths(all.begin(), all.begin() + 3) == Lengths{161, 200, 31});
@@ -138,7 +139,8 @@ TEST_CASE_METHOD(LongRows,
   CHECK(lengths(mix + Strings{"data.train.max_length=160"}).back() == 143);
 }
 
-TEST_CASE_METHOD(LongRows, "a run that was begun with the first defaults keeps its 128 tokens") {
+TEST_CASE_METHOD(LengthProject,
+                 "a run that was begun with the first defaults keeps its 128 tokens") {
   const Strings former = {"run.defaults=1"};
   CHECK(lengths(former + from("chat", "chats.jsonl")) == Lengths{128, 128, 31});
   CHECK(lengths(former + from("table", "a.csv")) == Lengths{128, 128, 21});
@@ -148,7 +150,8 @@ TEST_CASE_METHOD(LongRows, "a run that was begun with the first defaults keeps i
         Lengths{128, 128, 21});
 }
 
-TEST_CASE_METHOD(LongRows, "the summary has the lengths, what is cut and learnt, and the repeats") {
+TEST_CASE_METHOD(LengthProject,
+                 "the summary has the lengths, what is cut and learnt, and the repeats") {
   CHECK(
       summary(from("chat", "chats.jsonl")) ==
       "lengths: 31 to 200 tokens; the median is 161, and 95% have at most 200\n"
