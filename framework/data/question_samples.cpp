@@ -1,6 +1,8 @@
 #include "tactus/data/question_samples.h"
 
+#include <algorithm>
 #include <format>
+#include <span>
 
 #include "tactus/core/errors.h"
 #include "tactus/core/strings.h"
@@ -30,6 +32,19 @@ struct FlawedQuestions {
   std::string first;
 };
 
+// The tokens of the context that a window has and the one before it lacks.
+std::span<const TokenId> tokens_beyond(const Sample& earlier, const Sample& sample) {
+  const QuestionWindow before = QuestionWindow::parse(earlier.details);
+  const QuestionWindow window = QuestionWindow::parse(sample.details);
+  const std::size_t seen = before.passed + characters_in(before.stretch);
+  const auto repeated = std::ranges::count_if(window.ranges, [&](const auto& range) {
+    return window.passed + characters_in(std::string_view(window.stretch).substr(0, range[0])) <
+           seen;
+  });
+  return std::span(sample.ids)
+      .subspan(window.context_start + repeated, window.ranges.size() - repeated);
+}
+
 class QuestionWriter {
  public:
   QuestionWriter(const TextDatasetOptions& options, RowTally& tally, TokenStoreWriter& out)
@@ -48,15 +63,14 @@ class QuestionWriter {
     // Its windows would teach that it has no answer.
     if (answers.are_lost() && !is_scored_) return;
     if (windows.size() > 1) ++tally_.too_long;
+    if (windows.size() > 1 && too_long_ != TooLong::Split) {
+      cut(row, windows);
+      return;
+    }
     SampleOrigin origin{row.file, row.line};
     for (const Sample& window : windows) {
       tally_.count_tokens(window.ids);
-      if (windows.size() == 1 || too_long_ == TooLong::Split ||
-          (too_long_ == TooLong::Truncate && origin.piece == 0)) {
-        out_.add(window, origin);
-      } else {
-        tally_.lost_tokens += std::ssize(window.ids);
-      }
+      out_.add(window, origin);
       ++origin.piece;
     }
   }
@@ -79,6 +93,20 @@ class QuestionWriter {
   }
 
  private:
+  void cut(const Row& row, const std::vector<Sample>& windows) {
+    tally_.count_tokens(windows[0].ids);
+    if (too_long_ == TooLong::Truncate) {
+      out_.add(windows[0], {row.file, row.line});
+    } else {
+      tally_.lost_tokens += std::ssize(windows[0].ids);
+    }
+    for (std::size_t i = 1; i < windows.size(); ++i) {
+      const std::span<const TokenId> lost = tokens_beyond(windows[i - 1], windows[i]);
+      tally_.count_tokens(lost);
+      tally_.lost_tokens += std::ssize(lost);
+    }
+  }
+
   TooLong too_long_;
   bool is_scored_;
   RowTally& tally_;
