@@ -29,14 +29,14 @@ std::set<std::optional<FileFormat>> formats_named_in(const Value& files) {
 
 void add_implied_type(Value& table) {
   using enum FileFormat;
-  static const std::map<std::optional<FileFormat>, std::string> kTypes = {
+  static const std::map<std::optional<FileFormat>, std::string> types = {
       {Text, "text"},   {JsonLines, "jsonl"}, {Tar, "tar"},    {Table, "table"},
       {Fasta, "fasta"}, {Parquet, "parquet"}, {Conll, "conll"}};
   const Value* const files = table.find("files");
   if (files == nullptr || table.find("type") != nullptr) return;
   const auto formats = formats_named_in(*files);
-  if (formats.size() != 1 || !kTypes.contains(*formats.begin())) return;
-  table.set("type", {.content = kTypes.at(*formats.begin()), .where = files->where});
+  if (formats.size() != 1 || !types.contains(*formats.begin())) return;
+  table.set("type", {.content = types.at(*formats.begin()), .where = files->where});
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ class TokenAdder {
   void add(const std::string& token, bool is_special) {
     json& listed = stored_["added_tokens"];
     const auto is_token = [&](const json& entry) { return member(entry, "content") == token; };
-    if (std::any_of(listed.begin(), listed.end(), is_token)) return;
+    if (std::ranges::any_of(listed, is_token)) return;
     const auto [known, is_new] = ids_.emplace(token, size_);
     if (is_new) ++size_;
     json entry = {{"content", token}, {"special", is_special}, {"normalized", false},
