@@ -68,10 +68,12 @@ void check_command(const RecipeSource& source, const Registry& registry) {
               std::format("{} in {}", plan.firings(Time::parse(values.text_at("interval"))),
                           (settings.run.dir / values.text_at("folder")).string()));
   }
+  const std::string without_checkpoint =
+      settings.run.remote.empty() ? "afresh" : "afresh, unless run.remote holds a run to fetch";
   const std::optional<LoadResult>& loaded = trainer.loaded();
   print_row("starts", loaded ? std::format("from {}, at batch {}", loaded->path.string(),
                                            trainer.state().timestamp().batch)
-                             : "afresh");
+                             : without_checkpoint);
   trainer.close();
 }
 

@@ -79,9 +79,8 @@ void check_is_meant_to_continue(const RunOptions& run, std::vector<std::string> 
   if (!mirror || changed.empty() || run.allow_changes) return;
   throw InputError(std::format(
       "the run in {} was fetched from its mirror {}, and this recipe differs in {}. A new run "
-      "needs "
-      "an empty run.dir and its own run.remote; to continue this one with the changes, set "
-      "run.allow_changes = true.",
+      "needs an empty run.dir and its own run.remote; to continue this one with the changes, set "
+      "run.allow_changes = true, and a longer train.max_duration if it has finished.",
       run.dir.string(), *mirror, join(changed, ", ")));
 }
 
