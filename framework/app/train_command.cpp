@@ -82,7 +82,8 @@ void print_model_path(const std::filesystem::path& run_dir) {
   } else if (best && best->manifest && best->manifest->best) {
     const Score& score = *best->manifest->best;
     std::cout << std::format(
-        "\nThe newest model is in {}\nThe best model is in {} ({} {:.4f}), and {} stands for it\n",
+        "\nAny results above are the newest model's.\nThe newest model is in {}\nThe best model is "
+        "in {} ({} {:.4f}), and {} stands for it\n",
         saved.back().path.string(), best->path.string(), score.metric, score.value,
         run_dir.string());
   } else {
