@@ -93,7 +93,8 @@ void for_each_record(Stream stream, const RecordVisitor& visit) {
     ++number;
     if (trim(line) == "[" || trim(line) == "{") {
       throw InputError(
-          std::format("{}:{}: expected a whole record on each line, or one list of records",
+          std::format("{}:{}: expected a whole record on each line, or one list of records; for a "
+                      "file in SQuAD's format, set type = \"squad\"",
                       stream.name, number));
     }
     if (!trim(line).empty()) visit(line, number);

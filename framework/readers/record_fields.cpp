@@ -14,8 +14,11 @@ const json& field_of(const json& record, const Column& field, const Row& row) {
   if (const json* const found = find_field(record, field.name)) return *found;
   std::vector<std::string> keys;
   for (const auto& [key, value] : record.items()) keys.push_back(excerpt(key));
-  row.fail(std::format("the record has no field \"{}\"; it has {}", field.name,
-                       record.is_object() && !keys.empty() ? brief_list(keys) : "none"));
+  const bool is_chat = record.contains("messages") || record.contains("conversations") ||
+                       record.contains("instruction");
+  row.fail(std::format("the record has no field \"{}\"; it has {}{}", field.name,
+                       record.is_object() && !keys.empty() ? brief_list(keys) : "none",
+                       is_chat ? R"(; for chats, set type = "chat")" : ""));
 }
 
 // SQuAD 2.0's mark counts for more than any answers beside it.
