@@ -163,11 +163,41 @@ struct SampleWriter {
                            with_commas(chats), with_commas(chats + tally.rows), kCause));
   }
 
+  static bool has_answer(std::span<const std::int32_t> tags) {
+    return std::ranges::any_of(tags, [](std::int32_t tag) { return tag != kNoLabel; });
+  }
+
+  struct WrittenChat {
+    bool loses_answer = false;
+    bool is_left_out = false;
+  };
+
+  WrittenChat write_chat(const Row& row, const std::vector<Sample>& samples) const {
+    ++tally.rows;
+    bool is_too_long = false;
+    bool is_cut = false;
+    SampleOrigin origin{row.file, row.line};
+    for (const Sample& sample : samples) {
+      const std::span tags(sample.tags);
+      // Nothing predicts the first token.
+      if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
+      tally.count_tokens(sample.ids);
+      const std::size_t kept = std::min(tags.size(), max_length);
+      tally.lost_tokens += std::ssize(tags);
+      is_too_long = is_too_long || kept < tags.size();
+      if (kept < tags.size() && too_long == TooLong::Skip) continue;
+      is_cut = is_cut || has_answer(tags.subspan(kept));
+      if (!has_answer(tags.subspan(1, kept - 1))) continue;
+      out.add({std::span(sample.ids).first(kept), tags.first(kept)}, origin);
+      tally.lost_tokens -= static_cast<std::int64_t>(kept);
+      ++origin.piece;
+    }
+    if (is_too_long) ++tally.too_long;
+    return {.loses_answer = is_cut, .is_left_out = is_cut && origin.piece == 0};
+  }
+
   void write_chats() const {
     const ChatEncoder encoder(tokenizer, options.is_verbatim);
-    const auto has_answer = [](std::span<const std::int32_t> tags) {
-      return std::ranges::any_of(tags, [](std::int32_t tag) { return tag != kNoLabel; });
-    };
     std::int64_t cut = 0;
     std::int64_t left_out = 0;
     std::string first_cut;
@@ -177,28 +207,9 @@ struct SampleWriter {
         ++unwanted;
         return;
       }
-      ++tally.rows;
-      bool is_too_long = false;
-      bool is_cut = false;
-      SampleOrigin origin{row.file, row.line};
-      for (const Sample& sample : samples) {
-        const std::span tags(sample.tags);
-        // Nothing predicts the first token.
-        if (tags.empty() || !has_answer(tags.subspan(1))) row.fail("its answers make no tokens");
-        tally.count_tokens(sample.ids);
-        const std::size_t kept = std::min(tags.size(), max_length);
-        tally.lost_tokens += std::ssize(tags);
-        is_too_long = is_too_long || kept < tags.size();
-        if (kept < tags.size() && too_long == TooLong::Skip) continue;
-        is_cut = is_cut || has_answer(tags.subspan(kept));
-        if (!has_answer(tags.subspan(1, kept - 1))) continue;
-        out.add({std::span(sample.ids).first(kept), tags.first(kept)}, origin);
-        tally.lost_tokens -= static_cast<std::int64_t>(kept);
-        ++origin.piece;
-      }
-      if (is_too_long) ++tally.too_long;
-      if (is_cut && cut++ == 0) first_cut = row.place();
-      if (is_cut && origin.piece == 0) ++left_out;
+      const WrittenChat written = write_chat(row, samples);
+      if (written.loses_answer && cut++ == 0) first_cut = row.place();
+      if (written.is_left_out) ++left_out;
     };
     TokenizingQueue<Row, std::vector<Sample>> queue(
         [&](const Row& row) { return encoder.encode(row); }, add_chat);
