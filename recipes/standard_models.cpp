@@ -37,8 +37,9 @@ bool keeps_vocabulary(const BuildContext& context) {
 // A recipe has the `vocab_size` of the model that its run began with.
 void make_room_for_added_tokens(Config& config, const BuildContext& context) {
   const std::int64_t tokens = context.tokenizer()->size();
-  if (config.vocab_size.value_or(tokens) >= tokens || !tokenizer_type_of(context.pretrained))
+  if (config.vocab_size.value_or(tokens) >= tokens || !tokenizer_type_of(context.pretrained)) {
     return;
+  }
   const nlohmann::json stated = context.pretrained.json("config.json")["vocab_size"];
   config.grows = (context.train_data && stated == config.vocab_size.value_or(tokens)) ||
                  (!context.checkpoint.empty() && stated == tokens);

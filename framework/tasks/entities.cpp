@@ -32,10 +32,10 @@ EntityTag::Place place_marked_by(char letter) {
 EntityTag parse_tag(const std::string& tag) {
   using enum EntityTag::Place;
   // Some models have classes for their padding and for the later tokens of a word.
-  static const std::set<std::string> kOutside = {"O",   "o",     "0",     "_",     "-",    "X",
-                                                 "PAD", "[PAD]", "<pad>", "[CLS]", "[SEP]"};
+  static const std::set<std::string> outside = {"O",   "o",     "0",     "_",     "-",    "X",
+                                                "PAD", "[PAD]", "<pad>", "[CLS]", "[SEP]"};
   const std::string mark = "[BIMELSUWbimelsuw]";
-  if (kOutside.contains(tag)) return {Outside};
+  if (outside.contains(tag)) return {Outside};
   if (detail::matches(mark, tag)) return {place_marked_by(tag[0]), kBareType};
   if (detail::matches(mark + "[-_]?*", tag)) return {place_marked_by(tag[0]), tag.substr(2)};
   if (detail::matches("?*[-_]" + mark, tag)) {
