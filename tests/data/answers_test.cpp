@@ -86,6 +86,18 @@ TEST_CASE_METHOD(Questions, "a question whose answer is lost is scored, and not 
                  ContainsSubstring("4 of 5 questions"));
 }
 
+TEST_CASE_METHOD(Questions, "each token that a truncated question loses counts once") {
+  std::string context = "Ida";
+  for (int word = 1; word < 100; ++word) context += " a";
+  write("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nida\na\nwho\n");
+  write("questions.jsonl",
+        json{{"question", "who"}, {"context", context}, {"answers", hub_answers({"Ida"}, {0})}}
+            .dump());
+  const Assembled built({"tokenizer.vocab=vocab.txt", "data.train.too_long=truncate"});
+  // Of the 32 positions, the question and the frame take 4.
+  CHECK(built.setup.train_data->source_summaries().at(0).lost_tokens == 100 - 28);
+}
+
 TEST_CASE_METHOD(Questions, "each way to say that a question has no answer is read so") {
   json marked = json::parse(good);
   marked["is_impossible"] = true;
