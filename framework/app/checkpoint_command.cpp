@@ -30,8 +30,9 @@ std::string notes_on(const StoredCheckpoint& checkpoint, const Manifest& manifes
     notes.push_back(std::format("{} {:.4f}", manifest.best->metric, manifest.best->value));
   }
   if (manifest.milestone) notes.emplace_back("milestone");
-  for (const std::string& holder : holders_of(checkpoint.path))
+  for (const std::string& holder : holders_of(checkpoint.path)) {
     notes.push_back("base of " + holder);
+  }
   if (manifest.files.contains(kAdapterWeightsFile)) notes.emplace_back("adapter");
   if (manifest.is_sharded()) notes.emplace_back("sharded");
   if (manifest.weights_only) notes.emplace_back("weights only");

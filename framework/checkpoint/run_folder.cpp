@@ -97,8 +97,9 @@ fs::path RunFolder::locate(const fs::path& name, Use use) const {
     const fs::path beside = each.path.parent_path() / name;
     if (!name.has_parent_path() && is_checkpoint(beside)) return beside;
   }
-  if (const auto last = name == "latest" ? newest_sound(candidates()) : std::nullopt)
+  if (const auto last = name == "latest" ? newest_sound(candidates()) : std::nullopt) {
     return last->path;
+  }
   if (is_checkpoint(name)) return name;
   if (!path_.empty() && is_checkpoint(path_ / name)) return path_ / name;
 

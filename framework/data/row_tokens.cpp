@@ -102,6 +102,17 @@ RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_t
   return tokens;
 }
 
+RowTokens tokens_to_tag(const json& text, const Tokenizer& tokenizer) {
+  if (!holds_ids(text)) return in_units(words_of(text, tokenizer), tokenizer, true);
+  RowTokens tokens{{checked_ids(text, tokenizer)}};
+  const std::size_t skipped =
+      remove_frame(tokens.texts[0], tokenizer) ? tokenizer.frame().single.before.size() : 0;
+  const std::size_t kept = tokens.texts[0].size();
+  tokens.starts.assign(text.size(), RowTokens::kLeftOut);
+  for (std::size_t i = 0; i < kept; ++i) tokens.starts[skipped + i] = i;
+  return tokens;
+}
+
 }  // namespace
 
 RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets,
@@ -119,16 +130,7 @@ RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, T
     }
     return {{std::move(ids)}};
   }
-  if (targets == Targets::Tags) {
-    if (!holds_ids(first)) return in_units(words_of(first, tokenizer), tokenizer, true);
-    RowTokens tokens{{checked_ids(first, tokenizer)}};
-    const std::size_t skipped =
-        remove_frame(tokens.texts[0], tokenizer) ? tokenizer.frame().single.before.size() : 0;
-    const std::size_t kept = tokens.texts[0].size();
-    tokens.starts.assign(first.size(), RowTokens::kLeftOut);
-    for (std::size_t i = 0; i < kept; ++i) tokens.starts[skipped + i] = i;
-    return tokens;
-  }
+  if (targets == Targets::Tags) return tokens_to_tag(first, tokenizer);
   if (targets == Targets::NextSentence && !holds_ids(first)) {
     return in_units(
         first.is_array() ? first : json(sentences_in(first.get_ref<const std::string&>())),

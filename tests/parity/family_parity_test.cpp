@@ -87,8 +87,9 @@ TEST_CASE_METHOD(OnEachDevice, "each family's classifier and tagger match transf
   CAPTURE(family, task);
   const TensorMap golden =
       under(read_safetensors(golden_folder(family) / "expected.safetensors"), task + "/");
-  const tasks::ClassifierOptions options{{{golden_config(family), 0.0}, {"a", "b", "c"}}};
-  std::shared_ptr<Model> model = std::make_shared<tasks::Classifier>(options, golden_tokenizer());
+  const tasks::ClassOptions options{{golden_config(family), 0.0}, {"a", "b", "c"}};
+  std::shared_ptr<Model> model =
+      std::make_shared<tasks::Classifier>(tasks::ClassifierOptions{options}, golden_tokenizer());
   if (task == "tagger") {
     model = std::make_shared<tasks::Tagger>(tasks::TaggerOptions{options}, golden_tokenizer());
   }

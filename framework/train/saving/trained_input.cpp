@@ -62,6 +62,19 @@ std::optional<std::int64_t> within_positions(std::optional<std::int64_t> length,
   return length && (!positions || *length < *positions) ? length : positions;
 }
 
+nlohmann::json stored_form_of(const TrainedInput& input) {
+  nlohmann::json stored = {{"type", input.type}};
+  if (!input.columns.empty()) stored["columns"] = json_of(input.columns);
+  const nlohmann::json labels = json_of(input.labels);
+  if (!labels.empty()) stored["label"] = labels.size() == 1 ? labels[0] : labels;
+  for (const auto& [key, value] : input.choices) stored[key] = value;
+  for (const auto& [key, column] : input.chat.by_key()) stored[key] = column;
+  if (input.stride) stored["stride"] = *input.stride;
+  if (input.delimiter) stored["delimiter"] = std::string(1, *input.delimiter);
+  if (input.header) stored["header"] = *input.header;
+  return stored;
+}
+
 }  // namespace
 
 TrainedInput TrainedInput::of_recipe(const Value& recipe) {
@@ -147,16 +160,8 @@ void record_trained_input(const TrainedInput& input, FileMap& files) {
     config["model_input_names"] = {"input_ids", "attention_mask"};
   }
   if (!input.type.empty()) {
-    nlohmann::json& stored = config[kInputKey] = {{"type", input.type}};
-    if (!input.columns.empty()) stored["columns"] = json_of(input.columns);
-    const nlohmann::json labels = json_of(input.labels);
-    if (!labels.empty()) stored["label"] = labels.size() == 1 ? labels[0] : labels;
-    for (const auto& [key, value] : input.choices) stored[key] = value;
-    for (const auto& [key, column] : input.chat.by_key()) stored[key] = column;
-    if (length && writes) stored["max_length"] = *length;
-    if (input.stride) stored["stride"] = *input.stride;
-    if (input.delimiter) stored["delimiter"] = std::string(1, *input.delimiter);
-    if (input.header) stored["header"] = *input.header;
+    config[kInputKey] = stored_form_of(input);
+    if (length && writes) config[kInputKey]["max_length"] = *length;
   }
   files[kFile] = json_text(config);
 }
