@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Project, "check reports conflicts and misfits together, each wi
   const Outcome conflict = run_tactus({"check", "recipe.toml"});
   CHECK(conflict.status == 2);
   CHECK_THAT(conflict.err,
-             ContainsSubstring(R"(recipe.toml:39:1: algorithms "ema" and "swa" conflict)"));
+             ContainsSubstring(R"(recipe.toml:40:1: algorithms "ema" and "swa" conflict)"));
 
   Registry registry = standard_registry();
   registry.models.add<Regression>("toy", "");

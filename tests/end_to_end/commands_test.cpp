@@ -132,7 +132,8 @@ TEST_CASE_METHOD(Project,
                  "a run that learns nothing is no success, and likely causes get warnings") {
   write("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n");
   const Outcome outcome =
-      run_tactus(train_arguments({"tokenizer.vocab=vocab.txt", "scheduler.warmup=100ba"}));
+      run_tactus(train_arguments({"tokenizer.vocab=vocab.txt", "scheduler.warmup=100ba",
+                                  "data.eval=", "data.train.held_out=0"}));
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, ContainsSubstring("unknown to the vocabulary") &&
                               ContainsSubstring("longer than the schedule") &&

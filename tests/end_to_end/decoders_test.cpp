@@ -29,7 +29,7 @@ tokenizer = {type = "bpe", vocab_size = 400}
 data.train = {type = "text", files = ["corpus.txt"], max_length = 48, held_out = 0.2}
 train = {max_duration = "12ba", batch_size = 7, eval_interval = "4ba"}
 optimizer = {lr = 3e-3, eps = 1e-5}
-callbacks = [{type = "checkpoint_saver", interval = "4ba"}]
+callbacks = [{type = "checkpoint_saver", interval = "4ba", keep = "all"}]
 )");
   }
 

@@ -76,7 +76,7 @@ data.eval = {files = "train.txt"}
 train = {max_duration = "12ba", batch_size = 8, eval_interval = "4ba"}
 optimizer.lr = 1e-2
 algorithms = [{type = "lora", rank = 2}, {type = "gradient_clipping"}]
-callbacks = [{type = "checkpoint_saver", interval = "4ba"}]
+callbacks = [{type = "checkpoint_saver", interval = "4ba", keep = "all"}]
 )");
   }
 

@@ -154,7 +154,8 @@ TEST_CASE_METHOD(Project,
   CHECK(marks_in(data["runs"][0]) == Strings{"save 4", "save 8", "save 12"});
   CHECK(marks_in(data["runs"][1]) == Strings{"save 4", "resume 4", "save 5", "save 10", "save 12"});
   CHECK(data["differences"]["optimizer.lr"] == nlohmann::json{"0.01", "0.5"});
-  CHECK(data["differences"]["callbacks.checkpoint_saver.keep"] == nlohmann::json{"1", nullptr});
+  CHECK(data["differences"]["callbacks.checkpoint_saver.keep"] ==
+        nlohmann::json::array({"1", "\"all\""}));
   CHECK_FALSE(data["differences"].contains("run.seed"));
 
   const nlohmann::json& sections = data["runs"][0]["sections"];
