@@ -46,12 +46,14 @@ TEST_CASE_METHOD(OnEachDevice, "logits, every gradient and 20 AdamW steps match 
     losses.push_back(state.loss());
     norms.push_back(state.gradients().norm());
   };
+  // The peer's optimizer knows norms by their names alone, and so decays GPT-2's.
+  AdamWOptions adamw{.lr = 1e-2, .eps = 1e-4, .weight_decay = 0.1};
+  std::erase(adamw.no_decay, detail::kNormsPattern);
   // The algorithms run in reverse at AFTER_TRAIN_BATCH.
   Trainer trainer({
       .model = golden_language_model(family),
       .train_data = batches,
-      .optimizer =
-          std::make_shared<AdamW>(AdamWOptions{.lr = 1e-2, .eps = 1e-4, .weight_decay = 0.1}),
+      .optimizer = std::make_shared<AdamW>(adamw),
       .schedule = std::make_shared<LinearSchedule>(LinearScheduleOptions{.warmup = "4ba"}),
       .algorithms = {std::make_shared<GradientClipping>(GradientClippingOptions{.max_norm = 2}),
                      std::make_shared<Meddler>(Event::AFTER_TRAIN_BATCH, before_clipping)},
