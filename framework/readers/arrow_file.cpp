@@ -1,7 +1,9 @@
 #include "tactus/readers/arrow_file.h"
 
 #include <algorithm>
+#include <deque>
 #include <format>
+#include <mutex>
 
 #include "tactus/core/environment.h"
 #include "tactus/core/files.h"
@@ -52,8 +54,7 @@ class ArrowFile::Reader {
   explicit Reader(const std::filesystem::path& path)
       : name(path),
         allowance_(unpacking_allowance(File(path, File::Mode::Read).size())),
-        pool_(arrow::default_memory_pool(),
-              arrow::default_memory_pool()->bytes_allocated() + allowance_),
+        pool_(pool_with(allowance_)),
         file_(take(arrow::io::ReadableFile::Open(name, &pool_))) {
     arrow::ipc::IpcReadOptions options;
     options.memory_pool = &pool_;
@@ -98,6 +99,16 @@ class ArrowFile::Reader {
   std::int64_t rows_read = 0;
 
  private:
+  // It is never destroyed, since Arrow's own threads may give a buffer back after the reader is
+  // gone.
+  static arrow::MemoryPool& pool_with(std::int64_t allowance) {
+    static auto& pools = *new std::deque<arrow::CappedMemoryPool>;
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    arrow::MemoryPool* const whole = arrow::default_memory_pool();
+    return pools.emplace_back(whole, whole->bytes_allocated() + allowance);
+  }
+
   void check(const arrow::Status& status) const {
     if (status.ok()) return;
     if (status.IsOutOfMemory()) {
@@ -183,7 +194,7 @@ class ArrowFile::Reader {
   }
 
   std::int64_t allowance_;
-  arrow::CappedMemoryPool pool_;
+  arrow::MemoryPool& pool_;
   std::shared_ptr<arrow::io::ReadableFile> file_;
   /// One of these three is set.
   std::unique_ptr<parquet::arrow::FileReader> parquet_;
