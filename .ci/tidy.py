@@ -104,9 +104,7 @@ def check(source: Path, command: str, cache: Path, headers: PrecompiledHeaders) 
 def main(build: Path, cache: Path) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    # The copies of released code must stay as they were.
-    wanted = ["*.cpp", ":!tests/released"]
-    listed = subprocess.check_output(["git", "ls-files", "-z", *wanted], cwd=ROOT, text=True)
+    listed = subprocess.check_output(["git", "ls-files", "-z", "*.cpp"], cwd=ROOT, text=True)
     sources = [ROOT / name for name in listed.split("\0") if name]
     if unbuilt := [str(source) for source in sources if source not in commands]:
         print("no target builds", ", ".join(unbuilt))
