@@ -4,10 +4,10 @@
 
 #include <format>
 
+#include "core/strings.h"
+#include "ops/autocast.h"
+#include "ops/generator.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/generator.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"
 

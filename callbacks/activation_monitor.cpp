@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/strings.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <utility>
 
-#include "tactus/checkpoint/history.h"
-#include "tactus/checkpoint/holds.h"
-#include "tactus/checkpoint/snapshot.h"
+#include "checkpoint/history.h"
+#include "checkpoint/holds.h"
+#include "checkpoint/snapshot.h"
 #include "tactus/core/log.h"
 
 namespace tactus {

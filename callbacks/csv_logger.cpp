@@ -7,8 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 namespace {

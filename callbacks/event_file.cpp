@@ -1,4 +1,4 @@
-#include "tactus/callbacks/event_file.h"
+#include "event_file.h"
 
 #include <crc32c/crc32c.h>
 #include <array>

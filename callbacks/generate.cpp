@@ -2,9 +2,9 @@
 
 #include <format>
 
+#include "core/printable.h"
 #include "tactus/core/log.h"
-#include "tactus/core/printable.h"
-#include "tactus/train/prompt_encoder.h"
+#include "train/prompt_encoder.h"
 
 namespace tactus {
 

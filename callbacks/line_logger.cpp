@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "tactus/checkpoint/run_outputs.h"
+#include "checkpoint/run_outputs.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
 

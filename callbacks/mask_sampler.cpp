@@ -2,9 +2,9 @@
 
 #include <format>
 
+#include "data/sampler.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/data/sampler.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <string>
 
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/memory_budget.h"
+#include "ops/gpu.h"
+#include "ops/memory_budget.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/train/model.h"
 

@@ -1,13 +1,13 @@
-#include "tactus/callbacks/mlflow_client.h"
+#include "mlflow_client.h"
 
 #include <algorithm>
 #include <charconv>
 #include <format>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail::mlflow {
 namespace {

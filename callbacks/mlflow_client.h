@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "storage/http.h"
 #include "tactus/core/errors.h"
-#include "tactus/storage/http.h"
 
 namespace tactus::detail::mlflow {
 

@@ -1,11 +1,11 @@
-#include "tactus/callbacks/mlflow_limits.h"
+#include "mlflow_limits.h"
 
 #include <utf8proc.h>
 
 #include <algorithm>
 
-#include "tactus/core/checksum.h"
-#include "tactus/core/strings.h"
+#include "core/checksum.h"
+#include "core/strings.h"
 
 namespace tactus::detail::mlflow {
 namespace {

@@ -4,15 +4,15 @@
 #include <format>
 #include <utility>
 
-#include "tactus/callbacks/chart_name.h"
-#include "tactus/callbacks/mlflow_limits.h"
-#include "tactus/callbacks/mlflow_queue.h"
-#include "tactus/callbacks/mlflow_sender.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/environment.h"
-#include "tactus/core/strings.h"
+#include "chart_name.h"
+#include "checkpoint/run_folder.h"
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/environment.h"
+#include "core/strings.h"
+#include "mlflow_limits.h"
+#include "mlflow_queue.h"
+#include "mlflow_sender.h"
 
 namespace tactus {
 namespace {

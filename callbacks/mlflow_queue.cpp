@@ -1,13 +1,13 @@
-#include "tactus/callbacks/mlflow_queue.h"
+#include "mlflow_queue.h"
 
 #include <chrono>
 #include <cmath>
 #include <format>
 #include <fstream>
 
-#include "tactus/callbacks/mlflow_limits.h"
-#include "tactus/core/json.h"
-#include "tactus/core/privacy.h"
+#include "core/json.h"
+#include "core/privacy.h"
+#include "mlflow_limits.h"
 
 namespace tactus::detail::mlflow {
 namespace {

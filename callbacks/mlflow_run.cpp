@@ -1,10 +1,10 @@
-#include "tactus/callbacks/mlflow_run.h"
+#include "mlflow_run.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/callbacks/mlflow_limits.h"
-#include "tactus/core/json.h"
+#include "core/json.h"
+#include "mlflow_limits.h"
 #include "tactus/core/log.h"
 #include "tactus/core/version.h"
 

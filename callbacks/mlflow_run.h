@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "tactus/callbacks/mlflow_client.h"
+#include "mlflow_client.h"
 
 namespace tactus::detail::mlflow {
 

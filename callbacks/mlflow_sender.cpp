@@ -1,4 +1,4 @@
-#include "tactus/callbacks/mlflow_sender.h"
+#include "mlflow_sender.h"
 
 #include <algorithm>
 #include <format>
@@ -6,9 +6,9 @@
 #include <thread>
 #include <utility>
 
-#include "tactus/callbacks/mlflow_limits.h"
-#include "tactus/callbacks/mlflow_queue.h"
-#include "tactus/core/json.h"
+#include "core/json.h"
+#include "mlflow_limits.h"
+#include "mlflow_queue.h"
 #include "tactus/core/log.h"
 
 namespace tactus::detail::mlflow {

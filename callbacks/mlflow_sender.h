@@ -9,7 +9,7 @@
 #include <optional>
 #include <set>
 
-#include "tactus/callbacks/mlflow_run.h"
+#include "mlflow_run.h"
 
 namespace tactus::detail::mlflow {
 

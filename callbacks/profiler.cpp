@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/json.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/train/algorithm.h"
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <format>
 
+#include "core/progress_bar.h"
+#include "core/strings.h"
 #include "tactus/core/log.h"
-#include "tactus/core/progress_bar.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 namespace {

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <format>
 
-#include "tactus/callbacks/chart_name.h"
-#include "tactus/callbacks/event_file.h"
+#include "chart_name.h"
+#include "core/strings.h"
+#include "event_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 namespace {

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/metric_direction.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/metric_direction.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,27 +1,27 @@
-#include "tactus/recipes/standard_models.h"
+#include "standard_models.h"
 
 #include <algorithm>
 
+#include "pretrained/adapter_folder.h"
 #include "tactus/bert/bert.h"
 #include "tactus/data/dataset.h"
 #include "tactus/distilbert/distilbert.h"
 #include "tactus/gpt/gpt2.h"
 #include "tactus/llama/qwen.h"
 #include "tactus/modernbert/modernbert.h"
-#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/roberta/roberta.h"
 #include "tactus/tasks/causal_lm.h"
 #include "tactus/tasks/classifier.h"
-#include "tactus/tasks/config_file.h"
 #include "tactus/tasks/embedder.h"
-#include "tactus/tasks/generation_config.h"
 #include "tactus/tasks/masked_lm.h"
 #include "tactus/tasks/question_answerer.h"
 #include "tactus/tasks/regressor.h"
 #include "tactus/tasks/tagger.h"
-#include "tactus/tasks/token_files.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/vocabulary_comparison.h"
+#include "tasks/config_file.h"
+#include "tasks/generation_config.h"
+#include "tasks/token_files.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary_comparison.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,5 +1,6 @@
 #include "tactus/recipes/standard_registry.h"
 
+#include "standard_models.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/batch_size_warmup.h"
 #include "tactus/algorithms/distillation.h"
@@ -29,7 +30,6 @@
 #include "tactus/callbacks/speed_monitor.h"
 #include "tactus/callbacks/tensorboard_logger.h"
 #include "tactus/callbacks/threshold_stopper.h"
-#include "tactus/recipes/standard_models.h"
 
 namespace tactus {
 namespace {

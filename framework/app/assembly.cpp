@@ -1,4 +1,4 @@
-#include "tactus/app/assembly.h"
+#include "app/assembly.h"
 
 #include <ATen/Context.h>
 
@@ -6,25 +6,25 @@
 #include <cmath>
 #include <format>
 
-#include "tactus/app/idle_keys.h"
-#include "tactus/app/model_needs.h"
-#include "tactus/app/recipe_difference.h"
-#include "tactus/app/teacher.h"
-#include "tactus/app/template_date.h"
-#include "tactus/app/training_split.h"
-#include "tactus/app/vocabulary_check.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/world.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "app/idle_keys.h"
+#include "app/model_needs.h"
+#include "app/recipe_difference.h"
+#include "app/teacher.h"
+#include "app/template_date.h"
+#include "app/training_split.h"
+#include "app/vocabulary_check.h"
+#include "checkpoint/run_folder.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/supported_settings.h"
+#include "distributed/launch.h"
+#include "distributed/world.h"
+#include "pretrained/source.h"
 #include "tactus/train/model.h"
-#include "tactus/train/saving/run_storage.h"
-#include "tactus/train/setup/algorithm_checks.h"
-#include "tactus/train/setup/layout_checks.h"
+#include "tokenizers/vocabulary.h"
+#include "train/saving/run_storage.h"
+#include "train/setup/algorithm_checks.h"
+#include "train/setup/layout_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

@@ -3,15 +3,15 @@
 #include <iostream>
 #include <optional>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/commands.h"
-#include "tactus/app/data_summary.h"
-#include "tactus/app/plan.h"
-#include "tactus/app/recipe_flaws.h"
-#include "tactus/app/results.h"
-#include "tactus/core/strings.h"
+#include "app/assembly.h"
+#include "app/commands.h"
+#include "app/data_summary.h"
+#include "app/plan.h"
+#include "app/recipe_flaws.h"
+#include "app/results.h"
+#include "core/strings.h"
 #include "tactus/train/model.h"
-#include "tactus/train/setup/batching.h"
+#include "train/setup/batching.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,11 +1,11 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/app/commands.h"
-#include "tactus/checkpoint/adapter_files.h"
-#include "tactus/checkpoint/holds.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/core/strings.h"
+#include "app/commands.h"
+#include "checkpoint/adapter_files.h"
+#include "checkpoint/holds.h"
+#include "checkpoint/run_folder.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -12,19 +12,19 @@
 #include <span>
 #include <sstream>
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
+#include "app/sweep_command.h"
+#include "core/bucket_address.h"
+#include "core/ignored_signals.h"
+#include "core/printable.h"
+#include "core/strings.h"
+#include "distributed/world.h"
+#include "ops/memory_budget.h"
+#include "report/report.h"
 #include "tactus/app/registry.h"
-#include "tactus/app/sweep_command.h"
-#include "tactus/core/bucket_address.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/ignored_signals.h"
 #include "tactus/core/log.h"
-#include "tactus/core/printable.h"
-#include "tactus/core/strings.h"
 #include "tactus/core/version.h"
-#include "tactus/distributed/world.h"
-#include "tactus/ops/memory_budget.h"
-#include "tactus/report/report.h"
 
 namespace tactus {
 namespace {

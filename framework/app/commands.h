@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "tactus/app/recipe_source.h"
+#include "app/recipe_source.h"
 #include "tactus/readers/row_spec.h"
 #include "tactus/train/text_generator.h"
 

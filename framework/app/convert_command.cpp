@@ -2,24 +2,24 @@
 
 #include <iostream>
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
+#include "checkpoint/run_folder.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "pretrained/weight_names.h"
 #include "tactus/app/registry.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/pretrained/weight_names.h"
-#include "tactus/tasks/conversion.h"
-#include "tactus/tasks/family_shapes.h"
-#include "tactus/tasks/token_files.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/vocabulary_comparison.h"
 #include "tactus/tokenizers/wordpiece.h"
-#include "tactus/train/saving/trained_input.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "tasks/conversion.h"
+#include "tasks/family_shapes.h"
+#include "tasks/token_files.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary_comparison.h"
+#include "train/saving/trained_input.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,22 +1,22 @@
-#include "tactus/app/data_components.h"
+#include "app/data_components.h"
 
 #include <algorithm>
 
+#include "core/strings.h"
+#include "data/corpus.h"
+#include "data/turn_markers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/corpus.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
-#include "tactus/data/turn_markers.h"
-#include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/iupac.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/tokenizers/sentencepiece.h"
-#include "tactus/tokenizers/token_adding.h"
 #include "tactus/tokenizers/token_ids.h"
-#include "tactus/tokenizers/vocabulary.h"
 #include "tactus/tokenizers/wordpiece.h"
+#include "tokenizers/bpe_training.h"
+#include "tokenizers/token_adding.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,12 +1,12 @@
-#include "tactus/app/data_summary.h"
+#include "app/data_summary.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/app/length_summary.h"
-#include "tactus/core/strings.h"
+#include "app/length_summary.h"
+#include "core/strings.h"
+#include "data/class_counts.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/class_counts.h"
 #include "tactus/data/sample.h"
 
 namespace tactus::detail {

@@ -1,11 +1,11 @@
-#include "tactus/app/default_saver.h"
+#include "app/default_saver.h"
 
 #include <algorithm>
 #include <string>
 #include <utility>
 
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
+#include "config/layering.h"
+#include "config/toml.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,13 +3,13 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
+#include "distributed/engines.h"
+#include "ops/gpu.h"
+#include "ops/memory_budget.h"
 #include "tactus/core/version.h"
-#include "tactus/distributed/engines.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/memory_budget.h"
-#include "tactus/train/setup/hardware.h"
-#include "tactus/train/setup/route_checks.h"
+#include "train/setup/hardware.h"
+#include "train/setup/route_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "tactus/app/assembly.h"
-#include "tactus/app/commands.h"
-#include "tactus/app/evaluation_output.h"
-#include "tactus/app/scored_file.h"
+#include "app/assembly.h"
+#include "app/commands.h"
+#include "app/evaluation_output.h"
+#include "app/scored_file.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
 

@@ -1,13 +1,13 @@
-#include "tactus/app/evaluation_output.h"
+#include "app/evaluation_output.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <iostream>
 
-#include "tactus/core/json.h"
-#include "tactus/core/printable.h"
-#include "tactus/core/strings.h"
+#include "core/json.h"
+#include "core/printable.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "tactus/app/examples.h"
+#include "app/examples.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/app/results.h"
+#include "app/results.h"
 #include "tactus/train/model.h"
 #include "tactus/train/text_generator.h"
 

@@ -1,4 +1,4 @@
-#include "tactus/app/data_components.h"
+#include "app/data_components.h"
 #include "tactus/app/registry.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/decay_schedules.h"

@@ -1,15 +1,15 @@
 #include <chrono>
 #include <iostream>
 
-#include "tactus/app/commands.h"
-#include "tactus/app/input_rows.h"
-#include "tactus/app/model_choice.h"
+#include "app/commands.h"
+#include "app/input_rows.h"
+#include "app/model_choice.h"
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 #include "tactus/nn/layers.h"
-#include "tactus/train/prompt_encoder.h"
+#include "train/prompt_encoder.h"
 
 namespace tactus::detail {
 namespace {

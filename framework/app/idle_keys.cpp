@@ -1,9 +1,9 @@
-#include "tactus/app/idle_keys.h"
+#include "app/idle_keys.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,12 +1,12 @@
-#include "tactus/app/implied_data_types.h"
+#include "app/implied_data_types.h"
 
 #include <map>
 #include <set>
 
-#include "tactus/core/bucket_address.h"
+#include "core/bucket_address.h"
+#include "core/glob.h"
+#include "readers/rows.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/glob.h"
-#include "tactus/readers/rows.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,10 +1,10 @@
-#include "tactus/app/input_rows.h"
+#include "app/input_rows.h"
 
 #include <format>
 
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 namespace {

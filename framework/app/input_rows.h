@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tactus/app/commands.h"
-#include "tactus/readers/rows.h"
-#include "tactus/train/saving/trained_input.h"
+#include "app/commands.h"
+#include "readers/rows.h"
+#include "train/saving/trained_input.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/app/length_summary.h"
+#include "app/length_summary.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <numeric>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 #include "tactus/data/batch.h"
 
 namespace tactus::detail {

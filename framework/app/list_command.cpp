@@ -1,10 +1,10 @@
 #include <format>
 
-#include "tactus/app/commands.h"
-#include "tactus/app/recipe.h"
-#include "tactus/config/reference.h"
+#include "app/commands.h"
+#include "app/recipe.h"
+#include "config/reference.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 #include "tactus/tasks/family.h"
 
 namespace tactus::detail {

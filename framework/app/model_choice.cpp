@@ -1,14 +1,14 @@
-#include "tactus/app/model_choice.h"
+#include "app/model_choice.h"
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/recipe_difference.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
+#include "app/assembly.h"
+#include "app/recipe_difference.h"
+#include "checkpoint/run_folder.h"
+#include "config/paths.h"
+#include "config/toml.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tasks/conversion.h"
+#include "tasks/conversion.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
 #include "tactus/config/value.h"
 #include "tactus/core/model_description.h"
 #include "tactus/data/sample.h"
 #include "tactus/pretrained/model_source.h"
-#include "tactus/train/saving/trained_input.h"
 #include "tactus/train/trainer.h"
+#include "train/saving/trained_input.h"
 
 // The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
 namespace tactus::detail {

@@ -1,14 +1,14 @@
-#include "tactus/app/model_needs.h"
+#include "app/model_needs.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/checkpoint/run_folder.h"
+#include "checkpoint/run_folder.h"
+#include "core/strings.h"
+#include "data/class_matching.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/class_matching.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/pretrained/source.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 
 // What a recipe's data must know of its model, which is built later. `context` has the model's
 // targets, its pretrained files and its checkpoint.

@@ -1,14 +1,14 @@
-#include "tactus/app/output_guard.h"
+#include "app/output_guard.h"
 
 #include <algorithm>
 #include <format>
 
+#include "config/toml.h"
+#include "core/glob.h"
+#include "core/mapped_file.h"
+#include "core/strings.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
 #include "tactus/config/option_types.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/mapped_file.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,12 +1,12 @@
-#include "tactus/app/part.h"
+#include "app/part.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/pretrained/source.h"
 
 namespace tactus::detail {
 

@@ -1,10 +1,10 @@
-#include "tactus/app/plan.h"
+#include "app/plan.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,16 +1,16 @@
 #include <format>
 
-#include "tactus/app/commands.h"
-#include "tactus/app/input_rows.h"
-#include "tactus/app/model_choice.h"
-#include "tactus/app/output_guard.h"
-#include "tactus/app/results.h"
-#include "tactus/app/row_predictor.h"
+#include "app/commands.h"
+#include "app/input_rows.h"
+#include "app/model_choice.h"
+#include "app/output_guard.h"
+#include "app/results.h"
+#include "app/row_predictor.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/tasks/encoder.h"
-#include "tactus/train/saving/trained_input.h"
-#include "tactus/train/setup/hardware.h"
+#include "train/saving/trained_input.h"
+#include "train/setup/hardware.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/app/prediction_output.h"
+#include "app/prediction_output.h"
 
 #include <ATen/ops/cat.h>
 
@@ -6,11 +6,11 @@
 
 #include <ATen/ops/tensor.h>
 
+#include "core/json.h"
+#include "core/printable.h"
+#include "core/privacy.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/printable.h"
-#include "tactus/core/privacy.h"
-#include "tactus/core/strings.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::detail {

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
 #include "tactus/core/files.h"
 #include "tactus/train/text_predictor.h"
 

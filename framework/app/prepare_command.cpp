@@ -1,9 +1,9 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/commands.h"
-#include "tactus/core/strings.h"
+#include "app/assembly.h"
+#include "app/commands.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 

@@ -1,18 +1,18 @@
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 
 #include <algorithm>
 #include <format>
 #include <map>
 
-#include "tactus/app/default_saver.h"
-#include "tactus/app/implied_data_types.h"
-#include "tactus/app/recipe_defaults.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
+#include "app/default_saver.h"
+#include "app/implied_data_types.h"
+#include "app/recipe_defaults.h"
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/strings.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

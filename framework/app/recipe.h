@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tactus/app/part.h"
-#include "tactus/app/recipe_source.h"
+#include "app/part.h"
+#include "app/recipe_source.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {

@@ -1,11 +1,11 @@
-#include "tactus/app/recipe_defaults.h"
+#include "app/recipe_defaults.h"
 
 #include <filesystem>
 #include <vector>
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
+#include "checkpoint/run_folder.h"
+#include "config/paths.h"
+#include "config/toml.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {

@@ -1,17 +1,17 @@
-#include "tactus/app/recipe_difference.h"
+#include "app/recipe_difference.h"
 
 #include <algorithm>
 #include <format>
 #include <map>
 
-#include "tactus/app/recipe_defaults.h"
+#include "app/recipe_defaults.h"
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/strings.h"
+#include "pretrained/adapter_folder.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_folder.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "tactus/app/recipe_flaws.h"
-#include "tactus/app/plan.h"
+#include "app/recipe_flaws.h"
+#include "app/plan.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 #include "tactus/train/model.h"
-#include "tactus/train/setup/batching.h"
+#include "train/setup/batching.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

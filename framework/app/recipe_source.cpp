@@ -1,20 +1,20 @@
-#include "tactus/app/recipe_source.h"
+#include "app/recipe_source.h"
 
 #include <algorithm>
 #include <format>
 #include <optional>
 
+#include "checkpoint/run_folder.h"
+#include "config/layering.h"
+#include "config/paths.h"
+#include "config/toml.h"
+#include "core/strings.h"
+#include "core/text_file.h"
+#include "pretrained/adapter_folder.h"
 #include "tactus/app/registry.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/layering.h"
 #include "tactus/config/option_types.h"
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/pretrained/model_source.h"
 
 namespace tactus::detail {

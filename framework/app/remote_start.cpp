@@ -1,12 +1,12 @@
-#include "tactus/app/remote_start.h"
+#include "app/remote_start.h"
 
 #include <optional>
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/process_group.h"
-#include "tactus/distributed/world.h"
-#include "tactus/train/saving/run_mirror.h"
+#include "checkpoint/run_folder.h"
+#include "distributed/launch.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
+#include "train/saving/run_mirror.h"
 
 namespace tactus::detail {
 

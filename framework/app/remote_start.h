@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/app/recipe_source.h"
+#include "app/recipe_source.h"
 #include "tactus/app/registry.h"
 
 namespace tactus::detail {

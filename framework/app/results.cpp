@@ -1,4 +1,4 @@
-#include "tactus/app/results.h"
+#include "app/results.h"
 
 #include <ATen/ops/cat.h>
 

@@ -1,11 +1,11 @@
-#include "tactus/app/row_predictor.h"
+#include "app/row_predictor.h"
 
 #include <algorithm>
 
-#include "tactus/app/results.h"
+#include "app/results.h"
+#include "core/strings.h"
+#include "data/text_lists.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/text_lists.h"
 #include "tactus/train/model.h"
 
 namespace tactus::detail {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/app/prediction_output.h"
-#include "tactus/readers/rows.h"
-#include "tactus/train/saving/trained_input.h"
+#include "app/prediction_output.h"
+#include "readers/rows.h"
 #include "tactus/train/trainer.h"
+#include "train/saving/trained_input.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/app/scored_file.h"
+#include "app/scored_file.h"
 
 #include <algorithm>
 
-#include "tactus/app/input_rows.h"
-#include "tactus/app/model_choice.h"
+#include "app/input_rows.h"
+#include "app/model_choice.h"
+#include "config/layering.h"
 #include "tactus/app/registry.h"
-#include "tactus/config/layering.h"
 #include "tactus/data/text_dataset.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/tasks/encoder.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/app/commands.h"
+#include "app/commands.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

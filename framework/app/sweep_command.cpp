@@ -1,4 +1,4 @@
-#include "tactus/app/sweep_command.h"
+#include "app/sweep_command.h"
 
 #include <algorithm>
 #include <csignal>
@@ -6,16 +6,16 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/sweep_plan.h"
-#include "tactus/app/sweep_ranking.h"
-#include "tactus/app/sweep_results.h"
+#include "app/assembly.h"
+#include "app/sweep_plan.h"
+#include "app/sweep_ranking.h"
+#include "app/sweep_results.h"
+#include "core/ignored_signals.h"
+#include "core/strings.h"
+#include "distributed/launch.h"
+#include "distributed/world.h"
+#include "report/metrics_file.h"
 #include "tactus/core/files.h"
-#include "tactus/core/ignored_signals.h"
-#include "tactus/core/strings.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/world.h"
-#include "tactus/report/metrics_file.h"
 
 namespace tactus::detail {
 namespace {

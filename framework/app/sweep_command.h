@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/app/recipe_source.h"
+#include "app/recipe_source.h"
 
 namespace tactus {
 

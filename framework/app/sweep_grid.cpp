@@ -1,4 +1,4 @@
-#include "tactus/app/sweep_grid.h"
+#include "app/sweep_grid.h"
 
 #include <algorithm>
 #include <cctype>
@@ -6,12 +6,12 @@
 #include <set>
 #include <utility>
 
+#include "config/toml.h"
+#include "core/checksum.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/config/problems.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/checksum.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 namespace {

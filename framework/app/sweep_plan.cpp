@@ -1,15 +1,15 @@
-#include "tactus/app/sweep_plan.h"
+#include "app/sweep_plan.h"
 
 #include <algorithm>
 #include <format>
 #include <set>
 
-#include "tactus/app/recipe.h"
-#include "tactus/app/recipe_defaults.h"
-#include "tactus/app/sweep_results.h"
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/strings.h"
+#include "app/recipe.h"
+#include "app/recipe_defaults.h"
+#include "app/sweep_results.h"
+#include "config/paths.h"
+#include "config/toml.h"
+#include "core/strings.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "tactus/app/sweep_command.h"
-#include "tactus/app/sweep_grid.h"
-#include "tactus/report/run_scores.h"
+#include "app/sweep_command.h"
+#include "app/sweep_grid.h"
+#include "report/run_scores.h"
 
 namespace tactus::detail {
 

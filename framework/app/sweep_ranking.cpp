@@ -1,4 +1,4 @@
-#include "tactus/app/sweep_ranking.h"
+#include "app/sweep_ranking.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,14 +7,14 @@
 #include <set>
 #include <tuple>
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/toml.h"
+#include "checkpoint/run_folder.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/printable.h"
+#include "core/strings.h"
+#include "report/metrics_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/printable.h"
-#include "tactus/core/strings.h"
-#include "tactus/report/metrics_file.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "tactus/app/sweep_plan.h"
+#include "app/sweep_plan.h"
 
 namespace tactus::detail {
 

@@ -1,18 +1,18 @@
-#include "tactus/app/sweep_results.h"
+#include "app/sweep_results.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/recipe_difference.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/json.h"
+#include "app/assembly.h"
+#include "app/recipe_difference.h"
+#include "checkpoint/run_folder.h"
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/train/saving/run_storage.h"
-#include "tactus/train/setup/setup_checks.h"
+#include "train/saving/run_storage.h"
+#include "train/setup/setup_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 
 // Whether what a sweep's run has trained so far is what its recipe would give today.
 namespace tactus::detail {

@@ -1,11 +1,11 @@
-#include "tactus/app/teacher.h"
+#include "app/teacher.h"
 
 #include <format>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/model_choice.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/core/json.h"
+#include "app/assembly.h"
+#include "app/model_choice.h"
+#include "checkpoint/run_folder.h"
+#include "core/json.h"
 #include "tactus/data/dataset.h"
 #include "tactus/tasks/encoder.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 
 namespace tactus::detail {
 

@@ -1,9 +1,9 @@
-#include "tactus/app/template_date.h"
+#include "app/template_date.h"
 
-#include "tactus/app/training_split.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/templates/template_files.h"
+#include "app/training_split.h"
+#include "pretrained/source.h"
 #include "tactus/tokenizers/json_tokenizer.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 #include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus::detail {

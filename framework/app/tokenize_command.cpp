@@ -1,15 +1,15 @@
 #include <iostream>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/input_rows.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chats.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/pretrained/source.h"
+#include "app/assembly.h"
+#include "app/input_rows.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "data/chats.h"
+#include "data/row_tokens.h"
+#include "pretrained/source.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tactus/tokenizers/spelt_frame.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/spelt_frame.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,23 +5,23 @@
 #include <format>
 #include <iostream>
 
-#include "tactus/app/assembly.h"
-#include "tactus/app/commands.h"
-#include "tactus/app/data_summary.h"
-#include "tactus/app/evaluation_output.h"
-#include "tactus/app/examples.h"
-#include "tactus/app/recipe_flaws.h"
-#include "tactus/app/remote_start.h"
-#include "tactus/app/results.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/core/strings.h"
+#include "app/assembly.h"
+#include "app/commands.h"
+#include "app/data_summary.h"
+#include "app/evaluation_output.h"
+#include "app/examples.h"
+#include "app/recipe_flaws.h"
+#include "app/remote_start.h"
+#include "app/results.h"
+#include "checkpoint/run_folder.h"
+#include "core/strings.h"
+#include "distributed/launch.h"
+#include "distributed/world.h"
+#include "ops/cpu/onednn_matmul.h"
+#include "ops/gpu.h"
 #include "tactus/core/version.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/world.h"
-#include "tactus/ops/cpu/onednn_matmul.h"
-#include "tactus/ops/gpu.h"
 #include "tactus/train/model.h"
-#include "tactus/train/setup/hardware.h"
+#include "train/setup/hardware.h"
 
 namespace tactus::detail {
 namespace {

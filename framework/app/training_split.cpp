@@ -1,8 +1,8 @@
-#include "tactus/app/training_split.h"
+#include "app/training_split.h"
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/train/saving/snapshots.h"
+#include "checkpoint/run_folder.h"
+#include "core/supported_settings.h"
+#include "train/saving/snapshots.h"
 
 namespace tactus::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/app/recipe.h"
-#include "tactus/data/held_out.h"
+#include "app/recipe.h"
+#include "data/held_out.h"
 
 namespace tactus::detail {
 

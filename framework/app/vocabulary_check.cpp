@@ -1,13 +1,13 @@
-#include "tactus/app/vocabulary_check.h"
+#include "app/vocabulary_check.h"
 
 #include <format>
 
+#include "core/strings.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
 #include "tactus/tasks/family.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/vocabulary_comparison.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary_comparison.h"
 
 namespace tactus::detail {
 namespace {

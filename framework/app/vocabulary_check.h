@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 #include "tactus/core/model_description.h"
 #include "tactus/tokenizers/tokenizer.h"
 

@@ -1,4 +1,4 @@
-#include "tactus/checkpoint/ancestry.h"
+#include "checkpoint/ancestry.h"
 
 #include <sys/stat.h>
 
@@ -6,7 +6,7 @@
 #include <format>
 #include <random>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
 
 namespace tactus::detail {
 namespace {

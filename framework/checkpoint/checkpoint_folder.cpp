@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "tactus/checkpoint/ancestry.h"
-#include "tactus/checkpoint/snapshot.h"
+#include "checkpoint/ancestry.h"
+#include "checkpoint/snapshot.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
 

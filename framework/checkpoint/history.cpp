@@ -1,4 +1,4 @@
-#include "tactus/checkpoint/history.h"
+#include "checkpoint/history.h"
 
 #include <fstream>
 #include <nlohmann/json.hpp>

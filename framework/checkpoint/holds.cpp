@@ -1,11 +1,11 @@
-#include "tactus/checkpoint/holds.h"
+#include "checkpoint/holds.h"
 
 #include <format>
 
+#include "core/privacy.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,11 +4,11 @@
 #include <format>
 #include <vector>
 
-#include "tactus/checkpoint/adapter_files.h"
-#include "tactus/core/checksum.h"
+#include "checkpoint/adapter_files.h"
+#include "core/checksum.h"
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 

@@ -1,12 +1,12 @@
-#include "tactus/checkpoint/parts_folder.h"
+#include "checkpoint/parts_folder.h"
 
 #include <algorithm>
 #include <format>
 #include <thread>
 
+#include "core/glob.h"
+#include "core/json.h"
 #include "tactus/core/files.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/json.h"
 
 namespace tactus::detail {
 namespace {

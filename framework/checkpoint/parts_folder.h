@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stop_token>
 
-#include "tactus/checkpoint/snapshot.h"
+#include "checkpoint/snapshot.h"
 
 // How the other processes hand their parts of a checkpoint to rank 0. It goes through a folder that
 // all see, since the threads that write must not use the processes' group while training does.

@@ -1,4 +1,4 @@
-#include "tactus/checkpoint/run_folder.h"
+#include "checkpoint/run_folder.h"
 
 #include <algorithm>
 #include <format>
@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
-#include "tactus/core/json.h"
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,10 +1,10 @@
-#include "tactus/checkpoint/run_outputs.h"
+#include "checkpoint/run_outputs.h"
 
 #include <fstream>
 
+#include "core/strings.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 

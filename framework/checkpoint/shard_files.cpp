@@ -1,12 +1,12 @@
-#include "tactus/checkpoint/shard_files.h"
+#include "checkpoint/shard_files.h"
 
 #include <format>
 #include <map>
 #include <utility>
 #include <vector>
 
+#include "core/strings.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/core/strings.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::detail {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "tactus/core/maps.h"
-#include "tactus/weights/shards.h"
+#include "weights/shards.h"
 
 // Format 2, in which the tensors of a checkpoint's files may lie in shards in each process's file.
 namespace tactus::detail {

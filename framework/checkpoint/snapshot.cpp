@@ -1,10 +1,10 @@
-#include "tactus/checkpoint/snapshot.h"
+#include "checkpoint/snapshot.h"
 
 #include <algorithm>
 #include <cmath>
 #include <span>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
 #include "tactus/core/files.h"
 #include "tactus/weights/safetensors.h"
 

@@ -6,9 +6,9 @@
 #include <format>
 #include <ranges>
 
+#include "core/strings.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

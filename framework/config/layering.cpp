@@ -1,11 +1,11 @@
-#include "tactus/config/layering.h"
+#include "config/layering.h"
 
 #include <algorithm>
 #include <format>
 #include <span>
 
-#include "tactus/config/toml.h"
-#include "tactus/core/strings.h"
+#include "config/toml.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <format>
 
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/bucket_address.h"
+#include "config/paths.h"
+#include "config/toml.h"
+#include "core/bucket_address.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <format>
 
-#include "tactus/config/toml.h"
+#include "config/toml.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 

@@ -1,4 +1,4 @@
-#include "tactus/config/paths.h"
+#include "config/paths.h"
 
 #include <algorithm>
 #include <cctype>

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 

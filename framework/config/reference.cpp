@@ -1,4 +1,4 @@
-#include "tactus/config/reference.h"
+#include "config/reference.h"
 
 #include <format>
 

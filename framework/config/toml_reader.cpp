@@ -5,10 +5,10 @@
 #include <sstream>
 #include <utility>
 
-#include "tactus/config/toml.h"
+#include "config/toml.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <format>
 
-#include "tactus/config/toml.h"
-#include "tactus/core/strings.h"
+#include "config/toml.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

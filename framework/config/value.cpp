@@ -4,7 +4,7 @@
 #include <format>
 #include <utility>
 
-#include "tactus/config/toml.h"
+#include "config/toml.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/core/bucket_address.h"
+#include "core/bucket_address.h"
 
 #include <algorithm>
 #include <cctype>
 #include <format>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
 
 #include <xxhash.h>
 

@@ -1,10 +1,10 @@
-#include "tactus/core/control_groups.h"
+#include "core/control_groups.h"
 
 #include <algorithm>
 #include <fstream>
 #include <string>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 

@@ -10,8 +10,8 @@
 #include <format>
 #include <system_error>
 
+#include "core/privacy.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/core/glob.h"
+#include "core/glob.h"
 
 #include <fnmatch.h>
 

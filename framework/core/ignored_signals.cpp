@@ -1,4 +1,4 @@
-#include "tactus/core/ignored_signals.h"
+#include "core/ignored_signals.h"
 
 #include <csignal>
 #include <initializer_list>

@@ -1,8 +1,8 @@
-#include "tactus/core/json.h"
+#include "core/json.h"
 
+#include "core/json_limits.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json_limits.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/core/json_limits.h"
+#include "core/json_limits.h"
 
 #include <algorithm>
 #include <format>
 #include <vector>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -15,8 +15,8 @@
 #include <optional>
 #include <string>
 
+#include "core/printable.h"
 #include "tactus/core/files.h"
-#include "tactus/core/printable.h"
 
 namespace tactus {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/core/mapped_file.h"
+#include "core/mapped_file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,8 +11,8 @@
 #include <system_error>
 #include <tuple>
 
+#include "core/printable.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/printable.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "tactus/core/metric_direction.h"
+#include "core/metric_direction.h"
 
 #include <algorithm>
 #include <cctype>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 

@@ -4,11 +4,11 @@
 
 #include <format>
 
+#include "core/json.h"
+#include "core/supported_settings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 

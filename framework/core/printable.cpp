@@ -1,11 +1,11 @@
-#include "tactus/core/printable.h"
+#include "core/printable.h"
 
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

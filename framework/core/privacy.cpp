@@ -1,4 +1,4 @@
-#include "tactus/core/privacy.h"
+#include "core/privacy.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
 
 namespace tactus::detail {
 namespace {

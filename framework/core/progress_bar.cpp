@@ -1,4 +1,4 @@
-#include "tactus/core/progress_bar.h"
+#include "core/progress_bar.h"
 
 #include <algorithm>
 #include <format>

@@ -1,4 +1,4 @@
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 #include <fnmatch.h>
 

@@ -1,9 +1,9 @@
-#include "tactus/core/supported_settings.h"
+#include "core/supported_settings.h"
 
 #include <format>
 
+#include "core/json.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 
 namespace tactus::detail {
 

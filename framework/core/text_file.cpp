@@ -1,4 +1,4 @@
-#include "tactus/core/text_file.h"
+#include "core/text_file.h"
 
 #include <iconv.h>
 #include <utf8proc.h>
@@ -10,9 +10,9 @@
 #include <memory>
 #include <vector>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <format>
 #include <limits>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 namespace {

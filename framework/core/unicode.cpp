@@ -1,12 +1,12 @@
-#include "tactus/core/unicode.h"
+#include "core/unicode.h"
 
 #include <utf8proc.h>
 
 #include <cstdlib>
 #include <memory>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

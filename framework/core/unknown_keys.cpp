@@ -1,12 +1,12 @@
-#include "tactus/core/unknown_keys.h"
+#include "core/unknown_keys.h"
 
 #include <algorithm>
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 

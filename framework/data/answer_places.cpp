@@ -1,14 +1,14 @@
-#include "tactus/data/answer_places.h"
+#include "data/answer_places.h"
 
 #include <algorithm>
 #include <cctype>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "data/labels.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/data/labels.h"
 
 namespace tactus::detail {
 namespace {

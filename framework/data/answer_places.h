@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "tactus/tokenizers/token_ranges.h"
+#include "tokenizers/token_ranges.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/data/answer_tags.h"
+#include "data/answer_tags.h"
 
 #include <algorithm>
 

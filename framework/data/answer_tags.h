@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tactus/data/sample.h"
-#include "tactus/templates/chat_template.h"
+#include "templates/chat_template.h"
 
 namespace tactus::detail {
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus {
 

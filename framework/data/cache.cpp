@@ -1,12 +1,12 @@
-#include "tactus/data/cache.h"
+#include "data/cache.h"
 
 #include <sys/stat.h>
 
-#include "tactus/core/checksum.h"
-#include "tactus/core/environment.h"
+#include "core/checksum.h"
+#include "core/environment.h"
+#include "core/privacy.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/privacy.h"
 
 namespace tactus::detail {
 

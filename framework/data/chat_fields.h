@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "tactus/core/json_limits.h"
+#include "core/json_limits.h"
 
 // Looking into the JSON of a chat.
 namespace tactus::detail {

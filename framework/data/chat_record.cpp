@@ -1,13 +1,13 @@
-#include "tactus/data/chat_record.h"
+#include "data/chat_record.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "data/chat_fields.h"
+#include "data/chat_turn.h"
+#include "readers/chat_columns.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/data/chat_turn.h"
-#include "tactus/readers/chat_columns.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 
 namespace tactus::detail {
 

@@ -1,14 +1,14 @@
-#include "tactus/data/chat_turn.h"
+#include "data/chat_turn.h"
 
 #include <algorithm>
 #include <format>
 #include <map>
 #include <optional>
 
+#include "core/strings.h"
+#include "data/chat_fields.h"
+#include "readers/chat_columns.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/readers/chat_columns.h"
 
 namespace tactus::detail {
 namespace {

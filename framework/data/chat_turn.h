@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "tactus/core/json_limits.h"
+#include "core/json_limits.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/data/chat_verdict.h"
+#include "data/chat_verdict.h"
 
 #include <format>
 
+#include "core/strings.h"
+#include "data/chat_fields.h"
+#include "readers/chat_columns.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/readers/chat_columns.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,16 +1,16 @@
-#include "tactus/data/chats.h"
+#include "data/chats.h"
 
 #include <algorithm>
 #include <format>
 #include <set>
 
+#include "core/strings.h"
+#include "data/answer_tags.h"
+#include "data/chat_fields.h"
+#include "data/chat_verdict.h"
+#include "data/dropped_parts.h"
+#include "data/row_tokens.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/answer_tags.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/data/chat_verdict.h"
-#include "tactus/data/dropped_parts.h"
-#include "tactus/data/row_tokens.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "data/template_dialect.h"
+#include "readers/rows.h"
 #include "tactus/data/sample.h"
-#include "tactus/data/template_dialect.h"
-#include "tactus/readers/rows.h"
-#include "tactus/templates/chat_template.h"
+#include "templates/chat_template.h"
 
 // From a row of chat data to its tokens.
 namespace tactus::detail {

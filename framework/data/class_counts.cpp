@@ -1,4 +1,4 @@
-#include "tactus/data/class_counts.h"
+#include "data/class_counts.h"
 
 #include <ATen/ATen.h>
 

@@ -1,13 +1,13 @@
-#include "tactus/data/class_matching.h"
+#include "data/class_matching.h"
 
 #include <algorithm>
 #include <format>
 #include <map>
 #include <set>
 
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
-#include "tactus/data/labels.h"
+#include "core/strings.h"
+#include "core/unicode.h"
+#include "data/labels.h"
 
 namespace tactus::detail {
 

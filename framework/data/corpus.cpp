@@ -1,16 +1,16 @@
-#include "tactus/data/corpus.h"
+#include "data/corpus.h"
 
 #include <format>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "data/cache.h"
+#include "data/chat_record.h"
+#include "data/labels.h"
+#include "storage/bucket_files.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/cache.h"
-#include "tactus/data/chat_record.h"
-#include "tactus/data/labels.h"
-#include "tactus/storage/bucket_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "readers/rows.h"
 #include "tactus/data/text_options.h"
-#include "tactus/readers/rows.h"
 
 // The training text, as a tokenizer learns from it.
 namespace tactus::detail {

@@ -4,7 +4,7 @@
 #include <format>
 #include <utility>
 
-#include "tactus/data/selected_samples.h"
+#include "data/selected_samples.h"
 
 namespace tactus::detail {
 namespace {

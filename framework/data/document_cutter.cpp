@@ -1,10 +1,10 @@
-#include "tactus/data/document_cutter.h"
+#include "data/document_cutter.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 #include "tactus/tokenizers/tokenizer.h"
 
 namespace tactus::detail {

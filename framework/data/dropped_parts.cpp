@@ -1,12 +1,12 @@
-#include "tactus/data/dropped_parts.h"
+#include "data/dropped_parts.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "data/chat_fields.h"
+#include "data/chat_turn.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/data/chat_turn.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "tactus/data/chat_record.h"
-#include "tactus/templates/chat_template.h"
+#include "data/chat_record.h"
+#include "templates/chat_template.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/data/embedder_samples.h"
+#include "data/embedder_samples.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/data/prompted_texts.h"
-#include "tactus/data/text_lists.h"
-#include "tactus/data/tokenizing_queue.h"
+#include "data/prompted_texts.h"
+#include "data/text_lists.h"
+#include "data/tokenizing_queue.h"
 
 namespace tactus::detail {
 namespace {

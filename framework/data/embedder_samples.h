@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tactus/data/corpus.h"
-#include "tactus/data/row_tally.h"
-#include "tactus/data/token_store.h"
+#include "data/corpus.h"
+#include "data/row_tally.h"
+#include "data/token_store.h"
 
 namespace tactus::detail {
 

@@ -1,14 +1,14 @@
-#include "tactus/data/framed_samples.h"
+#include "data/framed_samples.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "data/label_sets.h"
+#include "data/row_tokens.h"
+#include "data/text_lists.h"
+#include "data/tokenizing_queue.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/label_sets.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/data/text_lists.h"
-#include "tactus/data/tokenizing_queue.h"
 
 namespace tactus::detail {
 namespace {

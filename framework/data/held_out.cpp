@@ -1,16 +1,16 @@
-#include "tactus/data/held_out.h"
+#include "data/held_out.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <map>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
+#include "data/class_counts.h"
+#include "data/permutation.h"
+#include "data/selected_samples.h"
 #include "tactus/core/errors.h"
-#include "tactus/data/class_counts.h"
 #include "tactus/data/mixed_dataset.h"
-#include "tactus/data/permutation.h"
-#include "tactus/data/selected_samples.h"
 #include "tactus/data/text_dataset.h"
 
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/data/label_checks.h"
+#include "data/label_checks.h"
 
 #include <algorithm>
 #include <cctype>
@@ -6,11 +6,11 @@
 #include <format>
 #include <set>
 
+#include "core/strings.h"
+#include "core/unicode.h"
+#include "readers/class_cells.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
-#include "tactus/readers/class_cells.h"
 
 namespace tactus::detail {
 namespace {

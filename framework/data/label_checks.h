@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/data/labels.h"
+#include "data/labels.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/data/label_collector.h"
+#include "data/label_collector.h"
 
 #include <cmath>
 #include <format>
 #include <utility>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <span>
 
-#include "tactus/data/labels.h"
-#include "tactus/readers/rows.h"
+#include "data/labels.h"
+#include "readers/rows.h"
 
 namespace tactus::detail {
 

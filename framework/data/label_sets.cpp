@@ -1,14 +1,14 @@
-#include "tactus/data/label_sets.h"
+#include "data/label_sets.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/unicode.h"
+#include "readers/class_cells.h"
+#include "readers/numbers.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
-#include "tactus/readers/class_cells.h"
-#include "tactus/readers/numbers.h"
 
 namespace tactus::detail {
 namespace {

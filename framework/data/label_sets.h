@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "tactus/data/label_collector.h"
+#include "data/label_collector.h"
 #include "tactus/data/text_options.h"
 
 namespace tactus::detail {

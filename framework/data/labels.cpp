@@ -1,4 +1,4 @@
-#include "tactus/data/labels.h"
+#include "data/labels.h"
 
 #include <algorithm>
 #include <format>
@@ -6,13 +6,13 @@
 #include <numeric>
 #include <set>
 
+#include "core/printable.h"
+#include "core/strings.h"
+#include "core/unicode.h"
+#include "data/class_matching.h"
+#include "data/label_checks.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/printable.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
-#include "tactus/data/class_matching.h"
-#include "tactus/data/label_checks.h"
 
 namespace tactus::detail {
 namespace {

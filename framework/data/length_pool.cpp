@@ -1,8 +1,8 @@
-#include "tactus/data/length_pool.h"
+#include "data/length_pool.h"
 
 #include <algorithm>
 
-#include "tactus/data/permutation.h"
+#include "data/permutation.h"
 
 namespace tactus::detail {
 namespace {

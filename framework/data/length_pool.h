@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tactus/data/sampler.h"
+#include "data/sampler.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/data/loader.h"
+#include "data/loader.h"
 
 #include <utility>
 

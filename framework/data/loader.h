@@ -6,9 +6,9 @@
 #include <functional>
 #include <future>
 
+#include "data/sampler.h"
 #include "tactus/core/progress.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/sampler.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/data/masked_ids.h"
+#include "data/masked_ids.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "readers/list_cells.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/readers/list_cells.h"
 
 namespace tactus::detail {
 namespace {

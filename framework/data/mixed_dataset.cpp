@@ -7,11 +7,11 @@
 #include <cmath>
 #include <format>
 
+#include "data/labels.h"
+#include "data/permutation.h"
+#include "data/store_building.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/labels.h"
-#include "tactus/data/permutation.h"
-#include "tactus/data/store_building.h"
 #include "tactus/data/text_dataset.h"
 
 namespace tactus {

@@ -1,15 +1,15 @@
-#include "tactus/data/next_token_samples.h"
+#include "data/next_token_samples.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "data/chats.h"
+#include "data/document_cutter.h"
+#include "data/row_tokens.h"
+#include "data/tokenizing_queue.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/chats.h"
-#include "tactus/data/document_cutter.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/data/tokenizing_queue.h"
-#include "tactus/tokenizers/spelt_frame.h"
+#include "tokenizers/spelt_frame.h"
 
 namespace tactus::detail {
 namespace {

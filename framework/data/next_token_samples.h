@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/data/corpus.h"
-#include "tactus/data/row_tally.h"
+#include "data/corpus.h"
+#include "data/row_tally.h"
+#include "data/token_store.h"
 #include "tactus/data/text_options.h"
-#include "tactus/data/token_store.h"
 
 namespace tactus::detail {
 

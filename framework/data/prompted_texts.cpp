@@ -1,11 +1,11 @@
-#include "tactus/data/prompted_texts.h"
+#include "data/prompted_texts.h"
 
 #include <algorithm>
 #include <ranges>
 
+#include "core/strings.h"
+#include "data/row_tokens.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/row_tokens.h"
 
 namespace tactus::detail {
 

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "tactus/core/prompts.h"
-#include "tactus/templates/chat_template.h"
-#include "tactus/tokenizers/pipeline/components.h"
+#include "templates/chat_template.h"
+#include "tokenizers/pipeline/components.h"
 
 namespace tactus::detail {
 

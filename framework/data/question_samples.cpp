@@ -1,13 +1,13 @@
-#include "tactus/data/question_samples.h"
+#include "data/question_samples.h"
 
 #include <algorithm>
 #include <format>
 #include <span>
 
+#include "core/strings.h"
+#include "data/question_windows.h"
+#include "data/tokenizing_queue.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/question_windows.h"
-#include "tactus/data/tokenizing_queue.h"
 
 namespace tactus::detail {
 namespace {

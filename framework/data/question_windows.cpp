@@ -1,12 +1,12 @@
-#include "tactus/data/question_windows.h"
+#include "data/question_windows.h"
 
 #include <algorithm>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "data/row_tokens.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/tokenizers/token_ranges.h"
+#include "tokenizers/token_ranges.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "tactus/data/answer_places.h"
+#include "data/answer_places.h"
 #include "tactus/data/sample.h"
 
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/data/row_tally.h"
+#include "data/row_tally.h"
 
 #include <algorithm>
 #include <format>

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "tactus/data/label_collector.h"
+#include "data/label_collector.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/data/row_tokens.h"
+#include "data/row_tokens.h"
 
 #include <algorithm>
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/tokenizers/spelt_frame.h"
-#include "tactus/tokenizers/word_splitter.h"
+#include "tokenizers/spelt_frame.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {

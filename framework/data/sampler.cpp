@@ -1,14 +1,14 @@
-#include "tactus/data/sampler.h"
+#include "data/sampler.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 #include <format>
 
+#include "data/length_pool.h"
+#include "data/permutation.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/length_pool.h"
-#include "tactus/data/permutation.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
 // A first text is some whole sentences. The second, whether it follows or is from another document,
 // begins at a sentence and runs until the sample is full or the document ends, so that its form
 // gives nothing away.
-#include "tactus/data/sentence_pairs.h"
+#include "data/sentence_pairs.h"
 
 #include <algorithm>
 #include <ranges>

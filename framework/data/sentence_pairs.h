@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/data/token_store.h"
+#include "data/token_store.h"
 
 namespace tactus::detail {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus {
 

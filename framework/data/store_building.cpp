@@ -1,22 +1,22 @@
-#include "tactus/data/store_building.h"
+#include "data/store_building.h"
 
 #include <chrono>
 
+#include "core/progress_bar.h"
+#include "core/strings.h"
+#include "data/cache.h"
+#include "data/corpus.h"
+#include "data/embedder_samples.h"
+#include "data/framed_samples.h"
+#include "data/masked_ids.h"
+#include "data/next_token_samples.h"
+#include "data/question_samples.h"
+#include "data/row_tally.h"
+#include "data/sentence_pairs.h"
+#include "storage/bucket_files.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/progress_bar.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/cache.h"
-#include "tactus/data/corpus.h"
-#include "tactus/data/embedder_samples.h"
-#include "tactus/data/framed_samples.h"
-#include "tactus/data/masked_ids.h"
-#include "tactus/data/next_token_samples.h"
-#include "tactus/data/question_samples.h"
-#include "tactus/data/row_tally.h"
-#include "tactus/data/sentence_pairs.h"
-#include "tactus/storage/bucket_files.h"
-#include "tactus/templates/template_files.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "data/token_store.h"
 #include "tactus/data/text_options.h"
-#include "tactus/data/token_store.h"
 
 namespace tactus::detail {
 

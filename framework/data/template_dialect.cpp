@@ -1,11 +1,11 @@
-#include "tactus/data/template_dialect.h"
+#include "data/template_dialect.h"
 
 #include <algorithm>
 #include <format>
 
+#include "data/chat_fields.h"
+#include "data/chat_turn.h"
 #include "tactus/core/errors.h"
-#include "tactus/data/chat_fields.h"
-#include "tactus/data/chat_turn.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "tactus/core/json_limits.h"
-#include "tactus/data/chat_record.h"
-#include "tactus/templates/chat_template.h"
+#include "core/json_limits.h"
+#include "data/chat_record.h"
+#include "templates/chat_template.h"
 
 namespace tactus::detail {
 

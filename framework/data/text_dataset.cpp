@@ -4,13 +4,13 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
+#include "core/strings.h"
+#include "data/labels.h"
+#include "data/question_windows.h"
+#include "data/store_building.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/labels.h"
-#include "tactus/data/question_windows.h"
-#include "tactus/data/store_building.h"
 #include "tactus/data/token_dataset.h"
 
 namespace tactus {

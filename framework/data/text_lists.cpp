@@ -1,11 +1,11 @@
-#include "tactus/data/text_lists.h"
+#include "data/text_lists.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "readers/list_cells.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/list_cells.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/bucket_files.h"
 #include "tactus/core/errors.h"
-#include "tactus/storage/bucket_files.h"
 
 namespace tactus {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "data/token_store.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/token_store.h"
 
 namespace tactus {
 

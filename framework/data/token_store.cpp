@@ -1,10 +1,10 @@
-#include "tactus/data/token_store.h"
+#include "data/token_store.h"
 
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

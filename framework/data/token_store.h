@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
+#include "core/mapped_file.h"
 #include "tactus/core/files.h"
-#include "tactus/core/mapped_file.h"
 #include "tactus/data/sample.h"
 #include "tactus/data/sample_origin.h"
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "readers/rows.h"
 #include "tactus/core/errors.h"
-#include "tactus/readers/rows.h"
 
 namespace tactus::detail {
 

@@ -1,12 +1,12 @@
-#include "tactus/data/turn_markers.h"
+#include "data/turn_markers.h"
 
 #include <algorithm>
 #include <optional>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/templates/chat_template.h"
-#include "tactus/tokenizers/token_adding.h"
+#include "templates/chat_template.h"
+#include "tokenizers/token_adding.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/distributed/buckets.h"
+#include "distributed/buckets.h"
 
 #include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "tactus/distributed/partition.h"
+#include "distributed/partition.h"
 
 namespace tactus::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tactus/distributed/process_group.h"
-#include "tactus/weights/shards.h"
+#include "distributed/process_group.h"
+#include "weights/shards.h"
 
 namespace tactus::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 // The engines behind a ProcessGroup.
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/distributed/failure_watch.h"
+#include "distributed/failure_watch.h"
 
 #include <unistd.h>
 
@@ -6,8 +6,8 @@
 #include <condition_variable>
 #include <format>
 
+#include "distributed/process_group.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/process_group.h"
 
 namespace tactus::detail {
 namespace {

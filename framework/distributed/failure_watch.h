@@ -3,7 +3,7 @@
 #include <memory>
 #include <thread>
 
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 namespace tactus::detail {
 

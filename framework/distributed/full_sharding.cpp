@@ -1,4 +1,4 @@
-#include "tactus/distributed/full_sharding.h"
+#include "distributed/full_sharding.h"
 
 #include <ATen/core/grad_mode.h>
 
@@ -6,7 +6,7 @@
 #include <iterator>
 #include <utility>
 
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 namespace tactus::detail {
 

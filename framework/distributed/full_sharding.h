@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "tactus/distributed/gathered_weights.h"
-#include "tactus/distributed/gradient_exchange.h"
-#include "tactus/distributed/parallelism.h"
+#include "distributed/gathered_weights.h"
+#include "distributed/gradient_exchange.h"
+#include "distributed/parallelism.h"
 
 namespace tactus::detail {
 

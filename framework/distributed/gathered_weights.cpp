@@ -1,4 +1,4 @@
-#include "tactus/distributed/gathered_weights.h"
+#include "distributed/gathered_weights.h"
 
 #include <ATen/ATen.h>
 

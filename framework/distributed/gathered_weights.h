@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "tactus/distributed/buckets.h"
+#include "distributed/buckets.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/distributed/gpu_assignment.h"
+#include "distributed/gpu_assignment.h"
 
 #include <algorithm>
 #include <format>

@@ -1,4 +1,4 @@
-#include "tactus/distributed/gradient_exchange.h"
+#include "distributed/gradient_exchange.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "tactus/distributed/buckets.h"
+#include "distributed/buckets.h"
 
 namespace tactus::detail {
 

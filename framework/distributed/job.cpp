@@ -1,9 +1,9 @@
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 #include <format>
 #include <numeric>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 #include "tactus/core/time.h"
 
 namespace tactus::detail {

@@ -1,11 +1,11 @@
-#include "tactus/distributed/job_store.h"
+#include "distributed/job_store.h"
 
 #include <algorithm>
 #include <format>
 #include <thread>
 
+#include "distributed/process_group.h"
 #include "tactus/core/time.h"
-#include "tactus/distributed/process_group.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/distributed/launch.h"
+#include "distributed/launch.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -20,11 +20,11 @@
 #include <span>
 #include <tuple>
 
-#include "tactus/core/environment.h"
-#include "tactus/core/ignored_signals.h"
+#include "core/environment.h"
+#include "core/ignored_signals.h"
+#include "distributed/engines.h"
+#include "distributed/world.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/world.h"
 
 namespace tactus::detail {
 namespace {

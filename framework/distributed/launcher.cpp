@@ -1,4 +1,4 @@
-#include "tactus/distributed/launcher.h"
+#include "distributed/launcher.h"
 
 #include <charconv>
 #include <format>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "tactus/distributed/engines.h"
+#include "distributed/engines.h"
 
 // What a launcher's environment variables say about this process.
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/distributed/mesh.h"
+#include "distributed/mesh.h"
 
 #include <utility>
 

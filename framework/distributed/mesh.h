@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 namespace tactus::detail {
 

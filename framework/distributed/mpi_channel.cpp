@@ -1,11 +1,11 @@
-#include "tactus/distributed/mpi_channel.h"
+#include "distributed/mpi_channel.h"
 
 #include <algorithm>
 #include <array>
 #include <format>
 #include <thread>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 namespace tactus::detail {
 

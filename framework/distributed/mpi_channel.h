@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 namespace tactus::detail {
 

@@ -1,10 +1,10 @@
-#include "tactus/distributed/mpi_communicator.h"
+#include "distributed/mpi_communicator.h"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 namespace tactus::detail {
 namespace {

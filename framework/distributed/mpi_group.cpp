@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/mpi_job.h"
+#include "distributed/engines.h"
+#include "distributed/mpi_job.h"
 
 namespace tactus::detail {
 namespace {

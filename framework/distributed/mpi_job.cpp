@@ -1,4 +1,4 @@
-#include "tactus/distributed/mpi_job.h"
+#include "distributed/mpi_job.h"
 
 #include <algorithm>
 #include <future>

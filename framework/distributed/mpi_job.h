@@ -8,8 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "tactus/distributed/mpi_communicator.h"
-#include "tactus/distributed/process_group.h"
+#include "distributed/mpi_communicator.h"
+#include "distributed/process_group.h"
 
 namespace tactus::detail {
 

@@ -7,8 +7,8 @@
 #include <map>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/job_store.h"
+#include "distributed/engines.h"
+#include "distributed/job_store.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/distributed/parallelism.h"
+#include "distributed/parallelism.h"
 
 #include <utility>
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tactus/distributed/buckets.h"
-#include "tactus/distributed/tensor_parallel.h"
+#include "distributed/buckets.h"
+#include "distributed/tensor_parallel.h"
 
 namespace tactus::detail {
 

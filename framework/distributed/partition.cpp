@@ -1,13 +1,13 @@
-#include "tactus/distributed/partition.h"
+#include "distributed/partition.h"
 
 #include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
 
 #include <utility>
 
-#include "tactus/core/strings.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "core/strings.h"
+#include "ops/gpu.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 

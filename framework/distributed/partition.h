@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "distributed/mesh.h"
 #include "tactus/core/maps.h"
-#include "tactus/distributed/mesh.h"
-#include "tactus/weights/shards.h"
+#include "weights/shards.h"
 
 namespace tactus::detail {
 

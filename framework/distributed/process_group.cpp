@@ -1,4 +1,4 @@
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 #include <ATen/ATen.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/distributed/replicas.h"
+#include "distributed/replicas.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>

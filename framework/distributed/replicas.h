@@ -3,8 +3,8 @@
 #include <set>
 #include <vector>
 
-#include "tactus/distributed/gradient_exchange.h"
-#include "tactus/distributed/parallelism.h"
+#include "distributed/gradient_exchange.h"
+#include "distributed/parallelism.h"
 
 namespace tactus::detail {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <format>
 
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/store_job.h"
+#include "distributed/engines.h"
+#include "distributed/store_job.h"
 
 namespace tactus::detail {
 namespace {

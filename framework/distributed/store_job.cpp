@@ -1,4 +1,4 @@
-#include "tactus/distributed/store_job.h"
+#include "distributed/store_job.h"
 
 #include <format>
 #include <thread>

@@ -5,9 +5,9 @@
 #include <torch/csrc/distributed/c10d/Store.hpp>
 #include <vector>
 
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/job.h"
-#include "tactus/distributed/store_pulse.h"
+#include "distributed/engines.h"
+#include "distributed/job.h"
+#include "distributed/store_pulse.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/distributed/store_pulse.h"
+#include "distributed/store_pulse.h"
 
 #include <format>
 #include <thread>

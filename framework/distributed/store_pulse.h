@@ -7,7 +7,7 @@
 #include <torch/csrc/distributed/c10d/Store.hpp>
 #include <vector>
 
-#include "tactus/distributed/job.h"
+#include "distributed/job.h"
 
 // How the processes of a StoreJob learn of each other's health.
 namespace tactus::detail {

@@ -1,11 +1,11 @@
-#include "tactus/distributed/tensor_parallel.h"
+#include "distributed/tensor_parallel.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <utility>
 
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "tactus/distributed/partition.h"
+#include "distributed/partition.h"
 
 namespace tactus::detail {
 

@@ -1,16 +1,16 @@
-#include "tactus/distributed/world.h"
+#include "distributed/world.h"
 
 #include <cstdlib>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
+#include "distributed/engines.h"
+#include "distributed/failure_watch.h"
+#include "distributed/gpu_assignment.h"
+#include "distributed/launcher.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/engines.h"
-#include "tactus/distributed/failure_watch.h"
-#include "tactus/distributed/gpu_assignment.h"
-#include "tactus/distributed/launcher.h"
 
 namespace tactus::detail {
 namespace {

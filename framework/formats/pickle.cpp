@@ -1,11 +1,11 @@
 // A pickle is a program for a stack machine; Python's pickletools.py describes each instruction.
-#include "tactus/formats/pickle.h"
+#include "formats/pickle.h"
 
 #include <algorithm>
 #include <format>
 #include <unordered_map>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "tactus/formats/byte_reader.h"
-#include "tactus/formats/pickled.h"
+#include "formats/byte_reader.h"
+#include "formats/pickled.h"
 
 namespace tactus::detail {
 

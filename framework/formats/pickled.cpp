@@ -1,11 +1,11 @@
-#include "tactus/formats/pickled.h"
+#include "formats/pickled.h"
 
 #include <cmath>
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "tactus/core/json.h"
-#include "tactus/formats/byte_reader.h"
+#include "core/json.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

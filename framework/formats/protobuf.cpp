@@ -1,6 +1,6 @@
-#include "tactus/formats/protobuf.h"
+#include "formats/protobuf.h"
 
-#include "tactus/formats/byte_reader.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 

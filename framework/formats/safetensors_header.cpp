@@ -1,13 +1,13 @@
 // The format: 8 bytes of little-endian header length, a JSON header, and the tensors' data with
 // no gaps.
-#include "tactus/formats/safetensors_header.h"
+#include "formats/safetensors_header.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/json.h"
+#include "formats/byte_reader.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
-#include "tactus/formats/tensor_layout.h"
+#include "formats/tensor_layout.h"
 
-#include "tactus/formats/byte_reader.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 

@@ -1,6 +1,6 @@
 // The index is a LevelDB table. Its first key is empty and holds a BundleHeaderProto; each other
 // is a variable's name and holds a BundleEntryProto (tensorflow/core/protobuf/tensor_bundle.proto).
-#include "tactus/formats/tensorflow_bundle.h"
+#include "formats/tensorflow_bundle.h"
 
 #include <crc32c/crc32c.h>
 
@@ -8,11 +8,11 @@
 #include <functional>
 #include <map>
 
+#include "core/mapped_file.h"
+#include "formats/byte_reader.h"
+#include "formats/protobuf.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/mapped_file.h"
-#include "tactus/formats/byte_reader.h"
-#include "tactus/formats/protobuf.h"
 
 namespace tactus::detail {
 namespace {

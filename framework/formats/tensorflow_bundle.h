@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/formats/tensor_layout.h"
+#include "formats/tensor_layout.h"
 
 namespace tactus::detail {
 

@@ -1,7 +1,7 @@
 // Both formats are as PyTorch's torch/serialization.py has them. The pickle refers to a storage as
 // ("storage", class, key, device, elements). A zip keeps it in the member data/KEY. The older
 // format is five pickles and then each storage, after its number of elements.
-#include "tactus/formats/torch_file.h"
+#include "formats/torch_file.h"
 
 #include <format>
 

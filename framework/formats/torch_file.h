@@ -7,10 +7,10 @@
 
 #include <set>
 
-#include "tactus/core/mapped_file.h"
-#include "tactus/formats/pickle.h"
-#include "tactus/formats/tensor_layout.h"
-#include "tactus/formats/zip_archive.h"
+#include "core/mapped_file.h"
+#include "formats/pickle.h"
+#include "formats/tensor_layout.h"
+#include "formats/zip_archive.h"
 
 namespace tactus::detail {
 

@@ -1,7 +1,7 @@
-#include "tactus/formats/zip_archive.h"
+#include "formats/zip_archive.h"
 
-#include "tactus/core/environment.h"
-#include "tactus/formats/byte_reader.h"
+#include "core/environment.h"
+#include "formats/byte_reader.h"
 
 #if TACTUS_HAS_ZIP
 #include <zip.h>

@@ -3,11 +3,11 @@
 #include <ATen/ATen.h>
 #include <format>
 
+#include "distributed/tensor_parallel.h"
+#include "ops/recompute.h"
 #include "tactus/core/errors.h"
-#include "tactus/distributed/tensor_parallel.h"
 #include "tactus/nn/key_value_cache.h"
 #include "tactus/ops/attention.h"
-#include "tactus/ops/recompute.h"
 #include "tactus/ops/rotary.h"
 
 namespace tactus::nn {

@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include "ops/gpu.h"
+#include "ops/linear_routes.h"
+#include "ops/recompute.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/linear_routes.h"
-#include "tactus/ops/recompute.h"
 
 namespace tactus::nn {
 

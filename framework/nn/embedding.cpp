@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include "tactus/distributed/tensor_parallel.h"
-#include "tactus/nn/split_cross_entropy.h"
-#include "tactus/nn/token_rows.h"
-#include "tactus/ops/autocast.h"
+#include "distributed/tensor_parallel.h"
+#include "nn/split_cross_entropy.h"
+#include "nn/token_rows.h"
+#include "ops/autocast.h"
 #include "tactus/ops/linear.h"
 
 namespace tactus::nn {

@@ -4,8 +4,8 @@
 
 #include <format>
 
+#include "ops/gpu.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/gpu.h"
 
 namespace tactus::nn {
 

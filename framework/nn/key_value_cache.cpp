@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "ops/cached_attention.h"
+#include "ops/gpu.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/cached_attention.h"
-#include "tactus/ops/gpu.h"
 
 namespace tactus::nn {
 

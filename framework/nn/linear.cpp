@@ -6,11 +6,11 @@
 #include <cmath>
 #include <utility>
 
-#include "tactus/distributed/tensor_parallel.h"
-#include "tactus/ops/fetched_linear.h"
+#include "distributed/tensor_parallel.h"
+#include "ops/fetched_linear.h"
+#include "ops/low_rank.h"
 #include "tactus/ops/linear.h"
-#include "tactus/ops/low_rank.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::nn {
 

@@ -2,8 +2,8 @@
 
 #include <ATen/ops/tensor.h>
 
+#include "distributed/tensor_parallel.h"
 #include "tactus/core/errors.h"
-#include "tactus/distributed/tensor_parallel.h"
 #include "tactus/ops/activation.h"
 
 namespace tactus::nn {

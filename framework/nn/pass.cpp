@@ -5,8 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "ops/gpu.h"
 #include "tactus/nn/key_value_cache.h"
-#include "tactus/ops/gpu.h"
 #include "tactus/ops/rotary.h"
 
 namespace tactus::nn {

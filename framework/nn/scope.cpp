@@ -2,7 +2,7 @@
 
 #include <ATen/ops/zeros.h>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::nn {
 namespace {

@@ -1,13 +1,13 @@
-#include "tactus/nn/split_cross_entropy.h"
+#include "nn/split_cross_entropy.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
-#include "tactus/distributed/tensor_parallel.h"
-#include "tactus/ops/autocast.h"
+#include "distributed/tensor_parallel.h"
+#include "ops/autocast.h"
+#include "ops/recompute.h"
 #include "tactus/ops/linear.h"
-#include "tactus/ops/recompute.h"
 
 namespace tactus::nn {
 namespace {

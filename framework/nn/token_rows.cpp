@@ -1,9 +1,9 @@
-#include "tactus/nn/token_rows.h"
+#include "nn/token_rows.h"
 
 #include <ATen/ATen.h>
 
 #include "tactus/ops/linear.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::nn {
 namespace {

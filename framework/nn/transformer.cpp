@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/graphs.h"
+#include "ops/gpu.h"
+#include "ops/graphs.h"
 
 namespace tactus::nn {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::nn {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/ops/adamw.h"
+#include "ops/adamw.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cuda/operations.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,11 +1,11 @@
-#include "tactus/ops/add_product.h"
+#include "ops/add_product.h"
 
 #include <ATen/ATen.h>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/onednn_matmul.h"
-#include "tactus/ops/routing.h"
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cpu/onednn_matmul.h"
+#include "ops/routing.h"
 
 namespace tactus::ops {
 

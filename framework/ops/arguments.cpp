@@ -1,11 +1,11 @@
-#include "tactus/ops/arguments.h"
+#include "ops/arguments.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/strings.h"
+#include "ops/cpu/conversion.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/ops/cpu/conversion.h"
 
 namespace tactus::ops {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tactus/ops/cpu/matrix.h"
+#include "ops/cpu/matrix.h"
 
 namespace tactus::ops {
 

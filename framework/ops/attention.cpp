@@ -8,13 +8,13 @@
 #include <cmath>
 #include <format>
 
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cuda/operations.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 namespace {

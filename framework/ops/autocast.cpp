@@ -1,4 +1,4 @@
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 #include <ATen/autocast_mode.h>
 

@@ -1,13 +1,13 @@
-#include "tactus/ops/cached_attention.h"
+#include "ops/cached_attention.h"
 
 #include <ATen/ATen.h>
 
 #include <cmath>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
+#include "ops/arguments.h"
+#include "ops/cpu/kernels.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 
 namespace tactus::ops {
 namespace {

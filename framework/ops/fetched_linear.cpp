@@ -1,15 +1,15 @@
-#include "tactus/ops/fetched_linear.h"
+#include "ops/fetched_linear.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/multiply.h"
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cpu/multiply.h"
+#include "ops/linear_routes.h"
 #include "tactus/ops/linear.h"
-#include "tactus/ops/linear_routes.h"
 
 namespace tactus::ops {
 namespace {

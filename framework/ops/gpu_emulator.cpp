@@ -1,4 +1,4 @@
-#include "tactus/ops/gpu_emulator.h"
+#include "ops/gpu_emulator.h"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "tactus/ops/graph_layout.h"
+#include "ops/graph_layout.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "tactus/ops/graphs.h"
+#include "ops/graphs.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/autocast.h"
+#include "ops/cuda/graph_pool.h"
+#include "ops/cuda/operations.h"
+#include "ops/generator.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cuda/graph_pool.h"
-#include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/generator.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 

@@ -8,8 +8,8 @@
 #include <memory>
 #include <vector>
 
+#include "ops/graph_layout.h"
 #include "tactus/ops/dropout.h"
-#include "tactus/ops/graph_layout.h"
 
 namespace tactus::ops {
 

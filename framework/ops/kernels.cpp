@@ -5,7 +5,7 @@
 #include <format>
 #include <utility>
 
-#include "tactus/ops/cpu/gemm.h"
+#include "ops/cpu/gemm.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/ops/routing.h"
+#include "ops/routing.h"
 
 // For operations that begin with a matrix product.
 namespace tactus::ops {

@@ -1,12 +1,12 @@
-#include "tactus/ops/low_rank.h"
+#include "ops/low_rank.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/cpu/multiply.h"
+#include "ops/arguments.h"
+#include "ops/cpu/multiply.h"
+#include "ops/linear_routes.h"
 #include "tactus/ops/linear.h"
-#include "tactus/ops/linear_routes.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/ops/memory_budget.h"
+#include "ops/memory_budget.h"
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-#include "tactus/core/control_groups.h"
+#include "core/control_groups.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/ops/reading.h"
+#include "ops/reading.h"
 
 #include <ATen/ATen.h>
 #include <c10/core/Event.h>
@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/gpu_emulator.h"
+#include "ops/gpu.h"
+#include "ops/gpu_emulator.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/ops/recompute.h"
+#include "ops/recompute.h"
 
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 namespace tactus::ops {
 namespace {

@@ -3,11 +3,11 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/routing.h"
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cuda/operations.h"
+#include "ops/routing.h"
 
 namespace tactus::ops {
 namespace {

@@ -1,13 +1,13 @@
-#include "tactus/ops/routing.h"
+#include "ops/routing.h"
 
 #include <algorithm>
 #include <atomic>
 #include <new>
 #include <utility>
 
+#include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/ops/gpu.h"
 #include "tactus/ops/kernels.h"
 
 namespace tactus::ops {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "ops/routing.h"
 #include "tactus/ops/kernels.h"
-#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "ops/gpu.h"
 #include "tactus/ops/attention.h"
-#include "tactus/ops/gpu.h"
 
 namespace tactus::ops {
 

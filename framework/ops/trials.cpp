@@ -1,16 +1,16 @@
-#include "tactus/ops/trials.h"
+#include "ops/trials.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include "ops/adamw.h"
+#include "ops/autocast.h"
+#include "ops/cuda/operations.h"
+#include "ops/gpu.h"
+#include "ops/graphs.h"
 #include "tactus/ops/activation.h"
-#include "tactus/ops/adamw.h"
 #include "tactus/ops/attention.h"
-#include "tactus/ops/autocast.h"
 #include "tactus/ops/cross_entropy.h"
-#include "tactus/ops/cuda/operations.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/graphs.h"
 #include "tactus/ops/layer_norm.h"
 #include "tactus/ops/linear.h"
 #include "tactus/ops/rms_norm.h"

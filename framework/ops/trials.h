@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
+#include "ops/routing.h"
 #include "tactus/ops/kernels.h"
-#include "tactus/ops/routing.h"
 
 namespace tactus::ops {
 

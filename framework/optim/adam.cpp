@@ -5,9 +5,9 @@
 
 #include <cmath>
 
+#include "distributed/partition.h"
+#include "ops/adamw.h"
 #include "tactus/core/errors.h"
-#include "tactus/distributed/partition.h"
-#include "tactus/ops/adamw.h"
 
 namespace tactus {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "tactus/distributed/parallelism.h"
-#include "tactus/ops/adamw.h"
-#include "tactus/ops/gpu.h"
+#include "distributed/parallelism.h"
+#include "ops/adamw.h"
+#include "ops/gpu.h"
 
 namespace tactus {
 namespace {

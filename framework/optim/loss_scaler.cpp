@@ -1,4 +1,4 @@
-#include "tactus/optim/loss_scaler.h"
+#include "optim/loss_scaler.h"
 
 #include <ATen/ATen.h>
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tactus/core/strings.h"
-#include "tactus/distributed/partition.h"
-#include "tactus/ops/add_product.h"
+#include "core/strings.h"
+#include "distributed/partition.h"
+#include "ops/add_product.h"
 
 namespace tactus {
 namespace {

@@ -7,9 +7,9 @@
 #include <map>
 #include <tuple>
 
+#include "core/strings.h"
+#include "distributed/partition.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/distributed/partition.h"
 
 namespace tactus {
 

@@ -5,9 +5,9 @@
 #include <c10/util/accumulate.h>
 #include <ranges>
 
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/torch_state.h"
-#include "tactus/weights/tensor_reading.h"
+#include "core/strings.h"
+#include "pretrained/torch_state.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

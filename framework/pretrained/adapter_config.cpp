@@ -1,17 +1,17 @@
-#include "tactus/pretrained/adapter_config.h"
+#include "pretrained/adapter_config.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <format>
 
-#include "tactus/checkpoint/adapter_files.h"
+#include "checkpoint/adapter_files.h"
+#include "core/json.h"
+#include "core/supported_settings.h"
+#include "pretrained/adapter_keys.h"
+#include "pretrained/token_layers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/pretrained/adapter_keys.h"
-#include "tactus/pretrained/token_layers.h"
 
 namespace tactus::detail {
 namespace {

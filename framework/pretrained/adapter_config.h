@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tactus/pretrained/base_model.h"
+#include "pretrained/base_model.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/pretrained/adapter_folder.h"
+#include "pretrained/adapter_folder.h"
 
 #include <ATen/core/Tensor.h>
 
@@ -6,16 +6,16 @@
 #include <format>
 #include <ranges>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "pretrained/adapter_weights.h"
+#include "pretrained/model_files.h"
+#include "pretrained/source.h"
+#include "pretrained/token_layers.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/pretrained/adapter_weights.h"
-#include "tactus/pretrained/model_files.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/pretrained/token_layers.h"
-#include "tactus/templates/template_files.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

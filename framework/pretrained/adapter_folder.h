@@ -3,9 +3,9 @@
 #include <array>
 #include <filesystem>
 
-#include "tactus/checkpoint/adapter_files.h"
+#include "checkpoint/adapter_files.h"
+#include "pretrained/adapter_config.h"
 #include "tactus/core/model_description.h"
-#include "tactus/pretrained/adapter_config.h"
 
 // A folder with a LoRA adapter, from PEFT or from Tactus.
 namespace tactus::detail {

@@ -1,15 +1,15 @@
-#include "tactus/pretrained/adapter_keys.h"
+#include "pretrained/adapter_keys.h"
 
 #include <algorithm>
 #include <array>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "formats/byte_reader.h"
+#include "pretrained/python_pattern.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/formats/byte_reader.h"
-#include "tactus/pretrained/python_pattern.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <format>
 
+#include "core/supported_settings.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/adapter_weights.h"
+#include "pretrained/formats.h"
+#include "pretrained/token_layers.h"
+#include "pretrained/weight_names.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/adapter_weights.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/token_layers.h"
-#include "tactus/pretrained/weight_names.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

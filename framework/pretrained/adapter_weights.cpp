@@ -1,17 +1,17 @@
-#include "tactus/pretrained/adapter_weights.h"
+#include "pretrained/adapter_weights.h"
 
 #include <ATen/core/Tensor.h>
 
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/adapter_keys.h"
+#include "pretrained/formats.h"
+#include "pretrained/token_layers.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/adapter_keys.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/token_layers.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "pretrained/adapter_config.h"
 #include "tactus/core/maps.h"
-#include "tactus/pretrained/adapter_config.h"
 
 // The tensors of a LoRA adapter, as PEFT stores them.
 namespace tactus::detail {

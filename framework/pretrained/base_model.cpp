@@ -1,15 +1,15 @@
-#include "tactus/pretrained/base_model.h"
+#include "pretrained/base_model.h"
 
 #include <ATen/core/Tensor.h>
 
 #include <format>
 
-#include "tactus/checkpoint/holds.h"
-#include "tactus/core/checksum.h"
+#include "checkpoint/holds.h"
+#include "core/checksum.h"
+#include "pretrained/bucket_model.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/bucket_model.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

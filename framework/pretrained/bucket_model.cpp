@@ -1,13 +1,13 @@
-#include "tactus/pretrained/bucket_model.h"
+#include "pretrained/bucket_model.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/core/bucket_address.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/model_files.h"
-#include "tactus/remote/remote_run.h"
-#include "tactus/templates/template_files.h"
+#include "core/bucket_address.h"
+#include "core/strings.h"
+#include "pretrained/model_files.h"
+#include "remote/remote_run.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

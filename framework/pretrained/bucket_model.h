@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "tactus/storage/bucket_cache.h"
+#include "storage/bucket_cache.h"
 
 namespace tactus::detail {
 

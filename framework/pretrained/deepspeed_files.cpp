@@ -1,11 +1,11 @@
-#include "tactus/pretrained/deepspeed_files.h"
+#include "pretrained/deepspeed_files.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/glob.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

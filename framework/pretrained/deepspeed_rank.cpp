@@ -1,14 +1,14 @@
-#include "tactus/pretrained/deepspeed_rank.h"
+#include "pretrained/deepspeed_rank.h"
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 
 #include <format>
 
+#include "pretrained/master_weights.h"
+#include "pretrained/torch_state.h"
 #include "tactus/core/log.h"
-#include "tactus/pretrained/master_weights.h"
-#include "tactus/pretrained/torch_state.h"
-#include "tactus/weights/tensor_reading.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tactus/pretrained/deepspeed_files.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/pretrained/zero_shards.h"
+#include "pretrained/deepspeed_files.h"
+#include "pretrained/source.h"
+#include "pretrained/zero_shards.h"
 
 namespace tactus::detail {
 

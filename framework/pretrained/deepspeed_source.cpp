@@ -2,10 +2,10 @@
 // copies of the whole one's.
 #include <format>
 
+#include "pretrained/deepspeed_rank.h"
+#include "pretrained/formats.h"
+#include "pretrained/split_rules.h"
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/deepspeed_rank.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/split_rules.h"
 
 namespace tactus::detail {
 namespace {

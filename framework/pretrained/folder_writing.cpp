@@ -1,14 +1,14 @@
-#include "tactus/pretrained/folder_writing.h"
+#include "pretrained/folder_writing.h"
 
 #include <ATen/core/Tensor.h>
 #include <unistd.h>
 
 #include <format>
 
+#include "core/glob.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/glob.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/pretrained/source.h"
+#include "pretrained/source.h"
 
 // The Source of each format.
 namespace tactus::detail {

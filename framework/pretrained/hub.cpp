@@ -6,21 +6,21 @@
 // Python has no use for these two:
 //   .not_served/COMMIT/FILE   empty, for a file that a mirror of the hub lacked when last asked
 //   .unanswered/COMMIT/FILE   empty, for a file that was asked for, and has not arrived
-#include "tactus/pretrained/hub.h"
+#include "pretrained/hub.h"
 
 #include <algorithm>
 #include <chrono>
 #include <limits>
 #include <thread>
 
-#include "tactus/config/paths.h"
-#include "tactus/core/environment.h"
+#include "config/paths.h"
+#include "core/environment.h"
+#include "core/privacy.h"
+#include "core/progress_bar.h"
+#include "core/strings.h"
+#include "pretrained/partial_download.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/privacy.h"
-#include "tactus/core/progress_bar.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/partial_download.h"
 
 namespace tactus::detail {
 namespace {

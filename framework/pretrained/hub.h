@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "storage/http.h"
 #include "tactus/core/files.h"
-#include "tactus/storage/http.h"
 
 namespace tactus::detail {
 

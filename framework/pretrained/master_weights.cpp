@@ -1,11 +1,11 @@
-#include "tactus/pretrained/master_weights.h"
+#include "pretrained/master_weights.h"
 
 #include <ATen/core/Tensor.h>
 
 #include <algorithm>
 
 #include "tactus/core/log.h"
-#include "tactus/weights/tensor_reading.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "formats/torch_file.h"
 #include "tactus/core/maps.h"
-#include "tactus/formats/torch_file.h"
 
 namespace tactus::detail {
 

@@ -1,14 +1,14 @@
-#include "tactus/pretrained/model_files.h"
+#include "pretrained/model_files.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/json.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/templates/template_files.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 

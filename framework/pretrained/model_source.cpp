@@ -5,14 +5,14 @@
 #include <map>
 #include <mutex>
 
-#include "tactus/config/paths.h"
-#include "tactus/core/bucket_address.h"
+#include "config/paths.h"
+#include "core/bucket_address.h"
+#include "core/strings.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/bucket_model.h"
+#include "pretrained/hub.h"
+#include "pretrained/model_files.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/bucket_model.h"
-#include "tactus/pretrained/hub.h"
-#include "tactus/pretrained/model_files.h"
 #include "tactus/pretrained/sentence_transformers.h"
 
 namespace tactus::detail {

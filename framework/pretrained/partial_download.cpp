@@ -1,4 +1,4 @@
-#include "tactus/pretrained/partial_download.h"
+#include "pretrained/partial_download.h"
 
 #include <unistd.h>
 
@@ -9,10 +9,10 @@
 #include <format>
 #include <random>
 
-#include "tactus/core/environment.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/mapped_file.h"
-#include "tactus/core/strings.h"
+#include "core/environment.h"
+#include "core/glob.h"
+#include "core/mapped_file.h"
+#include "core/strings.h"
 
 #if TACTUS_HAS_CURL
 #include <openssl/sha.h>

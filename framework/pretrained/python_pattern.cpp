@@ -1,12 +1,12 @@
-#include "tactus/pretrained/python_pattern.h"
+#include "pretrained/python_pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include <format>
 
-#include "tactus/core/strings.h"
-#include "tactus/formats/byte_reader.h"
+#include "core/strings.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 

@@ -2,14 +2,14 @@
 
 #include <format>
 
+#include "checkpoint/shard_files.h"
+#include "core/json.h"
+#include "pretrained/formats.h"
+#include "pretrained/model_files.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/checkpoint/shard_files.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/model_files.h"
-#include "tactus/weights/lazy_tensor.h"
 #include "tactus/weights/safetensors.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

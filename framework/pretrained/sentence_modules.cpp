@@ -1,13 +1,13 @@
-#include "tactus/pretrained/sentence_modules.h"
+#include "pretrained/sentence_modules.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "core/unknown_keys.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/core/unknown_keys.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,12 +4,12 @@
 #include <format>
 #include <functional>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "core/unknown_keys.h"
+#include "pretrained/sentence_modules.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/core/unknown_keys.h"
-#include "tactus/pretrained/sentence_modules.h"
 
 namespace tactus::detail {
 namespace {

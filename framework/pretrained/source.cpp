@@ -1,18 +1,18 @@
-#include "tactus/pretrained/source.h"
+#include "pretrained/source.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/checkpoint/run_folder.h"
+#include "checkpoint/run_folder.h"
+#include "core/glob.h"
+#include "core/mapped_file.h"
+#include "core/strings.h"
+#include "core/text_file.h"
+#include "formats/tensorflow_bundle.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/formats.h"
+#include "pretrained/model_files.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/mapped_file.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/formats/tensorflow_bundle.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/model_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "tactus/pretrained/split_rules.h"
+#include "pretrained/split_rules.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/formats/byte_reader.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "tactus/pretrained/universal_info.h"
+#include "pretrained/universal_info.h"
 #include "tactus/pretrained/whole_weights.h"
 
 namespace tactus::detail {

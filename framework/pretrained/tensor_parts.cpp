@@ -1,4 +1,4 @@
-#include "tactus/pretrained/tensor_parts.h"
+#include "pretrained/tensor_parts.h"
 
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <format>
 
-#include "tactus/formats/byte_reader.h"
-#include "tactus/weights/tensor_reading.h"
+#include "formats/byte_reader.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "tactus/core/strings.h"
-#include "tactus/formats/tensorflow_bundle.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/weights/tensor_reading.h"
+#include "core/strings.h"
+#include "formats/tensorflow_bundle.h"
+#include "pretrained/formats.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

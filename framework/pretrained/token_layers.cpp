@@ -1,11 +1,11 @@
-#include "tactus/pretrained/token_layers.h"
+#include "pretrained/token_layers.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
-#include "tactus/core/strings.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "core/strings.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,10 +1,10 @@
 #include <format>
 
-#include "tactus/core/json.h"
-#include "tactus/pretrained/formats.h"
-#include "tactus/pretrained/torch_state.h"
-#include "tactus/weights/lazy_tensor.h"
-#include "tactus/weights/tensor_reading.h"
+#include "core/json.h"
+#include "pretrained/formats.h"
+#include "pretrained/torch_state.h"
+#include "weights/lazy_tensor.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

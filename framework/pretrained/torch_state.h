@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "tactus/formats/torch_file.h"
-#include "tactus/pretrained/source.h"
+#include "formats/torch_file.h"
+#include "pretrained/source.h"
 
 // What PyTorch's modules and optimizers put in a file.
 namespace tactus::detail {

@@ -1,11 +1,11 @@
 // The keys, and which of them counts first, are as in DeepSpeed's checkpoint/ds_to_universal.py.
-#include "tactus/pretrained/universal_info.h"
+#include "pretrained/universal_info.h"
 
 #include <algorithm>
 #include <format>
 
-#include "tactus/core/strings.h"
-#include "tactus/formats/byte_reader.h"
+#include "core/strings.h"
+#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

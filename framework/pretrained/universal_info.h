@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
-#include "tactus/formats/pickled.h"
-#include "tactus/pretrained/python_pattern.h"
-#include "tactus/pretrained/tensor_parts.h"
+#include "formats/pickled.h"
+#include "pretrained/python_pattern.h"
+#include "pretrained/tensor_parts.h"
 
 namespace tactus::detail {
 

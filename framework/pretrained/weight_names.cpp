@@ -1,12 +1,12 @@
-#include "tactus/pretrained/weight_names.h"
+#include "pretrained/weight_names.h"
 
 #include <ATen/core/Tensor.h>
 
 #include <format>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 

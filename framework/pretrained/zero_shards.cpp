@@ -1,4 +1,4 @@
-#include "tactus/pretrained/zero_shards.h"
+#include "pretrained/zero_shards.h"
 
 #include <ATen/ceil_div.h>
 #include <ATen/ops/empty.h>
@@ -7,8 +7,8 @@
 
 #include <ranges>
 
-#include "tactus/pretrained/torch_state.h"
-#include "tactus/weights/tensor_reading.h"
+#include "pretrained/torch_state.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

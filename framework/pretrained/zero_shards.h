@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "formats/torch_file.h"
 #include "tactus/core/maps.h"
-#include "tactus/formats/torch_file.h"
 
 namespace tactus::detail {
 

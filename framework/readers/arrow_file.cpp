@@ -1,13 +1,13 @@
-#include "tactus/readers/arrow_file.h"
+#include "readers/arrow_file.h"
 
 #include <algorithm>
 #include <deque>
 #include <format>
 #include <mutex>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
+#include "core/strings.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
 
 #if TACTUS_HAS_PARQUET
 #include <arrow/io/file.h>
@@ -20,8 +20,8 @@
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
-#include "tactus/readers/arrow_limits.h"
-#include "tactus/readers/arrow_values.h"
+#include "readers/arrow_limits.h"
+#include "readers/arrow_values.h"
 #endif
 
 namespace tactus::detail {

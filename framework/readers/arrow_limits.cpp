@@ -1,13 +1,13 @@
-#include "tactus/readers/arrow_limits.h"
+#include "readers/arrow_limits.h"
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
 
 #include <format>
 
+#include "core/json_limits.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json_limits.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,14 +2,14 @@
 #include <format>
 #include <set>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "readers/arrow_file.h"
+#include "readers/chat_columns.h"
+#include "readers/record_fields.h"
+#include "readers/row_formats.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/readers/arrow_file.h"
-#include "tactus/readers/chat_columns.h"
-#include "tactus/readers/record_fields.h"
-#include "tactus/readers/row_formats.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,13 +1,13 @@
-#include "tactus/readers/arrow_values.h"
+#include "readers/arrow_values.h"
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
 #include <arrow/util/float16.h>
 
+#include "core/json_limits.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json_limits.h"
-#include "tactus/core/text_file.h"
 
 namespace tactus::detail {
 namespace {

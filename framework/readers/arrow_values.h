@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <nlohmann/json.hpp>
 
-#include "tactus/readers/arrow_file.h"
+#include "readers/arrow_file.h"
 
 namespace arrow {
 class Array;

@@ -1,8 +1,8 @@
-#include "tactus/readers/cell_splitter.h"
+#include "readers/cell_splitter.h"
 
 #include <optional>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,12 +1,12 @@
-#include "tactus/readers/chat_columns.h"
+#include "readers/chat_columns.h"
 
 #include <algorithm>
 #include <format>
 #include <span>
 
+#include "core/strings.h"
+#include "readers/record_fields.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/record_fields.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 
 // The keys of a chat's record that Tactus, transformers, TRL, LLaMA-Factory or axolotl act on. Any
 // other, such as an id, changes nothing. Of several spellings, the first that a record has counts.

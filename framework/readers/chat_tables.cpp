@@ -1,7 +1,7 @@
+#include "readers/chat_columns.h"
+#include "readers/row_formats.h"
+#include "readers/shown_format.h"
 #include "tactus/core/errors.h"
-#include "tactus/readers/chat_columns.h"
-#include "tactus/readers/row_formats.h"
-#include "tactus/readers/shown_format.h"
 
 namespace tactus::detail {
 

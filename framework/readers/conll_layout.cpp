@@ -1,9 +1,9 @@
-#include "tactus/readers/conll_layout.h"
+#include "readers/conll_layout.h"
 
 #include <algorithm>
 #include <cctype>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include <format>
 #include <utility>
 
-#include "tactus/core/strings.h"
-#include "tactus/readers/conll_layout.h"
-#include "tactus/readers/row_formats.h"
+#include "core/strings.h"
+#include "readers/conll_layout.h"
+#include "readers/row_formats.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/readers/decompression.h"
+#include "readers/decompression.h"
 
 #include <zlib.h>
 #include <zstd.h>

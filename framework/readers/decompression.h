@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tactus/core/text_file.h"
+#include "core/text_file.h"
 
 // Damaged or truncated data is an InputError about `name`. Several streams end to end are one.
 namespace tactus::detail {

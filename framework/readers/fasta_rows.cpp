@@ -1,7 +1,7 @@
 #include <format>
 
-#include "tactus/core/strings.h"
-#include "tactus/readers/row_formats.h"
+#include "core/strings.h"
+#include "readers/row_formats.h"
 
 namespace tactus::detail {
 

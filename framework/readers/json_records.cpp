@@ -1,11 +1,11 @@
-#include "tactus/readers/json_records.h"
+#include "readers/json_records.h"
 
 #include <format>
 #include <string>
 #include <utility>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

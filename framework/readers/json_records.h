@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "tactus/readers/streams.h"
+#include "readers/streams.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
-#include "tactus/core/json_limits.h"
-#include "tactus/readers/chat_columns.h"
-#include "tactus/readers/json_records.h"
-#include "tactus/readers/record_fields.h"
-#include "tactus/readers/row_formats.h"
+#include "core/json_limits.h"
+#include "readers/chat_columns.h"
+#include "readers/json_records.h"
+#include "readers/record_fields.h"
+#include "readers/row_formats.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/readers/list_cells.h"
+#include "readers/list_cells.h"
 
 #include <utf8proc.h>
 
@@ -7,7 +7,7 @@
 #include <charconv>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 
 // Lists that were saved as text, as pandas and `datasets` put them in a CSV cell.
 namespace tactus::detail {

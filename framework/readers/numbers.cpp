@@ -1,11 +1,11 @@
-#include "tactus/readers/numbers.h"
+#include "readers/numbers.h"
 
 #include <algorithm>
 #include <string>
 #include <vector>
 
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
+#include "core/strings.h"
+#include "core/unicode.h"
 
 namespace tactus::detail {
 namespace {

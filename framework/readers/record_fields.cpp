@@ -1,9 +1,9 @@
-#include "tactus/readers/record_fields.h"
+#include "readers/record_fields.h"
 
 #include <format>
 
-#include "tactus/core/strings.h"
-#include "tactus/readers/list_cells.h"
+#include "core/strings.h"
+#include "readers/list_cells.h"
 
 namespace tactus::detail {
 namespace {

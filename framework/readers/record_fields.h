@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/core/strings.h"
-#include "tactus/readers/rows.h"
+#include "core/strings.h"
+#include "readers/rows.h"
 
 namespace tactus::detail {
 

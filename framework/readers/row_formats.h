@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/readers/rows.h"
-#include "tactus/readers/streams.h"
+#include "readers/rows.h"
+#include "readers/streams.h"
 
 // The reader of each format.
 namespace tactus::detail {

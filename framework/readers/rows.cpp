@@ -1,18 +1,18 @@
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <utility>
 
+#include "core/strings.h"
+#include "readers/arrow_file.h"
+#include "readers/numbers.h"
+#include "readers/row_formats.h"
+#include "readers/shown_format.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/arrow_file.h"
-#include "tactus/readers/numbers.h"
-#include "tactus/readers/row_formats.h"
-#include "tactus/readers/shown_format.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "tactus/readers/shown_format.h"
+#include "readers/shown_format.h"
 
 #include <algorithm>
 #include <set>
 
+#include "core/strings.h"
+#include "readers/cell_splitter.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/cell_splitter.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "readers/streams.h"
 #include "tactus/readers/row_spec.h"
-#include "tactus/readers/streams.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/readers/streams.h"
+#include "readers/streams.h"
 
 #include <algorithm>
 #include <memory>
 #include <vector>
 
-#include "tactus/core/environment.h"
-#include "tactus/readers/decompression.h"
+#include "core/environment.h"
+#include "readers/decompression.h"
 
 #if TACTUS_HAS_ARCHIVE
 #include <archive.h>

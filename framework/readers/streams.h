@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tactus/core/text_file.h"
+#include "core/text_file.h"
 
 namespace tactus::detail {
 

@@ -1,14 +1,14 @@
-#include "tactus/readers/table_checks.h"
+#include "readers/table_checks.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <format>
 
+#include "core/strings.h"
+#include "core/unicode.h"
+#include "readers/numbers.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/unicode.h"
-#include "tactus/readers/numbers.h"
 
 namespace tactus::detail {
 namespace {

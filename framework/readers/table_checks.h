@@ -3,8 +3,8 @@
 #include <set>
 #include <span>
 
-#include "tactus/readers/cell_splitter.h"
-#include "tactus/readers/rows.h"
+#include "readers/cell_splitter.h"
+#include "readers/rows.h"
 
 namespace tactus::detail {
 

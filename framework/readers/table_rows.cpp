@@ -4,13 +4,13 @@
 #include <memory>
 #include <utility>
 
+#include "core/strings.h"
+#include "readers/cell_splitter.h"
+#include "readers/list_cells.h"
+#include "readers/numbers.h"
+#include "readers/row_formats.h"
+#include "readers/table_checks.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/cell_splitter.h"
-#include "tactus/readers/list_cells.h"
-#include "tactus/readers/numbers.h"
-#include "tactus/readers/row_formats.h"
-#include "tactus/readers/table_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,14 +1,14 @@
-#include "tactus/remote/branches.h"
+#include "remote/branches.h"
 
 #include <algorithm>
 #include <format>
 #include <ranges>
 
-#include "tactus/checkpoint/ancestry.h"
-#include "tactus/checkpoint/history.h"
+#include "checkpoint/ancestry.h"
+#include "checkpoint/history.h"
+#include "core/strings.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "tactus/remote/remote_run.h"
+#include "remote/remote_run.h"
 
 // Where the histories of a run folder and of its mirror part.
 namespace tactus::detail {

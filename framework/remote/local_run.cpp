@@ -1,12 +1,12 @@
-#include "tactus/remote/local_run.h"
+#include "remote/local_run.h"
 
 #include <algorithm>
 
-#include "tactus/checkpoint/ancestry.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/checkpoint/run_outputs.h"
+#include "checkpoint/ancestry.h"
+#include "checkpoint/run_folder.h"
+#include "checkpoint/run_outputs.h"
+#include "core/strings.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/remote/mirror.h"
+#include "remote/mirror.h"
 
 #include <algorithm>
 #include <condition_variable>

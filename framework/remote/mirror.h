@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "tactus/remote/run_sender.h"
+#include "remote/run_sender.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
-#include "tactus/remote/pinned_checkpoint.h"
+#include "remote/pinned_checkpoint.h"
 
 #include <memory>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
 #include "tactus/core/files.h"
 
 namespace tactus::detail {

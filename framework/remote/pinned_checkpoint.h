@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "tactus/remote/local_run.h"
-#include "tactus/storage/storage.h"
+#include "remote/local_run.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

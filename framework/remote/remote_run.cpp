@@ -1,12 +1,12 @@
-#include "tactus/remote/remote_run.h"
+#include "remote/remote_run.h"
 
 #include <format>
 #include <regex>
 
+#include "core/checksum.h"
+#include "core/json.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
-#include "tactus/core/checksum.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
 
 namespace tactus::detail {
 namespace {

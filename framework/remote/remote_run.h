@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tactus/remote/local_run.h"
-#include "tactus/storage/storage.h"
+#include "remote/local_run.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

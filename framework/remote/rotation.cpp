@@ -1,10 +1,10 @@
-#include "tactus/remote/rotation.h"
+#include "remote/rotation.h"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
-#include "tactus/checkpoint/ancestry.h"
+#include "checkpoint/ancestry.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/remote/remote_run.h"
+#include "remote/remote_run.h"
 
 // What belongs where in a run's mirror, and what may go. Nothing here touches the Storage.
 namespace tactus::detail {

@@ -1,17 +1,17 @@
-#include "tactus/remote/run_fetching.h"
+#include "remote/run_fetching.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/bucket_address.h"
+#include "core/checksum.h"
+#include "core/privacy.h"
+#include "core/progress_bar.h"
+#include "core/strings.h"
+#include "remote/branches.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
-#include "tactus/core/bucket_address.h"
-#include "tactus/core/checksum.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/core/privacy.h"
-#include "tactus/core/progress_bar.h"
-#include "tactus/core/strings.h"
-#include "tactus/remote/branches.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "tactus/remote/remote_run.h"
+#include "remote/remote_run.h"
 
 namespace tactus::detail {
 

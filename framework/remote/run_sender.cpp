@@ -1,14 +1,14 @@
-#include "tactus/remote/run_sender.h"
+#include "remote/run_sender.h"
 
 #include <algorithm>
 #include <format>
 #include <random>
 
-#include "tactus/checkpoint/ancestry.h"
+#include "checkpoint/ancestry.h"
+#include "remote/branches.h"
+#include "remote/rotation.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/remote/branches.h"
-#include "tactus/remote/rotation.h"
 
 namespace tactus::detail {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/remote/pinned_checkpoint.h"
-#include "tactus/remote/remote_run.h"
+#include "remote/pinned_checkpoint.h"
+#include "remote/remote_run.h"
 
 namespace tactus::detail {
 

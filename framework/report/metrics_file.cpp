@@ -1,4 +1,4 @@
-#include "tactus/report/metrics_file.h"
+#include "report/metrics_file.h"
 
 #include <algorithm>
 #include <array>

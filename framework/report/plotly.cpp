@@ -1,4 +1,4 @@
-#include "tactus/report/plotly.h"
+#include "report/plotly.h"
 
 #ifdef TACTUS_PLOTLY_JS
 // The assembler takes in megabytes at once, where a string literal would slow the compiler.

@@ -1,24 +1,24 @@
-#include "tactus/report/report.h"
+#include "report/report.h"
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "checkpoint/history.h"
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "report/metrics_file.h"
+#include "report/plotly.h"
+#include "report/run_attachments.h"
+#include "report/run_curves.h"
+#include "report/run_scores.h"
+#include "report/run_search.h"
 #include "report_page.h"
-#include "tactus/checkpoint/history.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/report/metrics_file.h"
-#include "tactus/report/plotly.h"
-#include "tactus/report/run_attachments.h"
-#include "tactus/report/run_curves.h"
-#include "tactus/report/run_scores.h"
-#include "tactus/report/run_search.h"
 
 namespace tactus::detail {
 namespace {

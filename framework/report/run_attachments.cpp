@@ -1,8 +1,8 @@
-#include "tactus/report/run_attachments.h"
+#include "report/run_attachments.h"
 
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail {
 namespace {

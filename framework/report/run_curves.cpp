@@ -1,9 +1,9 @@
-#include "tactus/report/run_curves.h"
+#include "report/run_curves.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "tactus/report/metrics_file.h"
+#include "report/metrics_file.h"
 
 namespace tactus::detail {
 namespace {

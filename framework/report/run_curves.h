@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "tactus/report/series.h"
+#include "report/series.h"
 
 namespace tactus::detail {
 

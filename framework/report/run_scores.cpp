@@ -1,10 +1,10 @@
-#include "tactus/report/run_scores.h"
+#include "report/run_scores.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "tactus/core/metric_direction.h"
-#include "tactus/report/metrics_file.h"
+#include "core/metric_direction.h"
+#include "report/metrics_file.h"
 
 namespace tactus::detail {
 namespace {

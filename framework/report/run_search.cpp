@@ -1,9 +1,9 @@
-#include "tactus/report/run_search.h"
+#include "report/run_search.h"
 
 #include <set>
 
+#include "report/metrics_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/report/metrics_file.h"
 
 namespace tactus::detail {
 namespace {

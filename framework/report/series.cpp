@@ -1,4 +1,4 @@
-#include "tactus/report/series.h"
+#include "report/series.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "tactus/storage/bucket_cache.h"
+#include "storage/bucket_cache.h"
 
 #include <utime.h>
 
@@ -6,15 +6,15 @@
 #include <mutex>
 #include <thread>
 
-#include "tactus/core/checksum.h"
-#include "tactus/core/environment.h"
+#include "core/checksum.h"
+#include "core/environment.h"
+#include "core/json.h"
+#include "core/progress_bar.h"
+#include "core/strings.h"
+#include "storage/folder_storage.h"
+#include "storage/s3_storage.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/progress_bar.h"
-#include "tactus/core/strings.h"
-#include "tactus/storage/folder_storage.h"
-#include "tactus/storage/s3_storage.h"
 
 namespace tactus::detail {
 

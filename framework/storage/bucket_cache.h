@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tactus/storage/storage.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/storage/bucket_files.h"
+#include "storage/bucket_files.h"
 
 #include <fnmatch.h>
 
@@ -7,11 +7,11 @@
 #include <set>
 #include <span>
 
-#include "tactus/core/bucket_address.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/strings.h"
-#include "tactus/storage/bucket_cache.h"
-#include "tactus/storage/s3_storage.h"
+#include "core/bucket_address.h"
+#include "core/glob.h"
+#include "core/strings.h"
+#include "storage/bucket_cache.h"
+#include "storage/s3_storage.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/storage/storage.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

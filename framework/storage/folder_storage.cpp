@@ -1,12 +1,12 @@
-#include "tactus/storage/folder_storage.h"
+#include "storage/folder_storage.h"
 
 #include <sys/stat.h>
 
 #include <format>
 #include <vector>
 
+#include "core/strings.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/storage/storage.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
-#include "tactus/storage/http.h"
+#include "storage/http.h"
 
 #include <cctype>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
 
 namespace tactus::detail {
 
@@ -25,7 +25,7 @@ std::string percent_encoded(std::string_view text) {
 #include <array>
 #include <memory>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 #include "tactus/core/version.h"
 
 namespace tactus::detail {

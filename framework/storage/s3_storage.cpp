@@ -1,6 +1,6 @@
-#include "tactus/storage/s3_storage.h"
+#include "storage/s3_storage.h"
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
 
 #if TACTUS_HAS_ARROW
 #include <arrow/util/config.h>
@@ -21,8 +21,8 @@
 #include <tuple>
 #include <vector>
 
-#include "tactus/core/strings.h"
-#include "tactus/storage/http.h"
+#include "core/strings.h"
+#include "storage/http.h"
 #endif
 
 namespace tactus::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/core/bucket_address.h"
-#include "tactus/storage/storage.h"
+#include "core/bucket_address.h"
+#include "storage/storage.h"
 
 namespace tactus::detail {
 

@@ -1,9 +1,9 @@
-#include "tactus/storage/storage.h"
+#include "storage/storage.h"
 
-#include "tactus/core/bucket_address.h"
+#include "core/bucket_address.h"
+#include "storage/folder_storage.h"
+#include "storage/s3_storage.h"
 #include "tactus/core/files.h"
-#include "tactus/storage/folder_storage.h"
-#include "tactus/storage/s3_storage.h"
 
 namespace tactus::detail {
 

@@ -1,16 +1,16 @@
-#include "tactus/tasks/adapter_plan.h"
+#include "tasks/adapter_plan.h"
 
 #include <algorithm>
 #include <array>
 #include <format>
 #include <set>
 
+#include "core/strings.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tasks/trained_tokens.h"
+#include "tasks/trained_tokens.h"
 
 namespace tactus::tasks {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "tactus/pretrained/adapter_config.h"
+#include "pretrained/adapter_config.h"
 #include "tactus/tasks/config.h"
 #include "tactus/tasks/loaded_weights.h"
 #include "tactus/train/supports_lora.h"

@@ -1,4 +1,4 @@
-#include "tactus/tasks/answer_spans.h"
+#include "tasks/answer_spans.h"
 
 #include <ATen/ATen.h>
 

@@ -5,11 +5,11 @@
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/tasks/generation_config.h"
-#include "tactus/tasks/language_metrics.h"
-#include "tactus/tasks/soft_targets.h"
-#include "tactus/tokenizers/exported_stages.h"
 #include "tactus/train/task_metrics.h"
+#include "tasks/generation_config.h"
+#include "tasks/language_metrics.h"
+#include "tasks/soft_targets.h"
+#include "tokenizers/exported_stages.h"
 
 namespace tactus::tasks {
 namespace {

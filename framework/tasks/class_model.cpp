@@ -5,11 +5,11 @@
 #include <format>
 #include <set>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/tasks/metrics/class_report.h"
-#include "tactus/tasks/soft_targets.h"
 #include "tactus/train/task_metrics.h"
+#include "tasks/metrics/class_report.h"
+#include "tasks/soft_targets.h"
 
 namespace tactus::tasks {
 namespace {

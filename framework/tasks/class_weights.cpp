@@ -5,11 +5,11 @@
 #include <format>
 #include <numeric>
 
+#include "core/strings.h"
+#include "data/class_counts.h"
+#include "data/class_matching.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/class_counts.h"
-#include "tactus/data/class_matching.h"
 
 namespace tactus {
 namespace {

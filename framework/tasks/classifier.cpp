@@ -5,8 +5,8 @@
 #include <format>
 
 #include "tactus/core/model_description.h"
-#include "tactus/tasks/metrics/auroc.h"
-#include "tactus/tasks/printed_numbers.h"
+#include "tasks/metrics/auroc.h"
+#include "tasks/printed_numbers.h"
 
 namespace tactus::tasks {
 

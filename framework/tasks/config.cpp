@@ -4,8 +4,8 @@
 
 #include "tactus/core/errors.h"
 
-#include "tactus/pretrained/source.h"
-#include "tactus/tasks/config_file.h"
+#include "pretrained/source.h"
+#include "tasks/config_file.h"
 
 namespace tactus::tasks {
 namespace {

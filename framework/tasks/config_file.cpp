@@ -1,11 +1,11 @@
-#include "tactus/tasks/config_file.h"
+#include "tasks/config_file.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/unknown_keys.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/unknown_keys.h"
-#include "tactus/tasks/config_keys.h"
+#include "tasks/config_keys.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tasks/config_keys.h"
+#include "tasks/config_keys.h"
 
 #include <nlohmann/json.hpp>
 

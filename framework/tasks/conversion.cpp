@@ -1,18 +1,18 @@
-#include "tactus/tasks/conversion.h"
+#include "tasks/conversion.h"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "pretrained/weight_names.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/pretrained/weight_names.h"
-#include "tactus/tasks/config_file.h"
 #include "tactus/weights/weight_matching.h"
+#include "tasks/config_file.h"
 
 namespace tactus::tasks {
 namespace {

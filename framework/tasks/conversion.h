@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "tactus/pretrained/folder_writing.h"
+#include "pretrained/folder_writing.h"
 #include "tactus/tasks/families.h"
-#include "tactus/tasks/pretrained.h"
+#include "tasks/pretrained.h"
 
 // What `predict` and `convert` need to know of a model in another program's files.
 namespace tactus::tasks {

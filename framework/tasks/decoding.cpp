@@ -1,4 +1,4 @@
-#include "tactus/tasks/decoding.h"
+#include "tasks/decoding.h"
 
 #include <algorithm>
 #include <format>

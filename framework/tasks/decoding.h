@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/tasks/sampling.h"
+#include "tasks/sampling.h"
 
 namespace tactus::tasks {
 

@@ -6,9 +6,9 @@
 
 #include <ATen/ATen.h>
 
+#include "ops/autocast.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/tasks/metrics/retrieval.h"
+#include "tasks/metrics/retrieval.h"
 
 namespace tactus::tasks {
 namespace {

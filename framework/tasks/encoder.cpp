@@ -4,13 +4,13 @@
 
 #include <ATen/ATen.h>
 
+#include "data/prompted_texts.h"
+#include "data/row_tokens.h"
+#include "ops/gpu.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/data/prompted_texts.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tasks/printed_numbers.h"
+#include "tasks/printed_numbers.h"
 
 namespace tactus::tasks {
 namespace {

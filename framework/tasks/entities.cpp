@@ -1,10 +1,10 @@
-#include "tactus/tasks/entities.h"
+#include "tasks/entities.h"
 
 #include <algorithm>
 #include <cctype>
 #include <set>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::tasks {
 namespace {

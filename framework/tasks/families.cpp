@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/tasks/config_file.h"
+#include "tasks/config_file.h"
 
 namespace tactus::tasks {
 

@@ -1,5 +1,5 @@
 #include "tactus/tasks/family.h"
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 #include <format>
 

@@ -1,12 +1,12 @@
-#include "tactus/tasks/family_shapes.h"
+#include "tasks/family_shapes.h"
 
 #include <format>
 #include <future>
 
+#include "core/strings.h"
+#include "pretrained/weight_names.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/weight_names.h"
-#include "tactus/tasks/config_file.h"
+#include "tasks/config_file.h"
 
 namespace tactus::tasks {
 namespace {

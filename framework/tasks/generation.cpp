@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <format>
 
+#include "core/printable.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/printable.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/nn/key_value_cache.h"
 #include "tactus/tasks/causal_lm.h"
-#include "tactus/tasks/generation_config.h"
-#include "tactus/tasks/likeliest_tokens.h"
-#include "tactus/tasks/text_stream.h"
-#include "tactus/tokenizers/spelt_frame.h"
+#include "tasks/generation_config.h"
+#include "tasks/likeliest_tokens.h"
+#include "tasks/text_stream.h"
+#include "tokenizers/spelt_frame.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,14 +1,14 @@
-#include "tactus/tasks/generation_config.h"
+#include "tasks/generation_config.h"
 
 #include <algorithm>
 #include <format>
 #include <limits>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "data/turn_markers.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/data/turn_markers.h"
 
 namespace tactus::tasks {
 namespace {

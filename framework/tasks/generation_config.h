@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tactus/core/model_description.h"
-#include "tactus/tasks/decoding.h"
 #include "tactus/train/text_generator.h"
+#include "tasks/decoding.h"
 
 namespace tactus::tasks {
 

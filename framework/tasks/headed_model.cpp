@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/tasks/token_files.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "tasks/token_files.h"
 
 namespace tactus::tasks {
 namespace {

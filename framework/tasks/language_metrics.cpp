@@ -1,4 +1,4 @@
-#include "tactus/tasks/language_metrics.h"
+#include "tasks/language_metrics.h"
 
 #include <ATen/ATen.h>
 

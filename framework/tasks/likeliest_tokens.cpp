@@ -1,10 +1,10 @@
-#include "tactus/tasks/likeliest_tokens.h"
+#include "tasks/likeliest_tokens.h"
 
 #include <ATen/ATen.h>
 
 #include <format>
 
-#include "tactus/core/printable.h"
+#include "core/printable.h"
 
 namespace tactus::tasks {
 

@@ -6,11 +6,11 @@
 #include <format>
 #include <limits>
 
+#include "core/printable.h"
+#include "data/row_tokens.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/printable.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/tasks/likeliest_tokens.h"
 #include "tactus/tasks/masked_lm.h"
+#include "tasks/likeliest_tokens.h"
 
 namespace tactus::tasks {
 namespace {

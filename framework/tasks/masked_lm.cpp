@@ -4,9 +4,9 @@
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/tasks/soft_targets.h"
-#include "tactus/tasks/word_frequencies.h"
 #include "tactus/train/task_metrics.h"
+#include "tasks/soft_targets.h"
+#include "tasks/word_frequencies.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tasks/pretrained.h"
+#include "tasks/pretrained.h"
 
 #include <ATen/ATen.h>
 
@@ -8,16 +8,16 @@
 #include <set>
 #include <utility>
 
+#include "core/strings.h"
+#include "pretrained/base_model.h"
+#include "pretrained/token_layers.h"
+#include "pretrained/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/base_model.h"
-#include "tactus/pretrained/token_layers.h"
-#include "tactus/pretrained/weight_names.h"
-#include "tactus/tasks/family_shapes.h"
-#include "tactus/tasks/stored_head.h"
-#include "tactus/weights/lazy_tensor.h"
 #include "tactus/weights/weight_matching.h"
+#include "tasks/family_shapes.h"
+#include "tasks/stored_head.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "pretrained/source.h"
 #include "tactus/core/maps.h"
-#include "tactus/pretrained/source.h"
 #include "tactus/tasks/task_model.h"
 
 namespace tactus::tasks {

@@ -5,7 +5,7 @@
 #include <format>
 #include <vector>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::tasks {
 

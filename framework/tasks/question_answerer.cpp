@@ -4,12 +4,12 @@
 
 #include <format>
 
+#include "core/printable.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/printable.h"
-#include "tactus/tasks/answer_spans.h"
-#include "tactus/tasks/metrics/answer_report.h"
-#include "tactus/tasks/printed_numbers.h"
-#include "tactus/tasks/soft_targets.h"
+#include "tasks/answer_spans.h"
+#include "tasks/metrics/answer_report.h"
+#include "tasks/printed_numbers.h"
+#include "tasks/soft_targets.h"
 
 namespace tactus::tasks {
 namespace {

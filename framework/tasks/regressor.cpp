@@ -5,9 +5,9 @@
 #include <format>
 
 #include "tactus/core/errors.h"
-#include "tactus/tasks/metrics/correlations.h"
-#include "tactus/tasks/printed_numbers.h"
 #include "tactus/train/task_metrics.h"
+#include "tasks/metrics/correlations.h"
+#include "tasks/printed_numbers.h"
 
 namespace tactus::tasks {
 

@@ -1,4 +1,4 @@
-#include "tactus/tasks/sampling.h"
+#include "tasks/sampling.h"
 
 #include <ATen/ATen.h>
 

@@ -1,4 +1,4 @@
-#include "tactus/tasks/soft_targets.h"
+#include "tasks/soft_targets.h"
 
 #include <ATen/ATen.h>
 

@@ -1,4 +1,4 @@
-#include "tactus/tasks/stored_head.h"
+#include "tasks/stored_head.h"
 
 #include <ATen/ATen.h>
 
@@ -6,11 +6,11 @@
 #include <format>
 #include <set>
 
+#include "core/strings.h"
+#include "data/class_matching.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/class_matching.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::tasks {
 namespace {

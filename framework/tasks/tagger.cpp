@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "tactus/core/strings.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/tasks/entities.h"
-#include "tactus/tasks/metrics/entity_report.h"
-#include "tactus/tasks/printed_numbers.h"
+#include "core/strings.h"
+#include "data/row_tokens.h"
+#include "tasks/entities.h"
+#include "tasks/metrics/entity_report.h"
+#include "tasks/printed_numbers.h"
 
 namespace tactus::tasks {
 namespace {

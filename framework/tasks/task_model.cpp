@@ -2,17 +2,17 @@
 
 #include <format>
 
+#include "core/json.h"
+#include "data/row_tokens.h"
+#include "ops/gpu.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/data/row_tokens.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/tasks/adapter_plan.h"
-#include "tactus/tasks/config_file.h"
-#include "tactus/tasks/family_shapes.h"
-#include "tactus/tasks/pretrained.h"
-#include "tactus/tasks/token_files.h"
-#include "tactus/tokenizers/exported_stages.h"
 #include "tactus/tokenizers/wordpiece.h"
+#include "tasks/adapter_plan.h"
+#include "tasks/config_file.h"
+#include "tasks/family_shapes.h"
+#include "tasks/pretrained.h"
+#include "tasks/token_files.h"
+#include "tokenizers/exported_stages.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,8 +1,8 @@
-#include "tactus/tasks/text_stream.h"
+#include "tasks/text_stream.h"
 
 #include <algorithm>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::tasks {
 

@@ -1,14 +1,14 @@
-#include "tactus/tasks/token_files.h"
+#include "tasks/token_files.h"
 
 #include <algorithm>
 
+#include "core/json.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/tasks/config_file.h"
-#include "tactus/tasks/generation_config.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tasks/config_file.h"
+#include "tasks/generation_config.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tasks/trained_tokens.h"
+#include "tasks/trained_tokens.h"
 
 #include <ATen/ATen.h>
 
@@ -6,16 +6,16 @@
 #include <format>
 #include <set>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "data/turn_markers.h"
+#include "pretrained/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/data/turn_markers.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/tasks/word_frequencies.h"
-#include "tactus/templates/template_files.h"
-#include "tactus/tokenizers/vocabulary_comparison.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "tasks/word_frequencies.h"
+#include "templates/template_files.h"
+#include "tokenizers/vocabulary_comparison.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::tasks {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tasks/word_frequencies.h"
+#include "tasks/word_frequencies.h"
 
 #include <ATen/ATen.h>
 

@@ -1,10 +1,10 @@
-#include "tactus/templates/access.h"
+#include "templates/access.h"
 
 #include <algorithm>
 
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
-#include "tactus/templates/text.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tactus/templates/arena.h"
+#include "templates/arena.h"
 
 // Reaching into values. As in Jinja, what is missing is undefined, and only a part of that fails.
 namespace tactus::detail::jinja {

@@ -1,13 +1,13 @@
-#include "tactus/templates/answers.h"
+#include "templates/answers.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
-#include "tactus/templates/text.h"
+#include "templates/access.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/templates/arena.h"
-#include "tactus/templates/interpreter.h"
+#include "templates/arena.h"
+#include "templates/interpreter.h"
 
 namespace tactus::detail::jinja {
 

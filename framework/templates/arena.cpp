@@ -1,9 +1,9 @@
-#include "tactus/templates/arena.h"
+#include "templates/arena.h"
 
 #include <algorithm>
 #include <memory>
 
-#include "tactus/templates/failure.h"
+#include "templates/failure.h"
 
 namespace tactus::detail::jinja {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tactus/templates/limits.h"
-#include "tactus/templates/value.h"
+#include "templates/limits.h"
+#include "templates/value.h"
 
 namespace tactus::detail::jinja {
 

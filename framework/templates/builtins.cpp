@@ -1,8 +1,8 @@
-#include "tactus/templates/builtins.h"
+#include "templates/builtins.h"
 
 #include <algorithm>
 
-#include "tactus/templates/failure.h"
+#include "templates/failure.h"
 
 namespace tactus::detail::jinja {
 

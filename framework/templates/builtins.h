@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tactus/templates/arena.h"
+#include "templates/arena.h"
 
 namespace tactus::detail::jinja {
 

@@ -1,17 +1,17 @@
-#include "tactus/templates/chat_template.h"
+#include "templates/chat_template.h"
 
 #include <algorithm>
 #include <ctime>
 #include <format>
 
-#include "tactus/core/json.h"
-#include "tactus/core/text_file.h"
-#include "tactus/templates/answers.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/interpreter.h"
-#include "tactus/templates/lexer.h"
-#include "tactus/templates/parser.h"
-#include "tactus/templates/text.h"
+#include "core/json.h"
+#include "core/text_file.h"
+#include "templates/answers.h"
+#include "templates/failure.h"
+#include "templates/interpreter.h"
+#include "templates/lexer.h"
+#include "templates/parser.h"
+#include "templates/text.h"
 
 namespace tactus::detail {
 namespace {

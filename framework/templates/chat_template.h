@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "tactus/core/maps.h"
-#include "tactus/templates/limits.h"
-#include "tactus/templates/template_files.h"
+#include "templates/limits.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/templates/chatml.h"
+#include "templates/chatml.h"
 
 namespace tactus::detail {
 

@@ -1,6 +1,6 @@
-#include "tactus/templates/expression_parser.h"
+#include "templates/expression_parser.h"
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/templates/syntax.h"
-#include "tactus/templates/token_stream.h"
+#include "templates/syntax.h"
+#include "templates/token_stream.h"
 
 namespace tactus::detail::jinja {
 

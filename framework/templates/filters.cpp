@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tactus/core/strings.h"
-#include "tactus/templates/access.h"
-#include "tactus/templates/builtins.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
-#include "tactus/templates/printing.h"
-#include "tactus/templates/text.h"
+#include "core/strings.h"
+#include "templates/access.h"
+#include "templates/builtins.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
+#include "templates/printing.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/builtins.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/printing.h"
-#include "tactus/templates/text.h"
+#include "templates/access.h"
+#include "templates/builtins.h"
+#include "templates/failure.h"
+#include "templates/printing.h"
+#include "templates/text.h"
 
 // The global functions of Jinja and of transformers.
 namespace tactus::detail::jinja {

@@ -1,12 +1,12 @@
-#include "tactus/templates/interpreter.h"
+#include "templates/interpreter.h"
 
 #include <algorithm>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/builtins.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
-#include "tactus/templates/printing.h"
+#include "templates/access.h"
+#include "templates/builtins.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
+#include "templates/printing.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/templates/limits.h"
-#include "tactus/templates/syntax.h"
+#include "templates/limits.h"
+#include "templates/syntax.h"
 
 namespace tactus::detail::jinja {
 

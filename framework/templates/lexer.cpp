@@ -1,10 +1,10 @@
-#include "tactus/templates/lexer.h"
+#include "templates/lexer.h"
 
 #include <algorithm>
 #include <charconv>
 
-#include "tactus/templates/failure.h"
-#include "tactus/templates/text.h"
+#include "templates/failure.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/builtins.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/text.h"
+#include "templates/access.h"
+#include "templates/builtins.h"
+#include "templates/failure.h"
+#include "templates/text.h"
 
 // The methods of Python's strings and dicts.
 namespace tactus::detail::jinja {

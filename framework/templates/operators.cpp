@@ -1,12 +1,12 @@
-#include "tactus/templates/operators.h"
+#include "templates/operators.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/printing.h"
-#include "tactus/templates/text.h"
+#include "templates/access.h"
+#include "templates/failure.h"
+#include "templates/printing.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -3,7 +3,7 @@
 #include <compare>
 #include <string_view>
 
-#include "tactus/templates/arena.h"
+#include "templates/arena.h"
 
 namespace tactus::detail::jinja {
 

@@ -1,8 +1,8 @@
-#include "tactus/templates/parser.h"
+#include "templates/parser.h"
 
 #include <utility>
 
-#include "tactus/templates/expression_parser.h"
+#include "templates/expression_parser.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "tactus/templates/syntax.h"
+#include "templates/syntax.h"
 
 namespace tactus::detail::jinja {
 

@@ -1,9 +1,9 @@
 #include <optional>
 #include <utility>
 
-#include "tactus/templates/builtins.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
+#include "templates/builtins.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
 
 // Jinja's tests, as in `x is defined`.
 namespace tactus::detail::jinja {

@@ -1,14 +1,14 @@
-#include "tactus/templates/printing.h"
+#include "templates/printing.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
-#include "tactus/templates/access.h"
-#include "tactus/templates/failure.h"
-#include "tactus/templates/operators.h"
-#include "tactus/templates/text.h"
+#include "templates/access.h"
+#include "templates/failure.h"
+#include "templates/operators.h"
+#include "templates/text.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "tactus/templates/arena.h"
+#include "templates/arena.h"
 
 namespace tactus::detail::jinja {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/templates/value.h"
+#include "templates/value.h"
 
 namespace tactus::detail::jinja {
 

@@ -1,13 +1,13 @@
-#include "tactus/templates/template_files.h"
+#include "templates/template_files.h"
 
 #include <algorithm>
 #include <ctime>
 #include <format>
 
+#include "core/glob.h"
+#include "core/json.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/glob.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/templates/text.h"
+#include "templates/text.h"
 
 #include <utf8proc.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::detail::jinja {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "tactus/templates/failure.h"
-#include "tactus/templates/lexer.h"
-#include "tactus/templates/limits.h"
+#include "templates/failure.h"
+#include "templates/lexer.h"
+#include "templates/limits.h"
 
 namespace tactus::detail::jinja {
 

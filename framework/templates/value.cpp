@@ -1,9 +1,9 @@
-#include "tactus/templates/value.h"
+#include "templates/value.h"
 
 #include <array>
 #include <bit>
 
-#include "tactus/templates/failure.h"
+#include "templates/failure.h"
 
 namespace tactus::detail::jinja {
 

@@ -5,11 +5,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

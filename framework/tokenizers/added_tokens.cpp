@@ -1,9 +1,9 @@
-#include "tactus/tokenizers/added_tokens.h"
+#include "tokenizers/added_tokens.h"
 
 #include <algorithm>
 #include <span>
 
-#include "tactus/tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {

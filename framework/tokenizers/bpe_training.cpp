@@ -1,16 +1,16 @@
-#include "tactus/tokenizers/bpe_training.h"
+#include "tokenizers/bpe_training.h"
 
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/exported_stages.h"
-#include "tactus/tokenizers/merge_learner.h"
-#include "tactus/tokenizers/pipeline/byte_level.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/tokenizer_config.h"
+#include "tokenizers/exported_stages.h"
+#include "tokenizers/merge_learner.h"
+#include "tokenizers/pipeline/byte_level.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/tokenizer_config.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "tactus/tokenizers/exported_stages.h"
+#include "tokenizers/exported_stages.h"
 
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
+#include "core/json.h"
+#include "core/supported_settings.h"
 
 namespace tactus::detail {
 namespace {

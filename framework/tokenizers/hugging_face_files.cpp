@@ -1,8 +1,8 @@
-#include "tactus/tokenizers/hugging_face_files.h"
+#include "tokenizers/hugging_face_files.h"
 
 #include <set>
 
-#include "tactus/core/json.h"
+#include "core/json.h"
 
 namespace tactus::detail {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "tactus/core/strings.h"
-#include "tactus/tokenizers/hugging_face_files.h"
+#include "core/strings.h"
+#include "tokenizers/hugging_face_files.h"
 
 namespace tactus {
 namespace {

@@ -4,19 +4,19 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/files.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/templates/template_files.h"
-#include "tactus/tokenizers/bpe_training.h"
-#include "tactus/tokenizers/pipeline/byte_level.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/settings.h"
-#include "tactus/tokenizers/token_adding.h"
-#include "tactus/tokenizers/tokenizer_config.h"
-#include "tactus/tokenizers/tokenizer_keys.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "templates/template_files.h"
+#include "tokenizers/bpe_training.h"
+#include "tokenizers/pipeline/byte_level.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/settings.h"
+#include "tokenizers/token_adding.h"
+#include "tokenizers/tokenizer_config.h"
+#include "tokenizers/tokenizer_keys.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tokenizers/merge_learner.h"
+#include "tokenizers/merge_learner.h"
 
 namespace tactus::detail {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
 #include "tactus/core/files.h"
-#include "tactus/tokenizers/hugging_face_files.h"
-#include "tactus/tokenizers/sentencepiece_export.h"
+#include "tokenizers/hugging_face_files.h"
+#include "tokenizers/sentencepiece_export.h"
 
 #if TACTUS_HAS_SENTENCEPIECE
 #include <sentencepiece_processor.h>

@@ -1,11 +1,11 @@
 // The numbers of the fields are those of SentencePiece's sentencepiece_model.proto.
-#include "tactus/tokenizers/sentencepiece_export.h"
+#include "tokenizers/sentencepiece_export.h"
 
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
 
-#include "tactus/formats/protobuf.h"
+#include "formats/protobuf.h"
 
 namespace tactus::detail {
 namespace {

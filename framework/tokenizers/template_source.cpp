@@ -2,12 +2,12 @@
 
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/templates/chatml.h"
-#include "tactus/templates/template_files.h"
+#include "templates/chatml.h"
+#include "templates/template_files.h"
 
 namespace tactus {
 

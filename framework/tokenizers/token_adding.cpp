@@ -1,12 +1,12 @@
-#include "tactus/tokenizers/token_adding.h"
+#include "tokenizers/token_adding.h"
 
 #include <algorithm>
 #include <map>
 
+#include "core/json.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

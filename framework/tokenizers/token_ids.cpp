@@ -4,9 +4,9 @@
 #include <format>
 #include <set>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/tokenizers/hugging_face_files.h"
+#include "tokenizers/hugging_face_files.h"
 
 namespace tactus {
 namespace {

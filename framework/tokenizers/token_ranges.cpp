@@ -1,9 +1,9 @@
-#include "tactus/tokenizers/token_ranges.h"
+#include "tokenizers/token_ranges.h"
 
 #include <algorithm>
 #include <array>
 
-#include "tactus/tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {

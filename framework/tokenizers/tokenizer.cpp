@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus {
 

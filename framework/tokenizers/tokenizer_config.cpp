@@ -1,10 +1,10 @@
-#include "tactus/tokenizers/tokenizer_config.h"
+#include "tokenizers/tokenizer_config.h"
 
 #include <algorithm>
 
-#include "tactus/core/json.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/templates/template_files.h"
+#include "core/json.h"
+#include "core/supported_settings.h"
+#include "templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,14 +1,14 @@
-#include "tactus/tokenizers/tokenizer_keys.h"
+#include "tokenizers/tokenizer_keys.h"
 
 #include <algorithm>
 #include <format>
 #include <map>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "core/unknown_keys.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/core/unknown_keys.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,19 +1,19 @@
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/vocabulary.h"
 
 #include <algorithm>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/templates/template_files.h"
-#include "tactus/tokenizers/hugging_face_files.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/tokenizer_keys.h"
+#include "templates/template_files.h"
+#include "tokenizers/hugging_face_files.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/tokenizer_keys.h"
 
 namespace tactus::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tactus/core/model_description.h"
-#include "tactus/tokenizers/added_tokens.h"
+#include "tokenizers/added_tokens.h"
 
 // A WordPiece vocabulary is its tokens in the order of their ids.
 namespace tactus::detail {

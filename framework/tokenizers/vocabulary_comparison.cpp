@@ -1,15 +1,15 @@
-#include "tactus/tokenizers/vocabulary_comparison.h"
+#include "tokenizers/vocabulary_comparison.h"
 
 #include <algorithm>
 #include <format>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
-#include "tactus/tokenizers/hugging_face_files.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/vocabulary.h"
+#include "tokenizers/hugging_face_files.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

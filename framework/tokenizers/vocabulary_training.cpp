@@ -4,10 +4,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "tactus/core/strings.h"
-#include "tactus/tokenizers/merge_learner.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/word_splitter.h"
+#include "core/strings.h"
+#include "tokenizers/merge_learner.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {

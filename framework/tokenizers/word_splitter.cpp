@@ -1,4 +1,4 @@
-#include "tactus/tokenizers/word_splitter.h"
+#include "tokenizers/word_splitter.h"
 
 #include <utf8proc.h>
 
@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/pipeline/characters.h"
+#include "core/strings.h"
+#include "core/text_file.h"
+#include "tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {
@@ -38,7 +38,7 @@ struct KindRange {
 // Hugging Face's character tables are older than utf8proc's and do not follow the categories
 // everywhere. These are the sorted ranges in which they differ.
 constexpr auto kExceptions = std::to_array<KindRange>({
-#include "tactus/tokenizers/character_exceptions.inc"
+#include "tokenizers/character_exceptions.inc"
 });
 
 Kind kind_by_category(CodePoint code) {

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/hugging_face_files.h"
-#include "tactus/tokenizers/pipeline/wordpiece_model.h"
-#include "tactus/tokenizers/token_adding.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/word_splitter.h"
+#include "tokenizers/hugging_face_files.h"
+#include "tokenizers/pipeline/wordpiece_model.h"
+#include "tokenizers/token_adding.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus {
 

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <format>
 
-#include "tactus/checkpoint/run_outputs.h"
+#include "checkpoint/run_outputs.h"
+#include "core/strings.h"
+#include "ops/autocast.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/train/evaluation/inference_scope.h"
 #include "tactus/train/logger.h"
-#include "tactus/train/step/device_batch.h"
+#include "train/evaluation/inference_scope.h"
+#include "train/step/device_batch.h"
 
 namespace tactus {
 

@@ -1,4 +1,4 @@
-#include "tactus/train/prompt_encoder.h"
+#include "train/prompt_encoder.h"
 
 #include "tactus/core/errors.h"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tactus/data/chats.h"
+#include "data/chats.h"
 #include "tactus/train/model.h"
 #include "tactus/train/text_generator.h"
 

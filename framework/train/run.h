@@ -1,10 +1,10 @@
 #pragma once
 
-#include "tactus/train/engine/run_context.h"
-#include "tactus/train/evaluation/evaluation.h"
-#include "tactus/train/saving/run_mirror.h"
-#include "tactus/train/saving/run_storage.h"
-#include "tactus/train/step/stepper.h"
+#include "train/engine/run_context.h"
+#include "train/evaluation/evaluation.h"
+#include "train/saving/run_mirror.h"
+#include "train/saving/run_storage.h"
+#include "train/step/stepper.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
 #include "tactus/train/state.h"
 
+#include "ops/adamw.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/adamw.h"
-#include "tactus/train/engine/state_data.h"
+#include "train/engine/state_data.h"
 
 namespace tactus {
 

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "tactus/distributed/world.h"
-#include "tactus/ops/routing.h"
-#include "tactus/train/loop/training_loop.h"
-#include "tactus/train/run.h"
-#include "tactus/train/setup/process_checks.h"
-#include "tactus/train/step/placement.h"
+#include "distributed/world.h"
+#include "ops/routing.h"
+#include "train/loop/training_loop.h"
+#include "train/run.h"
+#include "train/setup/process_checks.h"
+#include "train/step/placement.h"
 
 namespace tactus {
 namespace {

@@ -1,8 +1,8 @@
 #include "tactus/train/trainer_options.h"
 
-#include "tactus/core/bucket_address.h"
+#include "core/bucket_address.h"
 #include "tactus/core/errors.h"
-#include "tactus/train/setup/hardware.h"
+#include "train/setup/hardware.h"
 
 namespace tactus {
 namespace {

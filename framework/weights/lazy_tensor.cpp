@@ -1,4 +1,4 @@
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 #include <ATen/ATen.h>
 

@@ -7,11 +7,11 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "core/json.h"
+#include "formats/safetensors_header.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/formats/safetensors_header.h"
-#include "tactus/weights/lazy_tensor.h"
-#include "tactus/weights/tensor_reading.h"
+#include "weights/lazy_tensor.h"
+#include "weights/tensor_reading.h"
 
 namespace tactus {
 

@@ -1,11 +1,11 @@
-#include "tactus/weights/shards.h"
+#include "weights/shards.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/weights/tensor_reading.h"
+#include "weights/tensor_reading.h"
 
 #include <ATen/ops/empty.h>
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "tactus/formats/torch_file.h"
+#include "formats/torch_file.h"
 
 // Makes tensors of what the parsers in framework/formats find.
 namespace tactus::detail {

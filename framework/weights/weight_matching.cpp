@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "tactus/core/strings.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "core/strings.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus {
 

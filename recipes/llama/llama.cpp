@@ -3,8 +3,8 @@
 #include <array>
 #include <format>
 
+#include "core/unknown_keys.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/unknown_keys.h"
 #include "tactus/nn/transformer.h"
 
 namespace tactus::llama {

@@ -1,6 +1,6 @@
+#include "app/commands.h"
+#include "ops/cpu/onednn_matmul.h"
 #include "support/recipes.h"
-#include "tactus/app/commands.h"
-#include "tactus/ops/cpu/onednn_matmul.h"
 
 namespace tactus::test {
 

@@ -1,8 +1,8 @@
-#include "tactus/app/recipe.h"
+#include "app/recipe.h"
 
+#include "app/commands.h"
+#include "config/toml.h"
 #include "support/recipes.h"
-#include "tactus/app/commands.h"
-#include "tactus/config/toml.h"
 #include "tactus/recipes/standard_registry.h"
 
 namespace tactus::test {

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "tactus/ops/cpu/gemm_aten.h"
+#include "ops/cpu/gemm_aten.h"
 
 // BLAS stores by columns and oneDNN by rows, so the factors change places.
 // NOLINTNEXTLINE(readability-identifier-naming): BLAS's name

@@ -1,7 +1,7 @@
 #include "tactus/callbacks/checkpoint_saver.h"
 
+#include "checkpoint/run_folder.h"
 #include "support/toys.h"
-#include "tactus/checkpoint/run_folder.h"
 #include "tactus/weights/safetensors.h"
 
 namespace tactus::test {

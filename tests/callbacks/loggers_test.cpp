@@ -1,12 +1,12 @@
 #include <format>
 #include <regex>
 
+#include "../../callbacks/event_file.h"
+#include "core/strings.h"
 #include "support/toys.h"
 #include "tactus/callbacks/csv_logger.h"
-#include "tactus/callbacks/event_file.h"
 #include "tactus/callbacks/progress_log.h"
 #include "tactus/callbacks/tensorboard_logger.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {

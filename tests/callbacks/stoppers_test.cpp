@@ -1,7 +1,7 @@
+#include "checkpoint/run_folder.h"
 #include "support/toys.h"
 #include "tactus/callbacks/early_stopper.h"
 #include "tactus/callbacks/threshold_stopper.h"
-#include "tactus/checkpoint/run_folder.h"
 
 namespace tactus::test {
 namespace {

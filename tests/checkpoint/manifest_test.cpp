@@ -1,7 +1,7 @@
 #include "tactus/checkpoint/manifest.h"
 
+#include "core/checksum.h"
 #include "support/toys.h"
-#include "tactus/core/checksum.h"
 
 namespace tactus::test {
 

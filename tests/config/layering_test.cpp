@@ -1,7 +1,7 @@
-#include "tactus/config/layering.h"
+#include "config/layering.h"
 
+#include "config/toml.h"
 #include "support/workspace.h"
-#include "tactus/config/toml.h"
 
 namespace tactus::test {
 

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "config/paths.h"
+#include "config/toml.h"
 #include "support/workspace.h"
-#include "tactus/config/paths.h"
-#include "tactus/config/toml.h"
 
 namespace tactus::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/core/control_groups.h"
+#include "core/control_groups.h"
 
 #include "support/workspace.h"
 

@@ -1,4 +1,4 @@
-#include "tactus/core/metric_direction.h"
+#include "core/metric_direction.h"
 
 #include "support/workspace.h"
 

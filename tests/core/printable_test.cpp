@@ -1,4 +1,4 @@
-#include "tactus/core/printable.h"
+#include "core/printable.h"
 
 #include <sstream>
 

@@ -1,4 +1,4 @@
-#include "tactus/core/privacy.h"
+#include "core/privacy.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "tactus/core/text_file.h"
+#include "core/text_file.h"
 
 #include "support/workspace.h"
 

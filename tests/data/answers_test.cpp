@@ -1,7 +1,7 @@
 #include "support/recipes.h"
 
+#include "data/answer_places.h"
 #include "support/jobs.h"
-#include "tactus/data/answer_places.h"
 
 namespace tactus::test {
 namespace {

@@ -1,8 +1,8 @@
-#include "tactus/data/chats.h"
+#include "data/chats.h"
 
+#include "data/corpus.h"
 #include "support/chats.h"
 #include "tactus/core/log.h"
-#include "tactus/data/corpus.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
 

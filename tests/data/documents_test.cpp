@@ -1,12 +1,12 @@
 #include <format>
 #include <random>
 
+#include "data/corpus.h"
+#include "data/document_cutter.h"
+#include "data/held_out.h"
+#include "data/sampler.h"
 #include "support/written_text.h"
-#include "tactus/data/corpus.h"
-#include "tactus/data/document_cutter.h"
-#include "tactus/data/held_out.h"
 #include "tactus/data/mixed_dataset.h"
-#include "tactus/data/sampler.h"
 #include "tactus/data/text_dataset.h"
 
 namespace tactus::test {

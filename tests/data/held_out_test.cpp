@@ -1,10 +1,10 @@
-#include "tactus/data/held_out.h"
+#include "data/held_out.h"
 
 #include <set>
 
+#include "data/class_counts.h"
 #include "support/recipes.h"
 #include "support/tables.h"
-#include "tactus/data/class_counts.h"
 
 namespace tactus::test {
 namespace {

@@ -1,8 +1,8 @@
 #include "support/recipes.h"
 
+#include "app/data_summary.h"
 #include "support/jobs.h"
 #include "support/libraries.h"
-#include "tactus/app/data_summary.h"
 
 namespace tactus::test {
 namespace {

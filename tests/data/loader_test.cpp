@@ -1,12 +1,12 @@
-#include "tactus/data/loader.h"
+#include "data/loader.h"
 
 #include <numeric>
 #include <set>
 #include <thread>
 
+#include "data/held_out.h"
+#include "data/permutation.h"
 #include "support/toys.h"
-#include "tactus/data/held_out.h"
-#include "tactus/data/permutation.h"
 #include "tactus/data/token_dataset.h"
 
 namespace tactus::test {

@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "core/strings.h"
+#include "data/held_out.h"
 #include "support/toys.h"
-#include "tactus/core/strings.h"
-#include "tactus/data/held_out.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/tokenizers/iupac.h"
 #include "tactus/tokenizers/wordpiece.h"

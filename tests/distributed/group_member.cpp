@@ -12,12 +12,12 @@
 #include <map>
 #include <thread>
 
-#include "tactus/core/environment.h"
+#include "core/environment.h"
+#include "distributed/job_store.h"
+#include "distributed/launch.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/job_store.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/process_group.h"
-#include "tactus/distributed/world.h"
 
 namespace {
 

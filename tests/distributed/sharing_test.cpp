@@ -1,7 +1,7 @@
 #include <numeric>
 
+#include "distributed/replicas.h"
 #include "support/small_bert.h"
-#include "tactus/distributed/replicas.h"
 
 namespace tactus::test {
 namespace {

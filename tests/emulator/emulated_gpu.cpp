@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "emulator/kernels.h"
-#include "tactus/ops/routing.h"
+#include "ops/routing.h"
 
 namespace tactus::test {
 namespace {

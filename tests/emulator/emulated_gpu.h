@@ -6,7 +6,7 @@
 
 #include "emulator/call_observer.h"
 #include "emulator/tape.h"
-#include "tactus/ops/gpu_emulator.h"
+#include "ops/gpu_emulator.h"
 
 namespace tactus::test {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tactus/ops/cuda/thread_block.h"
+#include "ops/cuda/thread_block.h"
 
 namespace tactus::test {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "ops/cuda/layer_norm_kernels.h"
 #include "support/workspace.h"
-#include "tactus/ops/cuda/layer_norm_kernels.h"
 
 namespace tactus::test {
 namespace {

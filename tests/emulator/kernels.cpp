@@ -5,7 +5,7 @@
 #include <typeindex>
 
 #include "emulator/fibers.h"
-#include "tactus/ops/cuda/launch.h"
+#include "ops/cuda/launch.h"
 
 namespace tactus::test {
 namespace {
@@ -31,7 +31,7 @@ std::function<void()> bind_kernel(const void* given, std::int64_t& blocks_run) {
 std::map<std::type_index, HostKernel>& host_kernels() {
   static std::map<std::type_index, HostKernel> kernels = {
 #define TACTUS_KERNEL(...) {typeid(__VA_ARGS__), {#__VA_ARGS__, &bind_kernel<__VA_ARGS__>}},
-#include "tactus/ops/cuda/kernels.inc"
+#include "ops/cuda/kernels.inc"
 #undef TACTUS_KERNEL
   };
   return kernels;

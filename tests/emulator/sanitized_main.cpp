@@ -7,7 +7,7 @@
 #include "support/devices.h"
 
 #include "emulator/kernels.h"
-#include "tactus/ops/cuda/launching.h"
+#include "ops/cuda/launching.h"
 
 // LibTorch frees little at exit, and fake stacks would have to be told of each switch of fibers.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)

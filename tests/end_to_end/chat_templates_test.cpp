@@ -3,7 +3,7 @@
 
 #include "support/program.h"
 #include "support/tables.h"
-#include "tactus/templates/template_files.h"
+#include "templates/template_files.h"
 
 namespace tactus::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <format>
 
+#include "core/json.h"
 #include "support/tables.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

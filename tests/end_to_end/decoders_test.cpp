@@ -3,8 +3,8 @@
 #include <format>
 #include <numbers>
 
+#include "core/printable.h"
 #include "support/tables.h"
-#include "tactus/core/printable.h"
 
 namespace tactus::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
+#include "core/json.h"
 #include "support/tables.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <csignal>
 
+#include "core/json.h"
 #include "support/jobs.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

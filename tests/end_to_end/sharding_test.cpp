@@ -1,6 +1,6 @@
+#include "core/json.h"
 #include "support/layouts.h"
 #include "support/tables.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

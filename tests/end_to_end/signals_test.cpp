@@ -2,8 +2,8 @@
 
 #include <csignal>
 
+#include "core/json.h"
 #include "support/program.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 #include <thread>
 
+#include "core/strings.h"
 #include "support/program.h"
 #include "support/soak.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 #include <sstream>
 
+#include "core/strings.h"
 #include "support/jobs.h"
 #include "tactus/core/files.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {

@@ -1,10 +1,10 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <format>
 
+#include "core/strings.h"
 #include "support/jobs.h"
 #include "support/libraries.h"
 #include "support/tables.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {

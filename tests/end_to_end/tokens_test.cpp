@@ -1,8 +1,8 @@
 #include <cstring>
 
+#include "core/json.h"
 #include "support/tables.h"
-#include "tactus/core/json.h"
-#include "tactus/tokenizers/bpe_training.h"
+#include "tokenizers/bpe_training.h"
 
 namespace tactus::test {
 namespace {

@@ -6,16 +6,16 @@
 #include <set>
 #include <string>
 
+#include "core/text_file.h"
+#include "formats/safetensors_header.h"
+#include "formats/tensorflow_bundle.h"
+#include "formats/torch_file.h"
+#include "readers/class_cells.h"
+#include "readers/rows.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/text_file.h"
-#include "tactus/formats/safetensors_header.h"
-#include "tactus/formats/tensorflow_bundle.h"
-#include "tactus/formats/torch_file.h"
-#include "tactus/readers/class_cells.h"
-#include "tactus/readers/rows.h"
-#include "tactus/templates/chat_template.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tactus/tokenizers/pipeline/pattern.h"
+#include "templates/chat_template.h"
+#include "tokenizers/pipeline/pattern.h"
 
 // Each puts one file through a parser. Any failure but an InputError is a finding.
 namespace tactus::test {

@@ -1,7 +1,7 @@
+#include "core/json.h"
 #include "fuzz/parsers.h"
 #include "support/libraries.h"
 #include "support/workspace.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

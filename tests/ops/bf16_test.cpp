@@ -1,8 +1,8 @@
+#include "ops/add_product.h"
+#include "ops/arguments.h"
 #include "ops/comparison.h"
-#include "tactus/ops/add_product.h"
-#include "tactus/ops/arguments.h"
+#include "ops/cpu/multiply.h"
 #include "tactus/ops/attention.h"
-#include "tactus/ops/cpu/multiply.h"
 #include "tactus/ops/layer_norm.h"
 #include "tactus/ops/linear.h"
 

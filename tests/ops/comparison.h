@@ -5,8 +5,8 @@
 
 #include <set>
 
+#include "ops/autocast.h"
 #include "support/devices.h"
-#include "tactus/ops/autocast.h"
 
 // Compares an operation with its reference, and asserts which route it took.
 namespace tactus::test {

@@ -1,4 +1,4 @@
-#include "tactus/ops/graphs.h"
+#include "ops/graphs.h"
 
 #include "ops/comparison.h"
 #include "tactus/ops/activation.h"

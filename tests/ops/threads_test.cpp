@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "ops/comparison.h"
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/parallel.h"
 #include "tactus/ops/linear.h"
 
 namespace tactus::test {

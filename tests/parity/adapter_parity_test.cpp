@@ -1,6 +1,6 @@
+#include "core/json.h"
+#include "pretrained/source.h"
 #include "support/golden.h"
-#include "tactus/core/json.h"
-#include "tactus/pretrained/source.h"
 #include "tactus/tasks/causal_lm.h"
 #include "tactus/weights/safetensors.h"
 

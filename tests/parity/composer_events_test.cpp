@@ -1,8 +1,8 @@
 // The golden traces come from make_event_golden.py.
 #include <sstream>
 
+#include "core/strings.h"
 #include "support/toys.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 namespace {

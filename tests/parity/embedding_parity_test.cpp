@@ -1,6 +1,6 @@
 // The golden values come from make_embedding_golden.py.
+#include "core/json.h"
 #include "support/tables.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

@@ -1,14 +1,14 @@
 // The golden values come from make_job_golden.py.
 #include <numeric>
 
+#include "core/json.h"
 #include "support/devices.h"
 #include "support/golden.h"
 #include "support/jobs.h"
 #include "support/recipes.h"
-#include "tactus/core/json.h"
-#include "tactus/tasks/entities.h"
-#include "tactus/tasks/metrics/answer_report.h"
 #include "tactus/weights/safetensors.h"
+#include "tasks/entities.h"
+#include "tasks/metrics/answer_report.h"
 
 namespace tactus::test {
 namespace {

@@ -1,8 +1,8 @@
 // The golden values come from make_lora_golden.py. Each folder that it writes is a case.
+#include "app/assembly.h"
+#include "config/toml.h"
 #include "support/golden.h"
 #include "tactus/algorithms/lora.h"
-#include "tactus/app/assembly.h"
-#include "tactus/config/toml.h"
 #include "tactus/recipes/standard_registry.h"
 #include "tactus/weights/safetensors.h"
 

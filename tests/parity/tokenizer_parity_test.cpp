@@ -2,12 +2,12 @@
 #include <utf8proc.h>
 #include <zlib.h>
 
+#include "core/json.h"
+#include "core/text_file.h"
 #include "support/tensors.h"
-#include "tactus/core/json.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/vocabulary.h"
-#include "tactus/tokenizers/word_splitter.h"
 #include "tactus/tokenizers/wordpiece.h"
+#include "tokenizers/vocabulary.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus::test {
 namespace {

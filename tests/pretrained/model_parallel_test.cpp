@@ -1,8 +1,8 @@
+#include "core/strings.h"
 #include "support/foreign.h"
 #include "support/libraries.h"
 #include "support/recipes.h"
-#include "tactus/core/strings.h"
-#include "tactus/tasks/family_shapes.h"
+#include "tasks/family_shapes.h"
 
 namespace tactus::test {
 namespace {

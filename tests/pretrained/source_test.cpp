@@ -1,8 +1,8 @@
-#include "tactus/pretrained/source.h"
+#include "pretrained/source.h"
 
 #include "support/foreign.h"
 #include "support/libraries.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::test {
 namespace {

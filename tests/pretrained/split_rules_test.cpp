@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "formats/byte_reader.h"
+#include "pretrained/split_rules.h"
 #include "support/workspace.h"
-#include "tactus/formats/byte_reader.h"
-#include "tactus/pretrained/split_rules.h"
 
 namespace tactus::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/readers/class_cells.h"
+#include "readers/class_cells.h"
 
 #include "support/workspace.h"
 

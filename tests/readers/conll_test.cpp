@@ -1,6 +1,6 @@
+#include "core/strings.h"
+#include "readers/rows.h"
 #include "support/workspace.h"
-#include "tactus/core/strings.h"
-#include "tactus/readers/rows.h"
 
 namespace tactus::test {
 namespace {

@@ -1,9 +1,9 @@
-#include "tactus/core/json_limits.h"
+#include "core/json_limits.h"
 
 #include <format>
 
+#include "readers/rows.h"
 #include "support/workspace.h"
-#include "tactus/readers/rows.h"
 
 namespace tactus::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/readers/rows.h"
+#include "readers/rows.h"
 
 #include <catch2/generators/catch_generators.hpp>
 #include <format>

@@ -1,9 +1,9 @@
 // Two folders that have one run's id, and one mirror.
+#include "checkpoint/run_folder.h"
 #include "support/devices.h"
 #include "support/jobs.h"
 #include "support/toys.h"
 #include "tactus/callbacks/csv_logger.h"
-#include "tactus/checkpoint/run_folder.h"
 
 namespace tactus::test {
 namespace {

@@ -1,10 +1,10 @@
 // With a folder for the bucket. check_buckets.py uses a real server.
+#include "storage/s3_storage.h"
 #include "support/devices.h"
 #include "support/http_server.h"
 #include "support/jobs.h"
 #include "support/libraries.h"
 #include "support/toys.h"
-#include "tactus/storage/s3_storage.h"
 
 namespace tactus::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <thread>
 
+#include "remote/mirror.h"
 #include "support/mirrors.h"
-#include "tactus/remote/mirror.h"
 
 namespace tactus::test {
 

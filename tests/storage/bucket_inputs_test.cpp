@@ -1,10 +1,10 @@
 #include <thread>
 
+#include "core/bucket_address.h"
+#include "core/glob.h"
+#include "pretrained/bucket_model.h"
+#include "storage/bucket_files.h"
 #include "support/mirrors.h"
-#include "tactus/core/bucket_address.h"
-#include "tactus/core/glob.h"
-#include "tactus/pretrained/bucket_model.h"
-#include "tactus/storage/bucket_files.h"
 
 namespace tactus::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "emulator/emulated_gpu.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 #include "support/tensors.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::test {

@@ -2,10 +2,10 @@
 
 #include "support/toys.h"
 // After that, for its order of LibTorch and Catch2.
+#include "pretrained/source.h"
+#include "pretrained/weight_names.h"
 #include "support/program.h"
 #include "tactus/bert/bert.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/pretrained/weight_names.h"
 #include "tactus/weights/safetensors.h"
 
 // The files in tests/fixtures/foreign, which the scripts in tests/foreign had other programs write.

@@ -7,7 +7,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <format>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 namespace tactus::test {
 

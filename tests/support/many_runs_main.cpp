@@ -8,13 +8,13 @@
 #include <optional>
 #include <utility>
 
-#include "tactus/app/assembly.h"
+#include "app/assembly.h"
+#include "distributed/launch.h"
+#include "distributed/world.h"
 #include "tactus/app/cli.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/launch.h"
-#include "tactus/distributed/world.h"
 #include "tactus/recipes/standard_registry.h"
 #include "tactus/train/model.h"
 

@@ -5,12 +5,12 @@
 #include <format>
 #include <limits>
 
+#include "checkpoint/run_folder.h"
+#include "core/checksum.h"
+#include "remote/run_fetching.h"
+#include "remote/run_sender.h"
+#include "storage/folder_storage.h"
 #include "support/workspace.h"
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/core/checksum.h"
-#include "tactus/remote/run_fetching.h"
-#include "tactus/remote/run_sender.h"
-#include "tactus/storage/folder_storage.h"
 
 // Made-up runs, and a Storage that fails.
 namespace tactus::test {

@@ -3,8 +3,8 @@
 // First, for its order of LibTorch and Catch2.
 #include "support/toys.h"
 
+#include "app/assembly.h"
 #include "support/program.h"
-#include "tactus/app/assembly.h"
 #include "tactus/recipes/standard_registry.h"
 
 namespace tactus::test {

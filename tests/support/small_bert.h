@@ -1,8 +1,8 @@
 #pragma once
 
+#include "data/sampler.h"
 #include "support/toys.h"
 #include "tactus/bert/bert.h"
-#include "tactus/data/sampler.h"
 #include "tactus/data/text_dataset.h"
 #include "tactus/tasks/masked_lm.h"
 #include "tactus/tokenizers/wordpiece.h"

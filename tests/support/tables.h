@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/strings.h"
 #include "support/jobs.h"
-#include "tactus/core/strings.h"
 
 namespace tactus::test {
 

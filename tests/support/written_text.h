@@ -5,8 +5,8 @@
 #include "support/workspace.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/dataset.h"
-#include "tactus/tokenizers/bpe_training.h"
 #include "tactus/tokenizers/json_tokenizer.h"
+#include "tokenizers/bpe_training.h"
 
 // For the data of models that write.
 namespace tactus::test {

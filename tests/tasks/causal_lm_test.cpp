@@ -2,11 +2,11 @@
 
 #include <numeric>
 #include "support/golden.h"
-#include "tactus/tasks/generation_config.h"
-#include "tactus/tasks/sampling.h"
-#include "tactus/tasks/text_stream.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/weights/safetensors.h"
+#include "tasks/generation_config.h"
+#include "tasks/sampling.h"
+#include "tasks/text_stream.h"
 
 namespace tactus::test {
 namespace {

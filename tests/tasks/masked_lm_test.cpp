@@ -4,8 +4,8 @@
 #include "support/small_bert.h"
 #include "tactus/data/token_dataset.h"
 #include "tactus/tasks/masking.h"
-#include "tactus/tasks/word_frequencies.h"
 #include "tactus/weights/safetensors.h"
+#include "tasks/word_frequencies.h"
 
 namespace tactus::test {
 namespace {

@@ -1,7 +1,7 @@
+#include "core/json.h"
 #include "support/foreign.h"
 #include "support/libraries.h"
 #include "support/recipes.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

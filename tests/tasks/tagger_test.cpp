@@ -2,10 +2,10 @@
 
 #include <format>
 
+#include "core/strings.h"
 #include "support/jobs.h"
-#include "tactus/core/strings.h"
-#include "tactus/tasks/entities.h"
-#include "tactus/tokenizers/bpe_training.h"
+#include "tasks/entities.h"
+#include "tokenizers/bpe_training.h"
 
 namespace tactus::test {
 namespace {

@@ -1,8 +1,8 @@
 // The golden values come from tests/parity/make_pipeline_golden.py.
 #include "tactus/tokenizers/json_tokenizer.h"
 
+#include "core/json.h"
 #include "support/jobs.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

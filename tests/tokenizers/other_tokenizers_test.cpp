@@ -1,9 +1,9 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <nlohmann/json.hpp>
 
+#include "core/strings.h"
 #include "support/libraries.h"
 #include "support/workspace.h"
-#include "tactus/core/strings.h"
 #include "tactus/tokenizers/iupac.h"
 #include "tactus/tokenizers/sentencepiece.h"
 #include "tactus/tokenizers/token_ids.h"

@@ -1,8 +1,8 @@
 // The golden values come from tests/parity/make_offset_golden.py.
-#include "tactus/tokenizers/token_ranges.h"
+#include "tokenizers/token_ranges.h"
 
+#include "core/json.h"
 #include "support/workspace.h"
-#include "tactus/core/json.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 
 namespace tactus::test {

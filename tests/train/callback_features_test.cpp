@@ -1,5 +1,5 @@
+#include "core/strings.h"
 #include "support/recipes.h"
-#include "tactus/core/strings.h"
 #include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/saved_state.h"

@@ -1,7 +1,7 @@
 #include <set>
 
+#include "core/strings.h"
 #include "support/toys.h"
-#include "tactus/core/strings.h"
 #include "tactus/train/logger.h"
 
 namespace tactus::test {

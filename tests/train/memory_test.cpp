@@ -1,10 +1,10 @@
 #include <c10/core/CPUAllocator.h>
 
+#include "core/json.h"
+#include "ops/memory_budget.h"
 #include "support/small_bert.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/json.h"
-#include "tactus/ops/memory_budget.h"
 // After those, for their order of LibTorch and Catch2.
 #include "support/program.h"
 

@@ -1,6 +1,6 @@
+#include "core/json.h"
 #include "support/small_bert.h"
 #include "tactus/algorithms/low_precision_layernorm.h"
-#include "tactus/core/json.h"
 
 namespace tactus::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <torch/nn/modules/batchnorm.h>
 
+#include "core/checksum.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/core/checksum.h"
 #include "tactus/nn/norms.h"
 
 namespace tactus::test {

@@ -2,8 +2,8 @@
 
 #include "support/workspace.h"
 #include "tactus/core/files.h"
-#include "tactus/weights/lazy_tensor.h"
 #include "tactus/weights/safetensors.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::test {
 

@@ -1,8 +1,8 @@
-#include "tactus/weights/shards.h"
+#include "weights/shards.h"
 
+#include "checkpoint/parts_folder.h"
 #include "support/tensors.h"
-#include "tactus/checkpoint/parts_folder.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::test {
 

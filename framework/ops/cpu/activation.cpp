@@ -1,11 +1,11 @@
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tactus/ops/cpu/activation.cpp"
+#define HWY_TARGET_INCLUDE "ops/cpu/activation.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tactus/ops/cpu/lanes-inl.h"
+#include "ops/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {

@@ -1,14 +1,14 @@
-#include "tactus/ops/cpu/conversion.h"
+#include "ops/cpu/conversion.h"
 
 #include <new>
 
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tactus/ops/cpu/conversion.cpp"
+#define HWY_TARGET_INCLUDE "ops/cpu/conversion.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tactus/ops/cpu/lanes-inl.h"
+#include "ops/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {

@@ -2,7 +2,7 @@
 
 #include <hwy/aligned_allocator.h>
 
-#include "tactus/ops/cpu/matrix.h"
+#include "ops/cpu/matrix.h"
 
 namespace tactus::ops::cpu {
 

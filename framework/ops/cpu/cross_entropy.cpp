@@ -5,16 +5,16 @@
 #include <limits>
 #include <vector>
 
-#include "tactus/ops/cpu/conversion.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cpu/multiply.h"
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/conversion.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cpu/multiply.h"
+#include "ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tactus/ops/cpu/cross_entropy.cpp"
+#define HWY_TARGET_INCLUDE "ops/cpu/cross_entropy.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tactus/ops/cpu/lanes-inl.h"
+#include "ops/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {

@@ -1,16 +1,16 @@
-#include "tactus/ops/cpu/gemm.h"
+#include "ops/cpu/gemm.h"
 
 #include <algorithm>
 
-#include "tactus/ops/cpu/gemm_aten.h"
+#include "ops/cpu/gemm_aten.h"
 
 #ifdef TACTUS_ONEDNN
 #include <dnnl.h>
 
 #include <format>
 
+#include "ops/cpu/parallel.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/cpu/parallel.h"
 #endif
 
 namespace tactus::ops::cpu {

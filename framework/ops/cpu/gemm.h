@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "tactus/ops/cpu/matrix.h"
+#include "ops/cpu/matrix.h"
 
 namespace tactus::ops::cpu {
 

@@ -1,10 +1,10 @@
-#include "tactus/ops/cpu/gemm_aten.h"
+#include "ops/cpu/gemm_aten.h"
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/from_blob.h>
 
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 namespace tactus::ops::cpu {
 namespace {

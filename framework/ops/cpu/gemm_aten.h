@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tactus/ops/cpu/gemm.h"
+#include "ops/cpu/gemm.h"
 
 namespace tactus::ops::cpu {
 

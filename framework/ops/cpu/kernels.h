@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "tactus/ops/cpu/gemm.h"
-#include "tactus/ops/parameters.h"
+#include "ops/cpu/gemm.h"
+#include "ops/parameters.h"
 
 // The threaded, vectorised kernels, on raw memory. The operations one folder up check the
 // shapes, own the tensors and tie these into autograd.

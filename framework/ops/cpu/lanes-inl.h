@@ -13,8 +13,8 @@
 #include <limits>
 #include <numbers>
 
-#include "tactus/ops/cpu/matrix.h"
-#include "tactus/ops/parameters.h"
+#include "ops/cpu/matrix.h"
+#include "ops/parameters.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
@@ -72,7 +72,7 @@ HWY_INLINE Floats without_denormals(Floats x) {
 }
 
 #define TACTUS_ELEMENTWISE HWY_INLINE
-#include "tactus/ops/element_math.inc"
+#include "ops/element_math.inc"
 
 /// One vector's worth of a row's columns. The last of a row may be partial, and loads zeros
 /// beyond the end.

@@ -1,10 +1,10 @@
-#include "tactus/ops/cpu/multiply.h"
+#include "ops/cpu/multiply.h"
 
 #include <vector>
 
-#include "tactus/ops/cpu/conversion.h"
-#include "tactus/ops/cpu/kernels.h"
-#include "tactus/ops/cpu/weights.h"
+#include "ops/cpu/conversion.h"
+#include "ops/cpu/kernels.h"
+#include "ops/cpu/weights.h"
 
 namespace tactus::ops::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/ops/cpu/onednn_matmul.h"
+#include "ops/cpu/onednn_matmul.h"
 
 namespace tactus::ops::cpu {
 

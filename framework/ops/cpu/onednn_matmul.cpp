@@ -1,4 +1,4 @@
-#include "tactus/ops/cpu/onednn_matmul.h"
+#include "ops/cpu/onednn_matmul.h"
 
 #ifdef TACTUS_ONEDNN
 #include <array>
@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/parallel.h"
 #else
 #include "tactus/core/errors.h"
 #endif

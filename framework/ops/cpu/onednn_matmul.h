@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/ops/cpu/gemm.h"
+#include "ops/cpu/gemm.h"
 
 namespace tactus::ops::cpu {
 

@@ -1,4 +1,4 @@
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/parallel.h"
 
 #include <ATen/Parallel.h>
 

@@ -1,16 +1,16 @@
-#include "tactus/ops/cpu/weights.h"
+#include "ops/cpu/weights.h"
 
 #include <algorithm>
 #include <new>
 
-#include "tactus/ops/cpu/gemm_aten.h"
-#include "tactus/ops/cpu/parallel.h"
+#include "ops/cpu/gemm_aten.h"
+#include "ops/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tactus/ops/cpu/weights.cpp"
+#define HWY_TARGET_INCLUDE "ops/cpu/weights.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tactus/ops/cpu/lanes-inl.h"
+#include "ops/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {

@@ -2,7 +2,7 @@
 
 #include <hwy/aligned_allocator.h>
 
-#include "tactus/ops/cpu/gemm.h"
+#include "ops/cpu/gemm.h"
 
 namespace tactus::ops::cpu {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ops/cuda/scalar_math.h"
+#include "ops/cuda/tiles.h"
 #include "tactus/core/random.h"
-#include "tactus/ops/cuda/scalar_math.h"
-#include "tactus/ops/cuda/tiles.h"
 
 namespace tactus::ops::cuda {
 

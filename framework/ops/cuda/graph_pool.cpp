@@ -1,6 +1,6 @@
-#include "tactus/ops/cuda/graph_pool.h"
+#include "ops/cuda/graph_pool.h"
 
-#include "tactus/ops/gpu_emulator.h"
+#include "ops/gpu_emulator.h"
 
 #if TACTUS_CUDA
 #include <ATen/ATen.h>

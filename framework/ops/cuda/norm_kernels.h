@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/ops/cuda/scalar_math.h"
-#include "tactus/ops/cuda/tiles.h"
+#include "ops/cuda/scalar_math.h"
+#include "ops/cuda/tiles.h"
 
 // The squared norms of many tensors in two launches: of each chunk, and then of each tensor.
 namespace tactus::ops::cuda {

@@ -1,4 +1,4 @@
-#include "tactus/ops/cuda/products.h"
+#include "ops/cuda/products.h"
 
 #include <ATen/ATen.h>
 
@@ -12,7 +12,7 @@
 #include <map>
 #include <optional>
 
-#include "tactus/ops/gpu.h"
+#include "ops/gpu.h"
 #endif
 
 namespace tactus::ops::cuda {

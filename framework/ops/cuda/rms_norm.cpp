@@ -1,10 +1,10 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "tactus/ops/arguments.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/cuda/launching.h"
-#include "tactus/ops/cuda/operations.h"
+#include "ops/arguments.h"
+#include "ops/autocast.h"
+#include "ops/cuda/launching.h"
+#include "ops/cuda/operations.h"
 
 namespace tactus::ops::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/ops/cuda/scalar_math.h"
-#include "tactus/ops/cuda/tiles.h"
+#include "ops/cuda/scalar_math.h"
+#include "ops/cuda/tiles.h"
 
 // As for LayerNorm, a tile is a whole row. X is the type of the products before and after; the
 // residual stream is in fp32.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/ops/cuda/tiles.h"
+#include "ops/cuda/tiles.h"
 
 namespace tactus::ops::cuda {
 

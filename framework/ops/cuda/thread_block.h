@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tactus/ops/cuda/arrays.h"
+#include "ops/cuda/arrays.h"
 
 namespace tactus::ops::cuda {
 

@@ -1,4 +1,4 @@
-#include "tactus/tasks/metrics/answer_report.h"
+#include "tasks/metrics/answer_report.h"
 
 #include <ATen/ATen.h>
 
@@ -7,10 +7,10 @@
 #include <cctype>
 #include <format>
 
+#include "core/unicode.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/unicode.h"
 #include "tactus/data/batch.h"
-#include "tactus/tasks/answer_spans.h"
+#include "tasks/answer_spans.h"
 
 namespace tactus::tasks {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tactus/tasks/metrics/kept_numbers.h"
+#include "tasks/metrics/kept_numbers.h"
 
 namespace tactus::tasks {
 

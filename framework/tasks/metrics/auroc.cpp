@@ -1,4 +1,4 @@
-#include "tactus/tasks/metrics/auroc.h"
+#include "tasks/metrics/auroc.h"
 
 #include <ATen/ATen.h>
 

@@ -1,12 +1,12 @@
-#include "tactus/tasks/metrics/class_report.h"
+#include "tasks/metrics/class_report.h"
 
 #include <ATen/ATen.h>
 
 #include <format>
 
-#include "tactus/core/strings.h"
-#include "tactus/tasks/metrics/kept_numbers.h"
+#include "core/strings.h"
 #include "tactus/train/task_metrics.h"
+#include "tasks/metrics/kept_numbers.h"
 
 namespace tactus::tasks {
 

@@ -1,4 +1,4 @@
-#include "tactus/tasks/metrics/correlations.h"
+#include "tasks/metrics/correlations.h"
 
 #include <ATen/ATen.h>
 

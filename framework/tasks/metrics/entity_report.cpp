@@ -1,11 +1,11 @@
-#include "tactus/tasks/metrics/entity_report.h"
+#include "tasks/metrics/entity_report.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
 #include "tactus/data/batch.h"
-#include "tactus/tasks/entities.h"
+#include "tasks/entities.h"
 
 namespace tactus::tasks {
 namespace {

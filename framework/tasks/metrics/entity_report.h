@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/tasks/metrics/kept_numbers.h"
+#include "tasks/metrics/kept_numbers.h"
 
 namespace tactus::tasks {
 

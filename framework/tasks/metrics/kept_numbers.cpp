@@ -1,10 +1,10 @@
-#include "tactus/tasks/metrics/kept_numbers.h"
+#include "tasks/metrics/kept_numbers.h"
 
 #include <ATen/ATen.h>
 
 #include <format>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
 #include "tactus/data/batch.h"
 
 namespace tactus::tasks {

@@ -1,4 +1,4 @@
-#include "tactus/tasks/metrics/retrieval.h"
+#include "tasks/metrics/retrieval.h"
 
 #include <ATen/ATen.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/tasks/metrics/kept_numbers.h"
+#include "tasks/metrics/kept_numbers.h"
 
 namespace tactus::tasks {
 

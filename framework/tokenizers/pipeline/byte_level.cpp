@@ -1,11 +1,11 @@
-#include "tactus/tokenizers/pipeline/byte_level.h"
+#include "tokenizers/pipeline/byte_level.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <format>
 
-#include "tactus/tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {

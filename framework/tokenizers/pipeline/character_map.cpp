@@ -1,12 +1,12 @@
-#include "tactus/tokenizers/pipeline/character_map.h"
+#include "tokenizers/pipeline/character_map.h"
 
 #include <boost/archive/iterators/binary_from_base64.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 #include <cstring>
 
+#include "core/text_file.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
 namespace {

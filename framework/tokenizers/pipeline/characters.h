@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tactus/core/strings.h"
+#include "core/strings.h"
 
 // Steps through valid UTF-8.
 namespace tactus::detail {

@@ -1,12 +1,12 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "tactus/core/json.h"
-#include "tactus/core/text_file.h"
-#include "tactus/tokenizers/pipeline/byte_level.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/metaspace.h"
-#include "tactus/tokenizers/pipeline/pattern.h"
+#include "core/json.h"
+#include "core/text_file.h"
+#include "tokenizers/pipeline/byte_level.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/metaspace.h"
+#include "tokenizers/pipeline/pattern.h"
 
 namespace tactus::detail {
 namespace {

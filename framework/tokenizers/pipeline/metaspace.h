@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tactus/tokenizers/pipeline/characters.h"
-#include "tactus/tokenizers/pipeline/settings.h"
+#include "tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/settings.h"
 
 namespace tactus::detail {
 

@@ -2,12 +2,12 @@
 #include <cstdlib>
 #include <map>
 
-#include "tactus/tokenizers/pipeline/character_map.h"
-#include "tactus/tokenizers/pipeline/characters.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/pattern.h"
-#include "tactus/tokenizers/pipeline/settings.h"
-#include "tactus/tokenizers/word_splitter.h"
+#include "tokenizers/pipeline/character_map.h"
+#include "tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/pattern.h"
+#include "tokenizers/pipeline/settings.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {

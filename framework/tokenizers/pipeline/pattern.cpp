@@ -1,4 +1,4 @@
-#include "tactus/tokenizers/pipeline/pattern.h"
+#include "tokenizers/pipeline/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -7,8 +7,8 @@
 #include <cctype>
 #include <format>
 
-#include "tactus/tokenizers/pipeline/characters.h"
-#include "tactus/tokenizers/pipeline/settings.h"
+#include "tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/settings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/settings.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/settings.h"
 
 namespace tactus::detail {
 namespace {

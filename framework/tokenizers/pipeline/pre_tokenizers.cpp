@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cctype>
 
-#include "tactus/tokenizers/pipeline/byte_level.h"
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/metaspace.h"
-#include "tactus/tokenizers/pipeline/pattern.h"
-#include "tactus/tokenizers/word_splitter.h"
+#include "tokenizers/pipeline/byte_level.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/metaspace.h"
+#include "tokenizers/pipeline/pattern.h"
+#include "tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {

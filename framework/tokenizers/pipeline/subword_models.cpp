@@ -1,7 +1,7 @@
-#include "tactus/tokenizers/pipeline/bpe_model.h"
-#include "tactus/tokenizers/pipeline/settings.h"
-#include "tactus/tokenizers/pipeline/unigram_model.h"
-#include "tactus/tokenizers/pipeline/wordpiece_model.h"
+#include "tokenizers/pipeline/bpe_model.h"
+#include "tokenizers/pipeline/settings.h"
+#include "tokenizers/pipeline/unigram_model.h"
+#include "tokenizers/pipeline/wordpiece_model.h"
 
 namespace tactus::detail {
 

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
-#include "tactus/core/strings.h"
-#include "tactus/tokenizers/pipeline/byte_level.h"
 #include "tactus/tokenizers/tokenizer.h"
+#include "tokenizers/pipeline/byte_level.h"
 
 namespace tactus::detail {
 

@@ -1,9 +1,9 @@
-#include "tactus/tokenizers/pipeline/unigram_model.h"
+#include "tokenizers/pipeline/unigram_model.h"
 
 #include <algorithm>
 
-#include "tactus/tokenizers/pipeline/characters.h"
-#include "tactus/tokenizers/pipeline/settings.h"
+#include "tokenizers/pipeline/characters.h"
+#include "tokenizers/pipeline/settings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/tokenizers/pipeline/wordpiece_model.h"
+#include "tokenizers/pipeline/wordpiece_model.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/tokenizers/pipeline/components.h"
-#include "tactus/tokenizers/pipeline/token_table.h"
+#include "tokenizers/pipeline/components.h"
+#include "tokenizers/pipeline/token_table.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/train/engine/engine.h"
+#include "train/engine/engine.h"
 
 #include <array>
 #include <boost/signals2/signal.hpp>
@@ -9,8 +9,8 @@
 
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/train/engine/state_data.h"
 #include "tactus/train/saver.h"
+#include "train/engine/state_data.h"
 
 namespace tactus::detail {
 namespace {

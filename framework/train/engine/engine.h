@@ -7,10 +7,10 @@
 
 #include "tactus/train/algorithm.h"
 #include "tactus/train/callback.h"
-#include "tactus/train/engine/records.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/subscription.h"
 #include "tactus/train/tracer.h"
+#include "train/engine/records.h"
 
 namespace tactus::detail {
 

@@ -1,4 +1,4 @@
-#include "tactus/train/engine/records.h"
+#include "train/engine/records.h"
 
 #include <utility>
 

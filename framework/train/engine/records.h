@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "tactus/train/engine/state_data.h"
 #include "tactus/train/logger.h"
+#include "train/engine/state_data.h"
 
 namespace tactus::detail {
 

@@ -1,16 +1,16 @@
-#include "tactus/train/engine/run_context.h"
+#include "train/engine/run_context.h"
 
 #include <format>
 #include <utility>
 
-#include "tactus/distributed/world.h"
+#include "distributed/world.h"
 #include "tactus/train/metric_set.h"
-#include "tactus/train/setup/algorithm_checks.h"
-#include "tactus/train/setup/batching.h"
-#include "tactus/train/setup/hardware.h"
-#include "tactus/train/setup/layout_checks.h"
-#include "tactus/train/setup/setup_checks.h"
-#include "tactus/train/step/device_batch.h"
+#include "train/setup/algorithm_checks.h"
+#include "train/setup/batching.h"
+#include "train/setup/hardware.h"
+#include "train/setup/layout_checks.h"
+#include "train/setup/setup_checks.h"
+#include "train/step/device_batch.h"
 
 namespace tactus::detail {
 namespace {

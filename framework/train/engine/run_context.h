@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tactus/train/engine/engine.h"
-#include "tactus/train/engine/state_data.h"
-#include "tactus/train/engine/stopwatch.h"
 #include "tactus/train/trainer.h"
+#include "train/engine/engine.h"
+#include "train/engine/state_data.h"
+#include "train/engine/stopwatch.h"
 
 namespace tactus::detail {
 

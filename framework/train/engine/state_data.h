@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "distributed/parallelism.h"
+#include "ops/reading.h"
 #include "tactus/data/batch.h"
-#include "tactus/distributed/parallelism.h"
-#include "tactus/ops/reading.h"
 #include "tactus/optim/gradients.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/train/model.h"

@@ -1,16 +1,16 @@
-#include "tactus/train/evaluation/evaluation.h"
+#include "train/evaluation/evaluation.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "data/loader.h"
+#include "ops/autocast.h"
 #include "tactus/core/log.h"
-#include "tactus/data/loader.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/train/evaluation/inference_scope.h"
 #include "tactus/train/metric_set.h"
-#include "tactus/train/setup/batching.h"
-#include "tactus/train/step/device_batch.h"
-#include "tactus/train/step/loss_total.h"
+#include "train/evaluation/inference_scope.h"
+#include "train/setup/batching.h"
+#include "train/step/device_batch.h"
+#include "train/step/loss_total.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "tactus/train/engine/run_context.h"
-#include "tactus/train/step/microbatching.h"
+#include "train/engine/run_context.h"
+#include "train/step/microbatching.h"
 
 namespace tactus::detail {
 

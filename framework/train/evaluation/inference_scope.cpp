@@ -1,6 +1,6 @@
-#include "tactus/train/evaluation/inference_scope.h"
+#include "train/evaluation/inference_scope.h"
 
-#include "tactus/ops/autocast.h"
+#include "ops/autocast.h"
 
 namespace tactus::detail {
 

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/ops/generator.h"
-#include "tactus/train/engine/state_data.h"
+#include "ops/generator.h"
 #include "tactus/train/eval_mode_guard.h"
+#include "train/engine/state_data.h"
 
 namespace tactus::detail {
 

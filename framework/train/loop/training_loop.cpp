@@ -1,15 +1,15 @@
-#include "tactus/train/loop/training_loop.h"
+#include "train/loop/training_loop.h"
 
 #include <array>
 #include <utility>
 
+#include "data/loader.h"
 #include "tactus/core/log.h"
-#include "tactus/data/loader.h"
-#include "tactus/train/evaluation/evaluation.h"
 #include "tactus/train/remote_logger.h"
-#include "tactus/train/saving/checkpointer.h"
-#include "tactus/train/setup/batching.h"
-#include "tactus/train/step/device_batch.h"
+#include "train/evaluation/evaluation.h"
+#include "train/saving/checkpointer.h"
+#include "train/setup/batching.h"
+#include "train/step/device_batch.h"
 
 namespace tactus::detail {
 namespace {

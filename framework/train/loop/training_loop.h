@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/train/run.h"
+#include "train/run.h"
 
 namespace tactus::detail {
 

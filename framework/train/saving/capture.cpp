@@ -1,21 +1,21 @@
-#include "tactus/train/saving/capture.h"
+#include "train/saving/capture.h"
 
 #include <ATen/Parallel.h>
 
 #include <utility>
 
-#include "tactus/checkpoint/shard_files.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/json.h"
+#include "checkpoint/shard_files.h"
+#include "config/toml.h"
+#include "core/json.h"
 #include "tactus/core/version.h"
 #include "tactus/train/saved_state.h"
-#include "tactus/train/saving/component_state.h"
-#include "tactus/train/saving/generators.h"
-#include "tactus/train/saving/snapshots.h"
-#include "tactus/train/saving/stored_weights.h"
-#include "tactus/train/saving/trained_input.h"
-#include "tactus/train/setup/algorithm_checks.h"
 #include "tactus/train/supports_lora.h"
+#include "train/saving/component_state.h"
+#include "train/saving/generators.h"
+#include "train/saving/snapshots.h"
+#include "train/saving/stored_weights.h"
+#include "train/saving/trained_input.h"
+#include "train/setup/algorithm_checks.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tactus/checkpoint/snapshot.h"
-#include "tactus/train/step/stepper.h"
+#include "checkpoint/snapshot.h"
+#include "train/step/stepper.h"
 
 namespace tactus::detail {
 

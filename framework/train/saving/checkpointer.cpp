@@ -1,18 +1,18 @@
-#include "tactus/train/saving/checkpointer.h"
+#include "train/saving/checkpointer.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "tactus/checkpoint/ancestry.h"
-#include "tactus/checkpoint/history.h"
-#include "tactus/checkpoint/holds.h"
+#include "checkpoint/ancestry.h"
+#include "checkpoint/history.h"
+#include "checkpoint/holds.h"
+#include "core/strings.h"
+#include "pretrained/adapter_config.h"
+#include "remote/run_fetching.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_config.h"
-#include "tactus/remote/run_fetching.h"
-#include "tactus/train/saving/capture.h"
-#include "tactus/train/saving/snapshots.h"
 #include "tactus/train/supports_lora.h"
+#include "train/saving/capture.h"
+#include "train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {

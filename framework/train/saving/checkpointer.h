@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "tactus/train/saving/requests.h"
-#include "tactus/train/saving/run_storage.h"
-#include "tactus/train/saving/sharded_saves.h"
+#include "train/saving/requests.h"
+#include "train/saving/run_storage.h"
+#include "train/saving/sharded_saves.h"
 
 namespace tactus::detail {
 

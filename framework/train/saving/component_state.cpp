@@ -1,4 +1,4 @@
-#include "tactus/train/saving/component_state.h"
+#include "train/saving/component_state.h"
 
 #include <ATen/ops/tensor.h>
 
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <format>
 
-#include "tactus/core/json.h"
+#include "core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
 

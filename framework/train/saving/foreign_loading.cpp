@@ -1,16 +1,16 @@
-#include "tactus/train/saving/foreign_loading.h"
+#include "train/saving/foreign_loading.h"
 
 #include <ATen/ops/scalar_tensor.h>
 
+#include "core/strings.h"
+#include "pretrained/source.h"
+#include "pretrained/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/pretrained/weight_names.h"
 
-#include "tactus/train/saving/snapshots.h"
-#include "tactus/train/saving/stored_weights.h"
 #include "tactus/train/supports_lora.h"
+#include "train/saving/snapshots.h"
+#include "train/saving/stored_weights.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/train/step/stepper.h"
+#include "train/step/stepper.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
-#include "tactus/train/saving/generators.h"
+#include "train/saving/generators.h"
 
 #include <format>
 
-#include "tactus/ops/generator.h"
+#include "ops/generator.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,10 +1,10 @@
-#include "tactus/train/saving/requests.h"
+#include "train/saving/requests.h"
 
 #include <algorithm>
 #include <format>
 #include <utility>
 
-#include "tactus/core/json.h"
+#include "core/json.h"
 
 namespace tactus::detail {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tactus/train/engine/state_data.h"
-#include "tactus/train/saving/signals.h"
+#include "train/engine/state_data.h"
+#include "train/saving/signals.h"
 
 namespace tactus::detail {
 

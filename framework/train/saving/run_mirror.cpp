@@ -1,16 +1,16 @@
-#include "tactus/train/saving/run_mirror.h"
+#include "train/saving/run_mirror.h"
 
 #include <chrono>
 #include <format>
 #include <future>
 
+#include "distributed/process_group.h"
+#include "remote/mirror.h"
+#include "remote/run_fetching.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/process_group.h"
-#include "tactus/remote/mirror.h"
-#include "tactus/remote/run_fetching.h"
-#include "tactus/train/saving/run_storage.h"
-#include "tactus/train/saving/signals.h"
-#include "tactus/train/saving/snapshots.h"
+#include "train/saving/run_storage.h"
+#include "train/saving/signals.h"
+#include "train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {

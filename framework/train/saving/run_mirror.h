@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "tactus/train/engine/run_context.h"
+#include "train/engine/run_context.h"
 
 namespace tactus::detail {
 

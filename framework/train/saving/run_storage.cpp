@@ -1,4 +1,4 @@
-#include "tactus/train/saving/run_storage.h"
+#include "train/saving/run_storage.h"
 
 #include <ATen/Parallel.h>
 
@@ -7,13 +7,13 @@
 #include <format>
 #include <set>
 
+#include "core/strings.h"
+#include "pretrained/source.h"
+#include "remote/run_fetching.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/remote/run_fetching.h"
-#include "tactus/train/saving/foreign_loading.h"
-#include "tactus/train/saving/run_mirror.h"
-#include "tactus/train/saving/snapshots.h"
+#include "train/saving/foreign_loading.h"
+#include "train/saving/run_mirror.h"
+#include "train/saving/snapshots.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/train/engine/run_context.h"
+#include "checkpoint/run_folder.h"
 #include "tactus/train/saver.h"
-#include "tactus/train/step/stepper.h"
+#include "train/engine/run_context.h"
+#include "train/step/stepper.h"
 
 namespace tactus::detail {
 

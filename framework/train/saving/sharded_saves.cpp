@@ -1,13 +1,13 @@
-#include "tactus/train/saving/sharded_saves.h"
+#include "train/saving/sharded_saves.h"
 
 #include <algorithm>
 #include <format>
 #include <random>
 #include <utility>
 
+#include "checkpoint/parts_folder.h"
+#include "core/json.h"
 #include "tactus/checkpoint/checkpoint_folder.h"
-#include "tactus/checkpoint/parts_folder.h"
-#include "tactus/core/json.h"
 #include "tactus/core/log.h"
 #include "tactus/train/supports_lora.h"
 

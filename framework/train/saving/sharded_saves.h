@@ -4,10 +4,10 @@
 #include <stop_token>
 #include <vector>
 
-#include "tactus/checkpoint/run_folder.h"
-#include "tactus/checkpoint/snapshot.h"
-#include "tactus/train/engine/run_context.h"
+#include "checkpoint/run_folder.h"
+#include "checkpoint/snapshot.h"
 #include "tactus/train/saver.h"
+#include "train/engine/run_context.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/train/saving/signals.h"
+#include "train/saving/signals.h"
 
 #include <unistd.h>
 
 #include <atomic>
 #include <ctime>
 
-#include "tactus/core/ignored_signals.h"
+#include "core/ignored_signals.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,19 +1,19 @@
-#include "tactus/train/saving/snapshots.h"
+#include "train/saving/snapshots.h"
 
 #include <format>
 
-#include "tactus/checkpoint/shard_files.h"
-#include "tactus/checkpoint/snapshot.h"
-#include "tactus/core/json.h"
+#include "checkpoint/shard_files.h"
+#include "checkpoint/snapshot.h"
+#include "core/json.h"
+#include "pretrained/adapter_folder.h"
 #include "tactus/core/log.h"
-#include "tactus/pretrained/adapter_folder.h"
 #include "tactus/train/saved_state.h"
-#include "tactus/train/saving/component_state.h"
-#include "tactus/train/saving/generators.h"
-#include "tactus/train/saving/stored_weights.h"
-#include "tactus/train/setup/algorithm_checks.h"
 #include "tactus/train/supports_lora.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "train/saving/component_state.h"
+#include "train/saving/generators.h"
+#include "train/saving/stored_weights.h"
+#include "train/setup/algorithm_checks.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "tactus/train/step/stepper.h"
+#include "train/step/stepper.h"
 
 namespace tactus {
 

@@ -1,16 +1,16 @@
-#include "tactus/train/saving/stored_weights.h"
+#include "train/saving/stored_weights.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
+#include "checkpoint/shard_files.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/adapter_weights.h"
+#include "pretrained/source.h"
+#include "pretrained/weight_names.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/checkpoint/shard_files.h"
 #include "tactus/core/log.h"
-#include "tactus/pretrained/adapter_folder.h"
-#include "tactus/pretrained/adapter_weights.h"
-#include "tactus/pretrained/source.h"
-#include "tactus/pretrained/weight_names.h"
 #include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {

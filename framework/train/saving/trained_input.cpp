@@ -1,11 +1,11 @@
-#include "tactus/train/saving/trained_input.h"
+#include "train/saving/trained_input.h"
 
 #include <algorithm>
 #include <array>
 
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/core/supported_settings.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "core/supported_settings.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "tactus/train/setup/algorithm_checks.h"
+#include "train/setup/algorithm_checks.h"
 
 #include <algorithm>
 #include <format>

@@ -1,9 +1,9 @@
-#include "tactus/train/setup/batching.h"
+#include "train/setup/batching.h"
 
-#include "tactus/distributed/mesh.h"
-#include "tactus/distributed/world.h"
-#include "tactus/train/engine/engine.h"
-#include "tactus/train/setup/layout_checks.h"
+#include "distributed/mesh.h"
+#include "distributed/world.h"
+#include "train/engine/engine.h"
+#include "train/setup/layout_checks.h"
 
 namespace tactus::detail {
 

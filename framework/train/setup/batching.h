@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/data/sampler.h"
+#include "data/sampler.h"
 #include "tactus/train/trainer.h"
 
 // How a setup's data becomes batches.

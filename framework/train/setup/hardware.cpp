@@ -1,4 +1,4 @@
-#include "tactus/train/setup/hardware.h"
+#include "train/setup/hardware.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <format>
 
-#include "tactus/distributed/world.h"
-#include "tactus/ops/cpu/onednn_matmul.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/train/setup/route_checks.h"
+#include "distributed/world.h"
+#include "ops/cpu/onednn_matmul.h"
+#include "ops/gpu.h"
+#include "train/setup/route_checks.h"
 
 namespace tactus::detail {
 namespace {

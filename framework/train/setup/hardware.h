@@ -2,7 +2,7 @@
 
 #include <c10/core/Device.h>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {

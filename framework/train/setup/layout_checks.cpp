@@ -1,9 +1,9 @@
-#include "tactus/train/setup/layout_checks.h"
+#include "train/setup/layout_checks.h"
 
 #include <format>
 
-#include "tactus/distributed/process_group.h"
-#include "tactus/distributed/world.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/train/model.h"
 #include "tactus/train/shardable.h"

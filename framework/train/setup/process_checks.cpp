@@ -1,13 +1,13 @@
-#include "tactus/train/setup/process_checks.h"
+#include "train/setup/process_checks.h"
 
 #include <format>
 
+#include "config/layering.h"
+#include "config/toml.h"
+#include "core/json.h"
+#include "core/strings.h"
+#include "pretrained/adapter_config.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/config/layering.h"
-#include "tactus/config/toml.h"
-#include "tactus/core/json.h"
-#include "tactus/core/strings.h"
-#include "tactus/pretrained/adapter_config.h"
 #include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/train/setup/route_checks.h"
+#include "train/setup/route_checks.h"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "tactus/ops/gpu.h"
+#include "ops/gpu.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/sgd.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/ops/self_check.h"
+#include "ops/self_check.h"
 
 namespace tactus::detail {
 

@@ -1,19 +1,19 @@
-#include "tactus/train/setup/setup_checks.h"
+#include "train/setup/setup_checks.h"
 
 #include <format>
 #include <set>
 
-#include "tactus/core/checksum.h"
+#include "core/checksum.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
 #include "tactus/core/errors.h"
-#include "tactus/distributed/process_group.h"
-#include "tactus/distributed/world.h"
 #include "tactus/optim/adam.h"
 #include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/model.h"
 #include "tactus/train/saver.h"
-#include "tactus/train/setup/batching.h"
 #include "tactus/train/tracer.h"
+#include "train/setup/batching.h"
 
 namespace tactus::detail {
 namespace {

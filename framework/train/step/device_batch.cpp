@@ -1,4 +1,4 @@
-#include "tactus/train/step/device_batch.h"
+#include "train/step/device_batch.h"
 
 #include <algorithm>
 

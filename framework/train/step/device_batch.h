@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "ops/gpu.h"
 #include "tactus/data/batch.h"
-#include "tactus/ops/gpu.h"
 
 namespace tactus::detail {
 

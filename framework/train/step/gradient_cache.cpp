@@ -1,4 +1,4 @@
-#include "tactus/train/step/gradient_cache.h"
+#include "train/step/gradient_cache.h"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tactus/train/step/tally.h"
+#include "train/step/tally.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 #include "tactus/train/model_features.h"
 
 namespace tactus::detail {

@@ -1,4 +1,4 @@
-#include "tactus/train/step/gradient_pass.h"
+#include "train/step/gradient_pass.h"
 
 #include <ATen/ops/cat.h>
 #include <c10/util/ScopeExit.h>
@@ -7,13 +7,13 @@
 #include <optional>
 #include <utility>
 
+#include "ops/autocast.h"
+#include "ops/generator.h"
+#include "ops/memory_budget.h"
 #include "tactus/core/errors.h"
-#include "tactus/ops/autocast.h"
-#include "tactus/ops/generator.h"
-#include "tactus/ops/memory_budget.h"
-#include "tactus/train/step/device_batch.h"
-#include "tactus/train/step/gradient_cache.h"
-#include "tactus/train/step/tally.h"
+#include "train/step/device_batch.h"
+#include "train/step/gradient_cache.h"
+#include "train/step/tally.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tactus/optim/loss_scaler.h"
-#include "tactus/train/engine/run_context.h"
-#include "tactus/train/step/loss_total.h"
-#include "tactus/train/step/microbatching.h"
+#include "optim/loss_scaler.h"
+#include "train/engine/run_context.h"
+#include "train/step/loss_total.h"
+#include "train/step/microbatching.h"
 
 namespace tactus::detail {
 

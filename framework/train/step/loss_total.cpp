@@ -1,4 +1,4 @@
-#include "tactus/train/step/loss_total.h"
+#include "train/step/loss_total.h"
 
 #include <ATen/ATen.h>
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/distributed/process_group.h"
+#include "distributed/process_group.h"
 
 namespace tactus::detail {
 

@@ -1,13 +1,13 @@
-#include "tactus/train/step/microbatching.h"
+#include "train/step/microbatching.h"
 
 #include <algorithm>
 #include <format>
 
+#include "distributed/process_group.h"
+#include "distributed/world.h"
+#include "ops/memory_budget.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/distributed/process_group.h"
-#include "tactus/distributed/world.h"
-#include "tactus/ops/memory_budget.h"
 
 namespace tactus::detail {
 namespace {

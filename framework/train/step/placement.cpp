@@ -1,4 +1,4 @@
-#include "tactus/train/step/placement.h"
+#include "train/step/placement.h"
 
 #include <ATen/ATen.h>
 
@@ -6,13 +6,13 @@
 #include <format>
 #include <utility>
 
-#include "tactus/distributed/full_sharding.h"
-#include "tactus/distributed/replicas.h"
-#include "tactus/train/saving/generators.h"
-#include "tactus/train/setup/process_checks.h"
+#include "distributed/full_sharding.h"
+#include "distributed/replicas.h"
 #include "tactus/train/shardable.h"
 #include "tactus/train/supports_lora.h"
-#include "tactus/weights/lazy_tensor.h"
+#include "train/saving/generators.h"
+#include "train/setup/process_checks.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::detail {
 namespace {

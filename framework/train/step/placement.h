@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tactus/train/engine/run_context.h"
+#include "train/engine/run_context.h"
 
 namespace tactus::detail {
 

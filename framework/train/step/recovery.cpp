@@ -1,13 +1,13 @@
-#include "tactus/train/step/recovery.h"
+#include "train/step/recovery.h"
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <string>
 
+#include "optim/loss_scaler.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/optim/loss_scaler.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/ops/reading.h"
+#include "ops/reading.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {

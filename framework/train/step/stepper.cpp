@@ -1,16 +1,16 @@
-#include "tactus/train/step/stepper.h"
+#include "train/step/stepper.h"
 
 #include <ATen/ATen.h>
 
 #include <limits>
 
+#include "core/strings.h"
+#include "ops/gpu.h"
+#include "ops/routing.h"
 #include "tactus/core/log.h"
-#include "tactus/core/strings.h"
-#include "tactus/ops/gpu.h"
-#include "tactus/ops/routing.h"
-#include "tactus/train/step/placement.h"
-#include "tactus/train/step/tally.h"
 #include "tactus/train/supports_lora.h"
+#include "train/step/placement.h"
+#include "train/step/tally.h"
 
 namespace tactus::detail {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
-#include "tactus/optim/loss_scaler.h"
-#include "tactus/train/engine/run_context.h"
-#include "tactus/train/step/gradient_pass.h"
-#include "tactus/train/step/recovery.h"
+#include "optim/loss_scaler.h"
+#include "train/engine/run_context.h"
+#include "train/step/gradient_pass.h"
+#include "train/step/recovery.h"
 
 namespace tactus::detail {
 

@@ -1,11 +1,11 @@
-#include "tactus/train/step/tally.h"
+#include "train/step/tally.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 #include <span>
 
-#include "tactus/ops/gpu.h"
+#include "ops/gpu.h"
 
 namespace tactus::detail {
 namespace {

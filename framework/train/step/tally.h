@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tactus/train/engine/run_context.h"
-#include "tactus/train/step/loss_total.h"
+#include "train/engine/run_context.h"
+#include "train/step/loss_total.h"
 
 // What the processes tell each other in a step: one message between their hosts before the passes,
 // and one sum on their devices after them. Both carry rank 0's time.

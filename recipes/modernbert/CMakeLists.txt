@@ -1,1 +1,0 @@
-tactus_layer(modernbert TORCH SOURCES modernbert.cpp PUBLISHES modernbert.h USES tactus_tasks)

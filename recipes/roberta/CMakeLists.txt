@@ -1,1 +1,0 @@
-tactus_layer(roberta TORCH SOURCES roberta.cpp PUBLISHES roberta.h USES tactus_bert)
