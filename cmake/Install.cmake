@@ -7,7 +7,7 @@ set_target_properties(tactus PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_R
 install(TARGETS tactus)
 install(DIRECTORY recipes/bert recipes/gpt recipes/llama recipes/modernbert DESTINATION share/tactus/recipes
         FILES_MATCHING PATTERN *.toml)
-install(DIRECTORY recipes/custom_callback recipes/plain_module DESTINATION share/tactus/recipes)
+install(DIRECTORY examples/custom_callback examples/plain_module DESTINATION share/tactus/recipes)
 install(FILES CHANGELOG.md environment.yml DESTINATION share/tactus)
 install(DIRECTORY docs DESTINATION share/tactus)
 

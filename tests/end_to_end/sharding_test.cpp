@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Project, "check says what a layout cannot serve") {
   CHECK_THAT(run_tactus(train_arguments({"distributed.tensor_parallel=2"})).err,
              ContainsSubstring("there is one process; start a multiple of 2"));
 
-  fs::copy(source_folder() / "recipes/plain_module/recipe.toml", "recipe.toml",
+  fs::copy(source_folder() / "examples/plain_module/recipe.toml", "recipe.toml",
            fs::copy_options::overwrite_existing);
   CHECK_THAT(checked({"distributed.zero_stage=3"}, "plain_module").err,
              ContainsSubstring("stage 3 needs a model that"));

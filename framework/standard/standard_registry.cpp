@@ -1,6 +1,6 @@
 #include "tactus/recipes/standard_registry.h"
 
-#include "standard_models.h"
+#include "standard/standard_models.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/batch_size_warmup.h"
 #include "tactus/algorithms/distillation.h"

@@ -1,4 +1,4 @@
-#include "standard_models.h"
+#include "standard/standard_models.h"
 
 #include <algorithm>
 
