@@ -1,4 +1,4 @@
-#include "app/commands.h"
+#include "cli/commands.h"
 #include "ops/cpu/onednn_matmul.h"
 #include "support/recipes.h"
 

@@ -1,6 +1,6 @@
-#include "app/recipe.h"
+#include "recipe/recipe.h"
 
-#include "app/commands.h"
+#include "cli/commands.h"
 #include "config/toml.h"
 #include "support/recipes.h"
 #include "tactus/recipes/standard_registry.h"

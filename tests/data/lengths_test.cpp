@@ -1,6 +1,6 @@
 #include "support/recipes.h"
 
-#include "app/data_summary.h"
+#include "cli/output/data_summary.h"
 #include "support/jobs.h"
 #include "support/libraries.h"
 

@@ -1,6 +1,6 @@
 // The golden values come from make_lora_golden.py. Each folder that it writes is a case.
-#include "app/assembly.h"
 #include "config/toml.h"
+#include "recipe/assembly.h"
 #include "support/golden.h"
 #include "tactus/algorithms/lora.h"
 #include "tactus/recipes/standard_registry.h"

@@ -8,9 +8,9 @@
 #include <optional>
 #include <utility>
 
-#include "app/assembly.h"
 #include "distributed/launch.h"
 #include "distributed/world.h"
+#include "recipe/assembly.h"
 #include "tactus/app/cli.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"

@@ -3,7 +3,7 @@
 // First, for its order of LibTorch and Catch2.
 #include "support/toys.h"
 
-#include "app/assembly.h"
+#include "recipe/assembly.h"
 #include "support/program.h"
 #include "tactus/recipes/standard_registry.h"
 

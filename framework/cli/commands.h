@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <optional>
+
+#include "recipe/recipe_source.h"
+#include "tactus/readers/row_spec.h"
+#include "tactus/train/text_generator.h"
+
+// The commands of the program. Results go to standard output, and failures are thrown.
+namespace tactus {
+
+struct Registry;
+
+namespace detail {
+
+void train_command(const RecipeSource& source, const Registry& registry);
+/// Runs that command as several processes on this machine, and returns their exit status.
+int train_in_processes(int count, const RecipeSource& source, const Registry& registry);
+void check_command(const RecipeSource& source, const Registry& registry);
+void prepare_command(const RecipeSource& source, const Registry& registry);
+
+/// The texts that a command is given: as arguments, or in a file.
+struct InputRequest {
+  std::vector<std::string> texts;
+  std::filesystem::path input;
+  /// How to read `input`. What is left out is as its name and the model's recipe suggest.
+  std::optional<FileFormat> format;
+  std::vector<std::string> columns;
+  std::optional<bool> header;
+  bool chat = false;
+  /// Columns to carry into the output.
+  std::vector<std::string> kept;
+
+  std::filesystem::path input_file() const { return input == "-" ? "/dev/stdin" : input; }
+};
+
+struct EvalRequest : InputRequest {
+  std::filesystem::path checkpoint;
+  bool json = false;
+  /// These are for `input`, as the keys of a dataset are.
+  std::vector<std::string> labels;
+  std::optional<std::string> label_separator;
+  std::optional<std::string> only_label;
+  std::optional<std::int64_t> max_length;
+};
+/// With an `input`, `source.path` is as for predict_command().
+void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry);
+
+struct TokenizeRequest : InputRequest {
+  bool json = false;
+};
+/// `source.path` may also be a checkpoint, a Hugging Face folder or a tokenizer's file.
+void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,
+                      const Registry& registry);
+
+struct PredictRequest : InputRequest {
+  std::filesystem::path checkpoint;
+  std::int64_t top = 5;
+  bool json = false;
+  std::filesystem::path output;
+  bool embeddings = false;
+  std::string pooling = "declared";
+  /// The name of one of an embedder's prompts.
+  std::optional<std::string> prompt;
+};
+/// `source.path` may also be a checkpoint or a Hugging Face folder.
+void predict_command(const RecipeSource& source, PredictRequest request, const Registry& registry);
+
+struct GenerateRequest : InputRequest {
+  std::filesystem::path checkpoint;
+  GenerationOptions options;
+  std::int64_t batch_size = 16;
+  bool json = false;
+};
+/// `source.path` is as for predict_command().
+void generate_command(const RecipeSource& source, const GenerateRequest& request,
+                      const Registry& registry);
+
+struct ConvertRequest {
+  std::string source;
+  std::filesystem::path checkpoint;
+  std::filesystem::path destination;
+  bool encoder_only = false;
+  /// "fp32", "fp16", "bf16", or empty to keep each weight's.
+  std::string dtype;
+  std::filesystem::path config;
+  std::filesystem::path vocab;
+};
+void convert_command(const ConvertRequest& request, const Registry& registry);
+
+/// `only` names one table or type; empty means all.
+std::string option_reference(const Registry& registry, const std::string& only, bool markdown);
+
+void doctor_command();
+
+void checkpoint_list_command(const std::filesystem::path& folder);
+void checkpoint_verify_command(const std::filesystem::path& folder);
+
+}  // namespace detail
+}  // namespace tactus

@@ -1,0 +1,49 @@
+#include "cli/commands.h"
+#include "cli/input/scored_file.h"
+#include "cli/output/evaluation_output.h"
+#include "recipe/assembly.h"
+#include "tactus/checkpoint/manifest.h"
+#include "tactus/checkpoint/stored_checkpoint.h"
+
+namespace tactus::detail {
+namespace {
+
+void score(TrainerSetup setup, bool as_json) {
+  Trainer trainer(std::move(setup));
+  const std::map<std::string, Evaluation> evaluations = trainer.eval();
+  trainer.close();
+  if (const auto problem = problem_with_losses(evaluations)) throw InputError(*problem);
+  if (trainer.state().rank() == 0) {
+    (as_json ? print_evaluations_as_json : print_evaluations)(evaluations);
+  }
+}
+
+}  // namespace
+
+void eval_command(const RecipeSource& source, const EvalRequest& request,
+                  const Registry& registry) {
+  if (!request.input.empty()) {
+    score(assemble_for_file(source, request, registry), request.json);
+    return;
+  }
+  if (source.path.extension() != ".toml" && !std::filesystem::is_regular_file(source.path) &&
+      !std::filesystem::exists(source.path / kRecipeFile)) {
+    throw InputError(
+        source.path.string() +
+        ": it is no recipe, and has no recipe.toml; to score a model on a file, add --input FILE");
+  }
+  const auto read =
+      read_and_join({source.path, source.assignments, /*skips_unknown_callbacks=*/true}, registry);
+  const Recipe& recipe = *read;
+  log::set_level(recipe.settings.log.level);
+  if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {
+    throw InputError(source.path.string() +
+                     ": nothing to evaluate on; add [data.eval], or --input FILE");
+  }
+  const bool names_checkpoint = request.checkpoint.empty() && is_checkpoint(source.path);
+  score(assemble_for_evaluation(
+            recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint)),
+        request.json);
+}
+
+}  // namespace tactus::detail

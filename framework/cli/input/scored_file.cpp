@@ -1,0 +1,164 @@
+#include "cli/input/scored_file.h"
+
+#include <algorithm>
+
+#include "cli/input/input_rows.h"
+#include "config/layering.h"
+#include "recipe/model_choice.h"
+#include "tactus/app/registry.h"
+#include "tactus/data/text_dataset.h"
+#include "tactus/pretrained/sentence_transformers.h"
+#include "tactus/tasks/encoder.h"
+
+namespace tactus::detail {
+namespace {
+
+// For a folder or a hub name, --set changes the [model] that its files imply.
+ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& request,
+                           const Registry& registry) {
+  const PredictRequest choice{.checkpoint = request.checkpoint};
+  if (source.path.extension() == ".toml") return choose_model(source, choice, registry);
+  ChosenModel chosen = choose_model({source.path}, choice, registry);
+  Problems problems;
+  for (const std::string& assignment : source.assignments) {
+    const Location where{.source = "--set " + assignment};
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos || !assignment.starts_with("model.")) {
+      problems.add(where, "with --input and no recipe file, expected model.KEY=VALUE");
+      continue;
+    }
+    assign(chosen.recipe, assignment.substr(0, equals), assignment.substr(equals + 1), where, {},
+           problems);
+  }
+  problems.throw_if_any();
+  return chosen;
+}
+
+// Here model.labels gives a trained head's classes other names.
+ChosenModel with_renamed_classes(ChosenModel chosen) {
+  Value& model = *chosen.recipe.find("model");
+  if (chosen.checkpoint.empty() && model.find("labels") != nullptr &&
+      model.find("match_classes") == nullptr) {
+    model.set("match_classes", {.content = std::string("order"), .where = model.where});
+  }
+  return chosen;
+}
+
+// For a model whose files do not say what it was trained on: the hub's usual columns.
+void assume_training(TrainedInput& trained, Targets targets, const ModelDescription& model) {
+  constexpr std::int64_t kLongestWindow = 1024;
+  if (targets == Targets::Tags) {
+    trained.columns = {"tokens"};
+    trained.labels = {"ner_tags"};
+  } else if (targets == Targets::Texts) {
+    trained.columns = {"anchor", "positive"};
+    if (const auto length = embedding_length(model)) trained.max_length = length;
+  } else if (!needs_labels(targets)) {
+    trained.max_length = std::min(trained.max_length.value_or(kLongestWindow), kLongestWindow);
+  }
+}
+
+// A name such as test.txt says little, and plain text has no labels.
+FileFormat labelled_format(Targets targets, const TrainedInput& trained) {
+  if (targets == Targets::Span) return FileFormat::Squad;
+  if (trained.type == "jsonl") return FileFormat::JsonLines;
+  return targets == Targets::Tags && trained.type != "table" ? FileFormat::Conll
+                                                             : FileFormat::Table;
+}
+
+RowSpec reading_of(EvalRequest request, const TrainedInput& trained, Targets targets) {
+  const bool has_columns =
+      needs_labels(targets) || targets == Targets::Texts || targets == Targets::Span;
+  const FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
+  if (!request.format && has_columns && named == FileFormat::Text) {
+    request.format = labelled_format(targets, trained);
+  }
+  request.chat |= trained.type == "chat" && named != FileFormat::Text;
+  RowSpec spec = row_spec_for(request, trained);
+
+  std::vector<Column> labels = columns_named(request.labels);
+  if (labels.empty() && (spec.format == FileFormat::Conll) == (trained.type == "conll")) {
+    labels = trained.labels;
+  }
+  spec.label = labels.empty() ? "label" : labels[0];
+  if (labels.size() > 1) spec.more_labels.assign(labels.begin() + 1, labels.end());
+  return spec;
+}
+
+TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained, Targets targets) {
+  const RowSpec spec = reading_of(request, trained, targets);
+  const auto given_or_trained = [&](const std::optional<std::string>& given, const char* key) {
+    return given || trained.choices[key].empty() ? given : trained.choices[key];
+  };
+  // Proteins in a table would otherwise run together.
+  const bool has_rows = trained.choices["layout"] == "lines" ||
+                        (trained.type == "fasta" && spec.format == FileFormat::Table);
+  TextDatasetOptions options{
+      .files = {request.input},
+      .layout = has_rows ? TextLayout::Lines : TextLayout::Windows,
+      .format = spec.format,
+      .text = spec.texts,
+      .label = {spec.label.value_or("label"), spec.more_labels},
+      .header = spec.header,
+      .label_separator = given_or_trained(request.label_separator, "label_separator"),
+      .only_label = request.columns.empty() ? given_or_trained(request.only_label, "only_label")
+                                            : request.only_label,
+      .stride = trained.stride,
+      .chat = spec.chat};
+  if (!trained.choices["lists"].empty()) {
+    options.lists = trained.choices["lists"] == "words" ? TextLists::Words : TextLists::Texts;
+  }
+  if (!request.labels.empty() && !needs_labels(targets) && !options.only_label) {
+    throw InputError(
+        "--label: the model is scored without labels; --only-label chooses rows by one");
+  }
+  // Never `skip`, since every row was given to be scored.
+  if (trained.choices["too_long"] == "split" && spec.format != FileFormat::Chat &&
+      spec.texts.size() == 1) {
+    options.too_long = TooLong::Split;
+  }
+  options.is_scored = true;
+  if (spec.delimiter) options.delimiter = std::string(1, *spec.delimiter);
+  return options;
+}
+
+}  // namespace
+
+TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& request,
+                               const Registry& registry) {
+  if (request.input == "-") throw InputError("eval needs a file, and cannot read standard input");
+  const ChosenModel chosen = model_to_score(source, request, registry);
+  const ModelDescription description = description_of(chosen);
+  TrainedInput trained = trained_input_of(chosen);
+  TrainerSetup setup = assemble_chosen(with_renamed_classes(chosen), registry);
+  const Targets targets = targets_of(chosen, registry);
+  const Tokenizer* const tokenizer = setup.model->tokenizer();
+  if (tokenizer == nullptr) throw InputError(source.path.string() + ": the model takes no text");
+  if (trained.type.empty()) assume_training(trained, targets, description);
+
+  TextDatasetOptions options = options_for(request, trained, targets);
+  // The length of its windows of text is no reason to cut a chat.
+  if (options.format == FileFormat::Chat && trained.type != "chat") trained.max_length.reset();
+  const std::optional<std::int64_t> length =
+      request.max_length ? request.max_length : trained.max_length;
+  options.max_length = length;
+  LabelNames labels{.given = description.labels(),
+                    .matches_by_order = chosen.recipe.text_at("model.match_classes") == "order"};
+  if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(setup.model.get())) {
+    options.prompts = encoder->prompts();
+  }
+  if (const auto* const task = dynamic_cast<const tasks::TaskModel*>(setup.model.get())) {
+    options.max_length = task->longest_sample(length);
+    labels.given = task->label_names();
+  }
+  if (request.max_length > options.sample_length()) {
+    throw InputError(
+        std::format("--max-length: the model takes at most {} tokens", options.sample_length()));
+  }
+  setup.evaluators = {
+      {.data = std::make_shared<TextDataset>(options, *tokenizer, targets, labels)}};
+  setup.train.batch_size = BatchSize::tokens(4096);
+  return setup;
+}
+
+}  // namespace tactus::detail

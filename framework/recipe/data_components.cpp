@@ -1,0 +1,209 @@
+#include "recipe/data_components.h"
+
+#include <algorithm>
+
+#include "core/strings.h"
+#include "data/corpus.h"
+#include "data/turn_markers.h"
+#include "tactus/core/errors.h"
+#include "tactus/core/files.h"
+#include "tactus/data/mixed_dataset.h"
+#include "tactus/data/text_dataset.h"
+#include "tactus/tokenizers/iupac.h"
+#include "tactus/tokenizers/json_tokenizer.h"
+#include "tactus/tokenizers/sentencepiece.h"
+#include "tactus/tokenizers/token_ids.h"
+#include "tactus/tokenizers/wordpiece.h"
+#include "tokenizers/bpe_training.h"
+#include "tokenizers/token_adding.h"
+#include "tokenizers/vocabulary.h"
+
+namespace tactus::detail {
+namespace {
+
+WordPiece wordpiece_of(const WordPieceOptions& options, const BuildContext& context) {
+  if (!options.vocab.empty()) return WordPiece::load(options.vocab, options.lowercase);
+  if (tokenizer_type_of(context.pretrained) == "wordpiece") {
+    Vocabulary vocabulary = read_vocabulary(context.pretrained);
+    vocabulary.is_uncased = options.lowercase.value_or(vocabulary.is_uncased);
+    return WordPiece(std::move(vocabulary));
+  }
+  const bool lowercase = options.lowercase.value_or(true);
+  const std::string lines =
+      learnt_from(context.corpus, context.targets,
+                  std::format("wordpiece {} {}", options.vocab_size, lowercase),
+                  [&](const std::vector<std::string>& texts) {
+                    const std::vector<std::string> tokens =
+                        train_vocabulary(texts, options.vocab_size, lowercase);
+                    log::info("Learnt a vocabulary of {} tokens from the training text",
+                              with_commas(std::ssize(tokens)));
+                    return join(tokens, "\n");
+                  });
+  return {split(lines, '\n'), lowercase};
+}
+
+std::shared_ptr<Tokenizer> build_wordpiece(const WordPieceOptions& options,
+                                           const BuildContext& context) {
+  return std::make_shared<WordPiece>(
+      wordpiece_of(options, context).with_tokens(options.added_tokens));
+}
+
+std::shared_ptr<Tokenizer> build_sentencepiece(const SentencePieceOptions& options,
+                                               const BuildContext& context) {
+  if (!options.model.empty()) {
+    return std::make_shared<SentencePiece>(read_file(options.model), options.model);
+  }
+  if (context.pretrained.has("sentencepiece.model")) {
+    const ModelDescription::File& file = context.pretrained.at("sentencepiece.model");
+    return std::make_shared<SentencePiece>(file.contents, file.origin);
+  }
+  const std::string model = learnt_from(
+      context.corpus, context.targets,
+      std::format("sentencepiece {} {}", options.vocab_size, static_cast<int>(options.method)),
+      [&](const std::vector<std::string>& texts) {
+        log::info("Learning a SentencePiece model from the training text");
+        return SentencePiece::learn(texts, options.method, options.vocab_size);
+      });
+  return std::make_shared<SentencePiece>(model, "the learnt model");
+}
+
+std::shared_ptr<Tokenizer> completed(const JsonTokenizer& given,
+                                     const JsonTokenizerOptions& options) {
+  JsonTokenizer tokenizer = with_tokens(given, options.added_tokens, {}, options.eos_token);
+  if (!options.chat_template.empty()) {
+    tokenizer = tokenizer.with_chat_template(options.chat_template);
+    if (options.add_markers) tokenizer = with_tokens(tokenizer, {}, missing_markers(tokenizer), "");
+  }
+  return std::make_shared<JsonTokenizer>(std::move(tokenizer));
+}
+
+std::shared_ptr<Tokenizer> build_json_tokenizer(const JsonTokenizerOptions& options,
+                                                const BuildContext& context) {
+  if (!options.vocab.empty()) return completed(JsonTokenizer::load(options.vocab), options);
+  if (context.pretrained.has("tokenizer.json")) {
+    return completed(JsonTokenizer(context.pretrained), options);
+  }
+  throw InputError("the tokenizer needs a tokenizer.json; name one in tokenizer.vocab");
+}
+
+struct Bpe : Tokenizer {
+  struct Options {
+    JsonTokenizerOptions given;
+    std::int64_t vocab_size = 8192;
+    bool learns_spaces_of_words = true;
+    std::optional<BpeWords> words;
+
+    void declare(OptionSet& options) {
+      given.declare(options);
+      options
+          .add("vocab_size", vocab_size,
+               "The most tokens to learn from `data.train`, if there is no `vocab`.")
+          .at_least(kSmallestBpeVocabulary)
+          .at_most(1e6)
+          .fixed()
+          .formerly([this] { learns_spaces_of_words = false; });
+      options
+          .add_choice("words", words, {"gpt2", "qwen2"},
+                      "Whose rule cuts a text into words, for a vocabulary that is learnt.")
+          .by_default("`qwen2` for that family, and otherwise `gpt2`")
+          .formerly([this] { words = BpeWords::Gpt2; })
+          .fixed();
+      options.review({"words"}, [this](Review& review) {
+        const bool is_qwen2 = review.recipe().text_at("model.family") == "qwen2";
+        words = words.value_or(is_qwen2 ? BpeWords::Qwen2 : BpeWords::Gpt2);
+      });
+    }
+  };
+};
+
+std::shared_ptr<Tokenizer> build_bpe(const Bpe::Options& options, const BuildContext& context) {
+  if (!options.given.vocab.empty() || tokenizer_type_of(context.pretrained) == "bpe") {
+    return build_json_tokenizer(options.given, context);
+  }
+  const bool writes = context.targets == Targets::NextToken;
+  const BpeStyle style = writes ? BpeStyle::Gpt2 : BpeStyle::Roberta;
+  const BpeWords words = options.words.value_or(BpeWords::Gpt2);
+  const bool has_words =
+      options.learns_spaces_of_words &&
+      (context.targets == Targets::Tags ||
+       std::ranges::count(context.corpus, FileFormat::Conll, &TextDatasetOptions::format) > 0);
+  std::string learnt =
+      learnt_from(context.corpus, context.targets,
+                  std::format("bpe {}{}{}{}", options.vocab_size, writes ? " unframed" : "",
+                              has_words ? " words" : "", words == BpeWords::Qwen2 ? " qwen2" : ""),
+                  [&](std::vector<std::string> texts) {
+                    log::info("Learning a byte-level BPE vocabulary from the training text");
+                    // A word that comes by itself is encoded with a space before it.
+                    for (std::string& text : texts) {
+                      if (has_words && !text.starts_with(' ')) text.insert(0, " ");
+                    }
+                    return train_bpe(texts, options.vocab_size, style, words);
+                  });
+  return completed(JsonTokenizer(describe_learnt_bpe(std::move(learnt), style)), options.given);
+}
+
+// A catalog finds a type's keys by its class.
+template <FileFormat Format>
+struct DatasetOf : TextDataset {
+  struct Options : TextDatasetOptions {
+    Options() { format = Format; }
+  };
+};
+
+template <class Data>
+std::shared_ptr<Dataset> build_dataset(typename Data::Options options,
+                                       const BuildContext& context) {
+  if constexpr (std::same_as<Data, MixedDataset>) {
+    options.cutting.prompts = context.prompts;
+  } else {
+    options.prompts = context.prompts;
+  }
+  return std::make_shared<Data>(options, *context.tokenizer(), context.targets, context.labels);
+}
+
+}  // namespace
+
+void add_tokenizers(Catalog<Tokenizer>& tokenizers) {
+  tokenizers.add<WordPiece>("wordpiece", "BERT's tokenizer, with the same ids as Hugging Face's.",
+                            build_wordpiece);
+  tokenizers.add<SentencePiece>("sentencepiece", "A unigram or BPE model of SentencePiece.",
+                                build_sentencepiece);
+  tokenizers.add<Iupac>("iupac", "A token for each residue of a protein, with TAPE's ids.");
+  tokenizers.add<TokenIds>("ids", "For data that is already tokenized.",
+                           [](TokenIdsOptions options, const BuildContext& context) {
+                             options.complete_from(context.pretrained);
+                             return std::make_shared<TokenIds>(options);
+                           });
+  tokenizers.add<Bpe>("bpe",
+                      "Byte-level BPE, as in GPT-2 and RoBERTa: from a tokenizer.json, or learnt.",
+                      build_bpe);
+  tokenizers.add<JsonTokenizer>("huggingface", "Whatever a tokenizer.json describes.",
+                                build_json_tokenizer);
+  tokenizers.allow_replacing({"bpe", "huggingface"});
+  tokenizers.set_default("wordpiece");
+}
+
+void add_datasets(Catalog<Dataset>& datasets) {
+  using enum FileFormat;
+  constexpr auto kBuild = build_dataset<TextDataset>;
+  datasets.add<DatasetOf<Text>>("text", "Plain text files.", kBuild);
+  datasets.add<DatasetOf<JsonLines>>("jsonl", "A JSON record on each line.", kBuild);
+  datasets.add<DatasetOf<Tar>>("tar", "Tar shards whose members are text or JSON Lines.", kBuild);
+  datasets.add<DatasetOf<Table>>("table", "CSV or TSV.", kBuild);
+  datasets.add<DatasetOf<Parquet>>("parquet", "Parquet or Arrow, read as a table is.", kBuild);
+  datasets.add<DatasetOf<Conll>>(
+      "conll", "A word and its labels on each line, and blank lines between sentences.", kBuild);
+  datasets.add<DatasetOf<Squad>>("squad", "Questions, each with a context and the answers in it.",
+                                 kBuild);
+  datasets.add<DatasetOf<Fasta>>("fasta", "Protein sequences, each by itself.", kBuild);
+  datasets.add<DatasetOf<Chat>>("chat",
+                                "Records of messages, or of a prompt and its completion, as in "
+                                "ShareGPT and Alpaca. Only answers are learnt.",
+                                kBuild);
+  datasets.add<MixedDataset>("mix", "Several sources, in proportion to their weights.",
+                             build_dataset<MixedDataset>);
+  datasets.allow_replacing({"chat", "parquet", "conll", "squad"});
+  datasets.set_default("text");
+}
+
+}  // namespace tactus::detail

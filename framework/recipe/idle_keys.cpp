@@ -1,0 +1,112 @@
+#include "recipe/idle_keys.h"
+
+#include <algorithm>
+#include <format>
+
+#include "core/strings.h"
+
+namespace tactus::detail {
+namespace {
+
+class IdleKeyFinder {
+ public:
+  explicit IdleKeyFinder(const Recipe& recipe)
+      : targets_(recipe.part("model").targets),
+        // Only a recipe that Tactus wrote has all these tables.
+        spells_out_defaults_(recipe.gives("loss_scaler") && recipe.gives("recovery") &&
+                             recipe.gives("distributed") && recipe.gives("log")) {}
+
+  /// `training` is the table whose keys it inherits.
+  void check(const Value& table, const Value& training) {
+    if (const Value* const on = table.find("enabled");
+        on != nullptr && !OptionType<bool>::read(*on)) {
+      return;
+    }
+    if (const Value* const sources = table.find("sources")) {
+      for (const Value& source : sources->items) check(source, source);
+      return;
+    }
+    const std::string type = table.text_at("type", training.text_at("type", "text"));
+    // A program's own type may mean anything by a key.
+    if (!matches_any(
+            {"text", "jsonl", "tar", "table", "parquet", "conll", "squad", "fasta", "chat"},
+            type)) {
+      return;
+    }
+    check_for_model(table,
+                    table.find("only_label") != nullptr || training.find("only_label") != nullptr);
+    check_for_type(table, type);
+  }
+
+  Problems problems;
+
+ private:
+  void refuse(const Value& table, const char* key, std::string_view cause) {
+    if (const Value* const value = table.find(key)) {
+      problems.add(value->where, std::format("{}: it has no effect, since {}", key, cause));
+    }
+  }
+
+  std::string_view why_no_labels() const {
+    if (targets_ == Targets::Texts) {
+      return "an embedder takes every pair for a match; choose the matches with only_label";
+    }
+    if (targets_ == Targets::NextToken) {
+      return R"(a decoder learns the text itself; name a field of labels for token ids "labels")";
+    }
+    return "this model learns from the text alone";
+  }
+
+  void check_for_model(const Value& table, bool chooses_rows) {
+    const auto is_default = [&](const char* key, const char* usual) {
+      return spells_out_defaults_ && table.text_at(key) == usual;
+    };
+    if (!needs_labels(targets_) && !chooses_rows && !is_default("label", "label")) {
+      refuse(table, "label", why_no_labels());
+    }
+    if (targets_ != Targets::Classes) {
+      refuse(table, "label_separator", R"(the model's problem_type is not "multi_label")");
+    }
+    const bool takes_rows = needs_labels(targets_) || targets_ == Targets::Texts;
+    if (takes_rows && table.text_at("layout") == "windows" && !is_default("layout", "windows")) {
+      refuse(table, "layout", "only a language model reads running text");
+    }
+    if ((!takes_rows || targets_ == Targets::Tags) && table.text_at("lists") == "texts") {
+      refuse(table, "lists", "this model takes a list for one text");
+    }
+    if (targets_ == Targets::Texts) refuse(table, "stride", "an embedder makes no windows");
+  }
+
+  // The sources of a mix have the keys of every type.
+  void check_for_type(const Value& table, const std::string& type) {
+    if (const Value* const members = table.find("members");
+        type != "tar" && members != nullptr && (!members->is_list() || !members->items.empty())) {
+      refuse(table, "members", "the files are not of the type \"tar\"");
+    }
+    if (type == "table" || type == "parquet") return;
+    for (const char* const key : {"header", "delimiter"}) {
+      refuse(table, key, "the files are not of the type \"table\"");
+    }
+  }
+
+  Targets targets_;
+  bool spells_out_defaults_;
+};
+
+}  // namespace
+
+void refuse_idle_data_keys(const Recipe& recipe) {
+  const Value* const training = recipe.given().find("data.train");
+  // A run that was begun before these were refused goes on.
+  if (training == nullptr || recipe.settings.run.defaults == 1) return;
+  IdleKeyFinder finder(recipe);
+  finder.check(*training, *training);
+  const Value* const sources = training->find("sources");
+  const Value& inherited = sources != nullptr ? sources->items.at(0) : *training;
+  if (const Value* const evaluators = recipe.given().find("evaluators")) {
+    for (const Value& evaluator : evaluators->items) finder.check(evaluator, inherited);
+  }
+  finder.problems.throw_if_any();
+}
+
+}  // namespace tactus::detail

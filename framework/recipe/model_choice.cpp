@@ -1,0 +1,156 @@
+#include "recipe/model_choice.h"
+
+#include "checkpoint/run_folder.h"
+#include "config/paths.h"
+#include "config/toml.h"
+#include "pretrained/adapter_folder.h"
+#include "pretrained/source.h"
+#include "recipe/assembly.h"
+#include "recipe/recipe_difference.h"
+#include "tactus/core/errors.h"
+#include "tasks/conversion.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A shorthand is preferred, since a program may have a type of its own under the task's name.
+std::string model_type(const Registry& registry, const ModelDescription& description,
+                       const std::string& task) {
+  const std::string family = registry.families.of(description).model_type;
+  for (const CatalogEntry& entry : registry.models.entries()) {
+    if (entry.task == task && entry.family == family) return entry.type;
+  }
+  return task;
+}
+
+// A checkpoint describes its own model, so the files that it was trained from need not exist.
+ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& request,
+                                const Registry& registry) {
+  verify_checkpoint(folder);
+  if (!fs::exists(folder / kRecipeFile)) return {{}, recipe_with_model(registry, folder, request)};
+  Value tree = read_toml(folder / kRecipeFile);
+  tree.find("model")->erase("from");
+  tree.find("tokenizer")->erase("vocab");
+  tree.find("tokenizer")->erase("model");
+  tree.find("tokenizer")->erase("template");
+  if (!request.embeddings) return {folder, tree};
+  Value encoder = recipe_with_model(registry, folder, request);
+  encoder.set("data", *tree.find("data"));
+  return {{}, encoder};
+}
+
+ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& request,
+                            const Registry& registry) {
+  const Recipe recipe({source.path, source.assignments, /*skips_unknown_callbacks=*/true},
+                      registry);
+  const fs::path checkpoint = choose_checkpoint(recipe, request.checkpoint);
+  check_against_checkpoint(recipe, checkpoint, {"model.", "tokenizer."});
+  ChosenModel chosen{{}, recipe.resolved()};
+  if (!checkpoint.empty()) {
+    chosen = model_of_checkpoint(checkpoint, request, registry);
+    // An adapter's base may have moved since.
+    const Value* const from = recipe.resolved().find("model.from");
+    if (from != nullptr && is_adapter(chosen.checkpoint)) {
+      chosen.recipe.find("model")->set("from", *from);
+    }
+  } else if (request.embeddings) {
+    const auto from = OptionType<ModelSource>::read(*chosen.recipe.find("model.from"));
+    chosen.recipe.set("model", *recipe_with_model(registry, from, request).find("model"));
+  }
+  chosen.run = recipe.settings.run;
+  chosen.run.dir.clear();
+  chosen.run.remote.clear();
+  chosen.run.resume = "auto";
+  return chosen;
+}
+
+Value model_tables(const ChosenModel& chosen) {
+  Value tree = chosen.recipe;
+  tree.erase("data");
+  tree.erase("load");
+  return tree;
+}
+
+}  // namespace
+
+Value recipe_with_model(const Registry& registry, const ModelSource& source,
+                        const PredictRequest& request) {
+  const Location where{.source = source.to_string()};
+  if (registry.families.entries().empty()) {
+    throw InputError(where.source + ": this program needs its recipe");
+  }
+  Value tree{.where = where};
+  Value& model = tree.set("model", {.where = where});
+  const auto set = [&](const char* key, const std::string& text) {
+    model.set(key, {.content = text, .where = where});
+  };
+  set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(on_disk(where.source))));
+  const ModelDescription description = describe_source(source);
+  const std::string task =
+      request.embeddings ? "encoder" : tasks::task_of(description, registry.families);
+  set("type", model_type(registry, description, task));
+  if (const auto problem = tasks::problem_type_of(description); problem && task == "classifier") {
+    set("problem_type", *problem);
+  }
+  if (request.embeddings) set("pooling", request.pooling);
+  return tree;
+}
+
+ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+                         const Registry& registry) {
+  if (source.path.extension() == ".toml") return model_of_recipe(source, request, registry);
+  if (!source.assignments.empty()) throw InputError("--set needs a recipe file, not a folder");
+  if (ModelSource(source.path).is_in_bucket() && !request.checkpoint.empty()) {
+    throw InputError("--checkpoint needs a run on the disk; give the checkpoint's own address");
+  }
+  const fs::path path = on_disk(source.path);
+  const ModelSource named = ModelSource::parse(path);
+  if (!fs::is_directory(path) || is_foreign(path) ||
+      (!is_checkpoint(path) && fs::exists(path / "config.json"))) {
+    if (!request.checkpoint.empty()) {
+      throw InputError("--checkpoint needs a recipe or a run folder");
+    }
+    return {{}, recipe_with_model(registry, named, request)};
+  }
+  return model_of_checkpoint(
+      RunFolder(path).locate(request.checkpoint.empty() ? fs::absolute(path) : request.checkpoint),
+      request, registry);
+}
+
+ModelDescription description_of(const ChosenModel& chosen) {
+  if (!chosen.checkpoint.empty()) return describe_source(chosen.checkpoint);
+  return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
+}
+
+TrainedInput trained_input_of(const ChosenModel& chosen) {
+  TrainedInput input = chosen.recipe.find("data.train") != nullptr
+                           ? TrainedInput::of_recipe(chosen.recipe)
+                           : TrainedInput::of_model(description_of(chosen));
+  const bool may_have_questions = input.type.empty() || input.type == "squad";
+  if (chosen.recipe.text_at("model.type") != "question_answerer" || !may_have_questions) {
+    return input;
+  }
+  // What transformers' examples train with.
+  if (input.type.empty()) {
+    input.max_length =
+        std::min(input.max_length.value_or(kUsualQuestionLength), kUsualQuestionLength);
+  }
+  input.type = "squad";
+  input.columns = {"question", "context"};
+  return input;
+}
+
+Targets targets_of(const ChosenModel& chosen, const Registry& registry) {
+  return Recipe::for_prediction(model_tables(chosen), registry).part("model").targets;
+}
+
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Registry& registry) {
+  TrainerSetup setup = assemble_for_prediction(
+      Recipe::for_prediction(model_tables(chosen), registry), chosen.checkpoint);
+  setup.run = chosen.run;
+  return setup;
+}
+
+}  // namespace tactus::detail

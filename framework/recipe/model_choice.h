@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "tactus/config/value.h"
+#include "tactus/core/model_description.h"
+#include "tactus/data/sample.h"
+#include "tactus/pretrained/model_source.h"
+#include "tactus/train/trainer.h"
+#include "train/saving/trained_input.h"
+
+// The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
+namespace tactus::detail {
+
+struct ChosenModel {
+  /// A checkpoint of Tactus, if the model is one.
+  std::filesystem::path checkpoint;
+  /// Its recipe, or one that has only [model] and perhaps [tokenizer].
+  Value recipe;
+  RunOptions run;
+};
+
+/// A recipe that has only [model], for the task that a model's files show or for its embeddings.
+Value recipe_with_model(const Registry& registry, const ModelSource& source,
+                        const PredictRequest& request);
+
+/// Of the request, only `checkpoint`, `embeddings` and `pooling` count.
+ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+                         const Registry& registry);
+ModelDescription description_of(const ChosenModel& chosen);
+/// How its training data was read, as far as that is known.
+TrainedInput trained_input_of(const ChosenModel& chosen);
+/// What its data must have besides text.
+Targets targets_of(const ChosenModel& chosen, const Registry& registry);
+/// Builds it and loads its weights, for a Trainer that only uses it.
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Registry& registry);
+
+}  // namespace tactus::detail

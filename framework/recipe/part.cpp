@@ -1,0 +1,173 @@
+#include "recipe/part.h"
+
+#include <algorithm>
+#include <format>
+
+#include "core/strings.h"
+#include "pretrained/source.h"
+#include "tactus/core/errors.h"
+#include "tactus/pretrained/sentence_transformers.h"
+
+namespace tactus::detail {
+
+namespace {
+
+ModelDescription description_of_source(const Value* from) {
+  try {
+    if (from != nullptr) return describe_source(OptionType<ModelSource>::read(*from));
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the key `from` reports it
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Slot> slots_of(const Registry& registry) {
+  using Kind = Slot::Kind;
+  return {
+      {"model", Kind::Single, registry.models, "The model and its task.", &registry.families},
+      {"tokenizer", Kind::Single, registry.tokenizers, "How text becomes tokens."},
+      {"data.train", Kind::TrainingData, registry.datasets, "The data to train on."},
+      {"evaluators", Kind::Evaluator, registry.datasets,
+       "Data to evaluate on, with the types and keys of [data.train]. Keys other than `files` "
+       "default to their values there. [data.eval] is short for an entry named `eval`."},
+      {"metrics", Kind::Entry, registry.metrics,
+       "What evaluations report besides the model's own metrics, each under its `name`."},
+      {"optimizer", Kind::Single, registry.optimizers, "How gradients change the weights."},
+      {"scheduler", Kind::Single, registry.schedules,
+       "How the learning rate changes after its warm-up."},
+      {"algorithms", Kind::Entry, registry.algorithms, "Methods that change training, in order."},
+      {"callbacks", Kind::Entry, registry.callbacks, "What watches and saves the run, in order."},
+  };
+}
+
+Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
+  Option& type_option = options.add("type", type, "Which of the registered types.");
+  if (type.empty()) type_option.by_default("required");
+  if (slot.path == "model" || slot.path == "optimizer") type_option.fixed();
+
+  if (slot.is_list()) {
+    options.add("name", name, "How `--set` and `extends` find the entry.").by_default("its type");
+    options.add("enabled", enabled, "`false` turns the entry off.");
+  }
+  if (slot.kind == Slot::Kind::Evaluator) {
+    options.add("interval", interval, "How often to evaluate.").by_default("`train.eval_interval`");
+    options
+        .add("max_batches", max_batches,
+             "Score only this many batches of `train.batch_size`, from the start of the data.")
+        .at_least(1)
+        .by_default("all");
+  }
+  if (slot.kind == Slot::Kind::TrainingData) {
+    options
+        .add("held_out", held_out,
+             "The share of rows to set aside for evaluation, if the recipe has no evaluator.")
+        .at_least(0)
+        .below(1);
+  }
+}
+
+void Part::declare_family() {
+  options
+      .add("family", family,
+           "The architecture, by its `model_type`. Its keys go in this table too.")
+      .fixed()
+      .by_default("that of `from`, or else the first family");
+}
+
+void Part::declare_newer_keys() {
+  if (slot.kind != Slot::Kind::TrainingData || std::ranges::count(options.keys(), "stratify") > 0) {
+    return;
+  }
+  options.add("stratify", stratify, "Hold out that share of each class.").by_default("`false`");
+}
+
+bool Part::choose_family(const Value& table, Problems& problems) {
+  declare_family();
+  const Value* const given = table.find("family");
+  const Value* const from = table.find("from");
+  try {
+    family = given != nullptr ? OptionType<std::string>::read(*given)
+                              : slot.families->of(description_of_source(from)).model_type;
+    const tasks::Families::Entry* const entry = slot.families->find(family);
+    if (entry == nullptr) {
+      throw InputError(std::format("unknown value \"{}\"{}", family,
+                                   suggestion(family, slot.families->model_types())));
+    }
+    blueprint_.set_family(entry->make());
+    return true;
+  } catch (const InputError& error) {
+    const Value* const cause = given != nullptr ? given : from;
+    problems.add((cause != nullptr ? *cause : table).where,
+                 std::format("{}: {}", cause != nullptr ? cause->key : "family", error.what()));
+    return false;
+  }
+}
+
+void Part::read(const Value& table, Problems& problems, Defaults defaults) {
+  // `--set callbacks.NAME.key=...` makes an entry that has only a name.
+  const bool named_by_type = slot.kind == Slot::Kind::Entry && table.find("type") == nullptr;
+  const Value* const naming = table.find(named_by_type ? "name" : "type");
+  if (naming != nullptr) type = table.text_at(naming->key, naming->describe());
+  name = table.text_at("name", type);
+
+  if (const CatalogEntry* const entry = slot.catalog.find(type)) {
+    is_saver = entry->is_saver;
+    targets = entry->targets;
+    blueprint_ = entry->blueprint();
+    if (blueprint_.set_family && !choose_family(table, problems)) return;
+    blueprint_.declare(options);
+    declare_newer_keys();
+  } else if (table.is_table()) {
+    const std::string cause = naming != nullptr
+                                  ? std::format("unknown type \"{}\" in {}", type, slot.title())
+                                  : slot.title() + " needs the key \"type\"";
+    problems.add((naming != nullptr ? *naming : table).where,
+                 cause + suggestion(type, slot.catalog.types()));
+    return;
+  }
+  if (defaults == Defaults::Former) options.restore_former_defaults();
+  default_values = options.write();
+  // An entry that is off is not checked, so that its files need not exist.
+  const Value* const switch_value = slot.is_list() ? table.find("enabled") : nullptr;
+  if (switch_value != nullptr && switch_value->as<bool>() != nullptr &&
+      !*switch_value->as<bool>()) {
+    if (naming == nullptr && table.find("files") == nullptr) {
+      problems.add(table.where,
+                   std::format("{} has no entry \"{}\" to turn off", slot.title(), name));
+    }
+    Problems ignored;
+    options.read(table, slot.title(), ignored, defaults);
+    return;
+  }
+  options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
+  if (blueprint_.targets) targets = blueprint_.targets();
+}
+
+DataUse Part::data_use() const {
+  DataUse use{.targets = targets};
+  if (!blueprint_.longest_sample) return use;
+  use.longest_sample = blueprint_.longest_sample();
+  if (targets != Targets::Texts) return use;
+  // sentence-transformers cuts there, whatever the positions.
+  const Value values = options.write();
+  if (const auto stated = embedding_length(description_of_source(values.find("from")))) {
+    use.longest_sample = std::min(*stated, blueprint_.longest_sample());
+  }
+  return use;
+}
+
+void Part::fit_to(DataUse use) const {
+  use.is_scored = slot.kind == Slot::Kind::Evaluator;
+  if (blueprint_.fit_to) blueprint_.fit_to(use);
+}
+
+std::vector<TextDatasetOptions> Part::corpus() const {
+  if (blueprint_.corpus) return blueprint_.corpus();
+  const Value values = options.write();
+  const Value* const files = values.find("files");
+  if (files == nullptr) return {};
+  return {{.files = OptionType<std::vector<std::filesystem::path>>::read(*files)}};
+}
+
+}  // namespace tactus::detail

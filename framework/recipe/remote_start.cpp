@@ -1,0 +1,40 @@
+#include "recipe/remote_start.h"
+
+#include <optional>
+
+#include "checkpoint/run_folder.h"
+#include "distributed/launch.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
+#include "train/saving/run_mirror.h"
+
+namespace tactus::detail {
+
+void fetch_before_reading(const RecipeSource& source, const Registry& registry) {
+  RunOptions run;
+  DistributedOptions distributed;
+  TrainOptions train;
+  try {
+    Problems problems;
+    const Value tree = read_given_tree(source, registry.models, problems);
+    if (tree.find("run.remote") == nullptr) return;
+    OptionSet::of(run).read(*tree.find("run"), "[run]", problems);
+    if (const Value* const table = tree.find("distributed")) {
+      OptionSet::of(distributed).read(*table, "[distributed]", problems);
+    }
+    if (const Value* const length = tree.find("train.max_duration")) {
+      train.max_duration = OptionType<Time>::read(*length);
+    }
+    problems.throw_if_any();
+    validated(run);
+  } catch (const InputError&) {
+    return;
+  }
+  fork_supervisor();
+  const auto group = world(std::chrono::nanoseconds(distributed.timeout.count()));
+  std::optional<RunLock> lock;
+  if (group->is_first()) lock.emplace(run.dir);
+  fetch_from_remote(run, train.max_duration, *group);
+}
+
+}  // namespace tactus::detail
