@@ -7,7 +7,7 @@
 #include "config/toml.h"
 #include "core/json.h"
 #include "core/strings.h"
-#include "pretrained/weight_names.h"
+#include "interop/import/weight_names.h"
 #include "tactus/app/registry.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"

@@ -5,7 +5,7 @@
 #include "core/strings.h"
 #include "data/chats.h"
 #include "data/row_tokens.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "recipe/assembly.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tokenizers/spelt_frame.h"

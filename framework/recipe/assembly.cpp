@@ -12,7 +12,7 @@
 #include "core/supported_settings.h"
 #include "distributed/launch.h"
 #include "distributed/world.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "recipe/idle_keys.h"
 #include "recipe/model_needs.h"
 #include "recipe/recipe_difference.h"

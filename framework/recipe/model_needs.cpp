@@ -6,7 +6,7 @@
 #include "checkpoint/run_folder.h"
 #include "core/strings.h"
 #include "data/class_matching.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 

@@ -4,7 +4,7 @@
 #include <format>
 
 #include "core/strings.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 

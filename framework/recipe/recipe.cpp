@@ -7,7 +7,7 @@
 #include "config/layering.h"
 #include "config/toml.h"
 #include "core/strings.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "recipe/default_saver.h"
 #include "recipe/implied_data_types.h"
 #include "recipe/recipe_defaults.h"

@@ -7,7 +7,7 @@
 #include "config/layering.h"
 #include "config/toml.h"
 #include "core/strings.h"
-#include "pretrained/adapter_folder.h"
+#include "interop/adapters/adapter_folder.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"

@@ -10,7 +10,7 @@
 #include "config/toml.h"
 #include "core/strings.h"
 #include "core/text_file.h"
-#include "pretrained/adapter_folder.h"
+#include "interop/adapters/adapter_folder.h"
 #include "tactus/app/registry.h"
 #include "tactus/config/option_types.h"
 #include "tactus/core/errors.h"

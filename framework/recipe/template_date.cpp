@@ -1,6 +1,6 @@
 #include "recipe/template_date.h"
 
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "recipe/training_split.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "templates/template_files.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pretrained/adapter_folder.h"
+#include "interop/adapters/adapter_folder.h"
 #include "tactus/bert/bert.h"
 #include "tactus/data/dataset.h"
 #include "tactus/distilbert/distilbert.h"

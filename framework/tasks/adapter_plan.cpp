@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/strings.h"
-#include "pretrained/adapter_folder.h"
-#include "pretrained/source.h"
+#include "interop/adapters/adapter_folder.h"
+#include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tasks/trained_tokens.h"

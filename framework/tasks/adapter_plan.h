@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "pretrained/adapter_config.h"
+#include "interop/adapters/adapter_config.h"
 #include "tactus/tasks/config.h"
 #include "tactus/tasks/loaded_weights.h"
 #include "tactus/train/supports_lora.h"

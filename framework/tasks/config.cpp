@@ -4,7 +4,7 @@
 
 #include "tactus/core/errors.h"
 
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "tasks/config_file.h"
 
 namespace tactus::tasks {

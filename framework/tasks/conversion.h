@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "pretrained/folder_writing.h"
+#include "interop/export/folder_writing.h"
 #include "tactus/tasks/families.h"
 #include "tasks/pretrained.h"
 

@@ -6,8 +6,8 @@
 
 #include "data/prompted_texts.h"
 #include "data/row_tokens.h"
+#include "interop/import/source.h"
 #include "ops/gpu.h"
-#include "pretrained/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tasks/printed_numbers.h"

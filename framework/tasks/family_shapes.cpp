@@ -4,7 +4,7 @@
 #include <future>
 
 #include "core/strings.h"
-#include "pretrained/weight_names.h"
+#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tasks/config_file.h"
 

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "core/strings.h"
-#include "pretrained/base_model.h"
-#include "pretrained/token_layers.h"
-#include "pretrained/weight_names.h"
+#include "interop/adapters/base_model.h"
+#include "interop/adapters/token_layers.h"
+#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/weights/weight_matching.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "tactus/core/maps.h"
 #include "tactus/tasks/task_model.h"
 

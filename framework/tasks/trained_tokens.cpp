@@ -10,7 +10,7 @@
 #include "core/strings.h"
 #include "core/supported_settings.h"
 #include "data/turn_markers.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tasks/word_frequencies.h"
 #include "templates/template_files.h"

@@ -1,6 +1,6 @@
 #include "tactus/train/supports_lora.h"
 
-#include "pretrained/adapter_config.h"
+#include "interop/adapters/adapter_config.h"
 #include "tactus/train/model.h"
 
 namespace tactus::detail {

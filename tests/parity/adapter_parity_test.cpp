@@ -1,5 +1,5 @@
 #include "core/json.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "support/golden.h"
 #include "tactus/tasks/causal_lm.h"
 #include "tactus/weights/safetensors.h"

@@ -1,4 +1,4 @@
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 
 #include "support/foreign.h"
 #include "support/libraries.h"

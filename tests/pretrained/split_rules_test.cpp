@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "formats/byte_reader.h"
-#include "pretrained/split_rules.h"
+#include "interop/import/deepspeed/split_rules.h"
 #include "support/workspace.h"
 
 namespace tactus::test {

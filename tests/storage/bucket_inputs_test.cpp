@@ -2,7 +2,7 @@
 
 #include "core/bucket_address.h"
 #include "core/glob.h"
-#include "pretrained/bucket_model.h"
+#include "interop/hub/bucket_model.h"
 #include "storage/bucket_files.h"
 #include "support/mirrors.h"
 

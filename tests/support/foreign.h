@@ -2,8 +2,8 @@
 
 #include "support/toys.h"
 // After that, for its order of LibTorch and Catch2.
-#include "pretrained/source.h"
-#include "pretrained/weight_names.h"
+#include "interop/import/source.h"
+#include "interop/import/weight_names.h"
 #include "support/program.h"
 #include "tactus/bert/bert.h"
 #include "tactus/weights/safetensors.h"

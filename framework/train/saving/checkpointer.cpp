@@ -7,7 +7,7 @@
 #include "checkpoint/history.h"
 #include "checkpoint/holds.h"
 #include "core/strings.h"
-#include "pretrained/adapter_config.h"
+#include "interop/adapters/adapter_config.h"
 #include "remote/run_fetching.h"
 #include "tactus/core/log.h"
 #include "tactus/train/supports_lora.h"

@@ -3,8 +3,8 @@
 #include <ATen/ops/scalar_tensor.h>
 
 #include "core/strings.h"
-#include "pretrained/source.h"
-#include "pretrained/weight_names.h"
+#include "interop/import/source.h"
+#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/strings.h"
-#include "pretrained/source.h"
+#include "interop/import/source.h"
 #include "remote/run_fetching.h"
 #include "tactus/core/log.h"
 #include "train/saving/foreign_loading.h"

@@ -5,7 +5,7 @@
 #include "checkpoint/shard_files.h"
 #include "checkpoint/snapshot.h"
 #include "core/json.h"
-#include "pretrained/adapter_folder.h"
+#include "interop/adapters/adapter_folder.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
 #include "tactus/train/supports_lora.h"

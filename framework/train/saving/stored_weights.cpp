@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "checkpoint/shard_files.h"
-#include "pretrained/adapter_folder.h"
-#include "pretrained/adapter_weights.h"
-#include "pretrained/source.h"
-#include "pretrained/weight_names.h"
+#include "interop/adapters/adapter_folder.h"
+#include "interop/adapters/adapter_weights.h"
+#include "interop/import/source.h"
+#include "interop/import/weight_names.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/core/log.h"
 #include "tactus/train/supports_lora.h"

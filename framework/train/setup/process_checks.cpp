@@ -6,7 +6,7 @@
 #include "config/toml.h"
 #include "core/json.h"
 #include "core/strings.h"
-#include "pretrained/adapter_config.h"
+#include "interop/adapters/adapter_config.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/train/supports_lora.h"
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+
+#include "checkpoint/adapter_files.h"
+#include "interop/adapters/adapter_config.h"
+#include "tactus/core/model_description.h"
+
+// A folder with a LoRA adapter, from PEFT or from Tactus.
+namespace tactus::detail {
+
+/// The preferred first.
+inline constexpr std::array kAdapterWeightFiles = {kAdapterWeightsFile, "adapter_model.bin"};
+
+/// Whether the folder has an adapter, alone or beside the weights of its base.
+bool is_adapter(const std::filesystem::path& folder);
+/// The config and the tokenizer of the merged model. What the folder lacks is the base's.
+ModelDescription describe_adapter(const std::filesystem::path& folder);
+
+/// Where the adapter's base is. Throws an InputError if that is an adapter too.
+ModelSource base_of_adapter(const std::filesystem::path& folder, const AdapterConfig& config);
+/// The model that `checkpoint` is to be loaded over, for a recipe with this `model.from`. If Tactus
+/// pinned a base from it, or if it is empty, that is the pinned base.
+ModelSource base_to_load(const std::filesystem::path& checkpoint, const ModelSource& from);
+
+}  // namespace tactus::detail
