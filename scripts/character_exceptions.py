@@ -1,4 +1,4 @@
-"""Prints framework/tokenizers/character_exceptions.inc.
+"""Prints framework/text/tokenizers/character_exceptions.inc.
 
 It asks Hugging Face's BERT tokenizer how it treats each character, and lists those for which the
 Unicode category, as utf8proc knows it, says otherwise.

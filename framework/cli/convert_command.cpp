@@ -16,8 +16,8 @@
 #include "tasks/conversion.h"
 #include "tasks/family_shapes.h"
 #include "tasks/token_files.h"
-#include "tokenizers/vocabulary.h"
-#include "tokenizers/vocabulary_comparison.h"
+#include "text/tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary_comparison.h"
 #include "train/saving/trained_input.h"
 #include "weights/lazy_tensor.h"
 

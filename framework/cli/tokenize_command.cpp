@@ -3,13 +3,13 @@
 #include "cli/input/input_rows.h"
 #include "core/json.h"
 #include "core/strings.h"
-#include "data/chats.h"
-#include "data/row_tokens.h"
 #include "interop/import/source.h"
 #include "recipe/assembly.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tokenizers/spelt_frame.h"
-#include "tokenizers/vocabulary.h"
+#include "text/chats/chats.h"
+#include "text/samples/row_tokens.h"
+#include "text/tokenizers/spelt_frame.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

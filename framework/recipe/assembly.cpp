@@ -21,7 +21,7 @@
 #include "recipe/training_split.h"
 #include "recipe/vocabulary_check.h"
 #include "tactus/train/model.h"
-#include "tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 #include "train/saving/run_storage.h"
 #include "train/setup/algorithm_checks.h"
 #include "train/setup/layout_checks.h"

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/strings.h"
-#include "data/corpus.h"
-#include "data/turn_markers.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/data/mixed_dataset.h"
@@ -14,9 +12,11 @@
 #include "tactus/tokenizers/sentencepiece.h"
 #include "tactus/tokenizers/token_ids.h"
 #include "tactus/tokenizers/wordpiece.h"
-#include "tokenizers/bpe_training.h"
-#include "tokenizers/token_adding.h"
-#include "tokenizers/vocabulary.h"
+#include "text/chats/turn_markers.h"
+#include "text/store/corpus.h"
+#include "text/tokenizers/bpe_training.h"
+#include "text/tokenizers/token_adding.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/bucket_address.h"
 #include "core/glob.h"
-#include "readers/rows.h"
 #include "tactus/core/errors.h"
+#include "text/readers/rows.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "checkpoint/run_folder.h"
 #include "core/strings.h"
-#include "data/class_matching.h"
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
+#include "text/labels/class_matching.h"
 
 namespace tactus::detail {
 namespace {

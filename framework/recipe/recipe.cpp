@@ -12,7 +12,7 @@
 #include "recipe/implied_data_types.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/core/errors.h"
-#include "tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include "interop/import/source.h"
 #include "recipe/training_split.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "templates/template_files.h"
+#include "text/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/held_out.h"
+#include "datasets/held_out.h"
 #include "recipe/recipe.h"
 
 namespace tactus::detail {

@@ -6,8 +6,8 @@
 #include "core/supported_settings.h"
 #include "tactus/core/errors.h"
 #include "tactus/tasks/family.h"
-#include "tokenizers/vocabulary.h"
-#include "tokenizers/vocabulary_comparison.h"
+#include "text/tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary_comparison.h"
 
 namespace tactus::detail {
 namespace {

@@ -20,8 +20,8 @@
 #include "tasks/config_file.h"
 #include "tasks/generation_config.h"
 #include "tasks/token_files.h"
-#include "tokenizers/vocabulary.h"
-#include "tokenizers/vocabulary_comparison.h"
+#include "text/tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary_comparison.h"
 
 namespace tactus::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "data/question_windows.h"
+#include "text/samples/question_windows.h"
 
 namespace tactus::tasks {
 

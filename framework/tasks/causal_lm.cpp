@@ -9,7 +9,7 @@
 #include "tasks/generation_config.h"
 #include "tasks/language_metrics.h"
 #include "tasks/soft_targets.h"
-#include "tokenizers/exported_stages.h"
+#include "text/tokenizers/exported_stages.h"
 
 namespace tactus::tasks {
 namespace {

@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "core/strings.h"
-#include "data/class_counts.h"
-#include "data/class_matching.h"
+#include "datasets/class_counts.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "text/labels/class_matching.h"
 
 namespace tactus {
 namespace {

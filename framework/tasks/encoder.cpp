@@ -4,13 +4,13 @@
 
 #include <ATen/ATen.h>
 
-#include "data/prompted_texts.h"
-#include "data/row_tokens.h"
 #include "interop/import/source.h"
 #include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tasks/printed_numbers.h"
+#include "text/samples/prompted_texts.h"
+#include "text/samples/row_tokens.h"
 
 namespace tactus::tasks {
 namespace {

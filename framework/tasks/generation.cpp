@@ -12,7 +12,7 @@
 #include "tasks/generation_config.h"
 #include "tasks/likeliest_tokens.h"
 #include "tasks/text_stream.h"
-#include "tokenizers/spelt_frame.h"
+#include "text/tokenizers/spelt_frame.h"
 
 namespace tactus::tasks {
 namespace {

@@ -7,8 +7,8 @@
 #include "core/json.h"
 #include "core/strings.h"
 #include "core/supported_settings.h"
-#include "data/turn_markers.h"
 #include "tactus/core/errors.h"
+#include "text/chats/turn_markers.h"
 
 namespace tactus::tasks {
 namespace {

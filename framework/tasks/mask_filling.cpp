@@ -7,10 +7,10 @@
 #include <limits>
 
 #include "core/printable.h"
-#include "data/row_tokens.h"
 #include "tactus/core/errors.h"
 #include "tactus/tasks/masked_lm.h"
 #include "tasks/likeliest_tokens.h"
+#include "text/samples/row_tokens.h"
 
 namespace tactus::tasks {
 namespace {

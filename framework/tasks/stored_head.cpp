@@ -7,9 +7,9 @@
 #include <set>
 
 #include "core/strings.h"
-#include "data/class_matching.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "text/labels/class_matching.h"
 #include "weights/lazy_tensor.h"
 
 namespace tactus::tasks {

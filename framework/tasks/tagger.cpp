@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/strings.h"
-#include "data/row_tokens.h"
 #include "tasks/entities.h"
 #include "tasks/metrics/entity_report.h"
 #include "tasks/printed_numbers.h"
+#include "text/samples/row_tokens.h"
 
 namespace tactus::tasks {
 namespace {

@@ -3,7 +3,6 @@
 #include <format>
 
 #include "core/json.h"
-#include "data/row_tokens.h"
 #include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -12,7 +11,8 @@
 #include "tasks/family_shapes.h"
 #include "tasks/pretrained.h"
 #include "tasks/token_files.h"
-#include "tokenizers/exported_stages.h"
+#include "text/samples/row_tokens.h"
+#include "text/tokenizers/exported_stages.h"
 
 namespace tactus::tasks {
 namespace {

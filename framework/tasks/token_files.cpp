@@ -8,7 +8,7 @@
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tasks/config_file.h"
 #include "tasks/generation_config.h"
-#include "tokenizers/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace tactus::tasks {
 namespace {

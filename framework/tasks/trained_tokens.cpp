@@ -9,12 +9,12 @@
 #include "core/json.h"
 #include "core/strings.h"
 #include "core/supported_settings.h"
-#include "data/turn_markers.h"
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tasks/word_frequencies.h"
-#include "templates/template_files.h"
-#include "tokenizers/vocabulary_comparison.h"
+#include "text/chats/turn_markers.h"
+#include "text/templates/template_files.h"
+#include "text/tokenizers/vocabulary_comparison.h"
 #include "weights/lazy_tensor.h"
 
 namespace tactus::tasks {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "data/chats.h"
 #include "tactus/train/model.h"
 #include "tactus/train/text_generator.h"
+#include "text/chats/chats.h"
 
 namespace tactus::detail {
 

@@ -1,10 +1,10 @@
-#include "data/chats.h"
+#include "text/chats/chats.h"
 
-#include "data/corpus.h"
 #include "support/chats.h"
 #include "tactus/core/log.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
+#include "text/store/corpus.h"
 
 namespace tactus::test {
 namespace {

@@ -1,13 +1,13 @@
 #include <format>
 #include <random>
 
-#include "data/corpus.h"
-#include "data/document_cutter.h"
-#include "data/held_out.h"
 #include "data/sampler.h"
+#include "datasets/held_out.h"
 #include "support/written_text.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
+#include "text/samples/document_cutter.h"
+#include "text/store/corpus.h"
 
 namespace tactus::test {
 namespace {

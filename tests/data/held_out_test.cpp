@@ -1,8 +1,8 @@
-#include "data/held_out.h"
+#include "datasets/held_out.h"
 
 #include <set>
 
-#include "data/class_counts.h"
+#include "datasets/class_counts.h"
 #include "support/recipes.h"
 #include "support/tables.h"
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "data/held_out.h"
 #include "data/permutation.h"
+#include "datasets/held_out.h"
 #include "support/toys.h"
 #include "tactus/data/token_dataset.h"
 

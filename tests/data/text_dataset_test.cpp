@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "core/strings.h"
-#include "data/held_out.h"
+#include "datasets/held_out.h"
 #include "support/toys.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/tokenizers/iupac.h"

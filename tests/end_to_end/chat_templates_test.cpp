@@ -3,7 +3,7 @@
 
 #include "support/program.h"
 #include "support/tables.h"
-#include "templates/template_files.h"
+#include "text/templates/template_files.h"
 
 namespace tactus::test {
 namespace {

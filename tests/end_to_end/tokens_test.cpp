@@ -2,7 +2,7 @@
 
 #include "core/json.h"
 #include "support/tables.h"
-#include "tokenizers/bpe_training.h"
+#include "text/tokenizers/bpe_training.h"
 
 namespace tactus::test {
 namespace {

@@ -10,12 +10,12 @@
 #include "formats/safetensors_header.h"
 #include "formats/tensorflow_bundle.h"
 #include "formats/torch_file.h"
-#include "readers/class_cells.h"
-#include "readers/rows.h"
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "templates/chat_template.h"
-#include "tokenizers/pipeline/pattern.h"
+#include "text/readers/class_cells.h"
+#include "text/readers/rows.h"
+#include "text/templates/chat_template.h"
+#include "text/tokenizers/pipeline/pattern.h"
 
 // Each puts one file through a parser. Any failure but an InputError is a finding.
 namespace tactus::test {

@@ -6,8 +6,8 @@
 #include "core/text_file.h"
 #include "support/tensors.h"
 #include "tactus/tokenizers/wordpiece.h"
-#include "tokenizers/vocabulary.h"
-#include "tokenizers/word_splitter.h"
+#include "text/tokenizers/vocabulary.h"
+#include "text/tokenizers/word_splitter.h"
 
 namespace tactus::test {
 namespace {

@@ -1,7 +1,7 @@
 // make_arrow_fixtures.py had pyarrow write the files, none of which has 100 KB.
-#include "readers/rows.h"
 #include "support/libraries.h"
 #include "support/workspace.h"
+#include "text/readers/rows.h"
 
 namespace tactus::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "readers/class_cells.h"
+#include "text/readers/class_cells.h"
 
 #include "support/workspace.h"
 

@@ -1,6 +1,6 @@
 #include "core/strings.h"
-#include "readers/rows.h"
 #include "support/workspace.h"
+#include "text/readers/rows.h"
 
 namespace tactus::test {
 namespace {

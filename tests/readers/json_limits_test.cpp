@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "readers/rows.h"
 #include "support/workspace.h"
+#include "text/readers/rows.h"
 
 namespace tactus::test {
 namespace {

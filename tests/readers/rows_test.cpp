@@ -1,4 +1,4 @@
-#include "readers/rows.h"
+#include "text/readers/rows.h"
 
 #include <catch2/generators/catch_generators.hpp>
 #include <format>

@@ -6,7 +6,7 @@
 #include "tactus/data/batch.h"
 #include "tactus/data/dataset.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tokenizers/bpe_training.h"
+#include "text/tokenizers/bpe_training.h"
 
 // For the data of models that write.
 namespace tactus::test {

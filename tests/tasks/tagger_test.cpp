@@ -5,7 +5,7 @@
 #include "core/strings.h"
 #include "support/jobs.h"
 #include "tasks/entities.h"
-#include "tokenizers/bpe_training.h"
+#include "text/tokenizers/bpe_training.h"
 
 namespace tactus::test {
 namespace {

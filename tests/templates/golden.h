@@ -4,7 +4,7 @@
 
 #include "support/workspace.h"
 #include "tactus/core/errors.h"
-#include "templates/chat_template.h"
+#include "text/templates/chat_template.h"
 
 namespace tactus::test {
 

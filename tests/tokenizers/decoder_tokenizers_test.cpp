@@ -1,7 +1,7 @@
 #include "core/json.h"
 #include "support/workspace.h"
 #include "tactus/tokenizers/json_tokenizer.h"
-#include "tokenizers/bpe_training.h"
+#include "text/tokenizers/bpe_training.h"
 
 namespace tactus::test {
 namespace {

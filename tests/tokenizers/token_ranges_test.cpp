@@ -1,5 +1,5 @@
 // The golden values come from tests/parity/make_offset_golden.py.
-#include "tokenizers/token_ranges.h"
+#include "text/tokenizers/token_ranges.h"
 
 #include "core/json.h"
 #include "support/workspace.h"

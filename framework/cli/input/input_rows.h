@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "readers/rows.h"
+#include "text/readers/rows.h"
 #include "train/saving/trained_input.h"
 
 namespace tactus::detail {

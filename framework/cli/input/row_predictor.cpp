@@ -4,9 +4,9 @@
 
 #include "cli/output/results.h"
 #include "core/strings.h"
-#include "data/text_lists.h"
 #include "tactus/core/log.h"
 #include "tactus/train/model.h"
+#include "text/samples/text_lists.h"
 
 namespace tactus::detail {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/output/prediction_output.h"
-#include "readers/rows.h"
 #include "tactus/train/trainer.h"
+#include "text/readers/rows.h"
 #include "train/saving/trained_input.h"
 
 namespace tactus::detail {

@@ -5,7 +5,7 @@
 
 #include "cli/output/length_summary.h"
 #include "core/strings.h"
-#include "data/class_counts.h"
+#include "datasets/class_counts.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/sample.h"
 

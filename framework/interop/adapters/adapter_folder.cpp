@@ -15,7 +15,7 @@
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "templates/template_files.h"
+#include "text/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/strings.h"
 #include "interop/hub/model_files.h"
 #include "remote/remote_run.h"
-#include "templates/template_files.h"
+#include "text/templates/template_files.h"
 
 namespace tactus::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "templates/template_files.h"
+#include "text/templates/template_files.h"
 
 namespace tactus::detail {
 

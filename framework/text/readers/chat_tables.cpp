@@ -1,0 +1,33 @@
+#include "tactus/core/errors.h"
+#include "text/readers/chat_columns.h"
+#include "text/readers/row_formats.h"
+#include "text/readers/shown_format.h"
+
+namespace tactus::detail {
+
+void read_chat_table(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
+  const std::vector<std::string> names = columns_shown_by(stream, chat_keys::all(spec.chat));
+  if (names.empty()) {
+    throw InputError(stream.name +
+                     ": no header has a column of chats; name them in the data's keys `prompt` and "
+                     "`completion`, or `messages`");
+  }
+  RowSpec table = spec;
+  table.texts = {names.front()};
+  table.kept.assign(names.begin(), names.end());
+  ChatRenamer renamer(spec.chat);
+  read_table_rows(stream, table, [&](const Row& cells) {
+    nlohmann::ordered_json record = nlohmann::ordered_json::object();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      // An empty cell is how a table says null.
+      nlohmann::ordered_json& value = record[names[i]];
+      if (const auto cell = cells.kept[i].get<std::string>(); !cell.empty()) value = cell;
+    }
+    Row row{.file = cells.file, .line = cells.line, .is_chat = true};
+    renamer.fill(row, std::move(record));
+    visit(std::move(row));
+  });
+  renamer.finish(stream.name);
+}
+
+}  // namespace tactus::detail
