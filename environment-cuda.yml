@@ -36,6 +36,7 @@ dependencies:
   - mpich=4.3.2=h*
   - nlohmann_json=3.12.0
   - pcre2=10.47
+  - simdutf=8.2.0
   - spdlog=1.17.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3

@@ -6,6 +6,8 @@ dependencies:
   - onednn=3.13.4=omp*
   # Makes libgomp a link to LLVM's OpenMP, so LibTorch, oneDNN and Tactus share one thread pool.
   - _openmp_mutex=4.5=*_llvm
+  # Clang compiles, against the C++ library of GCC. .ci/linters.yml has the same version.
+  - clangxx_impl_linux-64=22.1.0
   - gxx_linux-64=14.4.0
   - sysroot_linux-64=2.28
   # The bundled recipe trains on this version's manual.
@@ -29,6 +31,7 @@ dependencies:
   - mpich=4.3.2=h*
   - nlohmann_json=3.12.0
   - pcre2=10.47
+  - simdutf=8.2.0
   - spdlog=1.17.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3

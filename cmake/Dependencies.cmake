@@ -1,6 +1,65 @@
-include(${CMAKE_CURRENT_LIST_DIR}/LinkedLibraries.cmake)
+find_package(OpenMP REQUIRED)
+find_package(dnnl QUIET)
+find_package(hwy REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(utf8proc REQUIRED)
 
-# These have only headers, and none that Tactus installs includes them.
+# Makes tactus::<name>. Without an OPTIONAL library the target is empty, TACTUS_HAS_<NAME> is 0, and
+# the feature says so when it is used.
+function(tactus_find name header)
+  cmake_parse_arguments(PARSE_ARGV 2 arg OPTIONAL "" "ALSO")
+  string(TOUPPER ${name} upper)
+  string(REPLACE - _ upper ${upper})
+  add_library(tactus::${name} INTERFACE IMPORTED)
+  find_path(${upper}_INCLUDE_DIR ${header})
+  set(found ${${upper}_INCLUDE_DIR})
+  set(libraries "")
+  foreach(library ${name} ${arg_ALSO})
+    find_library(${library}_LIBRARY ${library})
+    list(APPEND libraries ${${library}_LIBRARY})
+    if(NOT ${library}_LIBRARY)
+      set(found FALSE)
+    endif()
+  endforeach()
+  if(found)
+    target_include_directories(tactus::${name} INTERFACE ${${upper}_INCLUDE_DIR})
+    target_link_libraries(tactus::${name} INTERFACE ${libraries})
+  elseif(NOT arg_OPTIONAL)
+    message(FATAL_ERROR "Tactus needs the library ${name} and its header ${header}")
+  endif()
+  target_compile_definitions(tactus::${name} INTERFACE TACTUS_HAS_${upper}=$<BOOL:${found}>)
+endfunction()
+
+tactus_find(crc32c crc32c/crc32c.h)
+tactus_find(pcre2-8 pcre2.h)
+tactus_find(xxhash xxhash.h)
+tactus_find(z zlib.h)
+tactus_find(zstd zstd.h)
+tactus_find(archive archive.h OPTIONAL)
+# Its S3 file system serves buckets, if it was built with one.
+tactus_find(arrow arrow/filesystem/filesystem.h OPTIONAL)
+tactus_find(parquet parquet/arrow/reader.h OPTIONAL ALSO arrow)
+# OpenSSL's libcrypto checks the downloads.
+tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)
+# Without GNU's library, the C library's own iconv serves.
+tactus_find(iconv iconv.h OPTIONAL)
+tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)
+tactus_find(zip zip.h OPTIONAL)
+
+# Only MPI's C interface is used, which needs no compiler wrapper.
+find_path(MPI_INCLUDE_DIR mpi.h HINTS ENV MPI_HOME PATH_SUFFIXES include mpich openmpi)
+find_library(MPI_LIBRARY NAMES mpi mpich HINTS ENV MPI_HOME PATH_SUFFIXES lib)
+if(MPI_INCLUDE_DIR AND MPI_LIBRARY)
+  add_library(tactus::mpi INTERFACE IMPORTED)
+  target_include_directories(tactus::mpi INTERFACE ${MPI_INCLUDE_DIR})
+  target_compile_definitions(tactus::mpi INTERFACE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+  target_link_libraries(tactus::mpi INTERFACE ${MPI_LIBRARY})
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/PublicDependencies.cmake)
+
+# These have only headers.
 find_package(CLI11 REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
 add_library(tactus::boost INTERFACE IMPORTED)

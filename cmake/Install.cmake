@@ -1,13 +1,12 @@
 # The program, the bundled recipes, the package for find_package(tactus), and CPack's archive.
-# tactus_layer() installs each library and its public headers.
+# tactus_library() installs each library.
 include(CMakePackageConfigHelpers)
 
 # It looks for its libraries in its own prefix, and then where it was linked to them.
 set_target_properties(tactus PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tactus)
-install(DIRECTORY recipes/bert recipes/gpt recipes/llama recipes/modernbert DESTINATION share/tactus/recipes
-        FILES_MATCHING PATTERN *.toml)
-install(DIRECTORY examples/custom_callback examples/plain_module DESTINATION share/tactus/recipes)
+install(DIRECTORY include/tactus DESTINATION include)
+install(DIRECTORY recipes examples DESTINATION share/tactus)
 install(FILES CHANGELOG.md environment.yml DESTINATION share/tactus)
 install(DIRECTORY docs DESTINATION share/tactus)
 
@@ -15,7 +14,7 @@ set(package lib/cmake/tactus)
 configure_file(cmake/tactusConfig.cmake.in tactusConfig.cmake @ONLY)
 write_basic_package_version_file(tactusConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT tactusTargets NAMESPACE tactus:: DESTINATION ${package})
-install(FILES cmake/LinkedLibraries.cmake ${PROJECT_BINARY_DIR}/tactusConfig.cmake
+install(FILES cmake/PublicDependencies.cmake ${PROJECT_BINARY_DIR}/tactusConfig.cmake
               ${PROJECT_BINARY_DIR}/tactusConfigVersion.cmake DESTINATION ${package})
 
 set(CPACK_GENERATOR TGZ)

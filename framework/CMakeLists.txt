@@ -1,5 +1,52 @@
-# Each layer uses only those before it.
-foreach(layer core config storage formats readers templates tokenizers ops weights distributed data
-              nn optim checkpoint remote pretrained train tasks report app)
-  add_subdirectory(${layer})
-endforeach()
+# The layers, from the bottom up.
+tactus_layer(core LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash)
+tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
+tactus_layer(formats USES core LINKS tactus::crc32c tactus::zip)
+add_subdirectory(ops)
+tactus_layer(weights TORCH USES formats)
+add_subdirectory(distributed)
+tactus_layer(data TORCH USES core
+  PUBLISHES data/batch*.h data/dataset.h data/sample_origin.h data/source_summary.h)
+tactus_layer(optim TORCH USES config distributed)
+tactus_layer(checkpoint TORCH USES weights)
+tactus_layer(nn TORCH USES data distributed)
+
+tactus_layer(storage USES core LINKS tactus::arrow tactus::curl)
+tactus_layer(remote USES checkpoint storage)
+tactus_layer(text USES config data formats storage
+  PUBLISHES data/data_use.h data/sample.h data/text_options.h readers/*.h tokenizers/*.h
+  LINKS tactus::archive tactus::boost tactus::parquet tactus::pcre2-8 tactus::sentencepiece
+        tactus::z tactus::zstd utf8proc::utf8proc)
+tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
+tactus_layer(hub FOLDERS interop/hub USES remote text
+  PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
+tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub
+  PUBLISHES pretrained/whole_weights.h LINKS tactus::pcre2-8)
+tactus_layer(train TORCH USES interop optim LINKS tactus::boost)
+tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks USES datasets train
+  LINKS tactus::crc32c tactus::curl utf8proc::utf8proc)
+tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms USES train)
+
+tactus_layer(tasks TORCH USES datasets nn train)
+tactus_layer(families TORCH USES tasks
+  PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h roberta/*.h)
+add_subdirectory(report)
+tactus_layer(recipe TORCH USES tasks PUBLISHES app/registry.h)
+tactus_layer(cli TORCH WITHOUT /main.cpp$ USES recipe report PUBLISHES app/cli.h LINKS CLI11::CLI11)
+tactus_layer(standard TORCH USES algorithms callbacks families recipe PUBLISHES recipes/*.h)
+
+set_source_files_properties(core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(standard/standard_registry.cpp PROPERTIES
+  COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
+# These have large libraries' headers to themselves.
+set_source_files_properties(cli/cli.cpp storage/http.cpp storage/s3_storage.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
+
+tactus_library(tactus tactus
+  core config formats ops weights distributed data optim checkpoint nn storage remote text datasets
+  hub interop train callbacks algorithms tasks families report recipe cli standard)
+
+add_executable(tactus cli/main.cpp)
+target_link_libraries(tactus PRIVATE tactus::tactus)
+tactus_compile(tactus plain)

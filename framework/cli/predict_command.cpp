@@ -48,7 +48,8 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
         std::format("{}; give a text such as \"a [MASK] of tea\", or --input FILE",
                     request.texts.empty() ? "nothing to predict" : "too much to predict"));
   }
-  const ChosenModel chosen = choose_model(source, request, registry);
+  const ChosenModel chosen =
+      choose_model(source, {request.checkpoint, request.embeddings, request.pooling}, registry);
   request.embeddings |= chosen.recipe.text_at("model.type") == "embedder";
 
   const TrainedInput trained = trained_input(chosen, request);

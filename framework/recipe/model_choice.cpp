@@ -26,7 +26,7 @@ std::string model_type(const Registry& registry, const ModelDescription& descrip
 }
 
 // A checkpoint describes its own model, so the files that it was trained from need not exist.
-ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& request,
+ChosenModel model_of_checkpoint(const fs::path& folder, const ModelRequest& request,
                                 const Registry& registry) {
   verify_checkpoint(folder);
   if (!fs::exists(folder / kRecipeFile)) return {{}, recipe_with_model(registry, folder, request)};
@@ -41,7 +41,7 @@ ChosenModel model_of_checkpoint(const fs::path& folder, const PredictRequest& re
   return {{}, encoder};
 }
 
-ChosenModel model_of_recipe(const RecipeSource& source, const PredictRequest& request,
+ChosenModel model_of_recipe(const RecipeSource& source, const ModelRequest& request,
                             const Registry& registry) {
   const Recipe recipe({source.path, source.assignments, /*skips_unknown_callbacks=*/true},
                       registry);
@@ -76,7 +76,7 @@ Value model_tables(const ChosenModel& chosen) {
 }  // namespace
 
 Value recipe_with_model(const Registry& registry, const ModelSource& source,
-                        const PredictRequest& request) {
+                        const ModelRequest& request) {
   const Location where{.source = source.to_string()};
   if (registry.families.entries().empty()) {
     throw InputError(where.source + ": this program needs its recipe");
@@ -98,7 +98,7 @@ Value recipe_with_model(const Registry& registry, const ModelSource& source,
   return tree;
 }
 
-ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+ChosenModel choose_model(const RecipeSource& source, const ModelRequest& request,
                          const Registry& registry) {
   if (source.path.extension() == ".toml") return model_of_recipe(source, request, registry);
   if (!source.assignments.empty()) throw InputError("--set needs a recipe file, not a folder");

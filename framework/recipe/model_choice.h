@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cli/commands.h"
+#include "recipe/recipe_source.h"
+#include "tactus/app/registry.h"
 #include "tactus/config/value.h"
 #include "tactus/core/model_description.h"
 #include "tactus/data/sample.h"
@@ -10,6 +11,14 @@
 
 // The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
 namespace tactus::detail {
+
+struct ModelRequest {
+  /// A checkpoint of the run, in place of its best or newest.
+  std::filesystem::path checkpoint;
+  /// Whether to take the backbone alone, and how it then makes one vector of a text.
+  bool embeddings = false;
+  std::string pooling = "declared";
+};
 
 struct ChosenModel {
   /// A checkpoint of Tactus, if the model is one.
@@ -21,10 +30,9 @@ struct ChosenModel {
 
 /// A recipe that has only [model], for the task that a model's files show or for its embeddings.
 Value recipe_with_model(const Registry& registry, const ModelSource& source,
-                        const PredictRequest& request);
+                        const ModelRequest& request);
 
-/// Of the request, only `checkpoint`, `embeddings` and `pooling` count.
-ChosenModel choose_model(const RecipeSource& source, const PredictRequest& request,
+ChosenModel choose_model(const RecipeSource& source, const ModelRequest& request,
                          const Registry& registry);
 ModelDescription description_of(const ChosenModel& chosen);
 /// How its training data was read, as far as that is known.

@@ -1,8 +1,5 @@
-tactus_layer(report
-  SOURCES metrics_file.cpp report.cpp run_attachments.cpp run_curves.cpp run_scores.cpp
-          run_search.cpp series.cpp
-  ALONE plotly.cpp
-  HIDES tactus_checkpoint tactus_config)
+tactus_layer(report USES checkpoint config)
+tactus_compile_alone(plotly.cpp)
 
 # ./run names the file. It is optional, as in the offline build.
 find_file(PLOTLY_JS plotly.min.js HINTS ENV TACTUS_PLOTLY PATH_SUFFIXES share/plotly

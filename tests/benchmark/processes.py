@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workload import HERE, ROOT
 
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
-ONEDNN = {"LD_PRELOAD": str(ROOT / "build/tests/libonednn_sgemm.so")}
+ONEDNN = {"LD_PRELOAD": str(ROOT / "build/lib/libonednn_sgemm.so")}
 
 
 class Measurement(NamedTuple):

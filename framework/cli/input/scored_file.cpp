@@ -16,7 +16,7 @@ namespace {
 // For a folder or a hub name, --set changes the [model] that its files imply.
 ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& request,
                            const Registry& registry) {
-  const PredictRequest choice{.checkpoint = request.checkpoint};
+  const ModelRequest choice{.checkpoint = request.checkpoint};
   if (source.path.extension() == ".toml") return choose_model(source, choice, registry);
   ChosenModel chosen = choose_model({source.path}, choice, registry);
   Problems problems;

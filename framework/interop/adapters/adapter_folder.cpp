@@ -110,13 +110,6 @@ fs::path weights_beside(const fs::path& folder) {
 
 }  // namespace
 
-bool is_adapter(const fs::path& folder) {
-  const auto has = [&](const char* file) { return fs::exists(folder / file); };
-  return !folder.empty() && has(kAdapterConfigFile) &&
-         (std::ranges::any_of(kAdapterWeightFiles, has) ||
-          std::ranges::none_of(kUsualWeightFiles, has));
-}
-
 ModelDescription describe_adapter(const fs::path& folder) {
   const AdapterConfig config = AdapterConfig::read(folder);
   ModelDescription description;

@@ -1,20 +1,14 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 
-#include "checkpoint/adapter_files.h"
 #include "interop/adapters/adapter_config.h"
+#include "interop/hub/model_files.h"
 #include "tactus/core/model_description.h"
 
 // A folder with a LoRA adapter, from PEFT or from Tactus.
 namespace tactus::detail {
 
-/// The preferred first.
-inline constexpr std::array kAdapterWeightFiles = {kAdapterWeightsFile, "adapter_model.bin"};
-
-/// Whether the folder has an adapter, alone or beside the weights of its base.
-bool is_adapter(const std::filesystem::path& folder);
 /// The config and the tokenizer of the merged model. What the folder lacks is the base's.
 ModelDescription describe_adapter(const std::filesystem::path& folder);
 

@@ -42,4 +42,11 @@ std::set<std::string> shards_named_in(const std::filesystem::path& index) {
   return shards;
 }
 
+bool is_adapter(const std::filesystem::path& folder) {
+  const auto has = [&](const char* file) { return std::filesystem::exists(folder / file); };
+  return !folder.empty() && has(kAdapterConfigFile) &&
+         (std::ranges::any_of(kAdapterWeightFiles, has) ||
+          std::ranges::none_of(kUsualWeightFiles, has));
+}
+
 }  // namespace tactus::detail

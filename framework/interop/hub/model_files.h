@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "checkpoint/adapter_files.h"
 #include "tactus/core/model_description.h"
 
 // The files of a Hugging Face folder.
@@ -35,5 +36,11 @@ void add_description(ModelDescription& description, const std::filesystem::path&
 
 /// The files that the index of a sharded model names. All are in its folder.
 std::set<std::string> shards_named_in(const std::filesystem::path& index);
+
+/// The preferred first.
+inline constexpr std::array kAdapterWeightFiles = {kAdapterWeightsFile, "adapter_model.bin"};
+
+/// Whether the folder has an adapter, alone or beside the weights of its base.
+bool is_adapter(const std::filesystem::path& folder);
 
 }  // namespace tactus::detail

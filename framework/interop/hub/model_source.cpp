@@ -8,7 +8,6 @@
 #include "config/paths.h"
 #include "core/bucket_address.h"
 #include "core/strings.h"
-#include "interop/adapters/adapter_folder.h"
 #include "interop/hub/bucket_model.h"
 #include "interop/hub/hub.h"
 #include "interop/hub/model_files.h"

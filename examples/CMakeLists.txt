@@ -1,0 +1,8 @@
+# Each example is a project of its own. Here their find_package(tactus) finds this build's targets.
+file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/tactus-config.cmake "")
+file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/tactus-config-version.cmake
+     "set(PACKAGE_VERSION_COMPATIBLE TRUE)")
+
+add_subdirectory(custom_callback)
+add_subdirectory(plain_module)
+target_precompile_headers(plain_module REUSE_FROM tactus_headers_torch)
