@@ -8,7 +8,7 @@
 #include "recipe/assembly.h"
 #include "recipe/recipe_difference.h"
 #include "tactus/core/errors.h"
-#include "tasks/conversion.h"
+#include "tasks/model_files/conversion.h"
 
 namespace tactus::detail {
 namespace {

@@ -17,9 +17,9 @@
 #include "tactus/tasks/question_answerer.h"
 #include "tactus/tasks/regressor.h"
 #include "tactus/tasks/tagger.h"
-#include "tasks/config_file.h"
-#include "tasks/generation_config.h"
-#include "tasks/token_files.h"
+#include "tasks/causal_lm/generation_config.h"
+#include "tasks/model_files/config_file.h"
+#include "tasks/model_files/token_files.h"
 #include "text/tokenizers/vocabulary.h"
 #include "text/tokenizers/vocabulary_comparison.h"
 

@@ -7,8 +7,8 @@
 #include "support/jobs.h"
 #include "support/recipes.h"
 #include "tactus/weights/safetensors.h"
-#include "tasks/entities.h"
-#include "tasks/metrics/answer_report.h"
+#include "tasks/question_answerer/answer_report.h"
+#include "tasks/tagger/entities.h"
 
 namespace tactus::test {
 namespace {

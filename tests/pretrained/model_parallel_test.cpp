@@ -2,7 +2,7 @@
 #include "support/foreign.h"
 #include "support/libraries.h"
 #include "support/recipes.h"
-#include "tasks/family_shapes.h"
+#include "tasks/model_files/family_shapes.h"
 
 namespace tactus::test {
 namespace {

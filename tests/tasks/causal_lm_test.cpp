@@ -4,9 +4,9 @@
 #include "support/golden.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/weights/safetensors.h"
-#include "tasks/generation_config.h"
-#include "tasks/sampling.h"
-#include "tasks/text_stream.h"
+#include "tasks/causal_lm/generation_config.h"
+#include "tasks/causal_lm/sampling.h"
+#include "tasks/causal_lm/text_stream.h"
 
 namespace tactus::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "tactus/data/token_dataset.h"
 #include "tactus/tasks/masking.h"
 #include "tactus/weights/safetensors.h"
-#include "tasks/word_frequencies.h"
+#include "tasks/common/word_frequencies.h"
 
 namespace tactus::test {
 namespace {

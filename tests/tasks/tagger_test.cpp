@@ -4,7 +4,7 @@
 
 #include "core/strings.h"
 #include "support/jobs.h"
-#include "tasks/entities.h"
+#include "tasks/tagger/entities.h"
 #include "text/tokenizers/bpe_training.h"
 
 namespace tactus::test {

@@ -1,0 +1,179 @@
+#include "tactus/tasks/task_model.h"
+
+#include <format>
+
+#include "core/json.h"
+#include "ops/gpu.h"
+#include "tactus/core/errors.h"
+#include "tactus/tokenizers/wordpiece.h"
+#include "tasks/common/adapter_plan.h"
+#include "tasks/model_files/config_file.h"
+#include "tasks/model_files/family_shapes.h"
+#include "tasks/model_files/pretrained.h"
+#include "tasks/model_files/token_files.h"
+#include "text/samples/row_tokens.h"
+#include "text/tokenizers/exported_stages.h"
+
+namespace tactus::tasks {
+namespace {
+
+// As they must be for transformers to feed a model that has no token types.
+FileMap untyped_files(const Tokenizer& tokenizer) {
+  const auto* const wordpiece = dynamic_cast<const WordPiece*>(&tokenizer);
+  FileMap files = wordpiece != nullptr ? wordpiece->files_with_json() : tokenizer.files();
+  if (const auto stored = files.find("tokenizer_config.json"); stored != files.end()) {
+    nlohmann::json config = detail::parse_json_object(stored->second, stored->first);
+    config["model_input_names"] = nlohmann::json::array({"input_ids", "attention_mask"});
+    stored->second = detail::json_text(config);
+  }
+  return files;
+}
+
+}  // namespace
+
+TaskModel::TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer)
+    : config_(std::move(config)), tokenizer_(std::move(tokenizer)) {
+  const std::int64_t rows = config_.vocab_size.value_or(tokenizer_->size());
+  if (rows < tokenizer_->size()) {
+    throw InputError(std::format("model.vocab_size is {}, but the tokenizer has {} tokens", rows,
+                                 tokenizer_->size()));
+  }
+  config_.vocab_size = rows;
+  if (!config_.family) throw Error("a model's Config needs a family");
+  nn::Initializer of_backbone = initializer();
+  of_backbone.is_skipped = config_.is_pretrained() && config_.strict;
+  backbone_ = config_.backbone(nn::Scope(*this, of_backbone, config_.recomputation), vocabulary());
+}
+
+nn::Vocabulary TaskModel::vocabulary() const {
+  nn::Vocabulary vocabulary{config_.vocab_size.value_or(0), family().padding()};
+  if (const TokenId pad = tokenizer_->special().pad; !vocabulary.padding && pad != kNoToken) {
+    vocabulary.padding = pad;
+  }
+  return vocabulary;
+}
+
+detail::WholeWeights TaskModel::whole_weights() const {
+  return whole_weights_of(config_, label_names().size());
+}
+
+nn::Initializer TaskModel::initializer() const {
+  nn::Initializer own = family().initializer();
+  own.position_init = config_.position_init;
+  own.is_deferred = config_.defers_weights;
+  return own;
+}
+
+nn::Scope TaskModel::scope() { return nn::Scope(*this, initializer(), config_.recomputation); }
+
+void TaskModel::load_pretrained_weights(const HeadWeights& head) {
+  if (config_.is_pretrained()) loaded_ = load_pretrained(weights(), config_, head);
+}
+
+at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
+  if (taps().empty()) return backbone_->forward(batch, wanted, nullptr);
+  return backbone_->forward(batch, wanted,
+                            [this](const std::string& name, const at::Tensor& activation) {
+                              taps().show(name, activation);
+                            });
+}
+
+std::optional<double> TaskModel::training_flops(const Batch& batch) const {
+  const double products = backbone_->products(batch);
+  return products > 0 ? std::optional(kFlopsPerProduct * products) : std::nullopt;
+}
+
+FileMap TaskModel::files() const {
+  const Naming names = family().naming();
+  nlohmann::json json = config_json(config_);
+  json.update(describe_task());
+  if (config_.is_plain()) json["architectures"] = {names.class_prefix + class_suffix()};
+  for (const auto& [key, token] : names.token_keys) {
+    TokenId id = tokenizer_->special().*token;
+    if (key == "eos_token_id" && family().is_causal()) id = tokenizer_->end_of_text();
+    json[key] = config_.token_ids.value(key, id != kNoToken ? nlohmann::json(id) : nullptr);
+  }
+  // These take the place of the tokenizer's own.
+  const bool drops_types = !backbone_->has_token_types() && tokenizer_->frame().second_type_from;
+  FileMap files = drops_types ? untyped_files(*tokenizer_) : FileMap();
+  state_padding(family(), *tokenizer_, class_suffix(), json, files);
+  detail::keep_own_stages(*tokenizer_, names.model_type, files);
+  files["config.json"] = detail::json_text(json);
+  return files;
+}
+
+void TaskModel::use_alibi() {
+  if (!config_.alibi) backbone_->use_alibi();
+  config_.alibi = true;
+}
+
+void TaskModel::use_gated_linear_units() {
+  config_.gated |= backbone_->add_gates(config_.is_pretrained());
+}
+
+void TaskModel::use_low_precision_layernorm() {
+  for (const auto& module : modules(/*include_self=*/false)) {
+    if (auto* const norm = module->as<nn::LayerNorm>()) norm->follow_autocast();
+  }
+}
+
+void TaskModel::check_adapter(const LoraSettings& settings) const {
+  std::ignore = AdapterPlan(*this, config_, loaded_, settings);
+}
+
+void TaskModel::add_adapter(const LoraSettings& settings) {
+  if (adapter_) return;
+  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply(*tokenizer_);
+  adapter.model_class = family().naming().class_prefix + class_suffix();
+  if (class_suffix() == "Model") adapter.unstored_prefix = family().naming().backbone + ".";
+  adapter_ = std::make_shared<detail::AdapterConfig>(std::move(adapter));
+}
+
+void TaskModel::split(const nn::TensorGroup& group) {
+  is_sharded_ = true;
+  backbone_->expect_collectives();
+  backbone_->split(group);
+  // A decoder that is not tied to the word embeddings.
+  const auto all = named_modules("", /*include_self=*/false);
+  const auto* const found = all.find(family().heads().language.decoder);
+  if (auto* const decoder = found != nullptr ? (*found)->as<nn::Embedding>() : nullptr) {
+    decoder->split(group);
+  }
+}
+
+std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(
+    const std::function<void(std::size_t)>& fetch) {
+  is_sharded_ = true;
+  backbone_->expect_collectives();
+  std::vector<std::vector<at::Tensor>> matrices;
+  for (const torch::nn::Module* const block : backbone_->blocks()) {
+    const auto fetch_own = std::bind_front(fetch, matrices.size());
+    std::vector<at::Tensor>& own = matrices.emplace_back();
+    for (const auto& module : block->modules(/*include_self=*/false)) {
+      if (auto* const linear = module->as<nn::Linear>()) {
+        own.push_back(linear->fetch_weight_with(fetch_own));
+      }
+    }
+  }
+  return matrices;
+}
+
+at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {
+  return ops::upload(on_host, word_embeddings().device());
+}
+
+std::int64_t TaskModel::longest_sample(std::optional<std::int64_t> max_length) const {
+  const std::int64_t most = family().longest_sample();
+  return std::max(tokenizer_->frame().size() + 1, std::min(max_length.value_or(most), most));
+}
+
+TextPredictor::Input TaskModel::encode_input(const Texts& texts,
+                                             std::optional<std::int64_t> max_length) const {
+  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_, Targets::None);
+  const detail::Cutting cutting{longest_sample(max_length), TooLong::Truncate, tokenizer_->frame()};
+  Input input{texts, cutting.samples(tokens), !cutting.fits(tokens)};
+  if (input.samples.at(0).ids.empty()) throw InputError(detail::kNoTokens);
+  return input;
+}
+
+}  // namespace tactus::tasks
