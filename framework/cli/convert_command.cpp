@@ -16,9 +16,9 @@
 #include "tasks/model_files/conversion.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/token_files.h"
+#include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
 #include "text/tokenizers/vocabulary_comparison.h"
-#include "train/saving/trained_input.h"
 #include "weights/lazy_tensor.h"
 
 namespace tactus::detail {

@@ -9,7 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/tasks/encoder.h"
-#include "train/saving/trained_input.h"
+#include "text/samples/trained_input.h"
 #include "train/setup/hardware.h"
 
 namespace tactus::detail {

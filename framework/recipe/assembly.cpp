@@ -21,6 +21,7 @@
 #include "recipe/training_split.h"
 #include "recipe/vocabulary_check.h"
 #include "tactus/train/model.h"
+#include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
 #include "train/saving/run_storage.h"
 #include "train/setup/algorithm_checks.h"
@@ -236,6 +237,9 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   setup.recipe.text = to_toml(recipe.resolved());
   setup.recipe.compare = [&recipe](const fs::path& saved) {
     return compare_with_saved(recipe, saved);
+  };
+  setup.recipe.annotate = [input = TrainedInput::of_recipe(recipe.resolved())](FileMap& files) {
+    record_trained_input(input, files);
   };
   return std::move(setup);
 }

@@ -7,7 +7,7 @@
 #include "tactus/data/sample.h"
 #include "tactus/pretrained/model_source.h"
 #include "tactus/train/trainer.h"
-#include "train/saving/trained_input.h"
+#include "text/samples/trained_input.h"
 
 // The model that a command's argument names: a recipe, a run, a checkpoint or a pretrained model.
 namespace tactus::detail {

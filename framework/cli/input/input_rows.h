@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "text/readers/rows.h"
-#include "train/saving/trained_input.h"
+#include "text/samples/trained_input.h"
 
 namespace tactus::detail {
 

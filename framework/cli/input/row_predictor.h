@@ -3,7 +3,7 @@
 #include "cli/output/prediction_output.h"
 #include "tactus/train/trainer.h"
 #include "text/readers/rows.h"
-#include "train/saving/trained_input.h"
+#include "text/samples/trained_input.h"
 
 namespace tactus::detail {
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "checkpoint/shard_files.h"
-#include "config/toml.h"
 #include "core/json.h"
 #include "tactus/core/version.h"
 #include "tactus/train/saved_state.h"
@@ -14,7 +13,6 @@
 #include "train/saving/generators.h"
 #include "train/saving/snapshots.h"
 #include "train/saving/stored_weights.h"
-#include "train/saving/trained_input.h"
 #include "train/setup/algorithm_checks.h"
 
 namespace tactus::detail {
@@ -133,7 +131,7 @@ class Capture {
     if (model_.tokenizer() != nullptr) files.merge(model_.tokenizer()->files());
     const std::string& recipe = run_.setup.recipe.text;
     if (!recipe.empty()) files[kRecipeFile] = recipe;
-    record_trained_input(TrainedInput::of_recipe(parse_toml(recipe, kRecipeFile)), files);
+    if (run_.setup.recipe.annotate) run_.setup.recipe.annotate(files);
     add_adapter_files(model_, files);
 
     json state = describe(run_);

@@ -41,6 +41,8 @@ struct RecipeRecord {
   std::string text;
   /// Logs the differences from a saved recipe.
   std::function<RecipeChanges(const std::filesystem::path& saved)> compare;
+  /// Adds what the recipe says of the model's input to the files that are saved with it.
+  std::function<void(FileMap&)> annotate;
   /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir.
   bool check_only = false;
   /// The Trainer only scores a checkpoint of the run in this folder, which it does not lock. Its

@@ -1,4 +1,4 @@
-#include "train/saving/trained_input.h"
+#include "text/samples/trained_input.h"
 
 #include <algorithm>
 #include <array>
