@@ -116,3 +116,19 @@ function(tactus_library name file)
     install(TARGETS ${target} EXPORT tactusTargets DESTINATION lib)
   endif()
 endfunction()
+
+# Links a layer into libtactus_<name>.so, which SharedLibrary::module() loads when a run needs it.
+# It stands on the library `base`.
+function(tactus_module name base)
+  set(target tactus_${name}_module)
+  add_library(${target} MODULE)
+  target_link_libraries(${target} PRIVATE tactus_${name} tactus::${base})
+  add_dependencies(${target} tactus_${name}_includes)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME tactus_${name}
+    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined,--as-needed)
+  add_dependencies(tactus ${target})
+  if(TACTUS_INSTALL)
+    install(TARGETS ${target} DESTINATION lib)
+  endif()
+endfunction()

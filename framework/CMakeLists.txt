@@ -1,5 +1,6 @@
 # The layers, from the bottom up.
-tactus_layer(core LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash)
+tactus_layer(core LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash
+  ${CMAKE_DL_LIBS})
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
 tactus_layer(formats USES core LINKS tactus::crc32c tactus::zip)
 add_subdirectory(ops)
