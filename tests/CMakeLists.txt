@@ -1,4 +1,5 @@
 find_package(Catch2 3 REQUIRED)
+set(TACTUS_TESTS . CACHE STRING "A pattern of the test files to build")
 
 # Optimising tests takes longer than it saves. Other flags need their own precompiled headers.
 add_compile_options(-O0)
@@ -9,7 +10,7 @@ math(EXPR CMAKE_UNITY_BUILD_BATCH_SIZE "${TACTUS_GROUP_SIZE} * 3 / 4")
 function(tactus_test_target name kind)
   cmake_parse_arguments(PARSE_ARGV 2 arg OBJECT "" "")
   if(arg_OBJECT)
-    add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
+    add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp ${arg_UNPARSED_ARGUMENTS})
     target_link_libraries(${name} PRIVATE tactus_test_support)
   else()
     add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
@@ -24,7 +25,7 @@ tactus_compile(tactus_test_support plain)
 target_link_libraries(tactus_test_support PUBLIC Catch2::Catch2 tactus::archive tactus::curl
   tactus::parquet tactus::sentencepiece tactus::z tactus::zip utf8proc::utf8proc hwy::hwy)
 target_include_directories(tactus_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-# Relative to the test program, so that no checkout's path is compiled in and ccache can be shared.
+# Relative to the test program, so that no checkout's path is compiled in.
 file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tactus_test_support PRIVATE TACTUS_SOURCE_FROM_BIN="${source_from_bin}")
 
@@ -44,6 +45,7 @@ tactus_test_target(tactus_gpu_tests torch OBJECT ${gpu_tests})
 set(plain_folders "^(config|core|end_to_end|fuzz|readers|templates|tokenizers)/")
 file(GLOB_RECURSE torch_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 list(REMOVE_ITEM torch_tests emulator/fibers_test.cpp ${gpu_tests})
+list(FILTER torch_tests INCLUDE REGEX "${TACTUS_TESTS}")
 set(plain_tests ${torch_tests})
 list(FILTER plain_tests INCLUDE REGEX ${plain_folders})
 list(FILTER torch_tests EXCLUDE REGEX ${plain_folders})
