@@ -55,7 +55,7 @@ endif()
 tactus_test_target(tactus_plain_tests plain OBJECT ${plain_tests})
 tactus_test_target(tactus_torch_tests torch OBJECT ${torch_tests})
 
-target_precompile_headers(tactus_test_headers_torch PRIVATE support/without_torch_check.h)
+target_precompile_headers(tactus_test_headers_torch PRIVATE support/libtorch.h)
 foreach(kind plain torch)
   target_link_libraries(tactus_test_headers_${kind} PRIVATE Catch2::Catch2)
   target_precompile_headers(tactus_test_headers_${kind} PRIVATE <catch2/catch_all.hpp>)

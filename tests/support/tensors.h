@@ -1,11 +1,6 @@
 #pragma once
 
-#include <ATen/ATen.h>
-#include <torch/nn/module.h>
-
-// LibTorch's logging has a CHECK of its own.
-#undef CHECK
-
+#include "support/libtorch.h"
 #include "support/workspace.h"
 #include "tactus/core/maps.h"
 
