@@ -39,7 +39,7 @@ endfunction()
 #
 #   TORCH      it needs LibTorch
 #   FOLDERS    where its sources are, by default <name>
-#   WITHOUT    a pattern of the files there to leave out
+#   WITHOUT    a pattern of the sources and headers to leave out
 #   PUBLISHES  its headers in include/tactus, by default <name>/*.h
 #   USES       the layers that it stands on, and with them theirs
 #   LINKS      other libraries
@@ -58,6 +58,7 @@ function(tactus_layer name)
   list(FILTER files INCLUDE REGEX "\\.(cpp|h|inc)$")
   if(arg_WITHOUT)
     list(FILTER files EXCLUDE REGEX "${arg_WITHOUT}")
+    list(FILTER public EXCLUDE REGEX "${arg_WITHOUT}")
   endif()
 
   set(visible ${files} ${public})

@@ -1,10 +1,9 @@
 # The layers, from the bottom up.
-tactus_layer(core LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash
-  ${CMAKE_DL_LIBS})
+tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
+  LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash ${CMAKE_DL_LIBS})
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
-tactus_layer(formats USES core LINKS tactus::crc32c tactus::zip)
 add_subdirectory(ops)
-tactus_layer(weights TORCH USES formats)
+tactus_layer(weights TORCH USES core PUBLISHES weights/*.h pretrained/whole_weights.h)
 add_subdirectory(distributed)
 tactus_layer(data TORCH USES core
   PUBLISHES data/batch*.h data/dataset.h data/sample_origin.h data/source_summary.h)
@@ -12,29 +11,40 @@ tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
 tactus_layer(nn TORCH USES data distributed)
 
+tactus_layer(formats USES weights LINKS tactus::crc32c tactus::zip)
 tactus_layer(storage USES core LINKS tactus::arrow tactus::curl)
 tactus_layer(remote USES checkpoint storage)
 tactus_layer(text USES config data formats storage
-  PUBLISHES data/data_use.h data/sample.h data/text_options.h readers/*.h tokenizers/*.h
+  PUBLISHES core/model_description.h core/prompts.h data/data_use.h data/sample.h
+            data/text_options.h readers/*.h tokenizers/*.h
   LINKS tactus::archive tactus::boost tactus::parquet tactus::pcre2-8 tactus::sentencepiece
         tactus::z tactus::zstd utf8proc::utf8proc)
 tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
 tactus_layer(hub FOLDERS interop/hub USES remote text
   PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
-tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub
-  PUBLISHES pretrained/whole_weights.h LINKS tactus::pcre2-8)
-tactus_layer(train TORCH USES interop optim LINKS tactus::boost)
-tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks USES datasets train
-  LINKS tactus::crc32c tactus::curl utf8proc::utf8proc)
-tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms USES train)
+tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub LINKS tactus::pcre2-8)
+tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$" USES interop optim LINKS tactus::boost)
+tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
+  WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
+  LINKS tactus::crc32c utf8proc::utf8proc)
+tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms
+  WITHOUT "/algorithms/(text/|distillation.h$)" USES train)
+tactus_layer(text_models TORCH USES text train PUBLISHES train/text_*.h)
+tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
+  USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
+tactus_layer(text_algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms/text USES hub train
+  PUBLISHES algorithms/distillation.h)
+tactus_layer(mlflow TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/mlflow USES callbacks storage
+  PUBLISHES callbacks/mlflow_logger.h LINKS tactus::curl utf8proc::utf8proc)
 
-tactus_layer(tasks TORCH USES datasets nn train)
+tactus_layer(tasks TORCH USES datasets interop nn text_models)
 tactus_layer(families TORCH USES tasks
   PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h roberta/*.h)
 add_subdirectory(report)
 tactus_layer(recipe TORCH USES tasks PUBLISHES app/registry.h)
 tactus_layer(cli TORCH WITHOUT /main.cpp$ USES recipe report PUBLISHES app/cli.h LINKS CLI11::CLI11)
-tactus_layer(standard TORCH USES algorithms callbacks families recipe PUBLISHES recipes/*.h)
+tactus_layer(standard TORCH USES algorithms families mlflow recipe text_algorithms text_callbacks
+  PUBLISHES recipes/*.h)
 
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
@@ -46,7 +56,8 @@ set_source_files_properties(cli/cli.cpp storage/http.cpp storage/s3_storage.cpp 
 
 tactus_library(tactus tactus
   core config formats ops weights distributed data optim checkpoint nn storage remote text datasets
-  hub interop train callbacks algorithms tasks families report recipe cli standard)
+  hub interop train callbacks algorithms text_models text_callbacks text_algorithms mlflow tasks
+  families report recipe cli standard)
 
 add_executable(tactus cli/main.cpp)
 target_link_libraries(tactus PRIVATE tactus::tactus)

@@ -7,7 +7,6 @@
 #include "config/toml.h"
 #include "core/json.h"
 #include "core/strings.h"
-#include "interop/import/weight_names.h"
 #include "tactus/app/registry.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -20,6 +19,7 @@
 #include "text/tokenizers/vocabulary.h"
 #include "text/tokenizers/vocabulary_comparison.h"
 #include "weights/lazy_tensor.h"
+#include "weights/weight_names.h"
 
 namespace tactus::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/nn/layers.h"
-#include "train/prompt_encoder.h"
+#include "text_models/prompt_encoder.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,6 +1,6 @@
 set(absent "^$")
 if(NOT TACTUS_MPI)
-  string(APPEND absent "|/mpi_[a-z]*.cpp$")
+  string(APPEND absent "|/distributed/mpi/")
 endif()
 if(NOT TACTUS_CUDA AND NOT TACTUS_LINTING)
   string(APPEND absent "|/nccl_group.cpp$")

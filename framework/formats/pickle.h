@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 #include "formats/pickled.h"
 
 namespace tactus::detail {

@@ -4,8 +4,8 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/byte_reader.h"
 #include "core/json.h"
-#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

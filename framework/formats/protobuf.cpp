@@ -1,6 +1,6 @@
 #include "formats/protobuf.h"
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 
 namespace tactus::detail {
 

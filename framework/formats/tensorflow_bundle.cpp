@@ -8,8 +8,8 @@
 #include <functional>
 #include <map>
 
+#include "core/byte_reader.h"
 #include "core/mapped_file.h"
-#include "formats/byte_reader.h"
 #include "formats/protobuf.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/tensor_layout.h"
+#include "weights/tensor_layout.h"
 
 namespace tactus::detail {
 

@@ -9,8 +9,8 @@
 
 #include "core/mapped_file.h"
 #include "formats/pickle.h"
-#include "formats/tensor_layout.h"
 #include "formats/zip_archive.h"
+#include "weights/tensor_layout.h"
 
 namespace tactus::detail {
 

@@ -1,7 +1,7 @@
 #include "formats/zip_archive.h"
 
+#include "core/byte_reader.h"
 #include "core/environment.h"
-#include "formats/byte_reader.h"
 
 #if TACTUS_HAS_ZIP
 #include <zip.h>

@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/json.h"
-#include "formats/safetensors_header.h"
 #include "tactus/core/errors.h"
 #include "weights/lazy_tensor.h"
+#include "weights/safetensors_header.h"
 #include "weights/tensor_reading.h"
 
 namespace tactus {

@@ -4,9 +4,9 @@
 
 #include <span>
 
-#include "formats/torch_file.h"
+#include "weights/tensor_layout.h"
 
-// Makes tensors of what the parsers in framework/formats find.
+// Makes tensors of what the parsers of files find.
 namespace tactus::detail {
 
 at::ScalarType scalar_type_of(const ElementType& type);
@@ -19,18 +19,5 @@ at::Tensor empty_tensor(const TensorLayout& layout);
 inline std::span<char> bytes_of(const at::Tensor& dense) {
   return {static_cast<char*>(dense.data_ptr()), dense.nbytes()};
 }
-
-/// Tensors that share a storage in the file also do so in memory, if one reader reads them.
-class TorchTensorReader {
- public:
-  explicit TorchTensorReader(TorchFile& file) : file_(file) {}
-
-  /// `name` is for messages.
-  at::Tensor read(const Pickled& tensor, std::string_view name);
-
- private:
-  TorchFile& file_;
-  std::map<std::string_view, at::Tensor> storages_;
-};
 
 }  // namespace tactus::detail

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "core/text_file.h"
-#include "formats/safetensors_header.h"
 #include "formats/tensorflow_bundle.h"
 #include "formats/torch_file.h"
 #include "tactus/core/errors.h"
@@ -16,6 +15,7 @@
 #include "text/readers/rows.h"
 #include "text/templates/chat_template.h"
 #include "text/tokenizers/pipeline/pattern.h"
+#include "weights/safetensors_header.h"
 
 // Each puts one file through a parser. Any failure but an InputError is a finding.
 namespace tactus::test {

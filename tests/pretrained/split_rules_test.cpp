@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 #include "interop/import/deepspeed/split_rules.h"
 #include "support/workspace.h"
 

@@ -3,10 +3,10 @@
 #include "support/toys.h"
 // After that, for its order of LibTorch and Catch2.
 #include "interop/import/source.h"
-#include "interop/import/weight_names.h"
 #include "support/program.h"
 #include "tactus/bert/bert.h"
 #include "tactus/weights/safetensors.h"
+#include "weights/weight_names.h"
 
 // The files in tests/fixtures/foreign, which the scripts in tests/foreign had other programs write.
 namespace tactus::test {

@@ -4,10 +4,10 @@
 #include <array>
 #include <format>
 
+#include "core/byte_reader.h"
 #include "core/json.h"
 #include "core/strings.h"
 #include "core/supported_settings.h"
-#include "formats/byte_reader.h"
 #include "interop/import/python_pattern.h"
 #include "tactus/core/errors.h"
 

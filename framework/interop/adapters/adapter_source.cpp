@@ -9,9 +9,9 @@
 #include "interop/adapters/adapter_weights.h"
 #include "interop/adapters/token_layers.h"
 #include "interop/import/formats.h"
-#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "weights/lazy_tensor.h"
+#include "weights/weight_names.h"
 
 namespace tactus::detail {
 namespace {

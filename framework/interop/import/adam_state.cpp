@@ -7,7 +7,7 @@
 
 #include "core/strings.h"
 #include "interop/import/torch_state.h"
-#include "weights/tensor_reading.h"
+#include "interop/import/torch_tensor_reader.h"
 
 namespace tactus::detail {
 namespace {

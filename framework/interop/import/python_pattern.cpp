@@ -5,8 +5,8 @@
 
 #include <format>
 
+#include "core/byte_reader.h"
 #include "core/strings.h"
-#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 

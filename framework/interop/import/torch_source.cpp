@@ -3,8 +3,8 @@
 #include "core/json.h"
 #include "interop/import/formats.h"
 #include "interop/import/torch_state.h"
+#include "interop/import/torch_tensor_reader.h"
 #include "weights/lazy_tensor.h"
-#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

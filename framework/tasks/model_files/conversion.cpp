@@ -7,12 +7,12 @@
 
 #include "core/json.h"
 #include "core/strings.h"
-#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/weights/weight_matching.h"
 #include "tasks/model_files/config_file.h"
+#include "weights/weight_names.h"
 
 namespace tactus::tasks {
 namespace {

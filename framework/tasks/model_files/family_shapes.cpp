@@ -4,9 +4,9 @@
 #include <future>
 
 #include "core/strings.h"
-#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tasks/model_files/config_file.h"
+#include "weights/weight_names.h"
 
 namespace tactus::tasks {
 namespace {

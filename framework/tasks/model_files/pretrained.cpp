@@ -11,13 +11,13 @@
 #include "core/strings.h"
 #include "interop/adapters/base_model.h"
 #include "interop/adapters/token_layers.h"
-#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/weights/weight_matching.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/stored_head.h"
 #include "weights/lazy_tensor.h"
+#include "weights/weight_names.h"
 
 namespace tactus::tasks {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "core/strings.h"
 #include "interop/import/source.h"
-#include "interop/import/weight_names.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "weights/weight_names.h"
 
 #include "tactus/train/supports_lora.h"
 #include "train/saving/snapshots.h"

@@ -8,10 +8,10 @@
 #include "interop/adapters/adapter_folder.h"
 #include "interop/adapters/adapter_weights.h"
 #include "interop/import/source.h"
-#include "interop/import/weight_names.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/core/log.h"
 #include "tactus/train/supports_lora.h"
+#include "weights/weight_names.h"
 
 namespace tactus::detail {
 namespace {

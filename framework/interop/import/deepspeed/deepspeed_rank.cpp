@@ -7,8 +7,8 @@
 
 #include "interop/import/deepspeed/master_weights.h"
 #include "interop/import/torch_state.h"
+#include "interop/import/torch_tensor_reader.h"
 #include "tactus/core/log.h"
-#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 

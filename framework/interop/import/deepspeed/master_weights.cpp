@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "interop/import/torch_tensor_reader.h"
 #include "tactus/core/log.h"
-#include "weights/tensor_reading.h"
 
 namespace tactus::detail {
 namespace {

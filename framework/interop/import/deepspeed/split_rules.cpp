@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <format>
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <format>
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 #include "weights/tensor_reading.h"
 
 namespace tactus::detail {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <format>
 
+#include "core/byte_reader.h"
 #include "core/strings.h"
-#include "formats/byte_reader.h"
 
 namespace tactus::detail {
 namespace {

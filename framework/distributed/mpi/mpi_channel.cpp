@@ -1,4 +1,4 @@
-#include "distributed/mpi_channel.h"
+#include "distributed/mpi/mpi_channel.h"
 
 #include <algorithm>
 #include <array>

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "formats/tensor_layout.h"
 #include "tactus/core/files.h"
+#include "weights/tensor_layout.h"
 
 namespace tactus::detail {
 

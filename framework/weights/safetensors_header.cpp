@@ -1,12 +1,12 @@
 // The format: 8 bytes of little-endian header length, a JSON header, and the tensors' data with
 // no gaps.
-#include "formats/safetensors_header.h"
+#include "weights/safetensors_header.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/byte_reader.h"
 #include "core/json.h"
-#include "formats/byte_reader.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {

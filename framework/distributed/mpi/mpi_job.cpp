@@ -1,4 +1,4 @@
-#include "distributed/mpi_job.h"
+#include "distributed/mpi/mpi_job.h"
 
 #include <algorithm>
 #include <future>

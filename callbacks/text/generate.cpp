@@ -4,7 +4,7 @@
 
 #include "core/printable.h"
 #include "tactus/core/log.h"
-#include "train/prompt_encoder.h"
+#include "text_models/prompt_encoder.h"
 
 namespace tactus {
 

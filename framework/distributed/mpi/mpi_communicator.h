@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "distributed/mpi_channel.h"
+#include "distributed/mpi/mpi_channel.h"
 
 namespace tactus::detail {
 

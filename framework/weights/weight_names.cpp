@@ -1,4 +1,4 @@
-#include "interop/import/weight_names.h"
+#include "weights/weight_names.h"
 
 #include <ATen/core/Tensor.h>
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "distributed/mpi_communicator.h"
+#include "distributed/mpi/mpi_communicator.h"
 #include "distributed/process_group.h"
 
 namespace tactus::detail {

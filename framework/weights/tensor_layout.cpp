@@ -1,6 +1,6 @@
-#include "formats/tensor_layout.h"
+#include "weights/tensor_layout.h"
 
-#include "formats/byte_reader.h"
+#include "core/byte_reader.h"
 
 namespace tactus::detail {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "distributed/engines.h"
-#include "distributed/mpi_job.h"
+#include "distributed/mpi/mpi_job.h"
 
 namespace tactus::detail {
 namespace {

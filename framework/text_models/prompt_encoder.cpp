@@ -1,4 +1,4 @@
-#include "train/prompt_encoder.h"
+#include "text_models/prompt_encoder.h"
 
 #include "tactus/core/errors.h"
 

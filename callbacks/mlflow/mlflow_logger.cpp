@@ -4,7 +4,7 @@
 #include <format>
 #include <utility>
 
-#include "chart_name.h"
+#include "../chart_name.h"
 #include "checkpoint/run_folder.h"
 #include "config/layering.h"
 #include "config/toml.h"
