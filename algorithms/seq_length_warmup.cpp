@@ -32,7 +32,7 @@ void SeqLengthWarmupOptions::declare(OptionSet& options) {
 
 void SeqLengthWarmup::check(const Model& model) const {
   if (dynamic_cast<const ContrastsSamples*>(&model) == nullptr) return;
-  throw InputError("it would cut off the later texts of an embedder's samples");
+  throw InputError("it would cut off the later texts of the samples that the loss compares");
 }
 
 void SeqLengthWarmup::shape(const Progress& progress, BatchShape& shape) const {

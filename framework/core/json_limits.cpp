@@ -10,11 +10,23 @@
 namespace tactus::detail {
 namespace {
 
-struct JsonSize {
-  std::int64_t values = 1;
-  /// Of the object that has the most.
-  std::int64_t keys = 0;
-};
+template <class Json>
+Json parse_measured(std::string_view text, const std::string& place) {
+  try {
+    return Json::parse(text);
+  } catch (const nlohmann::json::exception& error) {
+    std::string cause = error.what();
+    cause = cause.substr(cause.find(']') + 1, 300);
+    constexpr std::string_view kOnlyLine = "line 1, ";
+    if (const std::size_t at = cause.find(kOnlyLine);
+        at != std::string::npos && text.find('\n') == std::string_view::npos) {
+      cause.erase(at, kOnlyLine.size());
+    }
+    throw InputError(std::format("{}: bad JSON:{}", place, cause));
+  }
+}
+
+}  // namespace
 
 JsonSize measure_json(std::string_view text, const std::string& place) {
   JsonSize size;
@@ -44,48 +56,24 @@ JsonSize measure_json(std::string_view text, const std::string& place) {
   return size;
 }
 
-void check_count(std::int64_t values, std::int64_t most, const std::string& place,
-                 std::string_view whole) {
+void check_value_count(std::int64_t values, std::int64_t most, const std::string& place,
+                       std::string_view whole) {
   if (values <= most) return;
   throw InputError(std::format("{}: it has {} JSON values, and the limit for {} is {}", place,
                                with_commas(values), whole, with_commas(most)));
 }
 
-template <class Json>
-Json parse_measured(std::string_view text, const std::string& place) {
-  try {
-    return Json::parse(text);
-  } catch (const nlohmann::json::exception& error) {
-    std::string cause = error.what();
-    cause = cause.substr(cause.find(']') + 1, 300);
-    constexpr std::string_view kOnlyLine = "line 1, ";
-    if (const std::size_t at = cause.find(kOnlyLine);
-        at != std::string::npos && text.find('\n') == std::string_view::npos) {
-      cause.erase(at, kOnlyLine.size());
-    }
-    throw InputError(std::format("{}: bad JSON:{}", place, cause));
-  }
-}
-
-}  // namespace
-
 nlohmann::json parse_document(std::string_view text, const std::string& place) {
-  check_count(measure_json(text, place).values, kMostValuesInFile, place, "a whole file");
+  check_value_count(measure_json(text, place).values, kMostValuesInFile, place, "a whole file");
   return parse_measured<nlohmann::json>(text, place);
 }
 
 nlohmann::json parse_record(std::string_view text, const std::string& place) {
-  check_count(measure_json(text, place).values, kMostValuesInRecord, place, "a record");
+  check_value_count(measure_json(text, place).values, kMostValuesInRecord, place, "a record");
   return parse_measured<nlohmann::json>(text, place);
 }
 
-nlohmann::ordered_json OrderedParser::parse(std::string_view text, const std::string& place) {
-  const JsonSize size = measure_json(text, place);
-  check_count(values_ += size.values, kMostValuesInChat, place, "a chat");
-  if (size.keys > kMostOrderedKeys) {
-    throw InputError(std::format("{}: an object has {} keys, and the limit in a chat is {}", place,
-                                 with_commas(size.keys), with_commas(kMostOrderedKeys)));
-  }
+nlohmann::ordered_json parse_in_order(std::string_view text, const std::string& place) {
   return parse_measured<nlohmann::ordered_json>(text, place);
 }
 

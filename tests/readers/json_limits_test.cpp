@@ -3,6 +3,7 @@
 #include <format>
 
 #include "support/workspace.h"
+#include "text/chats/ordered_parser.h"
 #include "text/readers/rows.h"
 
 namespace tactus::test {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/json_limits.h"
+#include "text/chats/ordered_parser.h"
 
 // Looking into the JSON of a chat.
 namespace tactus::detail {

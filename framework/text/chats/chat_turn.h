@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "core/json_limits.h"
+#include "text/chats/ordered_parser.h"
 
 namespace tactus::detail {
 

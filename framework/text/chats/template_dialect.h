@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json_limits.h"
 #include "text/chats/chat_record.h"
+#include "text/chats/ordered_parser.h"
 #include "text/templates/chat_template.h"
 
 namespace tactus::detail {

@@ -5,9 +5,9 @@
 #include <arrow/scalar.h>
 #include <arrow/util/float16.h>
 
-#include "core/json_limits.h"
 #include "core/text_file.h"
 #include "tactus/core/errors.h"
+#include "text/chats/ordered_parser.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,4 +1,5 @@
 #include "core/json_limits.h"
+#include "text/chats/ordered_parser.h"
 #include "text/readers/chat_columns.h"
 #include "text/readers/json_records.h"
 #include "text/readers/record_fields.h"
