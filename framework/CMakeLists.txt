@@ -1,4 +1,4 @@
-# The layers, from the bottom up.
+# The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
   LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash ${CMAKE_DL_LIBS})
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
@@ -9,8 +9,19 @@ tactus_layer(data TORCH USES core
   PUBLISHES data/batch*.h data/dataset.h data/sample_origin.h data/source_summary.h)
 tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
-tactus_layer(nn TORCH USES data distributed)
+tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$"
+  USES checkpoint data optim LINKS tactus::boost)
+tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
+  WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
+  LINKS tactus::crc32c utf8proc::utf8proc)
+tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms
+  WITHOUT "/algorithms/(text/|distillation.h$)" USES train)
 
+tactus_library(engine tactus_engine
+  core config ops weights distributed data optim checkpoint train callbacks algorithms)
+
+# The rest, which knows text, networks, and other programs' files and servers.
+tactus_layer(nn TORCH USES data distributed)
 tactus_layer(formats USES weights LINKS tactus::crc32c tactus::zip)
 tactus_layer(storage USES core LINKS tactus::arrow tactus::curl)
 tactus_layer(remote USES checkpoint storage)
@@ -22,13 +33,7 @@ tactus_layer(text USES config data formats storage
 tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
 tactus_layer(hub FOLDERS interop/hub USES remote text
   PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
-tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub LINKS tactus::pcre2-8)
-tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$" USES interop optim LINKS tactus::boost)
-tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
-  WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
-  LINKS tactus::crc32c utf8proc::utf8proc)
-tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms
-  WITHOUT "/algorithms/(text/|distillation.h$)" USES train)
+tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub train LINKS tactus::pcre2-8)
 tactus_layer(text_models TORCH USES text train PUBLISHES train/text_*.h)
 tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
   USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
@@ -55,9 +60,9 @@ set_source_files_properties(cli/cli.cpp storage/http.cpp storage/s3_storage.cpp 
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
-  core config formats ops weights distributed data optim checkpoint nn storage remote text datasets
-  hub interop train callbacks algorithms text_models text_callbacks text_algorithms mlflow tasks
-  families report recipe cli standard)
+  nn formats storage remote text datasets hub interop text_models text_callbacks text_algorithms
+  mlflow tasks families report recipe cli standard)
+target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 
 add_executable(tactus cli/main.cpp)
 target_link_libraries(tactus PRIVATE tactus::tactus)

@@ -8,6 +8,7 @@
 #include "ops/autocast.h"
 #include "ops/generator.h"
 #include "tactus/core/errors.h"
+#include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"
 

@@ -6,16 +6,16 @@
 
 namespace tactus::detail {
 
-SharedLibrary::SharedLibrary(const std::filesystem::path& file)
-    : handle_(dlopen(std::filesystem::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
+    : handle_(dlopen(std::filesystem::absolute(file).c_str(),
+                     RTLD_NOW | (symbols == Symbols::Global ? RTLD_GLOBAL : RTLD_LOCAL))) {
   if (handle_ == nullptr) throw InputError(dlerror());
 }
 
-SharedLibrary SharedLibrary::module(const std::string& name) {
-  Dl_info own{};
-  dladdr(reinterpret_cast<const void*>(&SharedLibrary::module), &own);
-  return SharedLibrary(std::filesystem::path(own.dli_fname).parent_path() /
-                       ("libtactus_" + name + ".so"));
+SharedLibrary SharedLibrary::own(const std::string& file, Symbols symbols) {
+  Dl_info engine{};
+  dladdr(reinterpret_cast<const void*>(&SharedLibrary::own), &engine);
+  return SharedLibrary(std::filesystem::path(engine.dli_fname).parent_path() / file, symbols);
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }

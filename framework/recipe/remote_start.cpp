@@ -6,7 +6,7 @@
 #include "distributed/launch.h"
 #include "distributed/process_group.h"
 #include "distributed/world.h"
-#include "train/saving/run_mirror.h"
+#include "interop/trainer/storage_mirror.h"
 
 namespace tactus::detail {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "checkpoint/fetched_mark.h"
 #include "core/bucket_address.h"
 #include "core/checksum.h"
 #include "core/privacy.h"
@@ -17,8 +18,6 @@ namespace tactus::detail {
 namespace {
 
 constexpr const char* kFetchingFolder = ".fetching";
-constexpr const char* kFetchedMark = ".fetched";
-
 // What is wrong with a checkpoint on the disk, if anything.
 std::optional<std::string> damage_of(const std::filesystem::path& checkpoint) {
   try {
@@ -70,7 +69,7 @@ class Fetch {
     for (const std::string& cause : damage_) {
       log::warning("passing over a damaged checkpoint: {}", cause);
     }
-    if (!sound_.empty()) write_file_atomically(local_.dir / kFetchedMark, remote_.address);
+    if (!sound_.empty()) mark_as_fetched(local_.dir, remote_.address);
     // The checkpoints come last, so that after a kill the folder is still behind.
     if (reach > local_.reach() || local_.id.empty()) download_loose_files();
     move_into_place();
@@ -225,15 +224,6 @@ void fetch_run(const std::filesystem::path& run_dir, const RemoteRun& remote, St
   } catch (const StorageError& error) {
     throw Error(std::format("{}; the same command goes on fetching the run", error.what()));
   }
-}
-
-std::optional<std::string> fetched_from(const std::filesystem::path& run_dir) {
-  if (!std::filesystem::exists(run_dir / kFetchedMark)) return {};
-  return read_file(run_dir / kFetchedMark);
-}
-
-void adopt_fetched_run(const std::filesystem::path& run_dir) {
-  std::filesystem::remove(run_dir / kFetchedMark);
 }
 
 }  // namespace tactus::detail

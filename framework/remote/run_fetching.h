@@ -16,10 +16,4 @@ std::optional<RemoteRun> look_at_mirror(const std::filesystem::path& run_dir, St
 /// checkpoints are passed over; if all are, it throws an InputError. The Storage is only read.
 void fetch_run(const std::filesystem::path& run_dir, const RemoteRun& remote, Storage& storage);
 
-/// The mirror that the folder's newest checkpoints came from, if it has not trained since. Whoever
-/// started this process may then have meant to begin another run.
-std::optional<std::string> fetched_from(const std::filesystem::path& run_dir);
-/// Training goes on in this folder.
-void adopt_fetched_run(const std::filesystem::path& run_dir);
-
 }  // namespace tactus::detail

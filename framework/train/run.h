@@ -2,7 +2,7 @@
 
 #include "train/engine/run_context.h"
 #include "train/evaluation/evaluation.h"
-#include "train/saving/run_mirror.h"
+#include "train/saving/interop.h"
 #include "train/saving/run_storage.h"
 #include "train/step/stepper.h"
 
@@ -20,7 +20,9 @@ struct Run {
   Stepper stepper{context};
   Inference inference{context, stepper.microbatching()};
   RunStorage storage{context, stepper};
-  RunMirror mirror{context};
+  std::unique_ptr<RunMirror> mirror = context.setup.run.remote.empty()
+                                          ? std::make_unique<RunMirror>()
+                                          : interop("run.remote").mirror(context);
 };
 
 }  // namespace tactus::detail

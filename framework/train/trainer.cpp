@@ -72,7 +72,7 @@ void Trainer::fit() {
   guarded(*run_, [this] {
     if (!run_->context.setup.train_data) throw InputError("fit() needs train_data");
     const at::AutoGradMode with_gradients(true);
-    run_->mirror.around([this] { detail::train(*run_); });
+    run_->mirror->around([this] { detail::train(*run_); });
   });
 }
 
@@ -123,7 +123,7 @@ State& Trainer::state() { return run_->context.state; }
 void Trainer::close() {
   if (run_->context.engine.is_closed()) return;
   guarded(*run_, [this] { run_->context.engine.close(); });
-  run_->mirror.close();
+  run_->mirror->close();
   run_->storage.unlock();
 }
 

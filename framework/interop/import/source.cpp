@@ -152,10 +152,8 @@ fs::path source_folder(const ModelSource& source) {
 }
 
 bool is_foreign(const fs::path& path) {
-  if (!ModelSource(path).is_at_hand()) return false;
-  if (!fs::is_directory(path)) return true;
-  return !is_checkpoint(path) && !fs::exists(path / "run.json") &&
-         checkpoints_under(path).empty() && (is_adapter(path) || !weights_in(path).empty());
+  if (!may_be_foreign(path)) return false;
+  return !fs::is_directory(path) || is_adapter(path) || !weights_in(path).empty();
 }
 
 }  // namespace tactus::detail

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/json.h"
+#include "interop/trainer/peft_adapter.h"
 #include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -126,7 +127,7 @@ void TaskModel::add_adapter(const LoraSettings& settings) {
   detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply(*tokenizer_);
   adapter.model_class = family().naming().class_prefix + class_suffix();
   if (class_suffix() == "Model") adapter.unstored_prefix = family().naming().backbone + ".";
-  adapter_ = std::make_shared<detail::AdapterConfig>(std::move(adapter));
+  adapter_ = std::make_shared<detail::PeftAdapter>(std::move(adapter));
 }
 
 void TaskModel::split(const nn::TensorGroup& group) {

@@ -4,15 +4,16 @@
 
 #include <utility>
 
+#include "checkpoint/adapter_files.h"
 #include "checkpoint/shard_files.h"
 #include "core/json.h"
 #include "tactus/core/version.h"
 #include "tactus/train/saved_state.h"
-#include "tactus/train/supports_lora.h"
+#include "train/adapter.h"
 #include "train/saving/component_state.h"
 #include "train/saving/generators.h"
+#include "train/saving/interop.h"
 #include "train/saving/snapshots.h"
-#include "train/saving/stored_weights.h"
 #include "train/setup/algorithm_checks.h"
 
 namespace tactus::detail {
@@ -99,8 +100,12 @@ class Capture {
       trained[name] = std::exchange(weights.at(name), average);
     }
     const Partition& partition = data_.parallelism->weights();
-    add(weights_file_of(model_), weights, partition,
-        std::bind_front(stored_name_of, std::cref(model_)));
+    if (adapter_ != nullptr) {
+      add(kAdapterWeightsFile, weights, partition,
+          std::bind_front(&Adapter::stored_name, adapter_));
+    } else {
+      add(kWeightsFile, weights, partition);
+    }
     if (options_.weights_only) return;
     add(kStateTensorsFile, trained, partition,
         [](const std::string& name) { return kTrainedPrefix + name; });
@@ -128,11 +133,13 @@ class Capture {
 
   void add_descriptions() {
     FileMap& files = snapshot_.files = model_.files();
-    if (model_.tokenizer() != nullptr) files.merge(model_.tokenizer()->files());
+    if (const Tokenizer* const tokenizer = model_.tokenizer()) {
+      files.merge(interop("a tokenizer").files_of(*tokenizer));
+    }
     const std::string& recipe = run_.setup.recipe.text;
     if (!recipe.empty()) files[kRecipeFile] = recipe;
     if (run_.setup.recipe.annotate) run_.setup.recipe.annotate(files);
-    add_adapter_files(model_, files);
+    if (adapter_ != nullptr) adapter_->describe(files);
 
     json state = describe(run_);
     state.update(stepper_.to_json());
@@ -150,6 +157,7 @@ class Capture {
   const Model& model_;
   const Stepper& stepper_;
   CaptureOptions options_;
+  const Adapter* adapter_ = adapter_of(model_);
   const TensorMap buffers_ = model_.unique_buffers();
   Snapshot snapshot_;
 };

@@ -4,35 +4,14 @@
 #include <utility>
 
 #include "checkpoint/ancestry.h"
+#include "checkpoint/fetched_mark.h"
 #include "checkpoint/history.h"
-#include "checkpoint/holds.h"
-#include "core/strings.h"
-#include "interop/adapters/adapter_config.h"
-#include "remote/run_fetching.h"
 #include "tactus/core/log.h"
-#include "tactus/train/supports_lora.h"
+#include "train/adapter.h"
 #include "train/saving/capture.h"
 #include "train/saving/snapshots.h"
 
 namespace tactus::detail {
-namespace {
-
-// Only a run's checkpoints are rotated.
-void hold_adapters_base(const Model& model, const RunFolder& folder) {
-  const AdapterConfig* const adapter = adapter_of(model);
-  if (adapter == nullptr) return;
-  const ModelSource source{adapter->base.name};
-  const std::filesystem::path base = adapter->base.name;
-  if (!matches("checkpoint-[0-9]*", base.filename()) || !source.is_at_hand()) return;
-  if (source.is_in_bucket()) {
-    const std::filesystem::path copy = source.locate(ModelSource::Need::Weights);
-    if (is_checkpoint(copy)) copy_as_spare(copy, folder.path());
-  } else if (is_checkpoint(base)) {
-    hold_base(base, folder.path(), folder.id());
-  }
-}
-
-}  // namespace
 
 Checkpointer::Checkpointer(RunStorage& storage)
     : storage_(storage),
@@ -58,7 +37,7 @@ void Checkpointer::claim(RunFolder& folder) {
   if (!run_.setup.recipe.text.empty() && !is_finished) {
     write_file_atomically(folder.path() / kRecipeFile, run_.setup.recipe.text);
   }
-  hold_adapters_base(*run_.data.model, folder);
+  if (const Adapter* const adapter = adapter_of(*run_.data.model)) adapter->keep_base_for(folder);
   open_savers(folder);
   if (run_.data.progress.now.batch == 0 || (storage_.resumed_ && !is_finished)) {
     add_to_history(folder.path(), storage_.resumed_ ? "resume" : "start", run_.data.progress.now);

@@ -3,14 +3,12 @@
 #include <ATen/ops/scalar_tensor.h>
 
 #include "core/strings.h"
-#include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "weights/weight_names.h"
-
-#include "tactus/train/supports_lora.h"
+#include "train/adapter.h"
+#include "train/saving/interop.h"
 #include "train/saving/snapshots.h"
-#include "train/saving/stored_weights.h"
+#include "weights/weight_names.h"
 
 namespace tactus::detail {
 namespace {
@@ -26,15 +24,15 @@ class ForeignLoader {
       : run_(run),
         stepper_(stepper),
         options_(options),
-        source_(open_source(options.from, whole_weights_of(*run.data.model))) {}
+        source_(interop(options.from).open(options.from, whole_weights_of(*run.data.model))) {}
 
   // Nothing changes until everything has been read and found to fit.
   LoadResult load() {
     const Model& model = *run_.data.model;
     const TensorMap weights = without_base(model, model.weights());
-    const TensorMap stored = adapter_of(model) != nullptr
-                                 ? read_into_adapter(model, options_.from)
-                                 : under_own_names(source_->lazy_weights());
+    const Adapter* const adapter = adapter_of(model);
+    const TensorMap stored = adapter != nullptr ? adapter->read(model, options_.from)
+                                                : under_own_names(source_->lazy_weights());
     const Partition& partition = run_.data.parallelism->weights();
     LoadResult result{options_.from, nlohmann::json::object(),
                       compare_weights(partition.whole_shapes(weights), stored, options_.ignore)};
@@ -142,7 +140,7 @@ class ForeignLoader {
   RunContext& run_;
   const Stepper& stepper_;
   const LoadOptions& options_;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<ForeignCheckpoint> source_;
 };
 
 }  // namespace

@@ -7,12 +7,12 @@
 #include <format>
 #include <set>
 
+#include "checkpoint/fetched_mark.h"
+#include "core/bucket_address.h"
 #include "core/strings.h"
-#include "interop/import/source.h"
-#include "remote/run_fetching.h"
 #include "tactus/core/log.h"
 #include "train/saving/foreign_loading.h"
-#include "train/saving/run_mirror.h"
+#include "train/saving/interop.h"
 #include "train/saving/snapshots.h"
 
 namespace tactus::detail {
@@ -160,6 +160,10 @@ void keep_best_of_first_judge(const std::vector<Saver*>& savers, const TrainerSe
   }
 }
 
+fs::path local_copy_of(const fs::path& path) {
+  return is_bucket_address(path) ? interop("a bucket").download(path) : path;
+}
+
 }  // namespace
 
 RunStorage::RunStorage(RunContext& run, Stepper& stepper)
@@ -168,9 +172,9 @@ RunStorage::RunStorage(RunContext& run, Stepper& stepper)
   const fs::path& dir = run.setup.run.dir;
   const RecipeRecord& recipe = run.setup.recipe;
   if (!dir.empty() && !recipe.check_only && run.data.group->is_first()) lock_.emplace(dir);
-  if (!recipe.is_fetched) {
-    fetch_from_remote(run.setup.run, run.setup.train.max_duration, *run.data.group,
-                      recipe.check_only);
+  if (!run.setup.run.remote.empty() && !recipe.is_fetched) {
+    interop("run.remote")
+        .fetch(run.setup.run, run.setup.train.max_duration, *run.data.group, recipe.check_only);
   }
   if (!dir.empty()) folder_.emplace(dir);
 }
@@ -250,7 +254,7 @@ std::string_view another_place_for(const RunOptions& run) {
 }
 
 fs::path checkpoint_named_by(const LoadOptions& options, const RunFolder& folder) {
-  const fs::path place = on_disk(options.from);
+  const fs::path place = local_copy_of(options.from);
   if (options.weights_only) return folder.locate(place);
   if (!options.clock) {
     fs::path model = folder.locate(place);
@@ -290,16 +294,16 @@ void RunStorage::start_or_resume() {
 }
 
 LoadResult RunStorage::load(LoadOptions options) {
-  const bool names_mirror = ModelSource(options.from).is_in_bucket() &&
+  const bool names_mirror = is_bucket_address(options.from) &&
                             !options.from.filename().native().starts_with("checkpoint-");
-  options.from = on_disk(options.from);
+  options.from = local_copy_of(options.from);
   if (names_mirror && options.clock && !options.weights_only && is_checkpoint(options.from) &&
       read_manifest(options.from).best && !is_of_finished_run(options.from)) {
     throw InputError(
         "load.from: a mirrored run stands for its best checkpoint; to go on with its clock, give "
         "the address of a checkpoint");
   }
-  if (is_foreign(options.from)) {
+  if (may_be_foreign(options.from) && interop(options.from).is_foreign(options.from)) {
     resumed_ = repeats_history_ = false;
     return loaded_.emplace(load_foreign(run_, stepper_, options));
   }

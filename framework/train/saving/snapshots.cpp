@@ -2,18 +2,19 @@
 
 #include <format>
 
+#include "checkpoint/adapter_files.h"
 #include "checkpoint/shard_files.h"
 #include "checkpoint/snapshot.h"
 #include "core/json.h"
-#include "interop/adapters/adapter_folder.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
-#include "tactus/train/supports_lora.h"
+#include "train/adapter.h"
 #include "train/saving/component_state.h"
 #include "train/saving/generators.h"
-#include "train/saving/stored_weights.h"
+#include "train/saving/interop.h"
 #include "train/setup/algorithm_checks.h"
 #include "weights/lazy_tensor.h"
+#include "weights/weight_names.h"
 
 namespace tactus::detail {
 namespace {
@@ -79,6 +80,18 @@ void restore_trained_weights(RunContext& run, const json& saved, const TensorMap
   run.data.parallelism->weights().load(parameters, trained, options.ignore);
 }
 
+bool holds_adapter(const std::filesystem::path& checkpoint) {
+  return std::filesystem::exists(checkpoint / kAdapterWeightsFile);
+}
+
+// Perhaps lazily. A whole model takes an adapter merged.
+TensorMap read_weights(const Model& model, const std::filesystem::path& checkpoint) {
+  if (const Adapter* const adapter = adapter_of(model)) return adapter->read(model, checkpoint);
+  if (!holds_adapter(checkpoint)) return read_stored_tensors(checkpoint, kWeightsFile);
+  return renamed(interop(checkpoint).open(checkpoint, {})->lazy_weights(), checkpoint,
+                 std::bind_front(&Model::own_name, &model));
+}
+
 // A weight that was not loaded leaves its optimizer state behind too.
 std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
                                            const WeightMismatch& mismatch) {
@@ -116,8 +129,7 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
         ": it holds weights only; take them with load.from and load.weights_only = true");
   }
   const Model& model = *run.data.model;
-  const bool holds_adapter = is_adapter(checkpoint);
-  if (holds_adapter && adapter_of(model) == nullptr && !options.weights_only) {
+  if (holds_adapter(checkpoint) && adapter_of(model) == nullptr && !options.weights_only) {
     throw InputError(checkpoint.string() +
                      ": it holds an adapter, and this run has no algorithm \"lora\"; to train the "
                      "merged model, give it as the model.from of a new run");
@@ -129,7 +141,8 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
   LoadResult result{
       checkpoint, saved.at("user"),
       compare_weights(partition.whole_shapes(weights), stored_weights, options.ignore)};
-  check_fit(result.mismatch, checkpoint / (holds_adapter ? kAdapterWeightsFile : kWeightsFile),
+  check_fit(result.mismatch,
+            checkpoint / (holds_adapter(checkpoint) ? kAdapterWeightsFile : kWeightsFile),
             options.strict);
 
   if (with_optimizer) {

@@ -6,9 +6,8 @@
 #include "config/toml.h"
 #include "core/json.h"
 #include "core/strings.h"
-#include "interop/adapters/adapter_config.h"
 #include "tactus/checkpoint/manifest.h"
-#include "tactus/train/supports_lora.h"
+#include "train/adapter.h"
 
 namespace tactus::detail {
 
@@ -32,8 +31,8 @@ void check_processes_match(const RunContext& run) {
     own["model"][name] = weight.sizes().vec();
   }
 
-  if (const AdapterConfig* const adapter = adapter_of(*run.data.model)) {
-    own["base model's weights"] = adapter->base.checksum;
+  if (const Adapter* const adapter = adapter_of(*run.data.model)) {
+    own["base model's weights"] = adapter->base_checksum();
   }
   for (const auto& [key, value] : flattened(parse_toml(setup.recipe.text, kRecipeFile))) {
     // Paths and hardware may differ between hosts, and the fingerprints cover the data.

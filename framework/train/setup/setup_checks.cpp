@@ -3,16 +3,15 @@
 #include <format>
 #include <set>
 
-#include "core/checksum.h"
 #include "distributed/process_group.h"
 #include "distributed/world.h"
 #include "tactus/core/errors.h"
 #include "tactus/optim/adam.h"
-#include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/logger.h"
 #include "tactus/train/model.h"
 #include "tactus/train/saver.h"
 #include "tactus/train/tracer.h"
+#include "train/saving/interop.h"
 #include "train/setup/batching.h"
 
 namespace tactus::detail {
@@ -76,12 +75,7 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   nlohmann::json prints = nlohmann::json::object();
   if (setup.train_data) prints["training data"] = setup.train_data->fingerprint();
   if (const Tokenizer* const tokenizer = setup.model ? setup.model->tokenizer() : nullptr) {
-    // Of the tokens and not of the tokenizer's files, whose form may change between versions.
-    Checksum tokens;
-    for (TokenId id = 0; id < tokenizer->size(); ++id) {
-      tokens.add(tokenizer->decode({&id, 1})).add("\n");
-    }
-    prints["vocabulary"] = tokens.hex();
+    prints["vocabulary"] = interop("a tokenizer").fingerprint_of(*tokenizer);
   }
   for (const Evaluator& evaluator : setup.evaluators) {
     prints["evaluators"][evaluator.name] = evaluator.data->fingerprint();

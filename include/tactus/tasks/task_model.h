@@ -55,7 +55,7 @@ class TaskModel : public Model,
   void use_low_precision_layernorm() override;
   void check_adapter(const LoraSettings& settings) const override;
   void add_adapter(const LoraSettings& settings) override;
-  const detail::AdapterConfig* adapter() const override { return adapter_.get(); }
+  const detail::Adapter* adapter() const override { return adapter_.get(); }
 
   void check_split(std::int64_t processes) const override { backbone_->check_split(processes); }
   void split(const nn::TensorGroup& group) override;
@@ -105,7 +105,7 @@ class TaskModel : public Model,
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::unique_ptr<nn::Backbone> backbone_;
   LoadedWeights loaded_;
-  std::shared_ptr<const detail::AdapterConfig> adapter_;
+  std::shared_ptr<const detail::Adapter> adapter_;
   bool is_sharded_ = false;
 };
 

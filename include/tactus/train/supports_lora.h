@@ -11,7 +11,7 @@ namespace tactus {
 
 class Model;
 namespace detail {
-struct AdapterConfig;
+class Adapter;
 }
 
 /// How frozen matrices are held. `Auto` is bf16 for each that loses nothing by it.
@@ -37,13 +37,13 @@ class SupportsLora {
   /// Freezes the pretrained weights for good, and adds the factors. Repeating it does nothing.
   virtual void add_adapter(const LoraSettings& settings) = 0;
   /// Null until then.
-  virtual const detail::AdapterConfig* adapter() const = 0;
+  virtual const detail::Adapter* adapter() const = 0;
 };
 
 namespace detail {
 
 /// Null for a model that is trained whole.
-const AdapterConfig* adapter_of(const Model& model);
+const Adapter* adapter_of(const Model& model);
 
 /// Of the model's tensors, those that a run optimizes, shares and saves: all, or with an adapter
 /// its factors and the modules that it saves whole. A parameter that is frozen in any other way

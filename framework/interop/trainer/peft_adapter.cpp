@@ -1,16 +1,18 @@
-#include "train/saving/stored_weights.h"
+#include "interop/trainer/peft_adapter.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
-#include "checkpoint/shard_files.h"
+#include "checkpoint/adapter_files.h"
+#include "checkpoint/holds.h"
+#include "checkpoint/run_folder.h"
+#include "core/strings.h"
 #include "interop/adapters/adapter_folder.h"
 #include "interop/adapters/adapter_weights.h"
 #include "interop/import/source.h"
-#include "tactus/checkpoint/manifest.h"
 #include "tactus/core/log.h"
-#include "tactus/train/supports_lora.h"
+#include "tactus/train/model.h"
 #include "weights/weight_names.h"
 
 namespace tactus::detail {
@@ -18,10 +20,11 @@ namespace {
 
 // A run may train the rows of more tokens than the adapter that it begins with. Those stay as they
 // are.
-void add_own_token_rows(const Model& model, const AdapterConfig& stored, TensorMap& weights) {
+void add_own_token_rows(const Model& model, const AdapterConfig& config,
+                        const AdapterConfig& stored, TensorMap& weights) {
   for (const auto& [name, own] : model.unique_parameters()) {
     if (!name.ends_with(kTokenRows)) continue;
-    const std::vector<std::int64_t> ids = adapter_of(model)->tokens_in(name);
+    const std::vector<std::int64_t> ids = config.tokens_in(name);
     const std::vector<std::int64_t> stored_ids =
         weights.contains(name) ? stored.tokens_in(name) : std::vector<std::int64_t>();
     if (stored_ids == ids) continue;
@@ -39,52 +42,49 @@ void add_own_token_rows(const Model& model, const AdapterConfig& stored, TensorM
 
 }  // namespace
 
-std::string weights_file_of(const Model& model) {
-  return adapter_of(model) != nullptr ? kAdapterWeightsFile : kWeightsFile;
+std::string PeftAdapter::stored_name(const std::string& weight) const {
+  return std::string(kPeftPrefix) + weight.substr(config_.unstored_prefix.size());
 }
 
-std::string stored_name_of(const Model& model, const std::string& weight) {
-  const AdapterConfig* const adapter = adapter_of(model);
-  if (adapter == nullptr) return weight;
-  return std::string(kPeftPrefix) + weight.substr(adapter->unstored_prefix.size());
-}
-
-void add_adapter_files(const Model& model, FileMap& files) {
-  const AdapterConfig* const adapter = adapter_of(model);
-  if (adapter == nullptr) return;
-  files.merge(adapter->files());
+void PeftAdapter::describe(FileMap& files) const {
+  files.merge(config_.files());
   if (const auto config = files.extract("config.json")) files[kMergedConfigFile] = config.mapped();
 }
 
-TensorMap read_weights(const Model& model, const std::filesystem::path& checkpoint) {
-  if (adapter_of(model) != nullptr) return read_into_adapter(model, checkpoint);
-  if (!is_adapter(checkpoint)) return read_stored_tensors(checkpoint, kWeightsFile);
-  return renamed(open_source(checkpoint)->lazy_weights(), checkpoint,
-                 std::bind_front(&Model::own_name, &model));
-}
-
-TensorMap read_into_adapter(const Model& model, const std::filesystem::path& source) {
+TensorMap PeftAdapter::read(const Model& model, const std::filesystem::path& source) const {
   const std::filesystem::path folder = source_folder(source);
   if (!is_adapter(folder)) {
     throw InputError(source.string() +
                      ": it holds a whole model, and this run trains an adapter; to adapt that "
                      "model, give it as the model.from of a new run");
   }
-  const AdapterConfig& own = *adapter_of(model);
   const AdapterConfig stored = AdapterConfig::read(folder);
-  stored.base.check_same(own.base, folder);
-  if (stored.base.checksum.empty() && stored.base.name != own.base.name) {
+  stored.base.check_same(config_.base, folder);
+  if (stored.base.checksum.empty() && stored.base.name != config_.base.name) {
     log::warning("{} was made for the base {}, and this run's is {}", folder.string(),
-                 stored.base.to_string(), own.base.to_string());
+                 stored.base.to_string(), config_.base.to_string());
   }
 
   TensorMap weights = renamed(read_adapter_weights(folder, stored), folder,
                               std::bind_front(&Model::own_name, &model));
   for (auto& [name, weight] : weights) {
-    if (name.ends_with(kLoraB)) weight = weight.to(at::kFloat) * (stored.scale() / own.scale());
+    if (name.ends_with(kLoraB)) weight = weight.to(at::kFloat) * (stored.scale() / config_.scale());
   }
-  add_own_token_rows(model, stored, weights);
+  add_own_token_rows(model, config_, stored, weights);
   return weights;
+}
+
+// Only a run's checkpoints are rotated.
+void PeftAdapter::keep_base_for(const RunFolder& run) const {
+  const ModelSource source{config_.base.name};
+  const std::filesystem::path base = config_.base.name;
+  if (!matches("checkpoint-[0-9]*", base.filename()) || !source.is_at_hand()) return;
+  if (source.is_in_bucket()) {
+    const std::filesystem::path copy = source.locate(ModelSource::Need::Weights);
+    if (is_checkpoint(copy)) copy_as_spare(copy, run.path());
+  } else if (is_checkpoint(base)) {
+    hold_base(base, run.path(), run.id());
+  }
 }
 
 }  // namespace tactus::detail

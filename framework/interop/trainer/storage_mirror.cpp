@@ -1,4 +1,4 @@
-#include "train/saving/run_mirror.h"
+#include "interop/trainer/storage_mirror.h"
 
 #include <chrono>
 #include <format>
@@ -70,16 +70,12 @@ void fetch_from_remote(const RunOptions& run, const Time& max_duration, ProcessG
   });
 }
 
-RunMirror::RunMirror(RunContext& run) : run_(run) {}
+StorageMirror::StorageMirror(RunContext& run) : run_(run) {}
 
-RunMirror::~RunMirror() { close(); }
+StorageMirror::~StorageMirror() { close(); }
 
-void RunMirror::around(const std::function<void()>& train) {
+void StorageMirror::around(const std::function<void()>& train) {
   const RunOptions& options = run_.setup.run;
-  if (options.remote.empty()) {
-    train();
-    return;
-  }
   if (!mirror_ && run_.data.group->is_first()) {
     mirror_ = std::make_unique<Mirror>(options.dir, open_storage(options.remote));
     // By then the run has claimed its folder, and set aside what it does not continue from.
@@ -99,7 +95,7 @@ void RunMirror::around(const std::function<void()>& train) {
   finish();
 }
 
-void RunMirror::finish() {
+void StorageMirror::finish() {
   const RunOptions& options = run_.setup.run;
   while_others_wait(*run_.data.group, [&] {
     log::info("Sending the rest of the run to {}", options.remote.string());
@@ -117,7 +113,7 @@ void RunMirror::finish() {
   });
 }
 
-void RunMirror::close() noexcept {
+void StorageMirror::close() noexcept {
   const std::unique_ptr<Mirror> mirror = std::move(mirror_);
   if (!mirror) return;
   try {
