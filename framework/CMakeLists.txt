@@ -67,3 +67,9 @@ target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 add_executable(tactus cli/main.cpp)
 target_link_libraries(tactus PRIVATE tactus::tactus)
 tactus_compile(tactus plain)
+
+if(TACTUS_MPI)
+  tactus_layer(mpi TORCH FOLDERS ${CMAKE_CURRENT_SOURCE_DIR}/distributed/mpi USES distributed
+    LINKS tactus::mpi)
+  tactus_module(mpi engine)
+endif()

@@ -69,6 +69,8 @@ add_test(NAME tactus_tests COMMAND tactus_tests)
 tactus_test_target(sabotaged torch support/sabotaged_main.cpp)
 tactus_test_target(many_runs torch support/many_runs_main.cpp)
 target_link_libraries(many_runs PRIVATE $<TARGET_NAME_IF_EXISTS:tactus::mpi>)
+# Its own version of one of MPI's functions must serve the module too.
+target_link_options(many_runs PRIVATE LINKER:--export-dynamic-symbol=MPI_Iallgatherv)
 tactus_test_target(group_member torch distributed/group_member.cpp)
 add_dependencies(tactus_tests tactus custom_callback plain_module sabotaged many_runs group_member)
 

@@ -1,12 +1,8 @@
-set(absent "^$")
-if(NOT TACTUS_MPI)
-  string(APPEND absent "|/distributed/mpi/")
-endif()
+set(absent /distributed/mpi/)
 if(NOT TACTUS_CUDA AND NOT TACTUS_LINTING)
   string(APPEND absent "|/nccl_group.cpp$")
 endif()
-tactus_layer(distributed TORCH WITHOUT ${absent} USES ops weights
-  LINKS $<TARGET_NAME_IF_EXISTS:tactus::mpi>)
+tactus_layer(distributed TORCH WITHOUT ${absent} USES ops weights)
 target_compile_definitions(tactus_distributed PRIVATE TACTUS_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 if(TACTUS_CUDA)

@@ -14,10 +14,16 @@ inline constexpr bool kBuiltWithMpi = TACTUS_MPI;
 /// How MPI hears from a launcher. Classic is PMI-1 or PMI-2.
 enum class Pmi : std::uint8_t { Classic, Pmix };
 
-/// What this build's MPI speaks, unless it was configured otherwise. Only if kBuiltWithMpi.
-Pmi usual_pmi();
-/// Joins the job that mpiexec or srun started. Only if kBuiltWithMpi.
-std::shared_ptr<ProcessGroup> join_mpi();
+/// What libtactus_mpi.so offers, under the name `tactus_mpi`.
+struct MpiModule {
+  /// What its MPI speaks, unless it was configured otherwise.
+  Pmi usual_pmi;
+  /// Joins the job that mpiexec or srun started.
+  std::shared_ptr<ProcessGroup> (*join)();
+};
+
+/// Loads that module, and with it MPI's libraries. Only if kBuiltWithMpi.
+const MpiModule& load_mpi();
 
 struct StoreAddress {
   std::string host;

@@ -31,8 +31,9 @@ std::shared_ptr<ProcessGroup> join_by_address(const Launch& launch,
 std::shared_ptr<ProcessGroup> join_mpi_launch(const Launch& launch,
                                               std::chrono::nanoseconds timeout) {
   if constexpr (kBuiltWithMpi) {
+    const MpiModule& mpi = load_mpi();
     // Under a launcher that it does not understand, MPI may end the process without asking.
-    if (launch.pmi != usual_pmi()) {
+    if (launch.pmi != mpi.usual_pmi) {
       if (auto group = join_by_address(launch, timeout)) return group;
       log::warning(
           "the launcher speaks {}, which this MPI may not; if it does not, use {} or set "
@@ -41,7 +42,7 @@ std::shared_ptr<ProcessGroup> join_mpi_launch(const Launch& launch,
           launch.pmi == Pmi::Pmix ? "PMIx" : "PMI-1 or PMI-2",
           launch.pmi == Pmi::Pmix ? "srun --mpi=pmi2" : "srun --mpi=pmix");
     }
-    std::shared_ptr<ProcessGroup> group = join_mpi();
+    std::shared_ptr<ProcessGroup> group = mpi.join();
     const int size = group->size();
     if (launch.size ? launch.size == size : launch.rank < size) return group;
     // Or it makes each process a job of its own.

@@ -67,15 +67,11 @@ class MpiGroup final : public ProcessGroup {
   MpiCommunicator* communicator_;
 };
 
-}  // namespace
-
-Pmi usual_pmi() {
 #ifdef OPEN_MPI
-  return Pmi::Pmix;
+constexpr Pmi kUsualPmi = Pmi::Pmix;
 #else
-  return Pmi::Classic;
+constexpr Pmi kUsualPmi = Pmi::Classic;
 #endif
-}
 
 std::shared_ptr<ProcessGroup> join_mpi() {
   const auto job = std::make_shared<MpiJob>();
@@ -83,5 +79,9 @@ std::shared_ptr<ProcessGroup> join_mpi() {
   group->find_local_ranks();
   return group;
 }
+
+}  // namespace
+
+extern "C" const MpiModule tactus_mpi = {kUsualPmi, join_mpi};
 
 }  // namespace tactus::detail
