@@ -6,15 +6,16 @@ add_compile_options(-O0)
 tactus_precompile(tactus_test_headers)
 math(EXPR CMAKE_UNITY_BUILD_BATCH_SIZE "${TACTUS_GROUP_SIZE} * 3 / 4")
 
-# A program for the tests to run, or with OBJECT a part of the suite.
+# A program for the tests to run, or with OBJECT a part of the suite. With ENGINE, the program links
+# to tactus::engine alone.
 function(tactus_test_target name kind)
-  cmake_parse_arguments(PARSE_ARGV 2 arg OBJECT "" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "OBJECT;ENGINE" "" "")
   if(arg_OBJECT)
     add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp ${arg_UNPARSED_ARGUMENTS})
     target_link_libraries(${name} PRIVATE tactus_test_support)
   else()
     add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
-    target_link_libraries(${name} PRIVATE tactus::tactus)
+    target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${arg_ENGINE}>,tactus::engine,tactus::tactus>)
   endif()
   tactus_compile(${name} ${kind})
 endfunction()
@@ -72,7 +73,9 @@ target_link_libraries(many_runs PRIVATE $<TARGET_NAME_IF_EXISTS:tactus::mpi>)
 # Its own version of one of MPI's functions must serve the module too.
 target_link_options(many_runs PRIVATE LINKER:--export-dynamic-symbol=MPI_Iallgatherv)
 tactus_test_target(group_member torch distributed/group_member.cpp)
-add_dependencies(tactus_tests tactus custom_callback plain_module sabotaged many_runs group_member)
+tactus_test_target(engine_only torch ENGINE support/engine_only_main.cpp)
+add_dependencies(tactus_tests
+  tactus custom_callback plain_module sabotaged many_runs group_member engine_only)
 
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=address TACTUS_HAS_ASAN)
@@ -108,7 +111,8 @@ foreach(page ${pages})
     cmake_path(GET page STEM name)
     file(CONFIGURE OUTPUT docs_${name}.cpp CONTENT "@code@" @ONLY)
     add_executable(docs_${name} ${CMAKE_CURRENT_BINARY_DIR}/docs_${name}.cpp)
-    target_link_libraries(docs_${name} PRIVATE tactus::tactus)
+    target_link_libraries(docs_${name} PRIVATE
+      $<IF:$<STREQUAL:${name},events>,tactus::engine,tactus::tactus>)
     target_precompile_headers(docs_${name} REUSE_FROM tactus_test_headers_torch)
     add_dependencies(tactus_tests docs_${name})
   endif()
