@@ -15,7 +15,7 @@ using nlohmann::json;
 enum ModelField : std::uint8_t { Pieces = 1, TrainerSpec, NormalizerSpec };
 enum PieceField : std::uint8_t { Score = 2, PieceType };
 enum TrainerField : std::uint8_t { ModelType = 3, ByteFallback = 35 };
-enum NormalizerField : std::uint8_t { CharacterMap = 2, AddsFirstSpace, RemovesExtraSpaces };
+enum NormalizerField : std::uint8_t { Charsmap = 2, AddsFirstSpace, RemovesExtraSpaces };
 constexpr std::uint64_t kBpeModel = 2;
 constexpr std::uint64_t kOrdinaryPiece = 1;
 
@@ -89,7 +89,7 @@ json hugging_face_pipeline(std::string_view model, const std::vector<std::string
   const ProtobufMessage proto(model);
   const ProtobufMessage normalizer(proto.bytes(NormalizerSpec));
   json steps = json::array();
-  if (const std::string_view map = normalizer.bytes(CharacterMap); !map.empty()) {
+  if (const std::string_view map = normalizer.bytes(Charsmap); !map.empty()) {
     steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", base64(map)}});
   }
   if (normalizer.number(RemovesExtraSpaces, 1) != 0) {
