@@ -29,6 +29,7 @@ function(tactus_find name header)
     message(FATAL_ERROR "Tactus needs the library ${name} and its header ${header}")
   endif()
   target_compile_definitions(tactus::${name} INTERFACE TACTUS_HAS_${upper}=$<BOOL:${found}>)
+  set(TACTUS_HAS_${upper} ${found} PARENT_SCOPE)
 endfunction()
 
 tactus_find(crc32c crc32c/crc32c.h)
@@ -37,8 +38,11 @@ tactus_find(xxhash xxhash.h)
 tactus_find(z zlib.h)
 tactus_find(zstd zstd.h)
 tactus_find(archive archive.h OPTIONAL)
-# Its S3 file system serves buckets, if it was built with one.
 tactus_find(arrow arrow/filesystem/filesystem.h OPTIONAL)
+# Its S3 file system serves buckets, if it was built with one.
+if(TACTUS_HAS_ARROW)
+  file(STRINGS ${ARROW_INCLUDE_DIR}/arrow/util/config.h TACTUS_HAS_S3 REGEX "^#define ARROW_S3")
+endif()
 tactus_find(parquet parquet/arrow/reader.h OPTIONAL ALSO arrow)
 # OpenSSL's libcrypto checks the downloads.
 tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)

@@ -23,12 +23,12 @@ tactus_library(engine tactus_engine
 # The rest, which knows text, networks, and other programs' files and servers.
 tactus_layer(nn TORCH USES data distributed)
 tactus_layer(formats USES weights LINKS tactus::crc32c tactus::zip)
-tactus_layer(storage USES core LINKS tactus::arrow tactus::curl)
+tactus_layer(storage WITHOUT /storage/s3/ USES core LINKS tactus::curl)
 tactus_layer(remote USES checkpoint storage)
-tactus_layer(text USES config data formats storage
+tactus_layer(text WITHOUT /readers/arrow/ USES config data formats storage
   PUBLISHES core/model_description.h core/prompts.h data/data_use.h data/sample.h
             data/text_options.h readers/*.h tokenizers/*.h
-  LINKS tactus::archive tactus::boost tactus::parquet tactus::pcre2-8 tactus::sentencepiece
+  LINKS tactus::archive tactus::boost tactus::pcre2-8 tactus::sentencepiece
         tactus::z tactus::zstd utf8proc::utf8proc)
 tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
 tactus_layer(hub FOLDERS interop/hub USES remote text
@@ -56,7 +56,7 @@ set_source_files_properties(core/version.cpp PROPERTIES
 set_source_files_properties(standard/standard_registry.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 # These have large libraries' headers to themselves.
-set_source_files_properties(cli/cli.cpp storage/http.cpp storage/s3_storage.cpp PROPERTIES
+set_source_files_properties(cli/cli.cpp storage/http.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
@@ -72,4 +72,13 @@ if(TACTUS_MPI)
   tactus_layer(mpi TORCH FOLDERS ${CMAKE_CURRENT_SOURCE_DIR}/distributed/mpi USES distributed
     LINKS tactus::mpi)
   tactus_module(mpi engine)
+endif()
+# Apache Arrow brings some 70 libraries, so only a run that needs it loads it.
+if(TACTUS_HAS_PARQUET)
+  tactus_layer(arrow FOLDERS text/readers/arrow USES text LINKS tactus::parquet)
+  tactus_module(arrow tactus)
+endif()
+if(TACTUS_HAS_S3)
+  tactus_layer(s3 FOLDERS storage/s3 USES storage LINKS tactus::arrow)
+  tactus_module(s3 tactus)
 endif()

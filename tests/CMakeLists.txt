@@ -24,7 +24,8 @@ add_library(tactus_test_support STATIC
   support/http_server.cpp support/program.cpp support/workspace.cpp)
 tactus_compile(tactus_test_support plain)
 target_link_libraries(tactus_test_support PUBLIC Catch2::Catch2 tactus::archive tactus::curl
-  tactus::parquet tactus::sentencepiece tactus::z tactus::zip utf8proc::utf8proc hwy::hwy)
+  $<COMPILE_ONLY:tactus::parquet> tactus::sentencepiece tactus::z tactus::zip utf8proc::utf8proc
+  hwy::hwy)
 target_include_directories(tactus_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Relative to the test program, so that no checkout's path is compiled in.
 file(RELATIVE_PATH source_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR})

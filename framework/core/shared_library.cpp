@@ -5,6 +5,15 @@
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {
+namespace {
+
+std::filesystem::path own_file(const std::string& name) {
+  Dl_info own{};
+  dladdr(reinterpret_cast<const void*>(&own_file), &own);
+  return std::filesystem::path(own.dli_fname).replace_filename(name);
+}
+
+}  // namespace
 
 SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
     : handle_(dlopen(std::filesystem::absolute(file).c_str(),
@@ -13,9 +22,11 @@ SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
 }
 
 SharedLibrary SharedLibrary::own(const std::string& file, Symbols symbols) {
-  Dl_info engine{};
-  dladdr(reinterpret_cast<const void*>(&SharedLibrary::own), &engine);
-  return SharedLibrary(std::filesystem::path(engine.dli_fname).parent_path() / file, symbols);
+    return SharedLibrary(own_file(file), symbols);
+}
+
+bool SharedLibrary::has_module(const std::string& name) {
+  return std::filesystem::exists(own_file(module_file(name)));
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }

@@ -18,8 +18,10 @@ class SharedLibrary {
   static SharedLibrary own(const std::string& file, Symbols symbols = Symbols::Local);
   /// The one that tactus_module() has made of a layer.
   static SharedLibrary module(const std::string& name, Symbols symbols = Symbols::Local) {
-    return own("libtactus_" + name + ".so", symbols);
+    return own(module_file(name), symbols);
   }
+  /// A module is only built if the library that it wraps is found.
+  static bool has_module(const std::string& name);
 
   /// An `extern "C"` function or variable, or null if it has none of that name.
   template <class Symbol>
@@ -28,6 +30,7 @@ class SharedLibrary {
   }
 
  private:
+  static std::string module_file(const std::string& name) { return "libtactus_" + name + ".so"; }
   void* address_of(const char* name) const;
 
   void* handle_;

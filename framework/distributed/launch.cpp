@@ -255,8 +255,8 @@ void fork_supervisor() {
 
   Supervisor supervisor;
   if (!supervisor.fork_rank(*rank)) _exit(supervisor.watch());
-  // Arrow starts a thread when it is loaded. In a bare fork, a lock that it held in UCX's memory
-  // hooks stays taken, and MPI never starts.
+  // A library may start a thread when it is loaded, as Arrow does. In a bare fork, a lock that it
+  // held in UCX's memory hooks stays taken, and MPI never starts.
   setenv(kSupervised, std::to_string(getpid()).c_str(), /*replace=*/1);
   if (!was_ignored_at_start(SIGUSR1)) std::signal(SIGUSR1, SIG_DFL);
   execv(program.c_str(), arguments.data());

@@ -1,55 +1,29 @@
 #include "storage/s3_storage.h"
 
-#include "core/environment.h"
-
-#if TACTUS_HAS_ARROW
-#include <arrow/util/config.h>
-#endif
-
-#ifdef ARROW_S3
-#include <arrow/buffer.h>
-#include <arrow/filesystem/s3fs.h>
-#include <arrow/io/interfaces.h>
-#include <arrow/util/future.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
-#include <deque>
-#include <format>
-#include <tuple>
-#include <vector>
 
-#include "core/strings.h"
-#include "storage/http.h"
-#endif
+#include "core/environment.h"
+#include "core/shared_library.h"
 
 namespace tactus::detail {
-
-std::string s3_endpoint() {
-  return variable_or("AWS_ENDPOINT_URL_S3", variable_or("AWS_ENDPOINT_URL"));
-}
-
-#ifdef ARROW_S3
 namespace {
 
-// Arrow cuts an upload into parts of this size, and holds each in memory until it is sent.
-constexpr std::int64_t kPartBytes = 10 << 20;
-constexpr std::size_t kPartsAtOnce = 8;
-
-std::atomic<bool> has_started_s3 = false;
+std::atomic<void (*)()> finalize_s3 = nullptr;
+std::atomic<pid_t> process_with_s3 = 0;
 
 // Arrow's S3 must be shut down before the SDK's statics are destroyed, which is too early for
-// atexit(). The main thread's own variables are destroyed before any static.
+// atexit(). The main thread's own variables are destroyed before any static. This one cannot be in
+// the module, which any thread may load.
 struct S3Shutdown {
   S3Shutdown() = default;
   S3Shutdown(const S3Shutdown&) = delete;
   S3Shutdown& operator=(const S3Shutdown&) = delete;
   ~S3Shutdown() {
-    // A library that is loaded by another thread has its variable there.
-    const bool is_main_thread = ::syscall(SYS_gettid) == ::getpid();
-    if (has_started_s3 && is_main_thread) std::ignore = arrow::fs::EnsureS3Finalized();
+    // Only that process's main thread has this id. A forked child lacks the SDK's threads.
+    if (::syscall(SYS_gettid) == process_with_s3) finalize_s3.load()();
   }
 };
 
@@ -58,239 +32,27 @@ struct S3Shutdown {
   return true;
 }();
 
-// Enough for a dropped connection or a request to slow down. An outage is for the caller.
-class BriefRetries : public arrow::fs::S3RetryStrategy {
-  bool ShouldRetry(const AWSErrorDetail& error, std::int64_t retries) override {
-    return error.should_retry && retries < 3;
-  }
-  std::int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/,
-                                             std::int64_t retries) override {
-    return std::int64_t{100} << retries;
-  }
-};
-
-// A server may quote the request that it refuses.
-std::string without_secrets(std::string text) {
-  for (const char* name : {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID"}) {
-    const std::string secret = variable_or(name);
-    if (secret.empty()) continue;
-    const std::string mask = std::format("${}", name);
-    for (std::size_t at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + mask.size())) {
-      text.replace(at, secret.size(), mask);
-    }
-  }
-  return text;
-}
-
-FileStamp stamp_of(const arrow::fs::FileInfo& info) {
-  return {info.size(),
-          std::chrono::floor<std::chrono::seconds>(info.mtime()).time_since_epoch().count()};
-}
-
-// A script that joins "corpus/" and "/part-1" makes such a key, and S3 keeps it as it is.
-bool has_empty_step(const std::string& key) {
-  return key.starts_with('/') || key.find("//") != std::string::npos;
-}
-
-bool stays_under_root(const std::string& key) {
-  std::vector<std::string> steps = split(key, '/');
-  std::erase(steps, "");
-  return is_plain_key(join(steps, "/"));
-}
-
-class S3Storage : public Storage {
- public:
-  explicit S3Storage(const BucketAddress& root)
-      : Storage(root.to_string()), bucket_(root.bucket), top_(join_keys(root.bucket, root.key)) {}
-
-  Listing list(const std::string& folder) override {
-    Listing files = files_in(folder, /*recursive=*/true);
-    if (files.empty()) check_bucket_exists();
-    return files;
-  }
-
-  std::optional<FileStamp> find(const std::string& key) override {
-    if (has_empty_step(key)) return find_in_listing(key);
-    try {
-      const arrow::fs::FileInfo info = take(client().GetFileInfo(path_of(key)), "look up", key);
-      return info.IsFile() ? std::optional(stamp_of(info)) : std::nullopt;
-    } catch (const AccessDenied&) {
-      // S3 says this of a missing key to those who may list only a prefix.
-      return find_in_listing(key);
-    }
-  }
-
-  void get(const std::string& key, const Consumer& consume) override {
-    if (has_empty_step(key)) {
-      get_without_arrow(key, consume);
-      return;
-    }
-    const auto file = take(client().OpenInputFile(path_of(key)), "read", key);
-    const std::int64_t size = take(file->GetSize(), "read", key);
-    std::deque<arrow::Future<std::shared_ptr<arrow::Buffer>>> parts;
-    std::int64_t received = 0;
-    for (std::int64_t asked = 0; asked < size || !parts.empty(); parts.pop_front()) {
-      for (; asked < size && parts.size() < kPartsAtOnce; asked += kPartBytes) {
-        parts.push_back(file->ReadAsync(asked, std::min(kPartBytes, size - asked)));
-      }
-      const std::shared_ptr<arrow::Buffer> part = take(parts.front().result(), "read", key);
-      received += part->size();
-      consume(std::string_view(*part));
-    }
-    if (received != size) throw StorageError(address(key) + ": it changed while it was read");
-  }
-
-  void put(const std::string& key, const Producer& produce) override {
-    const auto out = take(client().OpenOutputStream(path_of(key), {}), "write", key);
-    try {
-      std::vector<char> buffer(1 << 20);
-      std::size_t unsent = 0;
-      while (const std::size_t count = produce(buffer)) {
-        check(out->Write(buffer.data(), static_cast<std::int64_t>(count)), "write", key);
-        unsent += count;
-        if (unsent < kPartsAtOnce * kPartBytes) continue;
-        check(out->Flush(), "write", key);
-        unsent = 0;
-      }
-    } catch (...) {
-      // Left to its destructor, the stream would complete the object with what it has. If the
-      // server cannot be told, closing fails too, but prints nothing.
-      std::ignore = out->Flush();
-      if (!out->Abort().ok()) std::ignore = out->Close();
-      throw;
-    }
-    check(out->Close(), "write", key);
-  }
-
-  void remove(const std::string& key) override {
-    const arrow::Status status = client().DeleteFile(path_of(key));
-    if (!status.ok() && find(key)) check(status, "delete", key);
-  }
-
-  // Deleting a file makes Arrow mark its folder with an empty object.
-  void remove_if_empty(const std::string& folder) override {
-    if (list(folder).empty()) check(client().DeleteDir(path_of(folder)), "delete", folder);
-  }
-
- private:
-  std::string path_of(const std::string& key) const { return join_keys(top_, key); }
-
-  Listing files_in(const std::string& folder, bool recursive) {
-    arrow::fs::FileSelector selector;
-    selector.base_dir = path_of(folder);
-    selector.recursive = recursive;
-    selector.allow_not_found = true;
-    Listing files;
-    for (const arrow::fs::FileInfo& info : take(client().GetFileInfo(selector), "list", folder)) {
-      if (!info.IsFile()) continue;
-      const std::string key = info.path().substr(top_.size() + 1);
-      if (stays_under_root(key)) files[key] = stamp_of(info);
-    }
-    return files;
-  }
-
-  std::optional<FileStamp> find_in_listing(const std::string& key) {
-    const std::string path = '/' + key;
-    const std::size_t end = has_empty_step(key) ? path.find("//") : path.rfind('/');
-    const Listing files = files_in(end == 0 ? "" : key.substr(0, end - 1), has_empty_step(key));
-    return files.contains(key) ? std::optional(files.at(key)) : std::nullopt;
-  }
-
-  // Arrow lists a key with an empty step, and refuses to open it.
-  void get_without_arrow(const std::string& key, const Consumer& consume) {
-    const arrow::fs::S3Options options = client().options();
-    const std::string region = client().region();
-    std::string server = s3_endpoint();
-    if (server.empty()) server = std::format("s3.{}.amazonaws.com", region);
-    if (server.find("://") == std::string::npos) server.insert(0, "https://");
-    if (!server.ends_with('/')) server += '/';
-    HttpRequest request{.url = server + percent_encoded(path_of(key)),
-                        .receive = [&](std::int64_t, std::string_view bytes) { consume(bytes); },
-                        .username = options.GetAccessKey(),
-                        .password = options.GetSecretKey(),
-                        .s3_region = region,
-                        .authorities = options.tls_ca_file_path};
-    if (const std::string token = options.GetSessionToken(); !token.empty()) {
-      request.headers["x-amz-security-token"] = token;
-    }
-    const HttpResponse response = send(request);
-    if (response.status == 200) return;
-    throw StorageError(std::format(
-        "{}: cannot read: {}", address(key),
-        response.status == 0 ? response.failure : std::format("HTTP status {}", response.status)));
-  }
-
-  void check(const arrow::Status& status, const char* action, const std::string& key) const {
-    if (status.ok()) return;
-    const std::string message = std::format("{}: cannot {}: {:.500}", address(key), action,
-                                            without_secrets(status.message()));
-    if (message.find("ACCESS_DENIED") != std::string::npos) throw AccessDenied(message);
-    throw StorageError(message);
-  }
-
-  template <class T>
-  T take(arrow::Result<T> result, const char* action, const std::string& key) const {
-    check(result.status(), action, key);
-    return result.MoveValueUnsafe();
-  }
-
-  // Arrow lists a bucket that does not exist as empty. Credentials for one prefix may not be
-  // allowed to ask, so only a clear answer counts.
-  void check_bucket_exists() {
-    const arrow::Result<arrow::fs::FileInfo> info = client().GetFileInfo(bucket_);
-    if (info.ok() && info->type() == arrow::fs::FileType::NotFound) {
-      throw StorageError(std::format("{}: there is no bucket \"{}\"", address(), bucket_));
-    }
-  }
-
-  // Not in the constructor, since finding a bucket's region takes a request.
-  arrow::fs::S3FileSystem& client() {
-    if (client_) return *client_;
-    // A program that has started S3 itself also shuts it down.
-    if (!arrow::fs::IsS3Initialized()) {
-      check(arrow::fs::EnsureS3Initialized(), "connect", {});
-      has_started_s3 = true;
-    }
-    auto options = arrow::fs::S3Options::Defaults();
-    options.endpoint_override = s3_endpoint();
-    options.region = variable_or("AWS_REGION", variable_or("AWS_DEFAULT_REGION"));
-    if (options.region.empty() && options.endpoint_override.empty()) {
-      options.region = take(arrow::fs::ResolveS3BucketRegion(bucket_), "find the region", {});
-    }
-    options.tls_ca_file_path = variable_or("AWS_CA_BUNDLE");
-    options.connect_timeout = 5;
-    options.request_timeout = 15;
-    options.retry_strategy = std::make_shared<BriefRetries>();
-    // A small file then takes one request, and not three.
-    options.allow_delayed_open = true;
-    client_ = take(arrow::fs::S3FileSystem::Make(options), "connect", {});
-    return *client_;
-  }
-
-  std::string bucket_;
-  std::string top_;
-  std::shared_ptr<arrow::fs::S3FileSystem> client_;
-};
-
 }  // namespace
 
-bool has_s3() { return true; }
+bool has_s3() { return SharedLibrary::has_module("s3"); }
+
+std::string s3_endpoint() {
+  return variable_or("AWS_ENDPOINT_URL_S3", variable_or("AWS_ENDPOINT_URL"));
+}
 
 std::unique_ptr<Storage> open_s3(const BucketAddress& root) {
+  if (!has_s3()) fail_lacking("Apache Arrow's S3 file system", root.to_string());
   if (s3_endpoint().find('@') != std::string::npos) {
     throw InputError(
         "the endpoint in AWS_ENDPOINT_URL must have no credentials; set AWS_ACCESS_KEY_ID and "
         "AWS_SECRET_ACCESS_KEY instead");
   }
-  return std::make_unique<S3Storage>(root);
+  return SharedLibrary::module("s3").find<const S3Module>("tactus_s3")->open(root);
 }
-#else
-bool has_s3() { return false; }
 
-std::unique_ptr<Storage> open_s3(const BucketAddress& root) {
-  fail_lacking("Apache Arrow's S3 file system", root.to_string());
+void shut_down_s3_with(void (*finalize)()) {
+  finalize_s3 = finalize;
+  process_with_s3 = ::getpid();
 }
-#endif
 
 }  // namespace tactus::detail

@@ -11,7 +11,17 @@ bool has_s3();
 /// The server that the environment names, or nothing for Amazon's.
 std::string s3_endpoint();
 
-/// The credentials are the AWS SDK's usual ones. An InputError in a build without S3.
+/// Loads the module in s3/, and with it Apache Arrow. The credentials are the AWS SDK's usual ones.
+/// An InputError in a build without S3.
 std::unique_ptr<Storage> open_s3(const BucketAddress& root);
+
+/// The module exports one as `tactus_s3`.
+struct S3Module {
+  std::unique_ptr<Storage> (*open)(const BucketAddress& root);
+};
+
+/// For the module, from any thread: what to call as this process exits, before any static is
+/// destroyed.
+void shut_down_s3_with(void (*finalize)());
 
 }  // namespace tactus::detail

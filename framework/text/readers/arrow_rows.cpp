@@ -91,8 +91,8 @@ std::shared_ptr<const std::vector<std::string>> class_names_of(const ArrowFile& 
 
 void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowVisitor& visit,
                      const std::function<void(double)>& on_progress) {
-  ArrowFile file(path);
-  ColumnFinder columns(path, file.column_names());
+  const std::unique_ptr<ArrowFile> file = ArrowFile::open(path);
+  ColumnFinder columns(path, file->column_names());
   Row model{std::make_shared<const std::string>(path)};
   model.is_chat = spec.format == FileFormat::Chat;
   if (model.is_chat) {
@@ -104,7 +104,7 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
     if (spec.label) columns.resolve(*spec.label);
     if (spec.format == FileFormat::Squad) columns.need_any_of({kImpossibleKey});
     if (spec.label && spec.more_labels.empty()) {
-      model.class_names = class_names_of(file, path, spec.label->name);
+      model.class_names = class_names_of(*file, path, spec.label->name);
     }
   }
 
@@ -119,9 +119,9 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
     }
     visit(std::move(row));
   };
-  file.for_each_record(columns.needed(),
-                       model.is_chat ? ArrowValues::AsRecorded : ArrowValues::AsStored, add_row,
-                       on_progress);
+  file->for_each_record(columns.needed(),
+                        model.is_chat ? ArrowValues::AsRecorded : ArrowValues::AsStored, add_row,
+                        on_progress);
   if (model.is_chat) renamer.finish(path);
 }
 

@@ -103,7 +103,8 @@ void read_stream(Stream stream, const RowSpec& spec, TextReader read_plain,
 // The hub ships chats and questions as Parquet too.
 bool is_read_by_arrow(const std::filesystem::path& path, const RowSpec& spec) {
   const bool may_be = spec.format == FileFormat::Chat || spec.format == FileFormat::Squad;
-  return spec.format == FileFormat::Parquet || (may_be && ArrowFile::is_one(path));
+  return spec.format == FileFormat::Parquet ||
+         (may_be && arrow_container_of(path) != ArrowContainer::None);
 }
 
 void read_files(const std::vector<std::filesystem::path>& files, const RowSpec& spec,

@@ -1,4 +1,4 @@
-#include "text/readers/arrow_values.h"
+#include "text/readers/arrow/values.h"
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>

@@ -1,4 +1,4 @@
-#include "text/readers/arrow_limits.h"
+#include "text/readers/arrow/limits.h"
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
