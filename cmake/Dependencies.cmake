@@ -34,6 +34,7 @@ endfunction()
 
 tactus_find(crc32c crc32c/crc32c.h)
 tactus_find(pcre2-8 pcre2.h)
+tactus_find(simdutf simdutf.h)
 tactus_find(xxhash xxhash.h)
 tactus_find(z zlib.h)
 tactus_find(zstd zstd.h)
@@ -46,8 +47,6 @@ endif()
 tactus_find(parquet parquet/arrow/reader.h OPTIONAL ALSO arrow)
 # OpenSSL's libcrypto checks the downloads.
 tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)
-# Without GNU's library, the C library's own iconv serves.
-tactus_find(iconv iconv.h OPTIONAL)
 tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)
 tactus_find(zip zip.h OPTIONAL)
 
@@ -63,11 +62,14 @@ endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/PublicDependencies.cmake)
 
-# These have only headers.
+# Of these, only headers are used.
 find_package(CLI11 REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
 add_library(tactus::boost INTERFACE IMPORTED)
 target_include_directories(tactus::boost INTERFACE ${BOOST_INCLUDE_DIR})
+find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
+add_library(tactus::icu INTERFACE IMPORTED)
+target_include_directories(tactus::icu INTERFACE ${ICU_INCLUDE_DIR})
 
 # What is found decides what is built in: CUDA comes with the LibTorch.
 set(TACTUS_CUDA 0)

@@ -1,6 +1,7 @@
 # The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
-  LINKS spdlog::spdlog utf8proc::utf8proc tactus::iconv tactus::xxhash ${CMAKE_DL_LIBS})
+  LINKS spdlog::spdlog utf8proc::utf8proc tactus::icu tactus::simdutf tactus::xxhash
+        ${CMAKE_DL_LIBS})
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
 add_subdirectory(ops)
 tactus_layer(weights TORCH USES core PUBLISHES weights/*.h pretrained/whole_weights.h)

@@ -6,6 +6,7 @@
 
 #include "core/checksum.h"
 #include "core/strings.h"
+#include "core/utf8.h"
 
 namespace tactus::detail::mlflow {
 namespace {
@@ -24,13 +25,9 @@ bool is_allowed(utf8proc_int32_t character) {
 
 std::string with_allowed_characters(std::string_view name) {
   std::string allowed;
-  while (!name.empty() && allowed.size() < kLongestName) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t size = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &character);
-    allowed += size > 0 && is_allowed(character) ? name.substr(0, size) : "_";
-    name.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  }
+  for_each_character(name, [&](std::int32_t code, std::string_view bytes) {
+    if (allowed.size() < kLongestName) allowed += code >= 0 && is_allowed(code) ? bytes : "_";
+  });
   return allowed;
 }
 

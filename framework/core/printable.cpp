@@ -1,37 +1,31 @@
 #include "core/printable.h"
 
-#include <utf8proc.h>
-
-#include <algorithm>
 #include <format>
 
 #include "core/strings.h"
+#include "core/utf8.h"
 
 namespace tactus::detail {
 namespace {
 
-bool steers_terminal(utf8proc_int32_t code) {
+bool steers_terminal(std::int32_t code) {
   const bool is_control =
       (code < ' ' && code != '\t' && code != '\n') || (code >= 0x7F && code <= 0x9F);
   return is_control || (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
-std::string with_escapes(std::string_view text, bool (*is_escaped)(utf8proc_int32_t)) {
+std::string with_escapes(std::string_view text, bool (*is_escaped)(std::int32_t)) {
   std::string shown;
   shown.reserve(text.size());
-  while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-    const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code);
-    if (size < 0) {
-      shown += std::format("\\x{:02x}", *bytes);
+  for_each_character(text, [&](std::int32_t code, std::string_view bytes) {
+    if (code < 0) {
+      for (const unsigned char byte : bytes) shown += std::format("\\x{:02x}", byte);
     } else if (is_escaped(code)) {
       shown += std::format("\\u{:04x}", code);
     } else {
-      shown += text.substr(0, size);
+      shown += bytes;
     }
-    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  }
+  });
   return shown;
 }
 
@@ -42,7 +36,7 @@ std::string printable(std::string_view text) { return with_escapes(text, steers_
 std::string on_one_line(std::string_view text) { return join(split(text, '\n'), "\\n"); }
 
 std::string spelt_out(std::string_view text) {
-  return with_escapes(text, [](utf8proc_int32_t code) { return code < ' ' || code > '~'; });
+  return with_escapes(text, [](std::int32_t code) { return code < ' ' || code > '~'; });
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out

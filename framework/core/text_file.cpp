@@ -1,13 +1,12 @@
 #include "core/text_file.h"
 
-#include <iconv.h>
-#include <utf8proc.h>
+#include <simdutf.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <format>
-#include <memory>
 #include <vector>
 
 #include "core/strings.h"
@@ -91,58 +90,63 @@ class LineSplitter {
   bool after_return_ = false;
 };
 
-// Feeds UTF-16, which begins with its byte-order mark, as UTF-8.
-void feed_utf16(std::string waiting, const std::function<std::string_view()>& next_chunk,
-                LineSplitter& lines) {
-  iconv_t opened = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) lines.fail("this system's iconv lacks UTF-16");
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  while (true) {
-    std::string text(2 * waiting.size(), '\0');
-    char* in = waiting.data();
-    char* out = text.data();
-    std::size_t unread = waiting.size();
-    std::size_t room = text.size();
-    const bool is_invalid =
-        iconv(converter.get(), &in, &unread, &out, &room) == SIZE_MAX && errno == EILSEQ;
-    lines.feed({text.data(), out});
-    if (is_invalid) lines.fail("the UTF-16 text has an unpaired surrogate");
-    waiting.erase(0, waiting.size() - unread);
+// Feeds UTF-16 to the lines as UTF-8.
+class Utf16Decoder {
+ public:
+  explicit Utf16Decoder(LineSplitter& lines) : lines_(lines) {}
 
-    const std::string_view chunk = next_chunk();
-    if (chunk.empty()) break;
-    waiting += chunk;
+  void feed(std::string_view bytes) {
+    std::u16string stored(bytes.size() / 2, 0);
+    std::memcpy(stored.data(), bytes.data(), 2 * stored.size());
+    for (const char16_t unit : stored) add(unit);
+    has_odd_byte_ = bytes.size() % 2 != 0;
+
+    const std::size_t whole = simdutf::trim_partial_utf16(units_.data(), units_.size());
+    const std::size_t valid = simdutf::validate_utf16_with_errors(units_.data(), whole).count;
+    std::string text(3 * valid, '\0');
+    lines_.feed({text.data(), simdutf::convert_utf16_to_utf8(units_.data(), valid, text.data())});
+    if (valid < whole) lines_.fail("the UTF-16 text has an unpaired surrogate");
+    units_.erase(0, whole);
   }
-  if (!waiting.empty()) lines.fail("the UTF-16 text ends in half a character");
-}
+
+  void finish() const {
+    if (has_odd_byte_ || !units_.empty()) lines_.fail("the UTF-16 text ends in half a character");
+  }
+
+ private:
+  // Files that were joined each begin with a byte-order mark of their own.
+  void add(char16_t unit) {
+    if (unit == 0xFEFF || unit == 0xFFFE) {
+      is_swapped_ = unit == 0xFFFE;
+    } else {
+      units_ += is_swapped_ ? std::rotl<std::uint16_t>(unit, 8) : unit;
+    }
+  }
+
+  LineSplitter& lines_;
+  std::u16string units_;
+  bool is_swapped_ = false;
+  bool has_odd_byte_ = false;
+};
 
 void feed_all(const ByteSource& source, LineSplitter& lines) {
   std::vector<char> buffer(kChunkBytes);
   const auto next_chunk = [&] { return std::string_view(buffer.data(), source(buffer)); };
 
   std::string_view chunk = next_chunk();
-  if (chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF")) {
-    feed_utf16(std::string(chunk), next_chunk, lines);
+  const simdutf::encoding_type marked = simdutf::BOM::check_bom(chunk.data(), chunk.size());
+  if (marked == simdutf::UTF16_LE || marked == simdutf::UTF16_BE) {
+    Utf16Decoder decoder(lines);
+    for (; !chunk.empty(); chunk = next_chunk()) decoder.feed(chunk);
+    decoder.finish();
   } else {
-    if (chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
+    if (marked == simdutf::UTF8) chunk.remove_prefix(simdutf::BOM::bom_byte_size(marked));
     for (; !chunk.empty(); chunk = next_chunk()) lines.feed(chunk);
   }
   lines.finish();
 }
 
 }  // namespace
-
-std::size_t find_invalid_utf8(std::string_view text) {
-  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  for (std::ptrdiff_t at = 0; at < std::ssize(text);) {
-    utf8proc_int32_t code = 0;
-    const auto size =
-        bytes[at] < 0x80 ? 1 : utf8proc_iterate(bytes + at, std::ssize(text) - at, &code);
-    if (size < 0) return at;
-    at += size;
-  }
-  return std::string_view::npos;
-}
 
 void for_each_line(const std::filesystem::path& path, const LineVisitor& visit) {
   File file(path, File::Mode::Read);
@@ -183,12 +187,6 @@ std::string readable_start(std::string_view bytes) {
   }
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return text;
-}
-
-void check_utf8(std::string_view text) {
-  if (const std::size_t bad = find_invalid_utf8(text); bad != std::string_view::npos) {
-    throw InputError(std::format("the text is not valid UTF-8 at byte {}", bad + 1));
-  }
 }
 
 }  // namespace tactus::detail

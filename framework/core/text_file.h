@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/utf8.h"
+
 namespace tactus::detail {
 
 using LineVisitor = std::function<void(std::string_view line)>;
@@ -31,10 +33,5 @@ std::string read_text(const std::filesystem::path& path);
 
 /// The same for the first bytes of a file. It ends early, with no error, where they are not text.
 std::string readable_start(std::string_view bytes);
-
-/// The offset of the first byte that is not valid UTF-8, or npos.
-std::size_t find_invalid_utf8(std::string_view text);
-/// Throws an InputError that gives that byte.
-void check_utf8(std::string_view text);
 
 }  // namespace tactus::detail

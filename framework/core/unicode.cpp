@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/strings.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {
@@ -36,18 +37,14 @@ std::string plain_spelling(std::string_view text) { return respelt(text, 0); }
 std::string caseless_spelling(std::string_view text) { return respelt(text, UTF8PROC_CASEFOLD); }
 
 std::u32string lowered(std::string_view text) {
+  check_utf8(text);
   std::u32string characters;
-  while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                       std::ssize(text), &code);
-    if (size < 0) throw InputError(utf8proc_errmsg(size));
-    text.remove_prefix(size);
+  for_each_character(text, [&](std::int32_t code, std::string_view /*bytes*/) {
     const utf8proc_category_t category = utf8proc_category(code);
     const bool is_space = (code >= '\t' && code <= '\r') ||
                           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
     characters += is_space ? U' ' : static_cast<char32_t>(utf8proc_tolower(code));
-  }
+  });
   return characters;
 }
 

@@ -14,6 +14,16 @@ TEST_CASE_METHOD(Workspace, "text reads the same however it was saved") {
   CHECK(detail::read_text("a.txt") == "é\n\n😀\n");
 }
 
+TEST_CASE_METHOD(Workspace, "UTF-16 files that were joined read as one") {
+  write("a.txt", "\xFF\xFEh\0\n\0\xFF\xFEi\0\n\0\xFE\xFF\0j\0\n\xFF\xFEk\0"s);
+  CHECK(detail::read_text("a.txt") == "h\ni\nj\nk\n");
+}
+
+TEST_CASE_METHOD(Workspace, "a file of only a byte-order mark is empty") {
+  write("a.txt", GENERATE("\xEF\xBB\xBF"s, "\xFF\xFE"s, "\xFE\xFF"s));
+  CHECK(detail::read_text("a.txt").empty());
+}
+
 TEST_CASE_METHOD(Workspace, "a character or a CRLF may straddle two reads") {
   const std::string start(65535, 'a');
   write("a.txt", start + "é" + start.substr(1) + "\r\nb");
@@ -33,7 +43,9 @@ TEST_CASE_METHOD(Workspace, "text that is not valid gets its file, place and cau
       {"ab\xE2\x82", "a.txt:1:3: byte 0xE2"},
       {"h\0i\0"s, "UTF-16 without a byte-order mark"},
       {"\xFF\xFEh\0i"s, "half a character"},
+      {"\xFF\xFEh\0\x3D\xD8"s, "half a character"},
       {"\xFF\xFE\0\xDE"s, "unpaired surrogate"},
+      {"\xFF\xFE\n\0h\0\x3D\xD8i\0"s, "a.txt:2:2: the UTF-16 text has an unpaired surrogate"},
   }));
   write("a.txt", saved);
   CHECK_THAT(input_error_of([] { detail::read_text("a.txt"); }), ContainsSubstring(message));

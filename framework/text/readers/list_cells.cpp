@@ -3,11 +3,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <format>
 
 #include "core/strings.h"
+#include "core/utf8.h"
 
 namespace tactus::detail {
 namespace {
@@ -95,8 +95,7 @@ class ListParser {
       code = 0x10000 + ((code - 0xD800) << 10) + (hexadecimal(4) & 0x3FF);
     }
     if (!utf8proc_codepoint_valid(code)) return false;
-    std::array<utf8proc_uint8_t, 4> bytes{};
-    text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+    append_character(code, text);
     return true;
   }
 

@@ -5,7 +5,7 @@
 #include <format>
 
 #include "core/json.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "text/templates/answers.h"
 #include "text/templates/failure.h"
 #include "text/templates/interpreter.h"

@@ -3,10 +3,10 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "core/strings.h"
+#include "core/utf8.h"
 
 namespace tactus::detail::jinja {
 namespace {
@@ -53,16 +53,13 @@ std::size_t count_characters(std::string_view text) {
 }
 
 std::int32_t code_point(std::string_view character) {
-  std::int32_t code = -1;
-  utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(character.data()), std::ssize(character),
-                   &code);
-  return code;
+  return character.empty() ? -1 : detail::first_character(character).code;
 }
 
 std::string encode_character(std::int32_t code) {
-  std::array<std::uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(code, bytes.data());
-  return {bytes.begin(), bytes.begin() + size};
+  std::string character;
+  append_character(code, character);
+  return character;
 }
 
 bool is_space(std::string_view character) {

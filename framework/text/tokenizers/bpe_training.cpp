@@ -4,7 +4,7 @@
 
 #include "core/json.h"
 #include "core/strings.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 #include "text/tokenizers/exported_stages.h"
 #include "text/tokenizers/merge_learner.h"

@@ -6,7 +6,7 @@
 
 #include "core/json.h"
 #include "core/strings.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/files.h"
 #include "text/templates/template_files.h"
 #include "text/tokenizers/bpe_training.h"

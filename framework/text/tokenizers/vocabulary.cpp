@@ -8,7 +8,7 @@
 #include "core/json.h"
 #include "core/strings.h"
 #include "core/supported_settings.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 #include "text/templates/template_files.h"
 #include "text/tokenizers/hugging_face_files.h"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/strings.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "text/tokenizers/pipeline/characters.h"
 
 namespace tactus::detail {
@@ -74,20 +74,17 @@ void append_decomposed(CodePoint code, std::vector<CodePoint>& codes) {
 }
 
 std::vector<CodePoint> cleaned(std::string_view text, bool decompose) {
-  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   std::vector<CodePoint> codes;
   codes.reserve(text.size());
-  for (std::ptrdiff_t at = 0; at < std::ssize(text);) {
-    CodePoint code = 0;
-    at += utf8proc_iterate(bytes + at, std::ssize(text) - at, &code);
+  for_each_character(text, [&](CodePoint code, std::string_view /*bytes*/) {
     const Kind kind = kind_of(code);
-    if (kind == Kind::Dropped) continue;
+    if (kind == Kind::Dropped) return;
     if (decompose && code >= 0x80 && kind != Kind::FixedLetter) {
       append_decomposed(code, codes);
     } else {
       codes.push_back(code);
     }
-  }
+  });
   return codes;
 }
 
@@ -170,19 +167,16 @@ std::string normalized(std::string_view text, Normalization rules) {
 
 std::vector<std::string> split_at_punctuation(std::string_view word, bool splits_ideographs) {
   check_utf8(word);
-  const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(word.data());
   std::vector<std::string> parts;
   bool joins = false;
-  for (std::ptrdiff_t at = 0; at < std::ssize(word);) {
-    CodePoint code = 0;
-    at += utf8proc_iterate(bytes + at, std::ssize(word) - at, &code);
+  for_each_character(word, [&](CodePoint code, std::string_view bytes) {
     const Kind kind = kind_of(code);
     const bool is_apart =
         kind == Kind::Punctuation || (kind == Kind::Ideograph && splits_ideographs);
     if (kind != Kind::Space && (is_apart || !joins)) parts.emplace_back();
-    if (kind != Kind::Space) append_character(code, parts.back());
+    if (kind != Kind::Space) parts.back() += bytes;
     joins = !is_apart && kind != Kind::Space;
-  }
+  });
   return parts;
 }
 

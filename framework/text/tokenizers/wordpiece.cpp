@@ -5,7 +5,7 @@
 
 #include "core/json.h"
 #include "core/strings.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "text/tokenizers/hugging_face_files.h"

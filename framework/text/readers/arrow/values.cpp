@@ -5,7 +5,7 @@
 #include <arrow/scalar.h>
 #include <arrow/util/float16.h>
 
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 #include "text/chats/ordered_parser.h"
 

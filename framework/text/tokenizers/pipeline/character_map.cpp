@@ -4,7 +4,7 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <cstring>
 
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "tactus/core/errors.h"
 #include "text/tokenizers/pipeline/characters.h"
 

@@ -2,40 +2,13 @@
 
 #include <utf8proc.h>
 
-#include <array>
-#include <string>
 #include <string_view>
 
 #include "core/strings.h"
+#include "core/utf8.h"
 
-// Steps through valid UTF-8.
+// White space in valid UTF-8.
 namespace tactus::detail {
-
-struct Character {
-  std::int32_t code;
-  std::size_t size;
-};
-
-/// The text must not be empty.
-inline Character first_character(std::string_view text) {
-  utf8proc_int32_t code = static_cast<unsigned char>(text.front());
-  if (code < 0x80) return {code, 1};
-  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                     std::ssize(text), &code);
-  return {code, static_cast<std::size_t>(size)};
-}
-
-inline Character last_character(std::string_view text) {
-  std::size_t start = text.size() - 1;
-  while (!starts_character(text[start])) --start;
-  return first_character(text.substr(start));
-}
-
-inline void append_character(std::int32_t code, std::string& text) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  text.append(reinterpret_cast<const char*>(bytes.data()),
-              utf8proc_encode_char(code, bytes.data()));
-}
 
 /// Unicode's property White_Space.
 inline bool is_white_space(std::int32_t code) {

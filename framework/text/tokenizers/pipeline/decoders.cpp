@@ -1,8 +1,7 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "core/json.h"
-#include "core/text_file.h"
+#include "core/utf8.h"
 #include "text/tokenizers/pipeline/byte_level.h"
 #include "text/tokenizers/pipeline/components.h"
 #include "text/tokenizers/pipeline/metaspace.h"
@@ -17,8 +16,7 @@ using Tokens = std::vector<std::string>;
 void decode_byte_level(Tokens& tokens) {
   std::string bytes;
   for (const std::string& token : tokens) bytes += from_byte_level(token).value_or(token);
-  // The JSON library puts U+FFFD for each broken character, as Hugging Face's decoder does.
-  tokens = {json::parse(json_line(bytes)).get<std::string>()};
+  tokens = {repaired_utf8(bytes)};
 }
 
 void decode_byte_tokens(Tokens& tokens) {
