@@ -29,7 +29,7 @@ tactus_layer(remote USES checkpoint storage)
 tactus_layer(text WITHOUT /readers/arrow/ USES config data formats storage
   PUBLISHES core/model_description.h core/prompts.h data/data_use.h data/sample.h
             data/text_options.h readers/*.h tokenizers/*.h
-  LINKS tactus::archive tactus::boost tactus::pcre2-8 tactus::sentencepiece
+  LINKS tactus::archive tactus::boost tactus::pcre2-8 tactus::sentencepiece tactus::simdutf
         tactus::z tactus::zstd utf8proc::utf8proc)
 tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
 tactus_layer(hub FOLDERS interop/hub USES remote text

@@ -1,6 +1,8 @@
 // The numbers of the fields are those of SentencePiece's sentencepiece_model.proto.
 #include "text/tokenizers/sentencepiece_export.h"
 
+#include <simdutf.h>
+
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
@@ -20,19 +22,8 @@ constexpr std::uint64_t kBpeModel = 2;
 constexpr std::uint64_t kOrdinaryPiece = 1;
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) {
-      bits = (bits << 8) | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0);
-    }
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= group.size() ? kDigits[(bits >> (18 - (6 * i))) & 63] : '=';
-    }
-  }
+  std::string text(simdutf::base64_length_from_binary(bytes.size()), '\0');
+  simdutf::binary_to_base64(bytes.data(), bytes.size(), text.data());
   return text;
 }
 

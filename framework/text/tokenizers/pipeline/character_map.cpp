@@ -1,7 +1,7 @@
 #include "text/tokenizers/pipeline/character_map.h"
 
-#include <boost/archive/iterators/binary_from_base64.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
+#include <simdutf.h>
+
 #include <cstring>
 
 #include "core/utf8.h"
@@ -13,16 +13,13 @@ namespace {
 
 [[noreturn]] void fail_damaged_map() { throw InputError("precompiled_charsmap is damaged"); }
 
-std::string from_base64(std::string digits) {
-  namespace iterators = boost::archive::iterators;
-  using Bytes = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
-  const std::size_t size = (digits.find_last_not_of('=') + 1) * 3 / 4;
-  digits.append((4 - (digits.size() % 4)) % 4, '=');
-  try {
-    return std::string(Bytes(digits.data()), Bytes(digits.data() + digits.size())).substr(0, size);
-  } catch (const iterators::dataflow_exception&) {
-    fail_damaged_map();
-  }
+std::string from_base64(std::string_view digits) {
+  std::string bytes(digits.size(), '\0');
+  const simdutf::result decoded =
+      simdutf::base64_to_binary(digits.data(), digits.size(), bytes.data());
+  if (decoded.is_err()) fail_damaged_map();
+  bytes.resize(decoded.count);
+  return bytes;
 }
 
 // The fields of a unit of the double array, as the library darts-clone packs them.
@@ -48,7 +45,7 @@ std::size_t first_grapheme_size(std::string_view text) {
 }  // namespace
 
 CharacterMap::CharacterMap(std::string_view base64) {
-  const std::string bytes = from_base64(std::string(base64));
+  const std::string bytes = from_base64(base64);
   std::uint32_t trie_size = 0;
   if (bytes.size() < sizeof(trie_size)) fail_damaged_map();
   std::memcpy(&trie_size, bytes.data(), sizeof(trie_size));
