@@ -1,12 +1,18 @@
 #include "event_file.h"
 
 #include <crc32c/crc32c.h>
+
 #include <array>
 #include <bit>
-#include <string_view>
+
+#include "core/protobuf.h"
 
 namespace tactus::detail {
 namespace {
+
+constexpr int kEventSummary = 5;
+constexpr int kSummaryValue = 1;
+constexpr int kValueTag = 1;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -16,52 +22,39 @@ std::string bytes_of(T value) {
   return {bytes.begin(), bytes.end()};
 }
 
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
-// Protocol Buffers' fields: the number and the wire type, then the value.
-std::string field(int number, std::int64_t value) { return varint(number << 3) + varint(value); }
-std::string field(int number, double value) { return varint((number << 3) | 1) + bytes_of(value); }
-std::string field(int number, float value) { return varint((number << 3) | 5) + bytes_of(value); }
-std::string field(int number, const std::string& value) {
-  return varint((number << 3) | 2) + varint(value.size()) + value;
-}
-
 std::string with_checksum(const std::string& bytes) {
   const std::uint32_t masked =
       std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + 0xA282EAD8U;
   return bytes + bytes_of(masked);
 }
 
-std::string event_record(double time, std::int64_t step, const std::string& what) {
+template <class Value>
+std::string event_record(double time, std::int64_t step, int field, const Value& value) {
   constexpr int kWallTime = 1;
   constexpr int kStep = 2;
-  const std::string event = field(kWallTime, time) + (step != 0 ? field(kStep, step) : "") + what;
-  return with_checksum(bytes_of<std::uint64_t>(event.size())) + with_checksum(event);
+  ProtobufMessage event;
+  event.add(kWallTime, time);
+  if (step != 0) event.add(kStep, step);
+  const std::string bytes = event.add(field, value).serialized();
+  return with_checksum(bytes_of<std::uint64_t>(bytes.size())) + with_checksum(bytes);
 }
 
 }  // namespace
 
 std::string version_record(double time) {
   constexpr int kFileVersion = 3;
-  return event_record(time, 0, field(kFileVersion, "brain.Event:2"));
+  return event_record(time, 0, kFileVersion, std::string("brain.Event:2"));
 }
 
 std::string restart_record(double time, std::int64_t step) {
   constexpr int kSessionLog = 7;
   constexpr int kStatus = 1;
   constexpr std::int64_t kStart = 1;
-  return event_record(time, step, field(kSessionLog, field(kStatus, kStart)));
+  return event_record(time, step, kSessionLog, ProtobufMessage().add(kStatus, kStart));
 }
 
 std::string text_record(double time, std::int64_t step, const std::string& tag,
                         const std::string& text) {
-  constexpr int kSummary = 5;
-  constexpr int kValue = 1;
-  constexpr int kTag = 1;
   constexpr int kTensor = 8;
   constexpr int kMetadata = 9;
   constexpr int kPluginData = 1;
@@ -69,23 +62,24 @@ std::string text_record(double time, std::int64_t step, const std::string& tag,
   constexpr int kDtype = 1;
   constexpr std::int64_t kString = 7;
   constexpr int kStringValue = 8;
-  const std::string value = field(kTag, tag) +
-                            field(kMetadata, field(kPluginData, field(kPluginName, "text"))) +
-                            field(kTensor, field(kDtype, kString) + field(kStringValue, text));
-  return event_record(time, step, field(kSummary, field(kValue, value)));
+  ProtobufMessage metadata;
+  metadata.add(kPluginData, ProtobufMessage().add(kPluginName, "text"));
+  ProtobufMessage value;
+  value.add(kValueTag, tag)
+      .add(kMetadata, metadata)
+      .add(kTensor, ProtobufMessage().add(kDtype, kString).add(kStringValue, text));
+  return event_record(time, step, kEventSummary, ProtobufMessage().add(kSummaryValue, value));
 }
 
 std::string scalars_record(double time, std::int64_t step,
                            const std::map<std::string, double>& values_by_tag) {
-  constexpr int kSummary = 5;
-  constexpr int kValue = 1;
-  constexpr int kTag = 1;
   constexpr int kSimpleValue = 2;
-  std::string summary;
+  ProtobufMessage summary;
   for (const auto& [tag, value] : values_by_tag) {
-    summary += field(kValue, field(kTag, tag) + field(kSimpleValue, static_cast<float>(value)));
+    summary.add(kSummaryValue,
+                ProtobufMessage().add(kValueTag, tag).add(kSimpleValue, static_cast<float>(value)));
   }
-  return event_record(time, step, field(kSummary, summary));
+  return event_record(time, step, kEventSummary, summary);
 }
 
 }  // namespace tactus::detail

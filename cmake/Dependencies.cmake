@@ -34,6 +34,9 @@ endfunction()
 
 tactus_find(crc32c crc32c/crc32c.h)
 tactus_find(pcre2-8 pcre2.h)
+# Its headers make their assertions through Abseil.
+tactus_find(protobuf google/protobuf/unknown_field_set.h
+  ALSO absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard)
 tactus_find(simdutf simdutf.h)
 tactus_find(xxhash xxhash.h)
 tactus_find(z zlib.h)

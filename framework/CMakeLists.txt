@@ -1,7 +1,7 @@
 # The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
   LINKS spdlog::spdlog utf8proc::utf8proc tactus::icu tactus::simdutf tactus::xxhash
-        ${CMAKE_DL_LIBS})
+        tactus::protobuf ${CMAKE_DL_LIBS})
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
 add_subdirectory(ops)
 tactus_layer(weights TORCH USES core PUBLISHES weights/*.h pretrained/whole_weights.h)
@@ -57,7 +57,7 @@ set_source_files_properties(core/version.cpp PROPERTIES
 set_source_files_properties(standard/standard_registry.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 # These have large libraries' headers to themselves.
-set_source_files_properties(cli/cli.cpp storage/http.cpp PROPERTIES
+set_source_files_properties(cli/cli.cpp core/protobuf.cpp storage/http.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus

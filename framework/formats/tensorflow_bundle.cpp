@@ -10,7 +10,7 @@
 
 #include "core/byte_reader.h"
 #include "core/mapped_file.h"
-#include "formats/protobuf.h"
+#include "core/protobuf.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 
@@ -21,6 +21,8 @@ constexpr std::string_view kTableMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 constexpr std::size_t kFooterBytes = 48;
 constexpr std::size_t kMostVariables = 100'000;
 constexpr std::size_t kLongestKey = 1024;
+// A field of two bytes takes some fifty once it is parsed.
+constexpr std::size_t kLongestEntry = 4 << 20;
 
 enum HeaderField : std::uint8_t { ShardCount = 1, Endianness = 2 };
 enum EntryField : std::uint8_t { Dtype = 1, Shape, ShardId, Offset, Size, Crc, Slices };
@@ -95,6 +97,7 @@ TensorFlowBundle::TensorFlowBundle(std::filesystem::path index) : index_(std::mo
 }
 
 void TensorFlowBundle::add_entry(std::string_view key, std::string_view value) {
+  if (value.size() > kLongestEntry) throw Malformed("an entry is longer than 4 MiB");
   const ProtobufMessage entry(value);
   if (key.empty()) {
     shards_ = entry.number(ShardCount);
@@ -106,7 +109,8 @@ void TensorFlowBundle::add_entry(std::string_view key, std::string_view value) {
   if (!entry.repeated(Slices).empty()) throw Malformed(std::format("{} is partitioned", key));
   TensorLayout layout{element_type(&ElementType::tensorflow, entry.number(Dtype))};
   if (layout.type == nullptr) return;
-  for (const std::string_view dimension : ProtobufMessage(entry.bytes(Shape)).repeated(2)) {
+  const ProtobufMessage shape(entry.bytes(Shape));
+  for (const std::string_view dimension : shape.repeated(2)) {
     layout.shape.push_back(static_cast<std::int64_t>(ProtobufMessage(dimension).number(1)));
   }
   if (static_cast<std::uint64_t>(layout.byte_count()) != entry.number(Size) ||

@@ -7,7 +7,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "formats/protobuf.h"
+#include "core/protobuf.h"
 
 namespace tactus::detail {
 namespace {
