@@ -1,14 +1,13 @@
 #include "mlflow_sender.h"
 
-#include <algorithm>
 #include <format>
 #include <fstream>
-#include <thread>
 #include <utility>
 
 #include "core/json.h"
 #include "mlflow_limits.h"
 #include "mlflow_queue.h"
+#include "storage/backoff.h"
 #include "tactus/core/log.h"
 
 namespace tactus::detail::mlflow {
@@ -78,12 +77,12 @@ bool Sender::keep_sending() {
   while (!is_finishing_) {
     try_to_send();
     std::unique_lock lock(mutex_);
-    woken_.wait_for(lock, 1s * (1 << std::min(failures_, 6)),
+    woken_.wait_for(lock, failures_ > 0 ? Backoff::pause_after(failures_) : 1000ms,
                     [this] { return is_finishing_.load(); });
   }
-  for (int attempt = 0; attempt < kAttempts && !is_cancelled_; ++attempt) {
-    std::this_thread::sleep_for(attempt * 100ms);
+  for (Backoff backoff({.attempts = kAttempts}); !is_cancelled_;) {
     if (try_to_send() && postponed_.empty()) return true;
+    if (is_cancelled_ || !backoff.wait()) break;
   }
   return false;
 }

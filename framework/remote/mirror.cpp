@@ -1,10 +1,10 @@
 #include "remote/mirror.h"
 
-#include <algorithm>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 
+#include "storage/backoff.h"
 #include "tactus/core/log.h"
 
 namespace tactus::detail {
@@ -16,8 +16,6 @@ using SaveTimes = std::map<std::filesystem::path, std::filesystem::file_time_typ
 
 constexpr std::chrono::nanoseconds kLookInterval = 250ms;
 constexpr std::chrono::nanoseconds kLogInterval = 60s;
-constexpr std::chrono::nanoseconds kFirstRetry = 500ms;
-constexpr std::chrono::nanoseconds kLongestRetry = 30s;
 // So that an outage of days neither floods the log nor is forgotten.
 constexpr std::chrono::nanoseconds kWarningInterval = 10min;
 
@@ -39,10 +37,6 @@ bool sleep_unless_stopped(std::chrono::nanoseconds time, const std::stop_token& 
   return !stop.stop_requested();
 }
 
-std::chrono::nanoseconds longer(std::chrono::nanoseconds pause) {
-  return std::clamp(2 * pause, kFirstRetry, kLongestRetry);
-}
-
 }  // namespace
 
 void Mirror::start() {
@@ -54,6 +48,7 @@ void Mirror::watch(const std::stop_token& stop) {
   SaveTimes sent;
   SteadyClock::time_point due;
   std::optional<SteadyClock::time_point> warned_at;
+  int failures = 0;
   for (std::chrono::nanoseconds pause{}; sleep_unless_stopped(pause, stop);) {
     try {
       SaveTimes saved = save_times_in(dir_);
@@ -63,10 +58,11 @@ void Mirror::watch(const std::stop_token& stop) {
         due = SteadyClock::now() + kLogInterval;
       }
       if (std::exchange(warned_at, std::nullopt)) log::info("{} has caught up", address_);
+      failures = 0;
       pause = kLookInterval;
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
-      pause = longer(pause);
+      pause = Backoff::pause_after(++failures);
       if (warned_at && SteadyClock::now() - *warned_at < kWarningInterval) continue;
       log::warning("{}; training goes on, and sending will be tried again", error.what());
       warned_at = SteadyClock::now();
@@ -77,22 +73,19 @@ void Mirror::watch(const std::stop_token& stop) {
 void Mirror::finish(std::chrono::nanoseconds patience) {
   stop();
   sender_.forget();
-  std::optional<SteadyClock::time_point> failing_since;
-  for (std::chrono::nanoseconds pause = kFirstRetry;; pause = longer(pause)) {
+  for (std::optional<Backoff> outage;;) {
     const std::int64_t sent_before = sender_.files_sent();
     try {
       sender_.send();
       return;
     } catch (const StorageError& error) {
       if (patience == 0s) throw;
-      if (!failing_since || sender_.files_sent() > sent_before) {
+      if (!outage || sender_.files_sent() > sent_before) {
         log::warning("{}; trying again for {:.0f} s", error.what(),
                      std::chrono::duration<double>(patience).count());
-        failing_since = SteadyClock::now();
+        outage.emplace(Backoff::Limits{.patience = patience});
       }
-      const std::chrono::nanoseconds left = patience - (SteadyClock::now() - *failing_since);
-      if (left <= 0s) throw;
-      std::this_thread::sleep_for(std::min(pause, left));
+      if (!outage->wait()) throw;
     }
   }
 }

@@ -4,13 +4,13 @@
 
 #include <format>
 #include <mutex>
-#include <thread>
 
 #include "core/checksum.h"
 #include "core/environment.h"
 #include "core/json.h"
 #include "core/progress_bar.h"
 #include "core/strings.h"
+#include "storage/backoff.h"
 #include "storage/folder_storage.h"
 #include "storage/s3_storage.h"
 #include "tactus/core/files.h"
@@ -95,14 +95,12 @@ BucketCache::Choice BucketCache::fetch(const std::string& request, const Chooser
 
 BucketCache::Choice BucketCache::refresh_patiently(const std::string& request,
                                                    const Chooser& choose) const {
-  const auto deadline = std::chrono::steady_clock::now() + patience_;
-  for (std::chrono::milliseconds pause(250);; pause *= 2) {
+  for (Backoff backoff({.patience = patience_});;) {
     try {
       return refresh(request, choose);
     } catch (const StorageError&) {
-      if (std::chrono::steady_clock::now() + pause > deadline) throw;
+      if (!backoff.wait()) throw;
     }
-    std::this_thread::sleep_for(pause);
   }
 }
 

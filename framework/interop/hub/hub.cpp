@@ -19,6 +19,7 @@
 #include "core/progress_bar.h"
 #include "core/strings.h"
 #include "interop/hub/partial_download.h"
+#include "storage/backoff.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
 
@@ -102,12 +103,16 @@ std::optional<std::int64_t> seconds_asked(HttpResponse& response) {
   return parse_integer(response.headers["retry-after"]);
 }
 
-void pause_after(int attempt, HttpResponse& response) {
+// False if there is to be no other attempt.
+bool wait_for_hub(Backoff& backoff, HttpResponse& response) {
+  const std::optional<std::chrono::nanoseconds> pause = backoff.next_pause();
+  if (!pause) return false;
   const std::chrono::seconds asked(
       std::clamp<std::int64_t>(seconds_asked(response).value_or(0), 0, 600));
   log::info("The hub failed ({}); trying again{}", cause_of(response),
             asked.count() > 0 ? std::format(" in {} s", asked.count()) : "");
-  std::this_thread::sleep_for(asked + std::chrono::milliseconds(125 << attempt));
+  std::this_thread::sleep_for(asked + *pause);
+  return true;
 }
 
 // For a large file the hub redirects, and describes the file in headers of its own.
@@ -174,10 +179,9 @@ HttpResponse HubModel::follow(HttpRequest request, bool with_token) const {
 }
 
 HttpResponse HubModel::ask(const std::string& url, int attempts) const {
-  for (int attempt = 1;; ++attempt) {
+  for (Backoff backoff({.attempts = attempts});;) {
     HttpResponse response = follow({url});
-    if (!may_pass(response) || attempt == attempts) return response;
-    pause_after(attempt, response);
+    if (!may_pass(response) || !wait_for_hub(backoff, response)) return response;
   }
 }
 
@@ -286,19 +290,18 @@ bool HubModel::fetch_from_hub(const std::string& file) {
   RemoteFile remote{url_of(commit_, file)};
   const int attempts = is_down_ ? 1 : kAttempts;
   HttpResponse response = ask(remote.url, attempts);
-  for (int attempt = 1; response.status == 404; ++attempt) {
+  for (Backoff backoff({.attempts = attempts}); response.status == 404;) {
     if (says_absent(response, remote.url)) {
       // A mirror may get the file later.
       write_note(
           note_on(response.headers["x-error-code"].empty() ? ".not_served" : ".no_exist", file));
       return false;
     }
-    if (attempt == attempts) {
+    if (!wait_for_hub(backoff, response)) {
       throw InputError(std::format(
           "{}: cannot get it from {}: HTTP 404, which does not say that the model lacks it", label,
           endpoint_));
     }
-    pause_after(attempt, response);
     response = ask(remote.url, attempts);
   }
   check_status(response, label);
@@ -356,7 +359,7 @@ void HubModel::receive(const RemoteFile& remote, const std::string& label, File&
   log::info("Downloading {}{}", label, size_note(remote.size));
   ProgressBar bar(label, limit);
 
-  for (int attempt = 1; partial.size() < limit; ++attempt) {
+  for (Backoff backoff({.attempts = kAttempts}); partial.size() < limit;) {
     const std::int64_t before = partial.size();
     bool has_begun = false;
     const auto append = [&](std::int64_t status, std::string_view bytes) {
@@ -372,11 +375,12 @@ void HubModel::receive(const RemoteFile& remote, const std::string& label, File&
     HttpResponse response = follow({.url = remote.url, .from = before, .receive = append});
     if (remote.size ? partial.size() == limit : response.status / 100 == 2) return;
     // A slow line may break often, and still get there.
-    if (partial.size() > before + (1 << 20)) attempt = 1;
+    if (partial.size() > before + (1 << 20)) backoff.reset();
     if (response.status / 100 == 2) response = {.failure = "the file is shorter than announced"};
-    if (!may_pass(response) || attempt == kAttempts) check_status(response, label);
-    if (attempt == kAttempts) throw InputError(label + ": the hub does not send it");
-    pause_after(attempt, response);
+    if (!may_pass(response)) check_status(response, label);
+    if (wait_for_hub(backoff, response)) continue;
+    check_status(response, label);
+    throw InputError(label + ": the hub does not send it");
   }
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/environment.h"
 #include "core/strings.h"
+#include "storage/backoff.h"
 #include "storage/http.h"
 #include "storage/s3_storage.h"
 
@@ -28,7 +29,7 @@ class BriefRetries : public arrow::fs::S3RetryStrategy {
   }
   std::int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/,
                                              std::int64_t retries) override {
-    return std::int64_t{100} << retries;
+    return Backoff::pause_after(static_cast<int>(retries) + 1).count();
   }
 };
 
