@@ -1,5 +1,0 @@
-channels:
-  - conda-forge
-dependencies:
-  - clangxx=22.1.0
-  - compiler-rt=22.1.0
