@@ -3,6 +3,7 @@
 Usage: ./run with python3 scripts/pack_dependencies.py FOLDER
 """
 
+import fnmatch
 import json
 import os
 import shutil
@@ -14,31 +15,45 @@ from pathlib import Path
 PACKAGES = [
     *("catch2", "cli11", "fmt", "libhwy", "libstdcxx", "libutf8proc"),
     *("nlohmann_json", "pcre2", "spdlog", "tomlplusplus", "xxhash"),
-    *("libcrc32c", "libzlib", "zlib", "zstd"),
+    *("icu", "libabseil", "libcrc32c", "libprotobuf", "libzlib", "simdutf", "zlib", "zstd"),
 ]
 BOOST_HEADERS = [
     "boost/algorithm/string/replace.hpp",
-    "boost/archive/iterators/binary_from_base64.hpp",
-    "boost/archive/iterators/transform_width.hpp",
     "boost/signals2.hpp",
     "boost/unordered/unordered_flat_map.hpp",
 ]
-LEFT_OUT = ("bin/", "share/doc/pcre2/html/", "share/man/", "lib/libpcre2-16", "lib/libpcre2-32")
+LEFT_OUT = [
+    *("bin/*", "etc/*", "sbin/*", "share/doc/pcre2/html/*", "share/man/*"),
+    *("lib/libpcre2-16*", "lib/libpcre2-32*"),
+    # Of ICU, the macros of one header are used.
+    *("lib/icu/*", "lib/libicu*", "share/icu/*", "include/unicode/[!pu]*"),
+    # Of Protocol Buffers, the runtime is used, and no generated code.
+    *("lib/libprotobuf-lite*", "lib/libprotoc*", "lib/libupb*", "include/upb*"),
+    *("include/google/protobuf/compiler/*", "include/google/protobuf/*.pb.h"),
+    # These describe files that are left out, and PyTorch's CMake files would find them.
+    "lib/cmake/protobuf/*",
+    # Boost's preprocessor with raised limits, and its workarounds for long-gone compilers.
+    *("include/boost/preprocessor/*_512.hpp", "include/boost/preprocessor/*_1024.hpp"),
+    "include/boost/mpl/aux_/preprocessed/[bdmn]*",
+]
 MOST_BYTES = 50_000_000
 
 
 def package_files(prefix: Path) -> list[str]:
     records = [json.loads(path.read_text()) for path in (prefix / "conda-meta").glob("*.json")]
     files = {record["name"]: record["files"] for record in records}
-    return [file for name in PACKAGES for file in files[name] if not file.startswith(LEFT_OUT)]
+    return [file for name in PACKAGES for file in files[name]]
 
 
-def boost_parts(prefix: Path, compiler: str) -> set[str]:
+def boost_files(prefix: Path, compiler: str) -> list[str]:
     """Whole libraries and not single headers, since another compiler includes other ones."""
     source = "".join(f"#include <{header}>\n" for header in BOOST_HEADERS)
     command = [compiler, "-std=c++20", f"-I{prefix}/include", "-M", "-xc++", "-"]
     rule = subprocess.check_output(command, input=source, text=True)
-    return {word.split("/boost/")[1].split("/")[0] for word in rule.split() if "/boost/" in word}
+    parts = {word.split("/boost/")[1].split("/")[0] for word in rule.split() if "/boost/" in word}
+    roots = [prefix / "include/boost" / part for part in parts]
+    paths = [path for root in roots for path in (root, *root.rglob("*")) if path.is_file()]
+    return [str(path.relative_to(prefix)) for path in paths]
 
 
 def main(folder: Path) -> None:
@@ -46,16 +61,14 @@ def main(folder: Path) -> None:
     prefix = Path(compiler).parent.parent
     if folder.exists():
         sys.exit(f"{folder} exists already")
-    boost = [f"include/boost/{part}" for part in boost_parts(prefix, compiler)]
-    for name in package_files(prefix) + boost:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if (prefix / name).is_dir():
-            shutil.copytree(prefix / name, folder / name)
-        else:
+    for name in package_files(prefix) + boost_files(prefix, compiler):
+        if not any(fnmatch.fnmatch(name, pattern) for pattern in LEFT_OUT):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(prefix / name, folder / name, follow_symlinks=False)
 
     libraries = [path for path in (folder / "lib").glob("*.so*") if not path.is_symlink()]
-    subprocess.run([compiler.replace("g++", "strip"), "--strip-debug", *libraries], check=True)
+    strip = compiler.rpartition("-")[0] + "-strip"
+    subprocess.run([strip, "--strip-debug", *libraries], check=True)
     size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
     print(f"{folder} holds {size / 1e6:.1f} MB")
     if size > MOST_BYTES:
