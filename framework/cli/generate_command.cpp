@@ -18,10 +18,7 @@ namespace {
 void narrow_weights(const State& state, Model& model) {
   nn::Narrowing narrowing = state.device().is_cpu() ? nn::Narrowing::IfExact : nn::Narrowing::Never;
   if (state.precision() == Precision::Bf16) narrowing = nn::Narrowing::Always;
-  for (const auto& module : model.modules(/*include_self=*/false)) {
-    if (module->as<nn::Linear>() != nullptr) module->as<nn::Linear>()->freeze(narrowing);
-    if (module->as<nn::Embedding>() != nullptr) module->as<nn::Embedding>()->freeze(narrowing);
-  }
+  for (nn::Weight* const weight : nn::weights_of(model)) weight->freeze(narrowing);
 }
 
 // Prints a batch in order: the first completion that is unfinished as it grows, and the others when

@@ -45,7 +45,7 @@ at::Tensor Embeddings::forward(const Batch& batch, Pass& pass) const {
     others.residual = positions_ ? others.residual + types : types;
   } else if (token_types_) {
     // Every token is of type 0, so that row acts as a bias.
-    others.bias = token_types_->row(0);
+    others.bias = token_types_->weight().row(0);
   }
   const at::Tensor words = words_->forward(batch.at("input_ids"));
   const at::Tensor sum = norm_ ? norm_->forward(words, others) : others.applied_to(words);

@@ -7,7 +7,7 @@
 
 namespace tactus::nn {
 
-/// The few rows of a frozen Embedding that train all the same, as with PEFT's
+/// The few rows of a frozen Weight that train all the same, as with PEFT's
 /// `trainable_token_indices`. They act through their difference from the frozen rows, so the whole
 /// table needs no gradient.
 class TokenRows : public torch::nn::Module {

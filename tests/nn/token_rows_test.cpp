@@ -8,8 +8,8 @@ TEST_CASE("rows that train in a frozen embedding act as they would in a whole on
   const at::Tensor ids = at::tensor({7, 2}, at::kLong);
   const at::Tensor table = at::randn({11, 6}).to(at::kBFloat16).to(at::kFloat);
   nn::Embedding frozen(table.clone(), {});
-  frozen.freeze(GENERATE(nn::Narrowing::Never, nn::Narrowing::IfExact));
-  frozen.train_rows({7, 2});
+  frozen.weight().freeze(GENERATE(nn::Narrowing::Never, nn::Narrowing::IfExact));
+  frozen.weight().train_rows({7, 2});
   const at::Tensor rows = frozen.named_parameters()["token_adapter.trainable_tokens_delta"];
   CHECK(rows.equal(table.index_select(0, ids)));
   rows.detach().normal_();
@@ -19,14 +19,14 @@ TEST_CASE("rows that train in a frozen embedding act as they would in a whole on
   const at::Tensor bias = at::randn({11});
   const auto loss_of = [&](const nn::Embedding& words) {
     const at::Tensor loss =
-        words.cross_entropy(words.forward(tokens), bias, tokens.roll(1), 0.1).loss;
+        words.weight().cross_entropy(words.forward(tokens), bias, tokens.roll(1), 0.1).loss;
     loss.backward();
     return loss.item<double>();
   };
   CHECK_THAT(loss_of(frozen), WithinRel(loss_of(whole), 1e-5));
   CHECK(rows.grad().allclose(whole.parameters()[0].grad().index_select(0, ids), 1e-4, 1e-5));
   const at::Tensor x = at::randn({3, 6});
-  CHECK(frozen.logits(x, bias).allclose(whole.logits(x, bias), 1e-4, 1e-5));
+  CHECK(frozen.weight().logits(x, bias).allclose(whole.weight().logits(x, bias), 1e-4, 1e-5));
 }
 
 }  // namespace tactus::test

@@ -86,22 +86,21 @@ TensorMap CausalLM::forward(const Batch& batch) {
   const at::Tensor hidden = is_scored && isolates_documents_
                                 ? encode(by_document(batch, tokenizer()->end_of_text()), positions)
                                 : encode(batch, positions);
-  return {{"positions", on_device(positions)}, {"features", head_.transform.forward(hidden)}};
+  return {{"positions", on_device(positions)}, {"features", head_.features(hidden)}};
 }
 
 std::vector<at::Tensor> CausalLM::loss(const Batch& batch, TensorMap& outputs) {
   const at::Tensor targets = outputs["targets"] =
       batch.at("labels").index_select(0, outputs.at("positions") + 1);
-  const auto [sum, correct] = decoder().cross_entropy(outputs.at("features"), head_.bias, targets,
-                                                      is_training() ? label_smoothing_ : 0);
+  const auto [sum, correct] =
+      head_.cross_entropy(outputs.at("features"), targets, is_training() ? label_smoothing_ : 0);
   outputs["correct"] = correct;
   outputs["nats"] = sum.detach();
   return {sum};
 }
 
 TensorMap CausalLM::predictions(const Batch& /*batch*/, const TensorMap& outputs) {
-  return {{"positions", outputs.at("positions")},
-          {"logits", decoder().logits(outputs.at("features"), head_.bias)}};
+  return {{"positions", outputs.at("positions")}, {"logits", head_.logits(outputs.at("features"))}};
 }
 
 at::Tensor CausalLM::distillation_loss(const Batch& batch, const TensorMap& outputs,
@@ -122,8 +121,7 @@ Metrics CausalLM::metrics() const {
 std::optional<double> CausalLM::training_flops(const Batch& batch) const {
   const std::optional<double> of_backbone = TaskModel::training_flops(batch);
   if (!of_backbone) return {};
-  return *of_backbone + (kFlopsPerProduct * loss_weights(batch)[0] *
-                         static_cast<double>(decoder().width() * decoder().rows()));
+  return *of_backbone + (kFlopsPerProduct * loss_weights(batch)[0] * head_.products());
 }
 
 FileMap CausalLM::files() const {

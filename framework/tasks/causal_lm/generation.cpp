@@ -98,10 +98,9 @@ void CausalLM::check_prompt(std::span<const TokenId> ids) const {
 at::Tensor CausalLM::next_logits(Batch batch, nn::KeyValueCache& cache) const {
   batch.host_copy = std::make_shared<Batch>(batch);
   batch.per_token["input_ids"] = on_device(batch.at("input_ids"));
-  const at::Tensor features = head_.transform.forward(backbone().extend(batch, cache));
+  const at::Tensor features = head_.features(backbone().extend(batch, cache));
   // A vocabulary may be padded with rows that are no token.
-  return decoder()
-      .logits(features, head_.bias)
+  return head_.logits(features)
       .narrow(1, 0, tokenizer()->size())
       .to(at::kCPU, at::kFloat)
       .contiguous();

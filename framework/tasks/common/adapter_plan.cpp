@@ -148,7 +148,7 @@ void AdapterPlan::add_token_rows(const Tokenizer& tokenizer, detail::AdapterConf
   if (ids.empty()) return;
 
   for (const std::string& path : paths) {
-    modules_[path]->as<nn::Embedding>()->train_rows(ids);
+    modules_[path]->as<nn::Embedding>()->weight().train_rows(ids);
     adapter.trainable_tokens[path.substr(path.rfind('.') + 1)] = ids;
   }
   std::vector<std::string> tokens;
@@ -162,19 +162,21 @@ void AdapterPlan::add_token_rows(const Tokenizer& tokenizer, detail::AdapterConf
 detail::AdapterConfig AdapterPlan::apply(const Tokenizer& tokenizer) const {
   detail::AdapterConfig adapter = adapter_;
   for (const std::string& path : linears()) {
-    auto& linear = *modules_[path]->as<nn::Linear>();
-    linear.freeze(narrowing_);
+    nn::Weight& weight = modules_[path]->as<nn::Linear>()->weight();
+    weight.freeze(narrowing_);
     if (std::ranges::none_of(adapter.target_modules, std::bind_front(path_ends_with, path))) {
       continue;
     }
-    linear.add_adapter(adapter.rank, adapter.scale());
-    adapter.fan_in_fan_out |= linear.layout() == nn::WeightLayout::InByOut;
+    weight.add_adapter(adapter.rank, adapter.scale());
+    adapter.fan_in_fan_out |= weight.layout() == nn::WeightLayout::InByOut;
   }
   for (const auto& module : modules_) {
-    if (auto* const embedding = module.value()->as<nn::Embedding>()) embedding->freeze(narrowing_);
+    if (auto* const embedding = module.value()->as<nn::Embedding>()) {
+      embedding->weight().freeze(narrowing_);
+    }
   }
   add_token_rows(tokenizer, adapter);
-  // Norms and lone biases, which are too small to be worth narrowing.
+  // Norms and biases, which are too small to be worth narrowing.
   for (const auto& parameter : model_.named_parameters()) {
     if (!adapter.holds(parameter.key())) parameter.value().set_requires_grad(false);
   }

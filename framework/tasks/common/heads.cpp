@@ -6,9 +6,16 @@ namespace tactus::tasks {
 
 LanguageHead::LanguageHead(const nn::Scope& model, const nn::Embedding& words,
                            const LanguageHeadOptions& options, bool is_tied)
-    : transform(model, words.width(), options.transform),
-      bias(options.bias.empty() ? at::Tensor() : model.bias(options.bias, words.rows())),
-      decoder(is_tied ? nullptr : model.embedding(options.decoder, words.rows(), words.width())) {}
+    : transform_(model, words.width(), options.transform),
+      bias_(options.bias.empty() ? at::Tensor() : model.bias(options.bias, words.rows())),
+      decoder_(is_tied ? &words.weight()
+                       : &model.embedding(options.decoder, words.rows(), words.width())->weight()) {
+}
+
+double LanguageHead::products() const {
+  return static_cast<double>(transform_.products() +
+                             (decoder_->in_features() * decoder_->out_features()));
+}
 
 ClassifierHead::ClassifierHead(const nn::Scope& model, std::int64_t width, std::int64_t outputs,
                                const ClassifierHeadOptions& options)

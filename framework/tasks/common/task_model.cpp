@@ -152,7 +152,7 @@ std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(
     std::vector<at::Tensor>& own = matrices.emplace_back();
     for (const auto& module : block->modules(/*include_self=*/false)) {
       if (auto* const linear = module->as<nn::Linear>()) {
-        own.push_back(linear->fetch_weight_with(fetch_own));
+        own.push_back(linear->weight().fetch_with(fetch_own));
       }
     }
   }

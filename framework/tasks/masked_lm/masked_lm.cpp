@@ -90,7 +90,7 @@ at::Tensor MaskedLM::masked_positions(const Batch& batch) const {
 }
 
 TensorMap MaskedLM::head(const at::Tensor& positions, const at::Tensor& hidden) const {
-  return {{"positions", on_device(positions)}, {"features", head_.transform.forward(hidden)}};
+  return {{"positions", on_device(positions)}, {"features", head_.features(hidden)}};
 }
 
 TensorMap MaskedLM::forward(const Batch& batch) {
@@ -107,16 +107,14 @@ at::Tensor MaskedLM::row_weights(const Batch& batch) const {
 std::vector<at::Tensor> MaskedLM::loss(const Batch& batch, TensorMap& outputs) {
   const at::Tensor targets = outputs["targets"] =
       batch.at("labels").index_select(0, outputs.at("positions"));
-  const auto [sum, correct] =
-      word_embeddings().cross_entropy(outputs.at("features"), head_.bias, targets,
-                                      is_training() ? label_smoothing_ : 0, row_weights(batch));
+  const auto [sum, correct] = head_.cross_entropy(
+      outputs.at("features"), targets, is_training() ? label_smoothing_ : 0, row_weights(batch));
   outputs["correct"] = correct;
   return {sum};
 }
 
 TensorMap MaskedLM::predictions(const Batch& /*batch*/, const TensorMap& outputs) {
-  return {{"positions", outputs.at("positions")},
-          {"logits", word_embeddings().logits(outputs.at("features"), head_.bias)}};
+  return {{"positions", outputs.at("positions")}, {"logits", head_.logits(outputs.at("features"))}};
 }
 
 at::Tensor MaskedLM::distillation_loss(const Batch& batch, const TensorMap& outputs,
@@ -140,10 +138,8 @@ Metrics MaskedLM::metrics() const {
 std::optional<double> MaskedLM::training_flops(const Batch& batch) const {
   const std::optional<double> backbone = TaskModel::training_flops(batch);
   if (!backbone) return {};
-  const std::int64_t width = word_embeddings().width();
   const auto masked = batch.on_host().at("labels").ne(kNoLabel).sum().item<double>();
-  return *backbone + (kFlopsPerProduct * masked *
-                      static_cast<double>(width * (width + word_embeddings().rows())));
+  return *backbone + (kFlopsPerProduct * masked * head_.products());
 }
 
 void PretrainingOptions::declare(OptionSet& options) {

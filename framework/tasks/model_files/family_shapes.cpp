@@ -59,7 +59,7 @@ class FamilyShapes {
         WholeWeight whole{parameter->sizes().vec()};
         if (is_packed) {
           whole.packed_dimension =
-              linear->layout() == nn::WeightLayout::InByOut ? parameter->dim() - 1 : 0;
+              linear->weight().layout() == nn::WeightLayout::InByOut ? parameter->dim() - 1 : 0;
         }
         weights_.emplace(module.key() + "." + parameter.key(), std::move(whole));
       }

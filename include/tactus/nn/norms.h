@@ -2,7 +2,7 @@
 
 #include <torch/nn/module.h>
 
-#include "tactus/nn/weights.h"
+#include "tactus/nn/initializer.h"
 #include "tactus/ops/layer_norm.h"
 
 namespace tactus::nn {

@@ -26,6 +26,10 @@ class Projection {
   Projection(const Scope& scope, std::int64_t width, const ProjectionOptions& options);
 
   at::Tensor forward(const at::Tensor& x) const;
+  /// The multiplications of a forward pass, for each row.
+  std::int64_t products() const {
+    return dense_ ? dense_->in_features() * dense_->out_features() : 0;
+  }
 
  private:
   at::Tensor activated(const at::Tensor& x) const;

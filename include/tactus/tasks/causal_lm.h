@@ -58,9 +58,6 @@ class CausalLM final : public TaskModel,
 
  private:
   std::string class_suffix() const override { return family().naming().causal_lm_suffix; }
-  const nn::Embedding& decoder() const {
-    return head_.decoder ? *head_.decoder : word_embeddings();
-  }
   /// fp32 [samples, the tokenizer's words], on the host.
   at::Tensor next_logits(Batch batch, nn::KeyValueCache& cache) const;
 

@@ -43,15 +43,29 @@ struct Heads {
   std::optional<ClassifierHeadOptions> next_sentence;
 };
 
-/// What a language model has between its backbone and its logits.
-struct LanguageHead {
+/// What a language model has after its backbone: a transform, and a decoder that scores each word.
+class LanguageHead {
+ public:
+  /// A decoder that is tied has the Weight of `words`, which must outlive it.
   LanguageHead(const nn::Scope& model, const nn::Embedding& words,
                const LanguageHeadOptions& options, bool is_tied = true);
 
-  nn::Projection transform;
-  at::Tensor bias;
-  /// Null if the word embeddings serve.
-  std::shared_ptr<nn::Embedding> decoder;
+  /// What the decoder takes.
+  at::Tensor features(const at::Tensor& hidden) const { return transform_.forward(hidden); }
+  /// [rows, words].
+  at::Tensor logits(const at::Tensor& features) const { return decoder_->logits(features, bias_); }
+  /// The loss of those logits, as ops::linear_cross_entropy() has it.
+  ops::CrossEntropy cross_entropy(const at::Tensor& features, const at::Tensor& targets,
+                                  double smoothing = 0, const at::Tensor& row_weights = {}) const {
+    return decoder_->cross_entropy(features, bias_, targets, smoothing, row_weights);
+  }
+  /// The multiplications of a forward pass, for each row.
+  double products() const;
+
+ private:
+  nn::Projection transform_;
+  at::Tensor bias_;
+  const nn::Weight* decoder_;
 };
 
 /// A projection, dropout, and a Linear with one output for each class.

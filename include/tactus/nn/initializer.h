@@ -2,20 +2,12 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "tactus/core/random.h"
 
-namespace tactus::detail {
-class TensorParallel;
-}
-
 namespace tactus::nn {
-
-/// The processes that a layer is split over.
-using TensorGroup = std::shared_ptr<detail::TensorParallel>;
 
 /// How learnt positions begin. From sinusoids, attention finds a token's neighbours much sooner.
 enum class PositionInit : std::uint8_t { Normal, Sinusoidal };
@@ -44,11 +36,5 @@ struct Initializer {
   at::Tensor positions(std::int64_t rows, std::int64_t columns,
                        std::optional<std::int64_t> zero_row = {}) const;
 };
-
-/// When a weight that is no longer trained is held in bf16. Products keep the run's precision.
-enum class Narrowing : std::uint8_t { IfExact, Always, Never };
-
-/// Stops training a parameter.
-void freeze_weight(const at::Tensor& weight, Narrowing narrowing);
 
 }  // namespace tactus::nn

@@ -1,13 +1,10 @@
-#include "nn/split_cross_entropy.h"
+#include "nn/tiled_cross_entropy.h"
 
 #include <ATen/ATen.h>
 
 #include <algorithm>
 
-#include "distributed/tensor_parallel.h"
 #include "ops/autocast.h"
-#include "ops/recompute.h"
-#include "tactus/ops/linear.h"
 
 namespace tactus::nn {
 namespace {
@@ -15,9 +12,9 @@ namespace {
 enum Statistic : std::uint8_t { LogSumExp, OfTarget, Sum, Largest };
 
 // [rows, 4], of this process's logits. `targets` count from its first class.
-at::Tensor statistics_of(const at::Tensor& x, const DecoderShare& decoder,
+at::Tensor statistics_of(const at::Tensor& x, const TiledDecoder& decoder,
                          const at::Tensor& targets) {
-  const at::Tensor logits = ops::widened(ops::linear(x, decoder.weight, decoder.bias));
+  const at::Tensor logits = ops::widened(decoder.logits(x));
   const at::Tensor is_own = targets.ge(0) & targets.lt(logits.size(1));
   const at::Tensor of_target = logits.gather(1, (targets * is_own).unsqueeze(1)).squeeze(1);
   return at::stack(
@@ -25,13 +22,13 @@ at::Tensor statistics_of(const at::Tensor& x, const DecoderShare& decoder,
 }
 
 // Where the logits are too many to keep, each tile's are computed again for the backward pass.
-at::Tensor tiled_statistics(const at::Tensor& x, const DecoderShare& decoder,
-                            const at::Tensor& targets) {
+at::Tensor tiled_statistics(const at::Tensor& x, const TiledDecoder& decoder,
+                            const at::Tensor& targets, std::int64_t own_classes) {
   const std::int64_t most_logits = std::int64_t{1} << (x.is_cpu() ? 23 : 28);
-  const std::int64_t rows = std::max<std::int64_t>(1, most_logits / decoder.weight.size(0));
+  const std::int64_t rows = std::max<std::int64_t>(1, most_logits / own_classes);
   if (x.size(0) <= rows) return statistics_of(x, decoder, targets);
 
-  std::vector<at::Tensor> parameters = {decoder.weight};
+  std::vector<at::Tensor> parameters = decoder.weights;
   if (decoder.bias.defined()) parameters.push_back(decoder.bias);
   std::vector<at::Tensor> tiles = x.split(rows);
   const std::vector<at::Tensor> target_tiles = targets.split(rows);
@@ -46,13 +43,17 @@ at::Tensor tiled_statistics(const at::Tensor& x, const DecoderShare& decoder,
 
 }  // namespace
 
-ops::CrossEntropy split_cross_entropy(const detail::TensorParallel& group, const at::Tensor& x,
-                                      const DecoderShare& decoder, const at::Tensor& targets,
-                                      double smoothing, const at::Tensor& row_weights) {
+ops::CrossEntropy tiled_cross_entropy(const at::Tensor& x, const TiledDecoder& decoder,
+                                      const at::Tensor& targets, double smoothing,
+                                      const at::Tensor& row_weights) {
+  const detail::TensorParallel* const group = decoder.group;
+  const detail::Range share =
+      group != nullptr ? group->share_of(decoder.classes) : detail::Range{0, decoder.classes};
   const at::Tensor own =
-      tiled_statistics(group.enter(x), decoder, targets - group.share_of(decoder.classes).first);
+      tiled_statistics(x, decoder, targets - share.first, share.count).unsqueeze(0);
   // Each is [processes, rows].
-  const std::vector<at::Tensor> all = group.gather(own.unsqueeze(0), 0, group.size()).unbind(2);
+  const std::vector<at::Tensor> all =
+      (group != nullptr ? group->gather(own, 0, group->size()) : own).unbind(2);
   const at::Tensor of_target = all[OfTarget].sum(0);
   const at::Tensor losses = all[LogSumExp].logsumexp(0) - ((1 - smoothing) * of_target) -
                             (smoothing / static_cast<double>(decoder.classes) * all[Sum].sum(0));

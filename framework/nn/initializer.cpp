@@ -1,4 +1,4 @@
-#include "tactus/nn/weights.h"
+#include "tactus/nn/initializer.h"
 
 #include <ATen/ATen.h>
 
@@ -100,17 +100,6 @@ at::Tensor Initializer::positions(std::int64_t rows, std::int64_t columns,
       [=, amplitude = kAmplitudeInDeviations * deviation](std::int64_t first, std::int64_t count) {
         return sinusoid_rows(amplitude, first, count, columns);
       });
-}
-
-void freeze_weight(const at::Tensor& weight, Narrowing narrowing) {
-  weight.set_requires_grad(false);
-  if (narrowing == Narrowing::Never) return;
-  const at::Tensor narrow = detail::lazily_as(weight, at::kBFloat16);
-  if (narrowing == Narrowing::Always ||
-      detail::have_equal_values(detail::lazily_as(narrow, weight.scalar_type()),
-                                detail::lazily_as(weight, weight.scalar_type()))) {
-    weight.set_data(detail::is_lazy(weight) ? narrow : weight.to(at::kBFloat16));
-  }
 }
 
 }  // namespace tactus::nn

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "distributed/tensor_parallel.h"
+#include "ops/recompute.h"
+#include "tactus/ops/cross_entropy.h"
+
+namespace tactus::nn {
+
+struct TiledDecoder {
+  /// Of some rows. With a group, it gives only this process's share of the classes.
+  ops::Computation logits;
+  /// What that uses. The bias may be undefined.
+  std::vector<at::Tensor> weights;
+  at::Tensor bias;
+  /// Of the whole decoder.
+  std::int64_t classes;
+  const detail::TensorParallel* group = nullptr;
+};
+
+/// ops::linear_cross_entropy() for logits that are made in any way. The processes of a group
+/// exchange four numbers for each row, and no logits.
+ops::CrossEntropy tiled_cross_entropy(const at::Tensor& x, const TiledDecoder& decoder,
+                                      const at::Tensor& targets, double smoothing,
+                                      const at::Tensor& row_weights);
+
+}  // namespace tactus::nn

@@ -1,0 +1,227 @@
+#include "tactus/nn/weight.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include "distributed/tensor_parallel.h"
+#include "nn/tiled_cross_entropy.h"
+#include "nn/token_rows.h"
+#include "ops/autocast.h"
+#include "ops/fetched_linear.h"
+#include "ops/low_rank.h"
+#include "tactus/core/errors.h"
+#include "tactus/ops/linear.h"
+#include "weights/lazy_tensor.h"
+
+namespace tactus::nn {
+
+Weight::Weight(torch::nn::Module& owner, const at::Tensor& values, WeightLayout layout)
+    : owner_(&owner),
+      values_(owner.register_parameter("weight", values)),
+      layout_(layout),
+      in_(values.size(1 - output_dimension())),
+      out_(values.size(output_dimension())) {}
+
+at::Tensor Weight::multiply(std::span<const Weight* const> stack, const at::Tensor& x,
+                            at::TensorList biases) {
+  const Weight& first = *stack.front();
+  if (first.split_ == Split::None) return multiply_own(stack, x, biases);
+  if (first.split_ == Split::Outputs) return multiply_own(stack, first.group_->enter(x), biases);
+  const at::Tensor sum = first.group_->sum(multiply_own(stack, x, {}));
+  return biases.empty() ? sum : sum + biases.front().to(sum.dtype());
+}
+
+at::Tensor Weight::multiply_own(std::span<const Weight* const> stack, const at::Tensor& x,
+                                at::TensorList biases) {
+  std::vector<ops::LowRankUpdate> updates;
+  std::int64_t column = 0;
+  for (const Weight* const weight : stack) {
+    if (weight->uses_lora()) {
+      updates.push_back({weight->lora_a_, weight->lora_b_, weight->lora_scale_, column});
+    }
+    column += weight->values_.size(weight->output_dimension());
+  }
+  return ops::add_low_rank(multiply_stored(stack, x, biases), x, updates);
+}
+
+at::Tensor Weight::multiply_stored(std::span<const Weight* const> stack, const at::Tensor& x,
+                                   at::TensorList biases) {
+  const Weight& first = *stack.front();
+  std::vector<at::Tensor> each;
+  each.reserve(stack.size());
+  if (std::ranges::any_of(stack, [](const Weight* one) { return one->quantization_ != nullptr; })) {
+    // One by one, since a file may pack the weights of a stack in several ways.
+    for (const Weight* const weight : stack) {
+      const at::Tensor bias = biases.empty() ? at::Tensor() : biases.at(each.size());
+      each.push_back(weight->quantization_ ? weight->quantization_->linear(x, weight->values_, bias)
+                                           : ops::linear(x, weight->matrix(), bias));
+    }
+    return each.size() == 1 ? each.front() : at::cat(each, 1);
+  }
+  if (first.fetch_) {
+    first.fetch_();
+    for (const Weight* const weight : stack) each.push_back(weight->values_);
+    return ops::fetched_linear(x, each, biases, first.is_transposed(), first.fetch_);
+  }
+  for (const Weight* const weight : stack) each.push_back(weight->matrix());
+  return ops::stacked_linear(x, each, biases);
+}
+
+at::Tensor Weight::own_bias(const at::Tensor& bias) const {
+  if (split_ != Split::Outputs || !bias.defined()) return bias;
+  const detail::Range own = group_->share_of(out_);
+  return group_->enter(bias).narrow(0, own.first, own.count);
+}
+
+at::Tensor Weight::logits(const at::Tensor& x, const at::Tensor& bias) const {
+  const at::Tensor share = own_bias(bias);
+  const at::Tensor own =
+      multiply(std::array{this}, x, share.defined() ? at::TensorList(share) : at::TensorList());
+  const at::Tensor all = split_ == Split::Outputs ? group_->gather(own, 1, out_) : own;
+  return uses_token_rows() ? token_rows_->add_to_logits(all, x) : all;
+}
+
+ops::CrossEntropy Weight::cross_entropy(const at::Tensor& x, const at::Tensor& bias,
+                                        const at::Tensor& targets, double smoothing,
+                                        const at::Tensor& row_weights) const {
+  // The faster ways below multiply by the values themselves.
+  if (quantization_ || fetch_ || uses_lora() || is_transposed() || split_ == Split::Inputs) {
+    const auto of_tile = [this, bias](const at::Tensor& tile) { return logits(tile, bias); };
+    return tiled_cross_entropy(x, {of_tile, parameters(), bias, out_}, targets, smoothing,
+                               row_weights);
+  }
+  const at::Tensor input = uses_token_rows() ? token_rows_->extend_input(x) : x;
+  const at::Tensor table =
+      uses_token_rows()
+          ? token_rows_->extend_table(values_, group_ ? group_->share_of(out_).first : 0)
+          : values_;
+  if (!group_) {
+    return ops::linear_cross_entropy(
+        input, table, bias.defined() ? bias : ops::widened(values_.new_zeros({out_})), targets,
+        smoothing, row_weights);
+  }
+  const at::Tensor share = own_bias(bias);
+  const auto of_tile = [=](const at::Tensor& tile) { return ops::linear(tile, table, share); };
+  return tiled_cross_entropy(group_->enter(input), {of_tile, {table}, share, out_, group_.get()},
+                             targets, smoothing, row_weights);
+}
+
+std::vector<at::Tensor> Weight::parameters() const {
+  std::vector<at::Tensor> all = token_rows_ ? token_rows_->parameters() : std::vector<at::Tensor>();
+  all.push_back(values_);
+  if (lora_a_.defined()) all.insert(all.end(), {lora_a_, lora_b_});
+  return all;
+}
+
+at::Tensor Weight::lookup(const at::Tensor& ids, std::int64_t padding) const {
+  if (fetch_ || split_ == Split::Inputs) {
+    throw Error("a weight that is gathered, or split by its inputs, has no rows to look up");
+  }
+  at::Tensor found;
+  if (group_) {
+    const detail::Range own = group_->share_of(out_);
+    const bool has_padding = padding >= own.first && padding < own.end();
+    const at::Tensor is_own = ids.ge(own.first) & ids.lt(own.end());
+    found = lookup_stored((ids - own.first) * is_own, has_padding ? padding - own.first : -1);
+    found = group_->sum(found * is_own.unsqueeze(-1));
+  } else {
+    found = lookup_stored(ids, padding);
+  }
+  return uses_token_rows() ? found + token_rows_->lookup(ids) : found;
+}
+
+at::Tensor Weight::lookup_stored(const at::Tensor& ids, std::int64_t padding) const {
+  return quantization_ ? quantization_->rows(values_, ids)
+                       : ops::widened(at::embedding(matrix(), ids, padding));
+}
+
+at::Tensor Weight::row(std::int64_t id) const {
+  if (!quantization_) return ops::widened(matrix()[id]);
+  return quantization_->rows(values_, values_.new_full({1}, id, at::kLong))[0];
+}
+
+void Weight::freeze(Narrowing narrowing) {
+  if (quantization_) return;
+  values_.set_requires_grad(false);
+  if (narrowing != Narrowing::Never) {
+    const at::ScalarType type = values_.scalar_type();
+    const at::Tensor narrow = detail::lazily_as(values_, at::kBFloat16);
+    if (narrowing == Narrowing::Always ||
+        detail::have_equal_values(detail::lazily_as(narrow, type),
+                                  detail::lazily_as(values_, type))) {
+      values_.set_data(detail::is_lazy(values_) ? narrow : values_.to(at::kBFloat16));
+    }
+  }
+  // No optimizer needs it contiguous any more, and products of a few rows read it by outputs.
+  if (is_transposed() && !detail::is_lazy(values_)) values_.set_data(values_.t().contiguous().t());
+}
+
+void Weight::quantize(std::shared_ptr<const Quantization> quantization, const at::Tensor& packed) {
+  if (group_ || fetch_) throw Error("a weight that is split or gathered cannot be quantized");
+  if (packed.size(0) != out_) {
+    throw Error(std::format("quantize: expected {} packed rows, got {}", out_, packed.size(0)));
+  }
+  values_.set_requires_grad(false);
+  detail::replace_data(values_, packed);
+  quantization_ = std::move(quantization);
+}
+
+void Weight::expect_unquantized(std::string_view action) const {
+  if (quantization_) throw InputError(std::format("a quantized weight cannot {}", action));
+}
+
+void Weight::clear() {
+  expect_unquantized("be changed");
+  detail::copy_values(values_, at::zeros({}).expand(values_.sizes()));
+}
+
+void Weight::add_adapter(std::int64_t rank, double scale) {
+  const auto add = [this](const char* name, const at::Tensor& values) {
+    return owner_->register_module(name, std::make_shared<torch::nn::Module>())
+        ->register_parameter("weight", values);
+  };
+  // As torch.nn.Linear draws its weights.
+  const double bound = 1 / std::sqrt(in_);
+  const c10::Device place = detail::is_lazy(values_) ? c10::kCPU : device();
+  lora_a_ = add("lora_A", at::empty({rank, in_}, place).uniform_(-bound, bound));
+  lora_b_ = add("lora_B", at::zeros({out_, rank}, place));
+  lora_scale_ = scale;
+}
+
+void Weight::train_rows(const std::vector<std::int64_t>& ids) {
+  expect_unquantized("train some of its rows");
+  token_rows_ =
+      owner_->register_module("token_adapter", std::make_shared<TokenRows>(matrix(), ids));
+}
+
+void Weight::split_outputs(const TensorGroup& group, const std::vector<std::int64_t>& sections) {
+  split_ = Split::Outputs;
+  group_ = group;
+  group->split(values_, output_dimension(), sections);
+  if (!lora_a_.defined()) return;
+  group->note_partial_gradient(lora_a_);
+  group->split(lora_b_, 0, sections);
+}
+
+void Weight::split_inputs(const TensorGroup& group) {
+  expect_unquantized("be split by its inputs");
+  split_ = Split::Inputs;
+  group_ = group;
+  group->split(values_, 1 - output_dimension(), {in_});
+  if (!lora_a_.defined()) return;
+  group->split(lora_a_, 1, {in_});
+  group->note_partial_gradient(lora_b_);
+}
+
+at::Tensor Weight::fetch_with(std::function<void()> fetch) {
+  expect_unquantized("be gathered");
+  fetch_ = std::move(fetch);
+  return values_;
+}
+
+}  // namespace tactus::nn
