@@ -1,9 +1,11 @@
 #include "tactus/nn/attention.h"
 
 #include <ATen/ATen.h>
+#include <algorithm>
 #include <format>
 
 #include "distributed/tensor_parallel.h"
+#include "ops/cached_attention.h"
 #include "ops/recompute.h"
 #include "tactus/core/errors.h"
 #include "tactus/nn/key_value_cache.h"
@@ -35,6 +37,25 @@ void check_sizes(std::int64_t width, ops::HeadCounts heads, std::int64_t head_wi
 ops::HeadCounts all_heads(const AttentionOptions& options) {
   return {options.heads, options.key_heads.value_or(options.heads)};
 }
+
+// Of the tokens so far, as ops::StoredTokens has its heads.
+struct KeysAndValues : MixerState {
+  void add(const at::Tensor& qkv, ops::HeadCounts counts, const KeyValueCache& cache) {
+    const at::Tensor added = qkv.unflatten(1, {counts.total(), -1}).slice(1, counts.queries);
+    if (!heads.defined())
+      heads = qkv.new_empty({cache.sequences(), added.size(1), 0, added.size(2)});
+    if (heads.size(2) < cache.longest()) {
+      // Growing by a share of its size keeps the copying in proportion to the tokens.
+      constexpr std::int64_t kLeastGrowth = 64;
+      const std::int64_t room = cache.longest() + std::max(kLeastGrowth, cache.longest() / 4);
+      heads = at::constant_pad_nd(heads, {0, 0, 0, room - heads.size(2)});
+    }
+    heads.transpose(1, 2).index_put_({cache.rows(), cache.places()}, added);
+  }
+  void keep_only(const at::Tensor& sequences) override { heads = heads.index_select(0, sequences); }
+
+  at::Tensor heads;
+};
 
 }  // namespace
 
@@ -85,8 +106,13 @@ at::Tensor Attention::attend(const at::Tensor& x, Pass& pass) const {
   }
   if (KeyValueCache* const cache = pass.cache()) {
     if (!options_.is_causal) throw Error("a key-value cache needs causal attention");
-    cache->store(this, qkv, heads_);
-    if (!cache->is_first_pass()) return cache->attend(this, qkv, heads_, slopes_, options_.window);
+    auto& stored = cache->state_of<KeysAndValues>(*this);
+    stored.add(qkv, heads_, *cache);
+    if (!cache->is_first_pass()) {
+      return ops::cached_attention(heads_.split(qkv)[0],
+                                   {stored.heads, cache->places(), cache->longest()}, slopes_,
+                                   options_.window);
+    }
   }
   const auto gather = [this, dropout = dropout_for(pass), pass](const at::Tensor& packed) {
     return ops::attention(packed, pass.sequences(), heads_, dropout, slopes_,
@@ -102,6 +128,10 @@ void Attention::use_alibi() {
     throw InputError("the model has rotary positions, which ALiBi cannot replace");
   }
   slopes_ = ops::alibi_slopes(options_.heads);
+}
+
+std::optional<std::int64_t> Attention::capturable_head_width() const {
+  return slopes_.empty() && !options_.rotary_theta ? std::optional(head_width_) : std::nullopt;
 }
 
 void Attention::check_split(std::int64_t processes) const {

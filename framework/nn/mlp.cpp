@@ -22,7 +22,7 @@ Mlp::Mlp(const Scope& scope, std::int64_t width, const MlpOptions& options)
 
 std::function<at::Tensor()> Mlp::widen(const at::Tensor& x, Pass& pass) const {
   ops::Dropout dropout =
-      dropout_sites() > 0 ? pass.next_dropout(scope_.module(), options_.dropout) : ops::Dropout();
+      options_.dropout > 0 ? pass.next_dropout(scope_.module(), options_.dropout) : ops::Dropout();
   if (first_unit_ > 0) dropout = dropout.from_column(at::tensor(first_unit_));
   return [product = Linear::product(inputs_, x), dropout, kind = options_.activation] {
     return ops::dropout(ops::activate(product.values, product.bias, kind), dropout);

@@ -6,15 +6,30 @@
 #include <span>
 
 #include "ops/gpu.h"
+#include "tactus/core/errors.h"
 #include "tactus/nn/key_value_cache.h"
 #include "tactus/ops/rotary.h"
 
 namespace tactus::nn {
+namespace {
+
+c10::Device device_of_inputs(const Batch& batch) {
+  if (batch.per_token.contains("input_ids")) return batch.at("input_ids").device();
+  const TensorMap& inputs = batch.per_token.empty() ? batch.per_sample : batch.per_token;
+  if (inputs.empty()) throw Error("a forward pass needs a batch that has a tensor");
+  return inputs.begin()->second.device();
+}
+
+}  // namespace
 
 Pass::Pass(const Batch& batch, Observer observer)
-    : device_(batch.at("input_ids").device()),
-      tokens_(std::make_shared<Tokens>(
-          Tokens{batch.offsets, {batch.token_keys(kDropoutStream), device_}})),
+    : Pass(batch, batch.offsets, std::move(observer)) {}
+
+Pass::Pass(const Batch& batch, const std::vector<std::int64_t>& offsets, Observer observer)
+    : device_(device_of_inputs(batch)),
+      tokens_(std::make_shared<Tokens>(Tokens{
+          offsets,
+          {Batch{.offsets = offsets, .keys = batch.keys}.token_keys(kDropoutStream), device_}})),
       observer_(std::move(observer)) {}
 
 Pass::Pass(const Batch& batch, KeyValueCache& cache) : Pass(batch) {

@@ -5,17 +5,6 @@
 #include "core/strings.h"
 
 namespace tactus::nn {
-namespace {
-
-std::string last_step_of(const std::string& path) { return path.substr(path.rfind('.') + 1); }
-
-template <class T, class... Args>
-std::shared_ptr<T> add_module(const Scope& scope, const std::string& path, const Args&... args) {
-  return scope.parent_of(path).module().register_module(last_step_of(path),
-                                                        std::make_shared<T>(args...));
-}
-
-}  // namespace
 
 Scope Scope::operator/(const std::string& path) const {
   Scope scope = *this;
@@ -48,27 +37,26 @@ Scope Scope::with_layout(WeightLayout layout) const {
 
 std::shared_ptr<Linear> Scope::linear(const std::string& path, std::int64_t in, std::int64_t out,
                                       bool has_bias) const {
-  return add_module<Linear>(*this, path, in, out, has_bias, initializer_at(path), layout_);
+  return add<Linear>(path, in, out, has_bias, initializer_at(path), layout_);
 }
 
 std::shared_ptr<Norm> Scope::norm(const std::string& path, std::int64_t width,
                                   const NormOptions& options) const {
   if (path.empty()) return nullptr;
-  if (options.is_rms) return add_module<RmsNorm>(*this, path, width, options.epsilon, initializer_);
-  return add_module<LayerNorm>(*this, path, width, options, initializer_);
+  if (options.is_rms) return add<RmsNorm>(path, width, options.epsilon, initializer_);
+  return add<LayerNorm>(path, width, options, initializer_);
 }
 
 std::shared_ptr<Embedding> Scope::embedding(const std::string& path, std::int64_t rows,
                                             std::int64_t width,
                                             std::optional<std::int64_t> padding) const {
-  return add_module<Embedding>(*this, path, rows, width, padding, initializer_at(path));
+  return add<Embedding>(path, rows, width, padding, initializer_at(path));
 }
 
 std::shared_ptr<Embedding> Scope::positions(const std::string& path, std::int64_t rows,
                                             std::int64_t width,
                                             std::optional<std::int64_t> padding) const {
-  return add_module<Embedding>(*this, path, initializer_at(path).positions(rows, width, padding),
-                               padding);
+  return add<Embedding>(path, initializer_at(path).positions(rows, width, padding), padding);
 }
 
 at::Tensor Scope::bias(const std::string& path, std::int64_t size) const {

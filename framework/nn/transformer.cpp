@@ -15,25 +15,31 @@ at::Tensor rows_at(const at::Tensor& all, const at::Tensor& wanted) {
 
 }  // namespace
 
+Transformer::Transformer(std::unique_ptr<Stem> stem)
+    : stem_(std::move(stem)), graphs_(std::make_shared<ops::GraphCache>()) {}
+
 Transformer::Transformer(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
                          const EmbeddingOptions& options)
-    : embeddings_(scope, vocabulary, width, options),
-      graphs_(std::make_shared<ops::GraphCache>()) {}
+    : Transformer(std::make_unique<Embeddings>(scope, vocabulary, width, options)) {}
 
 void Transformer::add_block(const Scope& scope, const BlockOptions& options) {
-  Block& block = blocks_.emplace_back(scope, word_embeddings().width(), options);
+  assemble_block(scope, block_parts(scope, stem_->width(), options));
+}
+
+void Transformer::assemble_block(const Scope& scope, BlockParts parts) {
+  Block& block = blocks_.emplace_back(scope, std::move(parts));
   if (blocks_.size() > 1) blocks_[blocks_.size() - 2].precede(block);
   note_for_graphs(block);
 }
 
 void Transformer::add_final_norm(const Scope& scope, const std::string& path,
                                  const NormOptions& options) {
-  final_norm_ = scope.norm(path, word_embeddings().width(), options);
+  add_final_norm(scope.norm(path, stem_->width(), options));
 }
 
-void Transformer::note_for_graphs(Block& block) {
-  const std::int64_t width = block.attention().head_width();
-  is_capturable_ &= block.is_capturable() && (head_width_ == 0 || head_width_ == width);
+void Transformer::note_for_graphs(const Block& block) {
+  const std::int64_t width = block.capturable_head_width().value_or(0);
+  is_capturable_ &= width > 0 && (head_width_ == 0 || head_width_ == width);
   head_width_ = width;
   std::ranges::copy(block.module().parameters(), std::back_inserter(block_parameters_));
   std::ranges::copy(block.module().modules(), std::back_inserter(block_modules_));
@@ -41,8 +47,8 @@ void Transformer::note_for_graphs(Block& block) {
 
 at::Tensor Transformer::forward(const Batch& batch, const at::Tensor& wanted,
                                 Observer observer) const {
-  Pass pass(batch, std::move(observer));
-  const at::Tensor embedded = embeddings_.forward(batch, pass);
+  Pass pass(batch, stem_->offsets(batch), std::move(observer));
+  const at::Tensor embedded = stem_->forward(batch, pass);
   const at::Tensor all = blocks_.empty() ? embedded : replay_blocks(embedded, batch, pass);
   const at::Tensor hidden =
       all.defined() ? rows_at(all, wanted) : run_blocks(embedded, pass, wanted);
@@ -53,7 +59,7 @@ at::Tensor Transformer::extend(const Batch& batch, KeyValueCache& cache) const {
   Pass pass(batch, cache);
   const at::Tensor lasts =
       batch.tokens() > batch.samples() ? at::tensor(batch.offsets).slice(0, 1) - 1 : at::Tensor();
-  const at::Tensor hidden = run_blocks(embeddings_.forward(batch, pass), pass, lasts);
+  const at::Tensor hidden = run_blocks(stem_->forward(batch, pass), pass, lasts);
   return final_norm_ ? final_norm_->forward(hidden) : hidden;
 }
 
@@ -73,10 +79,11 @@ at::Tensor Transformer::replay_blocks(const at::Tensor& x, const Batch& batch,
   modes.reserve(block_modules_.size());
   for (const auto& module : block_modules_) modes.push_back(module->is_training() ? 1 : 0);
 
-  const auto all_blocks = [this](const at::Tensor& input, const ops::Sequences& sequences,
-                                 const ops::DropoutSites& dropouts) {
+  const auto all_blocks = [this, of_stem = pass.dropouts_drawn()](
+                              const at::Tensor& input, const ops::Sequences& sequences,
+                              const ops::DropoutSites& dropouts) {
     Pass in_graph(sequences, dropouts, input.device());
-    in_graph.skip_dropouts(1);  // the embeddings'
+    in_graph.skip_dropouts(of_stem);
     return run_blocks(input, in_graph, {});
   };
   return graphs_->run({.layers = all_blocks,
@@ -90,17 +97,16 @@ at::Tensor Transformer::replay_blocks(const at::Tensor& x, const Batch& batch,
 
 double Transformer::products(const Batch& batch) const {
   double total = 0;
-  for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
-    for (const Block& block : blocks_) {
-      total += block.products(batch.offsets[i] - batch.offsets[i - 1]);
-    }
+  const ops::Sequences sequences(stem_->offsets(batch));
+  for (const std::int64_t length : sequences.lengths()) {
+    for (const Block& block : blocks_) total += block.products(length);
   }
   return total;
 }
 
 void Transformer::use_alibi() {
-  for (Block& block : blocks_) block.attention().use_alibi();
-  embeddings_.drop_positions();
+  for (Block& block : blocks_) block.mixer().use_alibi();
+  stem_->drop_positions();
   is_capturable_ = false;
 }
 
@@ -108,21 +114,22 @@ bool Transformer::add_gates(bool begin_open) {
   const std::size_t parameters_before = std::exchange(block_parameters_, {}).size();
   block_modules_.clear();
   for (Block& block : blocks_) {
-    block.mlp().add_gate(begin_open);
+    block.feed_forward().add_gate(begin_open);
     note_for_graphs(block);
   }
   return block_parameters_.size() > parameters_before;
 }
 
 void Transformer::check_split(std::int64_t processes) const {
-  for (const Block& block : blocks_) block.attention().check_split(processes);
+  stem_->check_split(processes);
+  for (const Block& block : blocks_) block.check_split(processes);
 }
 
 void Transformer::split(const TensorGroup& group) {
-  embeddings_.words().split(group);
+  stem_->split(group);
   for (Block& block : blocks_) {
-    block.attention().split(group);
-    block.mlp().split(group);
+    block.mixer().split(group);
+    block.feed_forward().split(group);
   }
 }
 

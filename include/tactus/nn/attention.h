@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/nn/pass.h"
+#include "tactus/nn/parts.h"
 #include "tactus/nn/scope.h"
 
 namespace tactus::nn {
@@ -37,25 +37,22 @@ struct AttentionOptions {
   std::optional<double> output_deviation;
 };
 
-/// Multi-head self-attention, in two steps so that a block can drop tokens between them.
-class Attention {
+/// Multi-head self-attention.
+class Attention : public Mixer {
  public:
   Attention(const Scope& scope, std::int64_t width, const AttentionOptions& options);
 
   /// [tokens, heads × head width]: what the heads have gathered, side by side.
-  at::Tensor attend(const at::Tensor& x, Pass& pass) const;
-  const Linear& output() const { return *output_; }
+  at::Tensor attend(const at::Tensor& x, Pass& pass) const override;
+  const Linear& output() const override { return *output_; }
 
-  void use_alibi();
-  /// Throws an InputError unless so many processes can have equally many heads.
-  void check_split(std::int64_t processes) const;
-  /// Leaves each process its share of the heads. attend() then gives only theirs.
-  void split(const TensorGroup& group);
-  std::int64_t head_width() const { return head_width_; }
-  /// Whether it needs nothing but flash attention, which a CUDA graph can replay.
-  bool is_capturable() const { return slopes_.empty() && !options_.rotary_theta; }
-  /// The multiplications of a forward pass over one sequence.
-  double products(std::int64_t length) const;
+  double products(std::int64_t length) const override;
+  void use_alibi() override;
+  std::optional<std::int64_t> capturable_head_width() const override;
+  /// The processes must have equally many heads.
+  void check_split(std::int64_t processes) const override;
+  /// attend() then gives only this process's heads.
+  void split(const TensorGroup& group) override;
 
  private:
   at::Tensor with_head_norms(const at::Tensor& qkv) const;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tactus/nn/pass.h"
+#include "tactus/nn/parts.h"
 #include "tactus/nn/scope.h"
 
 namespace tactus::nn {
@@ -32,19 +32,21 @@ struct EmbeddingOptions {
 };
 
 /// The normalized sum of the vectors of each token's word, position and type.
-class Embeddings {
+class Embeddings : public Stem {
  public:
   Embeddings(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
              const EmbeddingOptions& options);
 
   /// [tokens, width], from the batch's "input_ids" and any "token_type_ids". It shows the result
   /// under its scope's name.
-  at::Tensor forward(const Batch& batch, Pass& pass) const;
+  at::Tensor forward(const Batch& batch, Pass& pass) const override;
+  std::int64_t width() const override { return words_->width(); }
 
-  const Embedding& words() const { return *words_; }
-  Embedding& words() { return *words_; }
-  bool has_token_types() const { return token_types_ && token_types_->rows() > 1; }
-  void drop_positions();
+  const Embedding& words() const override { return *words_; }
+  bool has_token_types() const override { return token_types_ && token_types_->rows() > 1; }
+  void drop_positions() override;
+  void check_split(std::int64_t /*processes*/) const override {}
+  void split(const TensorGroup& group) override { words_->split(group); }
 
  private:
   at::Tensor position_rows(const Batch& batch, const Pass& pass) const;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tactus/nn/pass.h"
+#include "tactus/nn/parts.h"
 #include "tactus/nn/scope.h"
 #include "tactus/ops/nonlinearity.h"
 
@@ -24,24 +24,21 @@ struct MlpOptions {
   std::optional<double> output_deviation;
 };
 
-/// A feed-forward network, in two steps so that a block can fuse and recompute them.
-class Mlp {
+/// A Linear, an activation that may be gated, and another Linear.
+class Mlp : public FeedForward {
  public:
   Mlp(const Scope& scope, std::int64_t width, const MlpOptions& options);
 
-  /// Multiplies, and returns the cheap rest of the activation, which can be computed more than
-  /// once.
-  std::function<at::Tensor()> widen(const at::Tensor& x, Pass& pass) const;
-  const Linear& output() const { return *output_; }
+  std::function<at::Tensor()> widen(const at::Tensor& x, Pass& pass) const override;
+  const Linear& output() const override { return *output_; }
 
-  /// Gates it with a second Linear, named "linear", unless it is gated already. With `begins_open`
-  /// it goes on computing what it did.
-  void add_gate(bool begins_open);
-  /// Leaves each process its share of the inner units. widen() then gives only theirs.
-  void split(const TensorGroup& group);
-  std::uint64_t dropout_sites() const { return options_.dropout > 0 ? 1 : 0; }
-  /// The multiplications of a forward pass, for each token.
-  double products() const;
+  double products() const override;
+  /// The gate is a second Linear, named "linear".
+  void add_gate(bool begins_open) override;
+  bool is_capturable() const override { return true; }
+  void check_split(std::int64_t /*processes*/) const override {}
+  /// widen() then gives only this process's inner units.
+  void split(const TensorGroup& group) override;
 
  private:
   std::int64_t inner_parts() const { return ops::is_gated(options_.activation) ? 2 : 1; }

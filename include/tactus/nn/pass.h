@@ -30,6 +30,8 @@ using Observer = std::function<void(const std::string& name, const at::Tensor& a
 class Pass {
  public:
   explicit Pass(const Batch& batch, Observer observer = {});
+  /// For a stem that makes other tokens than the batch has, which begin at these offsets.
+  Pass(const Batch& batch, const std::vector<std::int64_t>& offsets, Observer observer);
   /// For tokens that continue the sequences in a cache.
   Pass(const Batch& batch, KeyValueCache& cache);
   /// For a CUDA graph.
@@ -50,6 +52,7 @@ class Pass {
   ops::Dropout next_dropout(const torch::nn::Module& module, double rate) {
     return tokens_->dropouts.at(module.is_training() ? rate : 0, site_++);
   }
+  std::uint64_t dropouts_drawn() const { return site_; }
   void skip_dropouts(std::uint64_t count) { site_ += count; }
   /// From here on there are only the tokens at these positions, which no longer form sequences.
   void keep_only(const at::Tensor& positions_on_host);

@@ -33,6 +33,12 @@ class Scope {
   /// The same place, with Linears that store their weights in another way.
   Scope with_layout(WeightLayout layout) const;
 
+  /// Makes a module of any type, such as a Norm of one's own.
+  template <class Module, class... Args>
+  std::shared_ptr<Module> add(const std::string& path, const Args&... args) const {
+    return parent_of(path).module().register_module(last_step_of(path),
+                                                    std::make_shared<Module>(args...));
+  }
   std::shared_ptr<Linear> linear(const std::string& path, std::int64_t in, std::int64_t out,
                                  bool has_bias = true) const;
   /// Null if the path is empty.
@@ -55,6 +61,9 @@ class Scope {
   const Recomputation& recomputation() const { return recomputation_; }
 
  private:
+  static std::string last_step_of(const std::string& path) {
+    return path.substr(path.rfind('.') + 1);
+  }
   Initializer initializer_at(const std::string& path) const {
     return initializer_.named(name_.empty() ? path : name_ + "." + path);
   }

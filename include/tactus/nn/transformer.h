@@ -14,21 +14,25 @@ class GraphCache;
 
 namespace tactus::nn {
 
-/// A Backbone of embeddings, blocks and perhaps a last norm, on batches without padding. Its last
+/// A Backbone of a stem, blocks and perhaps a last norm, on batches without padding. Its last
 /// block computes only the wanted rows, and `run.cuda_graphs` replays its blocks.
 class Transformer final : public Backbone {
  public:
+  explicit Transformer(std::unique_ptr<Stem> stem);
+  /// With Embeddings for a stem.
   Transformer(const Scope& scope, const Vocabulary& vocabulary, std::int64_t width,
               const EmbeddingOptions& options);
 
   void add_block(const Scope& scope, const BlockOptions& options);
+  void assemble_block(const Scope& scope, BlockParts parts);
+  void add_final_norm(std::shared_ptr<Norm> norm) { final_norm_ = std::move(norm); }
   void add_final_norm(const Scope& scope, const std::string& path, const NormOptions& options = {});
 
   at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                      Observer observer) const override;
   at::Tensor extend(const Batch& batch, KeyValueCache& cache) const override;
-  const Embedding& word_embeddings() const override { return embeddings_.words(); }
-  bool has_token_types() const override { return embeddings_.has_token_types(); }
+  const Embedding& word_embeddings() const override { return stem_->words(); }
+  bool has_token_types() const override { return stem_->has_token_types(); }
   double products(const Batch& batch) const override;
   void use_alibi() override;
   bool add_gates(bool begin_open) override;
@@ -41,9 +45,9 @@ class Transformer final : public Backbone {
   at::Tensor run_blocks(const at::Tensor& x, Pass& pass, const at::Tensor& wanted) const;
   /// Undefined where CUDA graphs do not apply.
   at::Tensor replay_blocks(const at::Tensor& x, const Batch& batch, const Pass& pass) const;
-  void note_for_graphs(Block& block);
+  void note_for_graphs(const Block& block);
 
-  Embeddings embeddings_;
+  std::unique_ptr<Stem> stem_;
   std::deque<Block> blocks_;
   std::shared_ptr<Norm> final_norm_;
 
