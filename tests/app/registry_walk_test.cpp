@@ -1,6 +1,7 @@
 #include "support/recipes.h"
 
 #include "support/http_server.h"
+#include "support/jobs.h"
 
 namespace tactus::test {
 namespace {
@@ -11,9 +12,11 @@ Strings keys_for(const std::string& type) {
   static const std::map<std::string, Strings> keys = {
       {"activation_monitor", {"interval=2ba"}},
       {"checkpoint_saver", {"best_metric=loss"}},
+      {"distillation", {"teacher=base"}},
       {"early_stopper", {"metric=train_loss", "interval=4ba", "patience=4ba", "min_delta=9"}},
       {"ema", {"half_life=3ba"}},
       {"eval_mode_guard", {"modules=bert.embeddings"}},
+      {"generate", {"prompts=the"}},
       {"gradient_clipping", {"method=adaptive"}},
       {"layer_freezing", {"start=0ba", "end=10ba"}},
       {"mask_sampler", {"texts=the [MASK] purrs"}},
@@ -27,25 +30,20 @@ Strings keys_for(const std::string& type) {
   return keys.contains(type) ? keys.at(type) : Strings{};
 }
 
+// What a type needs of the rest of the recipe. The run that it is compared with has this too.
+Strings surroundings_for(const std::string& type) {
+  if (type == "low_precision_layernorm") return {"run.precision=bf16"};
+  if (type == "lora" || type == "distillation") return {"model.from=base"};
+  if (type != "generate") return {};
+  return {"model=",          "model.type=causal_lm", "model.family=gpt2",
+          "model.n_layer=1", "model.n_embd=16",      "model.n_head=2"};
+}
+
 Strings assignments_for(const std::string& table, const std::string& type) {
-  if (type == "low_precision_layernorm") {
-    return {"run.precision=bf16", "algorithms.low_precision_layernorm={}"};
-  }
-  if (type == "lora") return {"model.from=base", "algorithms.lora={}"};
-  if (type == "distillation") return {"model.from=base", "algorithms.distillation.teacher=base"};
   if (type == "mlflow") {
     static const HttpServer broken([](const auto&) { return HttpServer::Response{503}; });
     setenv("NO_PROXY", "127.0.0.1", 1);
     return {"callbacks.mlflow.tracking_uri=" + broken.url(), "callbacks.mlflow.flush_timeout=0s"};
-  }
-  if (type == "generate") {
-    return {"model=",
-            "model.type=causal_lm",
-            "model.family=gpt2",
-            "model.n_layer=1",
-            "model.n_embd=16",
-            "model.n_head=2",
-            "callbacks.generate.prompts=the"};
   }
   const std::string path = table.ends_with('s') ? table + "." + type : table;
   Strings assignments = {path + ".type=" + type};
@@ -55,21 +53,27 @@ Strings assignments_for(const std::string& table, const std::string& type) {
   return assignments;
 }
 
-std::vector<Strings> every_component() {
+struct Walked {
+  Strings surroundings;
+  Strings component;
+};
+
+std::vector<Walked> every_component() {
   const Registry registry = standard_registry();
-  std::vector<Strings> cases;
-  Strings together = {"optimizer.type=lamb", "scheduler.type=cosine"};
+  std::vector<Walked> cases;
+  Walked together{.component = {"optimizer.type=lamb", "scheduler.type=cosine"}};
   for (const detail::Slot& slot : detail::slots_of(registry)) {
     const Strings walked = {"metrics", "optimizer", "scheduler", "algorithms", "callbacks"};
     if (std::ranges::count(walked, slot.path) == 0) continue;
     for (const std::string& type : slot.catalog.types()) {
       if (type == "mlflow" && TACTUS_HAS_CURL == 0) continue;
-      cases.push_back(assignments_for(slot.path, type));
+      cases.push_back({surroundings_for(type), assignments_for(slot.path, type)});
       if (!slot.is_list() || type == "swa" || type == "lora" || type == "generate" ||
           type == "distillation" || type.ends_with("stopper")) {
         continue;
       }
-      together.insert(together.end(), cases.back().begin(), cases.back().end());
+      together = {together.surroundings + cases.back().surroundings,
+                  together.component + cases.back().component};
     }
   }
   cases.push_back(together);
@@ -98,25 +102,41 @@ TrainerSetup in_folder(Assembled& built, const fs::path& run) {
   return std::move(built.setup);
 }
 
-}  // namespace
+constexpr const char* kSaving = "callbacks.checkpoint_saver.interval=3ba";
 
-TEST_CASE_METHOD(Project, "every registered component trains, has an effect and resumes exactly") {
-  Strings assignments = GENERATE(from_range(every_component()));
-  CAPTURE(assignments);
-  const bool is_default = assignments == Strings{"optimizer.type=adamw"} ||
-                          assignments == Strings{"scheduler.type=linear"};
-  assignments.emplace_back("callbacks.checkpoint_saver.interval=3ba");
-
-  if (std::ranges::count(assignments, "model.from=base") > 0) train({"run.dir=base"});
-  const auto all_that_shows = [&](const Strings& of) {
+// Leaves the run that has the component in the folder "whole".
+bool has_effect(const Walked& walked) {
+  if (std::ranges::count(walked.surroundings, "model.from=base") > 0) train({"run.dir=base"});
+  const auto all_that_shows = [&](const Strings& component) {
     fs::remove_all("whole");
-    Assembled built(of);
+    Assembled built(walked.surroundings + component + Strings{kSaving});
     const std::string log = log_of([&] { fit(in_folder(built, "whole")); });
     return nlohmann::json{outcome_of("whole"), metrics_of("whole"), names_in("whole"),
                           names_in("whole/checkpoints"), log.find("[MASK]") != std::string::npos};
   };
-  const nlohmann::json without = all_that_shows({assignments.back()});
-  CHECK((all_that_shows(assignments) == without) == is_default);
+  const nlohmann::json without = all_that_shows({});
+  return all_that_shows(walked.component) != without;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Project, "a component that does nothing is seen to have no effect") {
+  const Walked walked = GENERATE(
+      Walked{surroundings_for("lora"), {"optimizer.type=adamw"}},
+      Walked{surroundings_for("generate"), {"optimizer.type=adamw"}},
+      Walked{surroundings_for("low_precision_layernorm"), {"optimizer.type=adamw"}},
+      Walked{{"run.precision=fp32"}, assignments_for("algorithms", "low_precision_layernorm")});
+  CAPTURE(walked.surroundings, walked.component);
+  CHECK_FALSE(has_effect(walked));
+}
+
+TEST_CASE_METHOD(Project, "every registered component trains, has an effect and resumes exactly") {
+  const Walked walked = GENERATE(from_range(every_component()));
+  const Strings assignments = walked.surroundings + walked.component + Strings{kSaving};
+  CAPTURE(assignments);
+  const bool is_default = walked.component == Strings{"optimizer.type=adamw"} ||
+                          walked.component == Strings{"scheduler.type=linear"};
+  CHECK(has_effect(walked) != is_default);
 
   // Each crash loses a step, and the second resume is from the middle of the second epoch.
   for (const std::int64_t batch : {4, 7}) {
