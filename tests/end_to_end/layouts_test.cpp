@@ -174,6 +174,7 @@ TEST_CASE_METHOD(Project, "a user's optimizer gets whole tensors in stages 1 and
 
 TEST_CASE_METHOD(Project,
                  "a step makes two gathers between hosts, and none after its backward pass") {
+  if (TACTUS_MPI == 0) SKIP("they are counted through MPI, which this build lacks");
   const std::vector<JobLayout> layouts = {{2, 0}, {2, 2}, {4, 3, 2}};
   ManyRuns runs;
   for (const JobLayout& layout : layouts) {
@@ -184,7 +185,6 @@ TEST_CASE_METHOD(Project,
   runs.train();
   for (const JobLayout& layout : layouts) {
     const nlohmann::json step = metrics_of(layout.name(), "train").at(2);
-    if (step["gathers_in_last_step"] == 0) SKIP("they are counted through MPI");
     CHECK(step["gathers_in_last_step"] == 2);
     CHECK(step["gathers_after_backward"] == 0);
   }
