@@ -10,13 +10,17 @@
 
 namespace tactus::test {
 
-/// A Workspace that runs its test three times: on the CPU; on an EmulatedGpu;
-/// and on a GPU, which is skipped without one.
+/// These, and "cuda" if there is a GPU. Otherwise one test in devices_test.cpp says so by skipping.
+inline Strings and_any_gpu(Strings devices) {
+  if (ops::gpu_count() > 0) devices.emplace_back("cuda");
+  return devices;
+}
+
+/// A Workspace that runs its test on the CPU, on an EmulatedGpu, and on a GPU if there is one.
 class OnEachDevice : public Workspace {
  public:
-  OnEachDevice() : OnEachDevice(GENERATE("cpu", "emulated GPU", "cuda")) {}
+  OnEachDevice() : OnEachDevice(GENERATE(from_range(and_any_gpu({"cpu", "emulated GPU"})))) {}
   explicit OnEachDevice(const std::string& name) {
-    if (name == "cuda" && ops::gpu_count() == 0) SKIP("needs a GPU");
     if (name == "emulated GPU") emulation_.emplace();
     on_gpu = name == "cuda";
     if (on_gpu) ops::prepare_gpu({c10::kCUDA, 0});
@@ -36,7 +40,7 @@ class OnEachDevice : public Workspace {
 
 /// The same without the plain CPU.
 struct OnEachGpu : OnEachDevice {
-  OnEachGpu() : OnEachDevice(GENERATE("emulated GPU", "cuda")) {}
+  OnEachGpu() : OnEachDevice(GENERATE(from_range(and_any_gpu({"emulated GPU"})))) {}
 };
 
 /// The CPU, outside such a test.
