@@ -1,10 +1,10 @@
-// Uses a report's controls as a reader would, and leaves what it saw in the page for report_test.cpp.
+// Uses a report's controls as a reader would, and prints what it saw for report_test.cpp.
 (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const names = () => all("#runs tbody label").map((label) => label.textContent.split("● ")[1]);
   const loss = all(".plot")[0];
   const curves = () => loss.data.filter((trace) => trace.customdata).map((trace) => trace.y);
-  // A page that is only dumped has no frames, so nothing comes into view by itself.
+  // The page has had no frame yet, so nothing has come into view.
   const draw = () => {
     plots.get(loss).isNear = true;
     drawStalePlots();
@@ -30,7 +30,5 @@
   draw();
   seen.shown = curves().length;
   seen.markup = all("main :is(img, a[href], b, script)").length;
-  // As numbers, which a dump of the page does not escape.
-  const bytes = new TextEncoder().encode(JSON.stringify(seen));
-  document.body.replaceChildren(element("pre", { id: "seen" }, bytes.join(" ")));
+  dump(`seen: ${JSON.stringify(seen)}\n`);
 })();

@@ -58,25 +58,51 @@ nlohmann::json score_in(const nlohmann::json& run, const std::string& metric) {
   return {};
 }
 
+// They let the page print, and keep Firefox's own services off the network.
+constexpr const char* kFirefoxSettings = R"(
+user_pref("browser.dom.window.dump.enabled", true);
+user_pref("network.captive-portal-service.enabled", false);
+user_pref("network.connectivity-service.enabled", false);
+user_pref("network.dns.disabled", true);
+user_pref("network.proxy.type", 0);
+user_pref("network.trr.mode", 5);
+)";
+
+// The screenshot makes it end once the page has loaded. conda-forge's Firefox does not find the
+// libraries of its own environment.
+constexpr const char* kOpenInFirefox = R"sh(
+browser=$(command -v "${TACTUS_BROWSER:-firefox}") || exit
+env -i PATH="$PATH" HOME="$PWD" LD_LIBRARY_PATH="${browser%/*}/../lib" timeout 120 "$browser" \
+  --headless --offline --no-remote --profile profile --screenshot "$PWD/page.png" \
+  "file://$PWD/probed.html" >browser.out 2>browser.log
+)sh";
+
+// With a browser named, whatever keeps its test from running is a failure.
+void skip_unless_browser_is_named(const char* reason) {
+  const char* const named = std::getenv("TACTUS_BROWSER");
+  if (named == nullptr || *named == '\0') SKIP(reason);
+  FAIL("TACTUS_BROWSER is " << named << ", but the test " << reason);
+}
+
 // What report_probe.js saw in the page.
-nlohmann::json seen_in_chromium() {
+nlohmann::json seen_in_browser() {
+  const std::string page = contents_of("pages/report.html");
+  if (page.find("Plotly, Inc.") == std::string::npos)
+    skip_unless_browser_is_named("needs plotly.js");
   const std::string probe = contents_of(source_folder() / "tests/end_to_end/report_probe.js");
-  write("probed.html", contents_of("pages/report.html") + "<script>" + probe + "</script>");
+  write("probed.html", page + "<script>" + probe + "</script>");
+  write("profile/user.js", kFirefoxSettings);
   // NOLINTNEXTLINE(bugprone-command-processor)
-  const int status = std::system(
-      "HOME=$PWD timeout 120 chromium --headless --no-sandbox --disable-gpu "
-      "--user-data-dir=profile "
-      "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
-      "--enable-logging=stderr --dump-dom probed.html >dom.html 2>browser.log");
-  if (WEXITSTATUS(status) == 127) SKIP("needs chromium");
-  INFO(contents_of("browser.log"));
-  const std::string dom = contents_of("dom.html");
-  const std::string mark = "<pre id=\"seen\">";
-  REQUIRE(dom.find(mark) != std::string::npos);
-  std::istringstream bytes(dom.substr(dom.find(mark) + mark.size()));
-  std::string text;
-  for (int byte = 0; bytes >> byte;) text += static_cast<char>(byte);
-  return nlohmann::json::parse(text);
+  const int status = std::system(kOpenInFirefox);
+  if (!fs::exists("browser.out")) skip_unless_browser_is_named("needs a Firefox that can be found");
+
+  const std::string out = contents_of("browser.out");
+  INFO("status " << WEXITSTATUS(status) << "\n" << out << contents_of("browser.log"));
+  const std::string mark = "seen: ";
+  REQUIRE(out.find(mark) != std::string::npos);
+  nlohmann::json seen;
+  std::istringstream(out.substr(out.find(mark) + mark.size())) >> seen;
+  return seen;
 }
 
 }  // namespace
@@ -124,10 +150,7 @@ TEST_CASE_METHOD(Workspace, "in a browser a report sorts, smooths, and keeps use
   write_scored_run(fs::path("all") / kMarkup, "optimizer.lr = 1e-5", 9, {9, 8, 7, 6});
   write_scored_run("all/b", "optimizer.lr = 0.001", 5, {9, 3, 2, 4});
   report_of({"all"});
-  if (contents_of("pages/report.html").find("Plotly, Inc.") == std::string::npos) {
-    SKIP("needs plotly.js");
-  }
-  const nlohmann::json seen = seen_in_chromium();
+  const nlohmann::json seen = seen_in_browser();
 
   CHECK(seen["ranked"] == Strings{"b", kMarkup});
   CHECK(seen["by_rate"] == Strings{kMarkup, "b"});
