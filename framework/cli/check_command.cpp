@@ -22,13 +22,15 @@ void print_row(std::string_view label, std::string_view text) {
 
 }  // namespace
 
-void check_command(const RecipeSource& source, const Registry& registry) {
-  const auto read = read_and_join(source, registry);
+void check_command(const RecipeSource& source, const Registry& registry,
+                   const std::shared_ptr<World>& world) {
+  const auto read = read_and_join(source, registry, *world);
   const Recipe& recipe = *read;
   const Settings& settings = recipe.settings;
   // Messages such as "Resuming from" would be untrue here.
   log::set_level(std::max(settings.log.level, log::Level::Warning));
   TrainerSetup setup = assemble_for_training(recipe, registry);
+  setup.world = world;
   setup.recipe.check_only = true;
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
   const std::vector<Evaluator> evaluators = setup.evaluators;

@@ -56,13 +56,14 @@ void prepare_process(const Registry& registry) {
 
 class CommandLine {
  public:
-  explicit CommandLine(const Registry& registry) : registry_(registry) {
+  CommandLine(const Registry& registry, std::shared_ptr<World> world)
+      : registry_(registry), world_(std::move(world)) {
     app_.set_version_flag("--version", "tactus " + std::string(version()));
     app_.require_subcommand(0, 1);
     add_train();
     add_sweep();
     add_recipe_command("check", "Validate a recipe and print its plan")->callback([this] {
-      check_command(source_, registry_);
+      check_command(source_, registry_, world_);
     });
     add_recipe_command("prepare", "Tokenize a recipe's data ahead of time")->callback([this] {
       prepare_command(source_, registry_);
@@ -134,9 +135,9 @@ class CommandLine {
       std::signal(SIGPIPE, SIG_IGN);
       needs_console_ = false;
       if (processes_ == 1) {
-        train_command(source_, registry_);
+        train_command(source_, registry_, world_);
       } else {
-        status_ = train_in_processes(processes_, source_, registry_);
+        status_ = train_in_processes(processes_, source_, registry_, world_);
       }
     });
   }
@@ -164,7 +165,11 @@ class CommandLine {
     const CLI::Option* const is_check = command->add_flag("--check-run")->group("");
     command->callback([this, is_check] {
       std::signal(SIGPIPE, SIG_IGN);
-      (*is_check ? check_sweep_run : sweep_command)(source_, sweep_, registry_);
+      if (*is_check) {
+        check_sweep_run(source_, sweep_, registry_, world_);
+      } else {
+        sweep_command(source_, sweep_, registry_);
+      }
     });
   }
 
@@ -187,7 +192,7 @@ class CommandLine {
     command->add_flag("--chat", eval_.chat, "Take the rows as chats, and score their answers")
         ->needs("--input");
     command->add_flag("--json", eval_.json, "Print a line of JSON for each evaluator");
-    command->callback([this] { eval_command(source_, eval_, registry_); });
+    command->callback([this] { eval_command(source_, eval_, registry_, world_); });
   }
 
   void add_predict() {
@@ -366,6 +371,7 @@ class CommandLine {
   }
 
   const Registry& registry_;
+  std::shared_ptr<World> world_;
   CLI::App app_{"Tactus trains models from TOML recipes.", "tactus"};
   RecipeSource source_;
   SweepRequest sweep_;
@@ -390,10 +396,11 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   prepare_process(registry);
   const PrintableStream out(std::cout);
   const PrintableStream errors(std::cerr);
+  const auto world = std::make_shared<World>();
   int status = 0;
   std::optional<std::string> failure;
   try {
-    CommandLine command_line(registry);
+    CommandLine command_line(registry, world);
     status = command_line.run(argc, argv);
     if (!std::cout.flush() && command_line.needs_console()) {
       throw Error("cannot write to standard output");
@@ -410,7 +417,7 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   // A message may quote a flag or a line of the recipe.
   if (failure) failure = without_credentials(*failure);
   if (failure) log::write(log::Level::Error, *failure);
-  leave_world(status, failure);
+  world->leave(status, failure);
   return status;
 }
 

@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "distributed/world.h"
 #include "recipe/recipe_source.h"
 #include "tactus/readers/row_spec.h"
 #include "tactus/train/text_generator.h"
@@ -18,10 +19,13 @@ struct Registry;
 
 namespace detail {
 
-void train_command(const RecipeSource& source, const Registry& registry);
+void train_command(const RecipeSource& source, const Registry& registry,
+                   const std::shared_ptr<World>& world);
 /// Runs that command as several processes on this machine, and returns their exit status.
-int train_in_processes(int count, const RecipeSource& source, const Registry& registry);
-void check_command(const RecipeSource& source, const Registry& registry);
+int train_in_processes(int count, const RecipeSource& source, const Registry& registry,
+                       const std::shared_ptr<World>& world);
+void check_command(const RecipeSource& source, const Registry& registry,
+                   const std::shared_ptr<World>& world);
 void prepare_command(const RecipeSource& source, const Registry& registry);
 
 /// The texts that a command is given: as arguments, or in a file.
@@ -49,7 +53,8 @@ struct EvalRequest : InputRequest {
   std::optional<std::int64_t> max_length;
 };
 /// With an `input`, `source.path` is as for predict_command().
-void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry);
+void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
+                  const std::shared_ptr<World>& world);
 
 struct TokenizeRequest : InputRequest {
   bool json = false;

@@ -8,7 +8,8 @@
 namespace tactus::detail {
 namespace {
 
-void score(TrainerSetup setup, bool as_json) {
+void score(TrainerSetup setup, const std::shared_ptr<World>& world, bool as_json) {
+  setup.world = world;
   Trainer trainer(std::move(setup));
   const std::map<std::string, Evaluation> evaluations = trainer.eval();
   trainer.close();
@@ -20,10 +21,10 @@ void score(TrainerSetup setup, bool as_json) {
 
 }  // namespace
 
-void eval_command(const RecipeSource& source, const EvalRequest& request,
-                  const Registry& registry) {
+void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
+                  const std::shared_ptr<World>& world) {
   if (!request.input.empty()) {
-    score(assemble_for_file(source, request, registry), request.json);
+    score(assemble_for_file(source, request, registry), world, request.json);
     return;
   }
   if (source.path.extension() != ".toml" && !std::filesystem::is_regular_file(source.path) &&
@@ -32,8 +33,8 @@ void eval_command(const RecipeSource& source, const EvalRequest& request,
         source.path.string() +
         ": it is no recipe, and has no recipe.toml; to score a model on a file, add --input FILE");
   }
-  const auto read =
-      read_and_join({source.path, source.assignments, /*skips_unknown_callbacks=*/true}, registry);
+  const auto read = read_and_join(
+      {source.path, source.assignments, /*skips_unknown_callbacks=*/true}, registry, *world);
   const Recipe& recipe = *read;
   log::set_level(recipe.settings.log.level);
   if (recipe.parts("evaluators").empty() && recipe.part("data.train").held_out == 0) {
@@ -43,7 +44,7 @@ void eval_command(const RecipeSource& source, const EvalRequest& request,
   const bool names_checkpoint = request.checkpoint.empty() && is_checkpoint(source.path);
   score(assemble_for_evaluation(
             recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint)),
-        request.json);
+        world, request.json);
 }
 
 }  // namespace tactus::detail

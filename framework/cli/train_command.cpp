@@ -13,7 +13,6 @@
 #include "cli/output/results.h"
 #include "core/strings.h"
 #include "distributed/launch.h"
-#include "distributed/world.h"
 #include "ops/cpu/onednn_matmul.h"
 #include "ops/gpu.h"
 #include "recipe/assembly.h"
@@ -26,7 +25,7 @@
 namespace tactus::detail {
 namespace {
 
-void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& data) {
+void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& data, World& world) {
   const State& state = trainer.state();
   constexpr std::array kPrecisions = {"fp32", "bf16", "fp16"};
   log::info("Tactus {} in {} on {}", version(),
@@ -45,7 +44,7 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
   if (state.world_size() > 1) {
     const std::int64_t split = recipe.settings.distributed.tensor_parallel.value_or(1);
     log::info("Rank {} of {} over {}, ZeRO stage {}{}; process {} on {}", state.rank(),
-              state.world_size(), world()->engine(), static_cast<int>(state.strategy()) - 1,
+              state.world_size(), world.group()->engine(), static_cast<int>(state.strategy()) - 1,
               split > 1 ? std::format(", tensor parallelism of {}", split) : "", getpid(),
               host_name());
   }
@@ -93,18 +92,20 @@ void print_model_path(const std::filesystem::path& run_dir) {
 
 }  // namespace
 
-void train_command(const RecipeSource& source, const Registry& registry) {
+void train_command(const RecipeSource& source, const Registry& registry,
+                   const std::shared_ptr<World>& world) {
   // Before training starts there is nothing to save, and by default the signal would kill.
   std::signal(SIGUSR1, SIG_IGN);
   LogFile log_file;
-  fetch_before_reading(source, registry);
-  const auto read = read_and_join(source, registry);
+  fetch_before_reading(source, registry, *world);
+  const auto read = read_and_join(source, registry, *world);
   const Recipe& recipe = *read;
-  const int rank = world()->rank();
+  const int rank = world->group()->rank();
   const RunOptions& run = recipe.settings.run;
   log::set_level(recipe.settings.log.level);
 
   TrainerSetup setup = assemble_for_training(recipe, registry);
+  setup.world = world;
   setup.handle_signals = true;
   setup.recipe.is_fetched = true;
   const std::shared_ptr<const Dataset> train_data = setup.train_data;
@@ -113,7 +114,7 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   refuse_flaws(recipe, trainer.state(), *train_data, evaluators);
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
-  log_setting(trainer, recipe, *train_data);
+  log_setting(trainer, recipe, *train_data, *world);
   // Resuming should not wait for a pass over the data.
   if (rank == 0 && trainer.state().timestamp().batch == 0) {
     log_what_was_read(trainer.state(), recipe, *train_data, evaluators);
@@ -152,11 +153,12 @@ void train_command(const RecipeSource& source, const Registry& registry) {
   print_model_path(run.dir);
 }
 
-int train_in_processes(int count, const RecipeSource& source, const Registry& registry) {
+int train_in_processes(int count, const RecipeSource& source, const Registry& registry,
+                       const std::shared_ptr<World>& world) {
   if (mpi_rank_in_environment() || std::getenv("RANK") != nullptr) {
     throw InputError("--nproc starts the processes itself; leave it out under another launcher");
   }
-  fetch_before_reading(source, registry);
+  fetch_before_reading(source, registry, *world);
   // Mistakes are reported once, here. Each process gives the warnings.
   log::set_level(log::Level::Error);
   const bool on_gpus = uses_gpus(Recipe(source, registry).settings.run.device);

@@ -62,7 +62,7 @@ std::shared_ptr<ProcessGroup> join_mpi_launch(const Launch& launch,
   }
 }
 
-std::shared_ptr<ProcessGroup> join(std::chrono::nanoseconds timeout) {
+std::shared_ptr<ProcessGroup> join_launch(std::chrono::nanoseconds timeout) {
   const std::optional<Launch> launch = read_launch(variable);
   if (!launch) {
     if (number_in(variable, "WORLD_SIZE") > 1) {
@@ -93,23 +93,51 @@ GpuView own_gpu_view(const Placement& placement, [[maybe_unused]] bool wants_gpu
   return view;
 }
 
-struct Membership {
-  Membership() = default;
-  Membership(const Membership&) = delete;
-  Membership& operator=(const Membership&) = delete;
-  // For a program that uses a Trainer without run_cli().
-  ~Membership() {
-    if (group) group->leave(0);
+// To the launcher's job. It stays empty in a process that works alone.
+class Connection {
+ public:
+  static Connection& of_process() {
+    static Connection connection;
+    return connection;
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { close(0); }
+
+  std::shared_ptr<ProcessGroup> open(std::chrono::nanoseconds timeout) {
+    if (group_) return group_;
+    std::shared_ptr<ProcessGroup> group = join_launch(timeout);
+    if (!group->job()) return group;
+    if (group->size() > 1) set_log_rank(group->rank());
+    watch_.emplace(group->job());
+    return group_ = std::move(group);
   }
 
-  std::shared_ptr<ProcessGroup> group;
-  std::optional<FailureWatch> watch;
-};
+  std::shared_ptr<ProcessGroup> add_nccl([[maybe_unused]] std::chrono::nanoseconds timeout) {
+#if TACTUS_CUDA
+    if (group_->engine() != "NCCL") {
+      group_ = with_nccl(group_, timeout);
+      // Registered after CUDA's own handlers, so that it runs before them.
+      std::atexit([] { of_process().close(0); });
+    }
+#endif
+    return group_;
+  }
 
-Membership& membership() {
-  static Membership instance;
-  return instance;
-}
+  void close(int status, const std::optional<std::string>& failure = {}) noexcept {
+    if (!group_) return;
+    const std::shared_ptr<ProcessGroup> group = std::exchange(group_, nullptr);
+    if (failure) group->announce_failure(*failure);
+    group->leave(status);
+    watch_.reset();
+  }
+
+ private:
+  Connection() = default;
+
+  std::shared_ptr<ProcessGroup> group_;
+  std::optional<FailureWatch> watch_;
+};
 
 }  // namespace
 
@@ -118,46 +146,39 @@ std::optional<int> mpi_rank_in_environment() {
   return launch ? std::optional(launch->rank) : std::nullopt;
 }
 
-std::shared_ptr<ProcessGroup> world(std::chrono::nanoseconds timeout) {
-  std::shared_ptr<ProcessGroup>& group = membership().group;
-  if (!group) {
-    group = join(timeout);
-    if (group->size() > 1) set_log_rank(group->rank());
-    if (group->job()) membership().watch.emplace(group->job());
-  }
-  return group;
+World::~World() {
+  if (stay_ == Stay::UntilDestroyed) leave(0);
 }
 
-std::optional<int> choose_gpu(bool wants_gpu) {
-  const std::shared_ptr<ProcessGroup> group = world();
-  if (group->size() == 1 && !wants_gpu) return {};
-  const GpuView own = own_gpu_view(group->placement(), wants_gpu);
+void World::join(std::chrono::nanoseconds timeout) {
+  if (!group_) group_ = Connection::of_process().open(timeout);
+}
+
+const std::shared_ptr<ProcessGroup>& World::group() {
+  join();
+  return group_;
+}
+
+std::optional<int> World::choose_gpu(bool wants_gpu) {
+  ProcessGroup& all = *group();
+  if (all.size() == 1 && !wants_gpu) return {};
+  const GpuView own = own_gpu_view(all.placement(), wants_gpu);
   std::vector<GpuView> views;
-  for (const std::string& bytes : group->gather(
+  for (const std::string& bytes : all.gather(
            nlohmann::json::array({own.host, own.uuids, own.local_rank, own.is_told}).dump())) {
     const nlohmann::json fields = nlohmann::json::parse(bytes);
     views.push_back({fields[0], fields[1], fields[2], fields[3]});
   }
-  return assign_gpus(views)[group->rank()];
+  return assign_gpus(views)[all.rank()];
 }
 
-std::shared_ptr<ProcessGroup> world_on_gpus([[maybe_unused]] std::chrono::nanoseconds timeout) {
-#if TACTUS_CUDA
-  if (world()->size() > 1 && world()->engine() != "NCCL") {
-    membership().group = with_nccl(world(), timeout);
-    // Registered after CUDA's own handlers, so that it runs before them.
-    std::atexit([] { leave_world(0); });
-  }
-#endif
-  return world();
+void World::use_nccl(std::chrono::nanoseconds timeout) {
+  if (group()->size() > 1) group_ = Connection::of_process().add_nccl(timeout);
 }
 
-void leave_world(int status, const std::optional<std::string>& failure) noexcept {
-  const std::shared_ptr<ProcessGroup> group = std::exchange(membership().group, nullptr);
-  if (!group) return;
-  if (failure) group->announce_failure(*failure);
-  group->leave(status);
-  membership().watch.reset();
+void World::leave(int status, const std::optional<std::string>& failure) noexcept {
+  group_.reset();
+  Connection::of_process().close(status, failure);
 }
 
 }  // namespace tactus::detail

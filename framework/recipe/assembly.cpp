@@ -202,16 +202,17 @@ fs::path checkpoint_to_load(const Recipe& recipe) {
 
 }  // namespace
 
-std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry) {
+std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry,
+                                            World& world) {
   fork_supervisor();
   std::unique_ptr<const Recipe> recipe;
   try {
     recipe = std::make_unique<Recipe>(source, registry);
   } catch (const InputError&) {
-    world();
+    world.join();
     throw;
   }
-  world(std::chrono::nanoseconds(recipe->settings.distributed.timeout.count()));
+  world.join(std::chrono::nanoseconds(recipe->settings.distributed.timeout.count()));
   return recipe;
 }
 

@@ -9,7 +9,8 @@ namespace tactus::detail {
 
 /// Reads a recipe, and joins any other processes of the job. It joins them also if the recipe is
 /// wrong, so that they hear of it and do not wait.
-std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry);
+std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Registry& registry,
+                                            World& world);
 
 /// Builds everything that a recipe describes. The recipe must outlive the Trainer.
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry);

@@ -5,12 +5,11 @@
 #include "checkpoint/run_folder.h"
 #include "distributed/launch.h"
 #include "distributed/process_group.h"
-#include "distributed/world.h"
 #include "interop/trainer/storage_mirror.h"
 
 namespace tactus::detail {
 
-void fetch_before_reading(const RecipeSource& source, const Registry& registry) {
+void fetch_before_reading(const RecipeSource& source, const Registry& registry, World& world) {
   RunOptions run;
   DistributedOptions distributed;
   TrainOptions train;
@@ -31,10 +30,10 @@ void fetch_before_reading(const RecipeSource& source, const Registry& registry) 
     return;
   }
   fork_supervisor();
-  const auto group = world(std::chrono::nanoseconds(distributed.timeout.count()));
+  world.join(std::chrono::nanoseconds(distributed.timeout.count()));
   std::optional<RunLock> lock;
-  if (group->is_first()) lock.emplace(run.dir);
-  fetch_from_remote(run, train.max_duration, *group);
+  if (world.group()->is_first()) lock.emplace(run.dir);
+  fetch_from_remote(run, train.max_duration, *world.group());
 }
 
 }  // namespace tactus::detail

@@ -15,21 +15,23 @@ namespace tactus {
 namespace {
 
 // Of the exception being handled. A signal ends all processes together, so it is no failure.
-void tell_other_processes() {
+void tell_other_processes(detail::World& world) {
   try {
     throw;
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
   } catch (...) {
-    detail::world()->announce_failure(detail::message_of());
+    world.group()->announce_failure(detail::message_of());
   }
 }
 
 std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
-  detail::world(std::chrono::nanoseconds(validated(setup.distributed).timeout.count()));
+  if (!setup.world) setup.world = std::make_shared<detail::World>(detail::World::Stay::UntilExit);
+  const std::shared_ptr<detail::World> world = setup.world;
+  world->join(std::chrono::nanoseconds(validated(setup.distributed).timeout.count()));
   try {
     return std::make_unique<detail::Run>(std::move(setup));
   } catch (...) {
-    tell_other_processes();
+    tell_other_processes(*world);
     throw;
   }
 }
@@ -42,7 +44,7 @@ void guarded(detail::Run& run, const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    tell_other_processes();
+    tell_other_processes(*run.context.setup.world);
     run.context.engine.close_quietly();
     run.storage.unlock();
     throw;

@@ -16,7 +16,8 @@ TEST_CASE_METHOD(
   if (on_gpu) gpu.emplace();
   Strings assignments = {"train.max_duration=1ba", "data.eval.enabled=false", "log.level=warning"};
   if (!given.empty()) assignments.push_back("run.precision=" + given);
-  detail::train_command({"recipe.toml", assignments}, standard_registry());
+  detail::train_command({"recipe.toml", assignments}, standard_registry(),
+                        std::make_shared<detail::World>());
 
   const std::string log = contents_of("run/train.log");
   CHECK_THAT(log, ContainsSubstring(" in " + used + " on "));

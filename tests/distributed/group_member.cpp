@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 using namespace tactus;
 using namespace tactus::detail;
 
-// They outlive leave_world(), as those of a Trainer in a static variable do.
+// They outlive World::leave(), as those of a Trainer in a static variable do.
 std::vector<std::shared_ptr<ProcessGroup>> kept_groups;
 
 void expect(bool holds, std::string_view what) {
@@ -200,21 +200,25 @@ std::map<std::string, std::function<void(ProcessGroup&)>> scenes() {
       {"work_on_alone", work_on_alone},
       {"meet_in_store", meet_in_store},
       {"wait_for_unset_key", wait_for_unset_key},
-      {"choose_gpu", [](ProcessGroup& /*world*/) { expect(!choose_gpu(false), "device"); }},
+      {"choose_gpu",
+       [](ProcessGroup& /*world*/) {
+         expect(!World(World::Stay::UntilExit).choose_gpu(false), "device");
+       }},
   };
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  World job;
   std::optional<std::string> failure;
   try {
     if (std::string_view(argv[1]) == "--nproc") {
       return launch_locally(std::stoi(argv[2]), {argv + 3, argv + argc}, /*through_mpi=*/true);
     }
     at::set_num_threads(1);
-    const std::shared_ptr<ProcessGroup> world = tactus::detail::world(
-        std::chrono::seconds(std::stoi(variable_or("JOINING_SECONDS", "120"))));
+    job.join(std::chrono::seconds(std::stoi(variable_or("JOINING_SECONDS", "120"))));
+    const std::shared_ptr<ProcessGroup> world = job.group();
     world->set_timeout(std::chrono::seconds(argc > 2 ? std::stoi(argv[2]) : 120));
     scenes().at(argv[1])(*world);
     std::cout << std::format("rank {} of {} through {}\n", world->rank(), world->size(),
@@ -224,6 +228,6 @@ int main(int argc, char** argv) {
     failure = error.what();
     log::write(log::Level::Error, *failure);
   }
-  leave_world(failure ? 1 : 0, failure);
+  job.leave(failure ? 1 : 0, failure);
   return failure ? 1 : 0;
 }

@@ -92,12 +92,14 @@ class NormalizedDescent : public Optimizer {
 int train_each(const std::filesystem::path& file, const Registry& registry) {
   std::optional<std::string> failure;
   std::string current;
+  // The Trainers are not given it. Each joins by itself, as those of a user's program do.
+  tactus::detail::World world;
   try {
     log::set_level(log::Level::Warning);
     for (const nlohmann::json& run : nlohmann::json::parse(tactus::detail::read_file(file))) {
       current = run.dump();
       const auto recipe = tactus::detail::read_and_join(
-          {"recipe.toml", run.get<std::vector<std::string>>()}, registry);
+          {"recipe.toml", run.get<std::vector<std::string>>()}, registry, world);
       Trainer trainer(tactus::detail::assemble_for_training(*recipe, registry));
       trainer.fit();
       trainer.close();
@@ -106,7 +108,7 @@ int train_each(const std::filesystem::path& file, const Registry& registry) {
     failure = error.what();
     log::write(log::Level::Error, *failure + "\nin " + current);
   }
-  tactus::detail::leave_world(failure ? 1 : 0, failure);
+  world.leave(failure ? 1 : 0, failure);
   return failure ? 1 : 0;
 }
 

@@ -12,7 +12,6 @@
 #include "core/ignored_signals.h"
 #include "core/strings.h"
 #include "distributed/launch.h"
-#include "distributed/world.h"
 #include "recipe/assembly.h"
 #include "report/metrics_file.h"
 #include "tactus/core/files.h"
@@ -152,11 +151,12 @@ void sweep_command(const RecipeSource& source, const SweepRequest& request,
 }
 
 void check_sweep_run(const RecipeSource& source, const SweepRequest& request,
-                     const Registry& registry) {
+                     const Registry& registry, const std::shared_ptr<World>& world) {
   // The run itself gives the warnings.
   log::set_level(log::Level::Error);
-  const auto recipe = read_and_join(source, registry);
+  const auto recipe = read_and_join(source, registry, *world);
   TrainerSetup setup = assemble_for_training(*recipe, registry);
+  setup.world = world;
   setup.recipe.check_only = true;
   Trainer trainer(std::move(setup));
   const State& state = trainer.state();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "distributed/world.h"
 #include "recipe/recipe_source.h"
 
 namespace tactus {
@@ -32,7 +33,7 @@ void sweep_command(const RecipeSource& source, const SweepRequest& request,
 /// What a sweep has a child process do first: builds one run, to find the mistakes that only its
 /// data or its model can show, and sees that it has the metric.
 void check_sweep_run(const RecipeSource& source, const SweepRequest& request,
-                     const Registry& registry);
+                     const Registry& registry, const std::shared_ptr<World>& world);
 
 }  // namespace detail
 }  // namespace tactus

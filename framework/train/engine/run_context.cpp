@@ -17,10 +17,12 @@ namespace {
 
 void join_processes(const TrainerSetup& setup, StateData& data) {
   const std::chrono::nanoseconds timeout(setup.distributed.timeout.count());
-  world()->set_timeout(timeout);
-  data.device = prepare_hardware(setup.run, world()->placement());
+  World& world = *setup.world;
+  world.group()->set_timeout(timeout);
+  data.device = prepare_hardware(setup.run, world);
   data.precision = precision_on(data.device, setup.run);
-  data.group = data.device.is_cuda() ? world_on_gpus(timeout) : world();
+  if (data.device.is_cuda()) world.use_nccl(timeout);
+  data.group = world.group();
   data.mesh = Mesh(data.group, tensor_group_size(setup));
   if (data.group->size() == 1) return;
   data.strategy = static_cast<Strategy>(1 + setup.distributed.zero_stage);

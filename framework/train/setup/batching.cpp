@@ -8,7 +8,8 @@
 namespace tactus::detail {
 
 Sampler training_sampler(const TrainerSetup& setup) {
-  const Placement place = Mesh::data_placement(world()->placement(), tensor_group_size(setup));
+  const Placement place =
+      Mesh::data_placement(setup.world->group()->placement(), tensor_group_size(setup));
   // Child 0 of every seed's key is left to evaluation.
   return {setup.train_data,
           setup.train.batch_size,

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <format>
 
-#include "distributed/world.h"
+#include "distributed/process_group.h"
 #include "ops/cpu/onednn_matmul.h"
 #include "ops/gpu.h"
 #include "train/setup/route_checks.h"
@@ -52,13 +52,14 @@ bool uses_gpus(Device wanted) {
           : "this build has no CUDA; on a machine with a GPU, ./run makes one that has");
 }
 
-c10::Device prepare_hardware(const RunOptions& run, const Placement& placement) {
+c10::Device prepare_hardware(const RunOptions& run, World& world) {
+  const Placement& placement = world.group()->placement();
   if (run.threads) {
     at::set_num_threads(static_cast<int>(*run.threads));
   } else if (placement.local_size > 1 && std::getenv("OMP_NUM_THREADS") == nullptr) {
     at::set_num_threads(threads_for(placement));
   }
-  const std::optional<int> gpu = choose_gpu(uses_gpus(run.device));
+  const std::optional<int> gpu = world.choose_gpu(uses_gpus(run.device));
   if (!gpu) return c10::kCPU;
   const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(*gpu));
   configure_gpu(run, device);

@@ -2,7 +2,7 @@
 
 #include <c10/core/Device.h>
 
-#include "distributed/process_group.h"
+#include "distributed/world.h"
 #include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {
@@ -13,7 +13,7 @@ bool uses_gpus(Device wanted);
 
 /// Chooses this process's device and readies it: its threads, its settings, and on a GPU the check
 /// of each route against its reference.
-c10::Device prepare_hardware(const RunOptions& run, const Placement& placement);
+c10::Device prepare_hardware(const RunOptions& run, World& world);
 
 /// What Precision::Auto stands for.
 Precision fastest_precision(c10::Device device, Kernels kernels);

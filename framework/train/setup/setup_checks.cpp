@@ -48,7 +48,7 @@ TrainerSetup completed(TrainerSetup setup) {
   setup.load = validated(setup.load);
   setup.distributed = validated(setup.distributed);
   setup.loss_scaler = validated(setup.loss_scaler);
-  if (!world()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
+  if (!setup.world->group()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
 
   if (setup.train_data && setup.train_data->size() == 0) {
     throw InputError("the training data is empty");

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <format>
 
-#include "distributed/process_group.h"
-#include "distributed/world.h"
 #include "ops/memory_budget.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -22,9 +20,10 @@ std::int64_t memory_budget_of(const TrainOptions& train, const Placement& placem
 
 }  // namespace
 
-Microbatching::Microbatching(const TrainOptions& options, c10::Device device)
+Microbatching::Microbatching(const TrainOptions& options, c10::Device device,
+                             const Placement& placement)
     : given_(options.microbatch_size.samples),
-      memory_budget_(memory_budget_of(options, world()->placement())),
+      memory_budget_(memory_budget_of(options, placement)),
       is_on_cpu_(device.is_cpu()) {
   if (is_on_cpu_ && !given_) ops::install_counting_allocator();
 }

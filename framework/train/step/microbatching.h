@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "distributed/process_group.h"
 #include "tactus/data/batch.h"
 #include "tactus/train/trainer_options.h"
 
@@ -11,7 +12,7 @@ namespace tactus::detail {
 /// How many samples go through the model at once: as many as the recipe says, or as fit in memory.
 class Microbatching {
  public:
-  Microbatching(const TrainOptions& options, c10::Device device);
+  Microbatching(const TrainOptions& options, c10::Device device, const Placement& placement);
 
   /// Empty for the whole batch.
   std::optional<std::int64_t> size() const { return given_ ? given_ : found_; }

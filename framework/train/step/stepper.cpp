@@ -65,7 +65,8 @@ class Stepper::BufferBackup {
   TensorMap before_;
 };
 
-Stepper::Stepper(RunContext& run) : run_(run), microbatching_(run.setup.train, run.data.device) {
+Stepper::Stepper(RunContext& run)
+    : run_(run), microbatching_(run.setup.train, run.data.device, run.data.group->placement()) {
   if (run.data.precision == Precision::Fp16) {
     scaler_ = std::make_unique<LossScaler>(run.setup.loss_scaler, run.data.device);
   }

@@ -26,6 +26,7 @@ namespace tactus {
 namespace detail {
 
 struct Run;
+class World;
 
 struct RecipeChanges {
   bool any = false;
@@ -90,6 +91,8 @@ struct TrainerSetup {
   /// A steady clock for wall time; by default the system's.
   std::function<std::chrono::nanoseconds()> clock;
   detail::RecipeRecord recipe;
+  /// A command's. Without one, the Trainer joins any other processes by itself.
+  std::shared_ptr<detail::World> world;
 };
 
 struct LoadResult {
