@@ -22,9 +22,9 @@ std::string loggable(const std::string& key) {
 }
 
 std::string attachable(const std::string& key, const detail::StateData& data) {
-  const bool is_metric =
-      std::ranges::count(data.metric_names, key) > 0 && !data.yielding_metrics.contains(key);
-  if (data.logged.contains(key) || is_metric) {
+  const bool is_metric = std::ranges::count(data.evaluations.metric_names(), key) > 0 &&
+                         !data.evaluations.is_from_set(key);
+  if (data.logged.has_number(key) || is_metric) {
     throw Error(std::format("cannot log \"{}\": a number has that key", key));
   }
   return loggable(key);
@@ -32,7 +32,7 @@ std::string attachable(const std::string& key, const detail::StateData& data) {
 
 // A process that runs a sharded model alone would wait for the others, or mistake their messages.
 void expect_every_process(const detail::StateData& data) {
-  if (!data.parallelism->shards_model()) return;
+  if (!data.parallelism().shards_model()) return;
   const bool needs_all = data.strategy == Strategy::ZeroStage3;
   detail::ProcessGroup& group = needs_all ? *data.group : *data.mesh.tensor;
   const std::string purpose = "predicts";
@@ -42,15 +42,15 @@ void expect_every_process(const detail::StateData& data) {
 
 }  // namespace
 
-void Control::log(const std::string& key, double value) { data_.logged[loggable(key)] = value; }
+void Control::log(const std::string& key, double value) { data_.logged.add(loggable(key), value); }
 
 void Control::log(const std::string& key, const at::Tensor& value) {
   log(key, 0);
-  data_.logged[key] = ops::Reading(value);
+  data_.logged.add(key, ops::Reading(value));
 }
 
 void Control::log_text(const std::string& key, std::string text) {
-  data_.attachments[attachable(key, data_)] = std::move(text);
+  data_.logged.attach(attachable(key, data_), std::move(text));
 }
 
 void Control::log_table(const std::string& key, LoggedTable table) {
@@ -59,14 +59,14 @@ void Control::log_table(const std::string& key, LoggedTable table) {
     throw Error(std::format("the table \"{}\" has {} columns, and a row of {} cells", key,
                             table.columns.size(), row.size()));
   }
-  data_.attachments[attachable(key, data_)] = std::move(table);
+  data_.logged.attach(attachable(key, data_), std::move(table));
 }
 
 void Control::log_file(const std::string& key, const std::filesystem::path& file) {
   if (!std::filesystem::is_regular_file(file)) {
     throw InputError(std::format("cannot log \"{}\": {} is not a file", key, file.string()));
   }
-  data_.attachments[attachable(key, data_)] = std::filesystem::absolute(file);
+  data_.logged.attach(attachable(key, data_), std::filesystem::absolute(file));
   detail::record_output(data_.run_dir, file);
 }
 
@@ -76,10 +76,10 @@ double Control::sum_over_processes(double value) {
 
 void Control::request_stop(const std::string& reason) {
   if (!data_.is_over()) log::info("Stopping early: {}", reason);
-  data_.stop_requested = true;
+  data_.requests.request_stop();
 }
 
-void Control::request_save() { data_.save_requested = true; }
+void Control::request_save() { data_.requests.request_save(); }
 
 void Control::hold_in_eval_mode(const std::string& pattern) {
   std::vector<std::string> names;
@@ -88,8 +88,7 @@ void Control::hold_in_eval_mode(const std::string& pattern) {
     names.push_back(module.key());
     if (!detail::matches(pattern, module.key())) continue;
     found = true;
-    module.value()->eval();
-    data_.held_in_eval_mode.insert(module.value());
+    data_.model_state.hold_in_eval_mode(module.value());
   }
   if (found) return;
   throw InputError(std::format("\"{}\" matches no module; the model has {}", pattern,

@@ -2,12 +2,15 @@
 
 #include "ops/adamw.h"
 #include "tactus/core/errors.h"
-#include "train/engine/state_data.h"
+#include "train/state/state_data.h"
 
 namespace tactus {
 
 const Progress& State::progress() const {
-  return step_ != nullptr ? step_->progress : data_.progress;
+  return step_ != nullptr ? step_->progress : data_.clock.progress();
+}
+const detail::StepResults& State::results() const {
+  return step_ != nullptr ? step_->results : data_.step;
 }
 const std::filesystem::path& State::run_dir() const { return data_.run_dir; }
 const c10::Device& State::device() const { return data_.device; }
@@ -22,28 +25,32 @@ bool State::is_model_sharded() const {
 const Model& State::model() const { return *data_.model; }
 Model& State::model() { return *data_.model; }
 const Optimizer& State::optimizer() const { return *data_.optimizer; }
-const Gradients& State::gradients() const { return data_.gradients; }
-Gradients& State::gradients() { return data_.gradients; }
-const Batch& State::batch() const { return data_.batch; }
-Batch& State::batch() { return data_.batch; }
-const TensorMap& State::outputs() const { return data_.outputs; }
-TensorMap& State::outputs() { return data_.outputs; }
-const std::vector<at::Tensor>& State::loss_sums() const { return data_.loss_sums; }
-std::vector<at::Tensor>& State::loss_sums() { return data_.loss_sums; }
-double State::loss() const { return (step_ != nullptr ? step_->loss : data_.loss).value(); }
-double State::learning_rate() const {
-  return step_ != nullptr ? step_->learning_rate : data_.learning_rate;
+const Gradients& State::gradients() const { return data_.model_state.gradients(); }
+Gradients& State::gradients() { return data_.model_state.gradients(); }
+const Batch& State::batch() const { return data_.pass.batch; }
+Batch& State::batch() { return data_.pass.batch; }
+const TensorMap& State::outputs() const { return data_.pass.outputs; }
+TensorMap& State::outputs() { return data_.pass.outputs; }
+const std::vector<at::Tensor>& State::loss_sums() const { return data_.pass.loss_sums; }
+std::vector<at::Tensor>& State::loss_sums() { return data_.pass.loss_sums; }
+double State::loss() const { return results().loss().value(); }
+double State::learning_rate() const { return results().learning_rate(); }
+std::int64_t State::skipped_steps() const { return data_.step.skipped(); }
+const std::vector<std::string>& State::evaluator_names() const {
+  return data_.evaluations.evaluator_names();
 }
-std::int64_t State::skipped_steps() const { return data_.skipped_steps; }
-const std::vector<std::string>& State::evaluator_names() const { return data_.evaluator_names; }
-const std::string& State::evaluator() const { return data_.evaluator; }
-const std::map<std::string, Evaluation>& State::evaluations() const { return data_.evaluations; }
+const std::string& State::evaluator() const { return data_.evaluations.running(); }
+const std::map<std::string, Evaluation>& State::evaluations() const {
+  return data_.evaluations.latest();
+}
 const nlohmann::json& State::user_state() const { return data_.user_state; }
 nlohmann::json& State::user_state() { return data_.user_state; }
-const Progress& State::planned_progress() const { return data_.planned_progress; }
-const TensorMap& State::averaged_weights() const { return data_.averaged_weights; }
-TensorMap& State::averaged_weights() { return data_.averaged_weights; }
-const std::vector<std::string>& State::metric_names() const { return data_.metric_names; }
+const Progress& State::planned_progress() const { return data_.clock.planned(); }
+const TensorMap& State::averaged_weights() const { return data_.model_state.averages(); }
+TensorMap& State::averaged_weights() { return data_.model_state.averages(); }
+const std::vector<std::string>& State::metric_names() const {
+  return data_.evaluations.metric_names();
+}
 
 std::vector<OptimizerGroup> State::parameter_groups() const {
   std::vector<OptimizerGroup> groups = data_.optimizer->describe_groups();
@@ -54,7 +61,7 @@ std::vector<OptimizerGroup> State::parameter_groups() const {
     }
   }
   for (OptimizerGroup& group : groups) {
-    group.learning_rate *= step_ != nullptr ? step_->lr_factor : data_.lr_factor;
+    group.learning_rate *= results().lr_factor();
   }
   return groups;
 }
@@ -62,14 +69,14 @@ std::vector<OptimizerGroup> State::parameter_groups() const {
 std::int64_t State::parameter_count() const {
   std::int64_t count = 0;
   for (const auto& [name, whole] :
-       data_.parallelism->weights().whole_shapes(data_.model->unique_parameters())) {
+       data_.parallelism().weights().whole_shapes(data_.model->unique_parameters())) {
     count += whole.numel();
   }
   return count;
 }
 
 double State::norm_of(const TensorMap& tensors) const {
-  if (data_.parallelism->has_gathered()) {
+  if (data_.parallelism().has_gathered()) {
     throw Error(
         "with zero_stage = 3, norm_of() cannot be used during a microbatch or an evaluation");
   }
@@ -80,7 +87,7 @@ double State::norm_of(const TensorMap& tensors) const {
     parts.push_back(tensor.detach());
   }
   const at::Tensor squares = ops::squared_norms(parts, data_.device);
-  data_.parallelism->weights().add_up(names, squares);
+  data_.parallelism().weights().add_up(names, squares);
   return squares.sum().sqrt().item<double>();
 }
 

@@ -10,7 +10,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saver.h"
-#include "train/engine/state_data.h"
+#include "train/state/state_data.h"
 
 namespace tactus::detail {
 namespace {
@@ -105,9 +105,9 @@ void Engine::connect(Event event) {
 
 void Engine::call_component(const Component& component, std::string_view occasion,
                             const std::function<void()>& call) {
-  const bool was_stopping = data_.stop_requested;
+  const bool was_stopping = data_.requests.wants_stop();
   with_error_context(component, occasion, call);
-  if (data_.stop_requested && !was_stopping) data_.stopped_by = component.name();
+  if (data_.requests.wants_stop() && !was_stopping) data_.requests.credit_stop_to(component.name());
 }
 
 void Engine::trace(Event event, const Component* component,

@@ -10,29 +10,26 @@ bool Records::is_due(Event event) const {
   const bool record_follows = event < Event::FIT_START ||
                               (event >= Event::ITERATION_START && event < Event::BATCH_END) ||
                               (event >= Event::EVAL_BEFORE_ALL && event < Event::EVAL_END);
-  return !record_follows && !(data_.logged.empty() && data_.attachments.empty());
+  return !record_follows && !data_.logged.empty();
 }
 
 void Records::hold(Event event) {
   Record record{.kind = Record::Kind::Event,
-                .timestamp = data_.progress.after,
-                .attachments = std::exchange(data_.attachments, {})};
-  Held& held =
-      held_.emplace(Held{event,
-                         std::move(record),
-                         std::exchange(data_.logged, {}),
-                         {data_.progress, data_.loss, data_.learning_rate, data_.lr_factor}});
+                .timestamp = data_.clock.progress().after,
+                .attachments = data_.logged.take_attachments()};
+  Held& held = held_.emplace(Held{
+      event, std::move(record), data_.logged.take_numbers(), {data_.clock.progress(), data_.step}});
   if (event == Event::BATCH_END) {
     held.record.kind = Record::Kind::Train;
-    held.values.insert({{"loss", data_.loss}, {"lr", data_.learning_rate}});
+    held.values.insert({{"loss", data_.step.loss()}, {"lr", data_.step.learning_rate()}});
   } else if (event == Event::EVAL_END) {
-    const Evaluation& result = data_.evaluations.at(data_.evaluator);
+    const Evaluation& result = data_.evaluations.latest().at(data_.evaluations.running());
     held.record.kind = Record::Kind::Eval;
-    held.record.source = data_.evaluator;
+    held.record.source = data_.evaluations.running();
     held.record.count = result.count;
     for (const auto& [name, value] : result.metrics) {
       const bool is_logged = held.values.contains(name) || held.record.attachments.contains(name);
-      if (!is_logged || !data_.yielding_metrics.contains(name)) held.values[name] = value;
+      if (!is_logged || !data_.evaluations.is_from_set(name)) held.values[name] = value;
     }
     held.record.attachments.insert(result.tables.begin(), result.tables.end());
   } else {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "tactus/train/logger.h"
-#include "train/engine/state_data.h"
+#include "train/state/state_data.h"
 
 namespace tactus::detail {
 

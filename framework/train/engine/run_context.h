@@ -4,8 +4,8 @@
 
 #include "tactus/train/trainer.h"
 #include "train/engine/engine.h"
-#include "train/engine/state_data.h"
 #include "train/engine/stopwatch.h"
+#include "train/state/state_data.h"
 
 namespace tactus::detail {
 
@@ -20,9 +20,10 @@ struct RunContext {
 
   const TrainerSetup setup;
   const nlohmann::json fingerprints;
+  /// Before the state, so that it closes the components if that cannot be made.
+  Engine engine;
   StateData data;
   State state{data};
-  Engine engine;
   Stopwatch stopwatch;
 };
 

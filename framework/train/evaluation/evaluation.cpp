@@ -19,15 +19,15 @@ namespace {
 class PassScope {
  public:
   explicit PassScope(StateData& data)
-      : data_(data), inference_(data), batch_(std::move(data.batch)) {}
+      : data_(data), inference_(data), batch_(std::move(data.pass.batch)) {}
   PassScope(const PassScope&) = delete;
   PassScope& operator=(const PassScope&) = delete;
 
   // NOLINTNEXTLINE(bugprone-exception-escape): as for InferenceScope
   ~PassScope() {
-    data_.batch = std::move(batch_);
-    data_.outputs.clear();
-    data_.evaluator.clear();
+    data_.pass.batch = std::move(batch_);
+    data_.pass.outputs.clear();
+    data_.evaluations.end();
   }
 
   const InferenceScope& inference() const { return inference_; }
@@ -94,16 +94,17 @@ void score_batch(RunContext& run, LossTotal& loss) {
 
   run.emit(Event::EVAL_BATCH_START);
   run.emit(Event::EVAL_BEFORE_FORWARD);
-  compute([&] { data.outputs = model.forward(data.batch); });
+  compute([&] { data.pass.outputs = model.forward(data.pass.batch); });
   run.emit(Event::EVAL_AFTER_FORWARD);
-  loss.add_weights(model.loss_weights(data.batch.on_host()));
+  loss.add_weights(model.loss_weights(data.pass.batch.on_host()));
   compute([&] {
-    loss.add_sums(model.loss(data.batch, data.outputs));
+    loss.add_sums(model.loss(data.pass.batch, data.pass.outputs));
     if (std::ranges::any_of(run.setup.metrics, needs_predictions)) {
-      data.outputs.merge(model.predictions(data.batch, data.outputs));
+      data.pass.outputs.merge(model.predictions(data.pass.batch, data.pass.outputs));
     }
   });
-  for (const auto& [name, metric] : run.setup.metrics) metric->update(data.batch, data.outputs);
+  for (const auto& [name, metric] : run.setup.metrics)
+    metric->update(data.pass.batch, data.pass.outputs);
   run.emit(Event::EVAL_BATCH_END);
 }
 
@@ -116,12 +117,12 @@ void merge_over_processes(Metric& metric, ProcessGroup& group) {
 
 void add_report(MetricReport report, const StateData& data, Evaluation& result) {
   for (const auto& [name, value] : report.values) {
-    if (name == "loss" || data.yielding_metrics.contains(name)) result.metrics[name] = value;
+    if (name == "loss" || data.evaluations.is_from_set(name)) result.metrics[name] = value;
   }
   result.tables.merge(report.tables);
   if (!data.group->is_first()) return;
   for (const std::string& warning : report.warnings) {
-    log::warning("in \"{}\" at batch {}, {}", data.evaluator, result.batch, warning);
+    log::warning("in \"{}\" at batch {}, {}", data.evaluations.running(), result.batch, warning);
   }
 }
 
@@ -136,18 +137,18 @@ bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bo
   LossTotal loss(data.device);
   double scored = 0;
 
-  data.evaluator = evaluator.name;
+  data.evaluations.begin(evaluator.name);
   run_.emit(Event::EVAL_START);
-  while (pass.next(data.batch)) {
+  while (pass.next(data.pass.batch)) {
     if (abandon()) return false;
-    scored += static_cast<double>(data.batch.samples());
-    if (data.batch.samples() > 0) score_batch(run_, loss);
-    data.parallelism->end_pass();
+    scored += static_cast<double>(data.pass.batch.samples());
+    if (data.pass.batch.samples() > 0) score_batch(run_, loss);
+    data.parallelism().end_pass();
   }
 
   loss.combine_weights(group);
   loss.combine_sums(group);
-  Evaluation result{data.progress.now.batch,
+  Evaluation result{data.clock.now().batch,
                     static_cast<std::int64_t>(group.sum_numbers({scored}).at(0)),
                     {{"loss", loss.mean().item<double>()}}};
   const std::vector<std::string> terms = data.model->loss_names();
@@ -162,9 +163,9 @@ bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bo
       result.metrics[name] = metric->value();
     }
   }
-  data.evaluations[evaluator.name] = std::move(result);
+  data.evaluations.record(std::move(result));
   run_.emit(Event::EVAL_END);
-  data.evaluator.clear();
+  data.evaluations.end();
   return true;
 }
 
@@ -181,13 +182,13 @@ bool Inference::evaluate(const std::vector<const Evaluator*>& evaluators,
 
 std::vector<const Evaluator*> Inference::due_at(Event event) const {
   const StateData& data = run_.data;
+  const auto& results = data.evaluations.latest();
   std::vector<const Evaluator*> due;
   for (const Evaluator& evaluator : run_.setup.evaluators) {
     const Interval& interval =
         evaluator.interval ? *evaluator.interval : run_.setup.train.eval_interval;
-    const auto latest = data.evaluations.find(evaluator.name);
-    const bool done =
-        latest != data.evaluations.end() && latest->second.batch == data.progress.now.batch;
+    const auto latest = results.find(evaluator.name);
+    const bool done = latest != results.end() && latest->second.batch == data.clock.now().batch;
     if (interval(run_.state, event) && !done) due.push_back(&evaluator);
   }
   return due;
@@ -200,26 +201,26 @@ std::map<std::string, Evaluation> Inference::evaluate_standalone(
   all.reserve(run_.setup.evaluators.size());
   for (const Evaluator& evaluator : run_.setup.evaluators) all.push_back(&evaluator);
   // Training goes by its own evaluations, to know which are still due and which was best.
-  auto of_training = std::exchange(run_.data.evaluations, {});
+  auto of_training = run_.data.evaluations.replace({});
   run_.emit(Event::EVAL_STANDALONE_START);
   evaluate(all, abandon);
   run_.emit(Event::EVAL_STANDALONE_END);
-  return std::exchange(run_.data.evaluations, std::move(of_training));
+  return run_.data.evaluations.replace(std::move(of_training));
 }
 
 void Inference::predict(std::shared_ptr<const Dataset> data,
                         const Trainer::PredictionHandler& handle) {
   const PassScope scope(run_.data);
-  Batch& batch = run_.data.batch;
+  Batch& batch = run_.data.pass.batch;
   SinglePass pass(run_, microbatching_.size(), std::move(data), /*shared=*/false, [](Batch&) {});
 
   run_.emit(Event::PREDICT_START);
   while (pass.next(batch)) {
     run_.emit(Event::PREDICT_BATCH_START);
     run_.emit(Event::PREDICT_BEFORE_FORWARD);
-    run_.data.outputs = scope.inference().predictions(batch);
+    run_.data.pass.outputs = scope.inference().predictions(batch);
     run_.emit(Event::PREDICT_AFTER_FORWARD);
-    handle(batch.on_host(), on_cpu(run_.data.outputs));
+    handle(batch.on_host(), on_cpu(run_.data.pass.outputs));
     run_.emit(Event::PREDICT_BATCH_END);
   }
   run_.emit(Event::PREDICT_END);

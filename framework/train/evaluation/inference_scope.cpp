@@ -6,10 +6,10 @@ namespace tactus::detail {
 
 InferenceScope::AveragedWeights::AveragedWeights(const StateData& data) {
   // An outer scope has gathered the averages already.
-  if (data.averaged_weights.empty() || data.parallelism->has_gathered()) return;
+  if (data.model_state.averages().empty() || data.parallelism().has_gathered()) return;
   for (const auto& [name, parameter] : data.model->unique_parameters()) {
-    const auto average = data.averaged_weights.find(name);
-    if (average == data.averaged_weights.end()) continue;
+    const auto average = data.model_state.averages().find(name);
+    if (average == data.model_state.averages().end()) continue;
     swapped_.emplace_back(parameter, parameter.tensor_data());
     parameter.set_data(average->second);
   }
@@ -24,7 +24,7 @@ InferenceScope::InferenceScope(StateData& data)
     : data_(data),
       eval_mode_(*data.model),
       taps_(std::exchange(data.model->taps(), {})),
-      passes_(*data.parallelism, Parallelism::Passes::Forward) {}
+      passes_(data.parallelism(), Parallelism::Passes::Forward) {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 InferenceScope::~InferenceScope() { data_.model->taps() = std::move(taps_); }

@@ -7,7 +7,7 @@
 
 #include "ops/generator.h"
 #include "tactus/train/eval_mode_guard.h"
-#include "train/engine/state_data.h"
+#include "train/state/state_data.h"
 
 namespace tactus::detail {
 

@@ -26,7 +26,7 @@ class TrainingLoop {
         stepper_(stepper),
         inference_(inference),
         data_(run.data),
-        progress_(run.data.progress),
+        clock_(run.data.clock),
         checkpointer_(checkpointer),
         loader_(
             training_sampler(run.setup),
@@ -52,7 +52,7 @@ class TrainingLoop {
     run_.engine.records().flush();
     note_ending(Event::FIT_END);
     evaluate_if_due(Event::FIT_END);
-    data_.position = Event::FIT_END;
+    clock_.move_past(Event::FIT_END);
     checkpointer_.offer_save();
     checkpointer_.wait_for_saves();
     run_.emit(Event::FIT_END);
@@ -70,8 +70,8 @@ class TrainingLoop {
   }
 
   void open_spans() {
-    if (progress_.now.batch_in_epoch > 0) return;
-    if (progress_.now.epoch_in_iteration == 0) run_.emit(Event::ITERATION_START);
+    if (clock_.now().batch_in_epoch > 0) return;
+    if (clock_.now().epoch_in_iteration == 0) run_.emit(Event::ITERATION_START);
     run_.emit(Event::EPOCH_START);
   }
 
@@ -79,48 +79,34 @@ class TrainingLoop {
     run_.emit(Event::BEFORE_DATALOADER);
     // The samples count as loaded, whatever algorithms make of them: they are the place in the
     // data.
-    auto [batch, samples, planned_tokens, completes_epoch] = loader_.batch_at(progress_);
-    data_.batch = std::move(batch);
+    auto [batch, samples, planned_tokens, completes_epoch] = loader_.batch_at(clock_.progress());
+    data_.pass.batch = std::move(batch);
     run_.emit(Event::AFTER_DATALOADER);
-    plan_step(samples, data_.mesh.data->size() == 1 ? data_.batch.tokens() : planned_tokens,
-              completes_epoch);
+    clock_.plan_batch(samples,
+                      data_.mesh.data->size() == 1 ? data_.pass.batch.tokens() : planned_tokens,
+                      completes_epoch);
 
-    const double lr_factor = data_.lr_factor = run_.lr_factor();
-    data_.learning_rate = data_.optimizer->learning_rate() * lr_factor;
+    stepper_.choose_rate();
     run_.emit(Event::BATCH_START);
-    const auto [action, tokens] =
-        stepper_.step(lr_factor, [this] { return checkpointer_.can_roll_back(); });
+    const auto [action, tokens] = stepper_.step([this] { return checkpointer_.can_roll_back(); });
     data_.model->taps() = {};
     if (action == StepAction::RollBack) {
       checkpointer_.roll_back();
       return;
     }
-    if (action == StepAction::Skip) ++data_.skipped_steps;
-    advance_clock(samples, tokens, completes_epoch);
-  }
-
-  void advance_clock(std::int64_t samples, std::int64_t tokens, bool completes_epoch) {
     if (is_alone()) run_.stopwatch.agree(run_.stopwatch.read());
-    progress_.advance(samples, tokens, run_.stopwatch.lap(), completes_epoch);
-    data_.position = Event::AFTER_TRAIN_BATCH;
-  }
-
-  void plan_step(std::int64_t samples, std::int64_t tokens, bool completes_epoch) {
-    Progress& planned = data_.planned_progress = progress_;
-    planned.advance(samples, tokens, {}, completes_epoch);
-    if (planned.reached_max_duration()) planned.ending_since = Event::BATCH_END;
+    clock_.count_batch(samples, tokens, run_.stopwatch.lap(), completes_epoch);
   }
 
   // Emits the *_END and *_CHECKPOINT events that the latest batch has not had yet.
   void close_spans() {
     for (const auto& [end, checkpoint] : kClosingEvents) {
-      if (!progress_.emits(end)) return;
-      if (data_.position < end) {
-        if (end == Event::EPOCH_END) progress_.now = progress_.now.after_epoch();
-        if (end == Event::ITERATION_END) progress_.now = progress_.now.after_iteration();
+      if (!clock_.progress().emits(end)) return;
+      if (clock_.position() < end) {
+        clock_.count_span(end);
         emit_closing(end);
       }
-      if (data_.position < checkpoint) {
+      if (clock_.position() < checkpoint) {
         evaluate_if_due(end);
         emit_closing(checkpoint);
         checkpointer_.offer_save();
@@ -133,14 +119,15 @@ class TrainingLoop {
   void note_ending(Event next) {
     const bool is_of_batch = next == Event::BATCH_END || next == Event::BATCH_CHECKPOINT;
     if (is_alone() || !is_of_batch) checkpointer_.synchronize_requests();
-    const bool is_over = checkpointer_.has_agreed_to_stop() || progress_.reached_max_duration();
-    if (!progress_.ending_since && is_over) progress_.ending_since = next;
+    const bool is_over =
+        checkpointer_.has_agreed_to_stop() || clock_.progress().reached_max_duration();
+    if (is_over) clock_.note_ending(next);
   }
 
   void emit_closing(Event event) {
     note_ending(event);
     run_.emit(event);
-    data_.position = event;
+    clock_.move_past(event);
   }
 
   void evaluate_if_due(Event event) {
@@ -161,24 +148,26 @@ class TrainingLoop {
   Stepper& stepper_;
   Inference& inference_;
   StateData& data_;
-  Progress& progress_;
+  RunClock& clock_;
   Checkpointer& checkpointer_;
   Loader loader_;
 };
 
 std::string resume_hint(const StateData& data) {
-  if (data.progress.reached_max_duration()) return "A longer train.max_duration extends it.";
-  if (data.stopped_by.empty()) {
+  if (data.clock.progress().reached_max_duration())
+    return "A longer train.max_duration extends it.";
+  if (data.requests.stopped_by().empty()) {
     return "A callback in another process stopped it; change or remove that to go on.";
   }
-  return std::format("\"{}\" stopped it; change or remove that to go on.", data.stopped_by);
+  return std::format("\"{}\" stopped it; change or remove that to go on.",
+                     data.requests.stopped_by());
 }
 
 void warn_of_finished_run(const RunContext& run) {
   log::warning(
       "nothing was trained: the run has already finished, at batch {}, and any results are those "
       "of that run. To start anew, use {}. {}",
-      run.data.progress.now.batch, another_place_for(run.setup.run), resume_hint(run.data));
+      run.data.clock.now().batch, another_place_for(run.setup.run), resume_hint(run.data));
 }
 
 void let_loggers_catch_up(const RunContext& run) {

@@ -23,29 +23,17 @@ using nlohmann::json;
 
 json describe(const RunContext& run) {
   const StateData& data = run.data;
-  const Progress& progress = data.progress;
-  return {
-      {"written_by", version()},
-      {"processes", data.group->size()},
-      {"threads", at::get_num_threads()},
-      {"seed", run.setup.run.seed},
-      {"fingerprints", run.fingerprints},
-      {"max_duration", progress.max_duration.to_string()},
-      {"clock", {{"now", progress.now}, {"before", progress.before}, {"after", progress.after}}},
-      {"position", to_string(data.position)},
-      {"ending_since", progress.ending_since ? json(to_string(*progress.ending_since)) : json()},
-      {"stop_requested", data.stop_requested},
-      {"stopped_by", data.stopped_by},
-      {"skipped_steps", data.skipped_steps},
-      {"schedule_lag", data.schedule_lag},
-      {"loss", data.loss.value()},
-      {"learning_rate", data.learning_rate},
-      {"lr_factor", data.lr_factor},
-      {"next_lr_factor", run.lr_factor()},
-      {"evaluations", data.evaluations},
-      {"averaged_by", data.averaged_weights.empty() ? "" : averager_among(run.setup.algorithms)},
-      {"components", json::object()},
-      {"user", data.user_state}};
+  json state = {{"written_by", version()},
+                {"processes", data.group->size()},
+                {"threads", at::get_num_threads()},
+                {"seed", run.setup.run.seed},
+                {"fingerprints", run.fingerprints},
+                {"next_lr_factor", run.lr_factor()},
+                {"averaged_by",
+                 data.model_state.averages().empty() ? "" : averager_among(run.setup.algorithms)},
+                {"components", json::object()}};
+  state.update(data.to_json());
+  return state;
 }
 
 class Capture {
@@ -96,10 +84,10 @@ class Capture {
   void add_weights() {
     TensorMap weights = without_base(model_, model_.weights());
     TensorMap trained;
-    for (const auto& [name, average] : data_.averaged_weights) {
+    for (const auto& [name, average] : data_.model_state.averages()) {
       trained[name] = std::exchange(weights.at(name), average);
     }
-    const Partition& partition = data_.parallelism->weights();
+    const Partition& partition = data_.parallelism().weights();
     if (adapter_ != nullptr) {
       add(kAdapterWeightsFile, weights, partition,
           std::bind_front(&Adapter::stored_name, adapter_));
@@ -114,7 +102,7 @@ class Capture {
   void add_optimizer() {
     const TensorMap state = stepper_.own_optimizer_state(data_.optimizer->state());
     if (data_.optimizer->can_update_parts()) {
-      add(kOptimizerFile, state, data_.parallelism->updates().of_state(state));
+      add(kOptimizerFile, state, data_.parallelism().updates().of_state(state));
       return;
     }
     // A user's optimizer may keep any tensors in any process.
@@ -165,7 +153,7 @@ class Capture {
 }  // namespace
 
 bool capture_needs_everyone(const StateData& data, bool weights_only) {
-  return data.group->size() > 1 && (!weights_only || data.parallelism->shards_model());
+  return data.group->size() > 1 && (!weights_only || data.parallelism().shards_model());
 }
 
 Snapshot capture(const RunContext& run, const Stepper& stepper, CaptureOptions options) {

@@ -24,7 +24,7 @@ Checkpointer::Checkpointer(RunStorage& storage)
   }
   if (run_.data.group->is_first()) claim(*storage_.folder_);
   sharded_saves_.find_out_whether_possible(*storage_.folder_, storage_.savers_);
-  if (storage_.resumed_) offer({.event = run_.data.position, .resumed = true});
+  if (storage_.resumed_) offer({.event = run_.data.clock.position(), .resumed = true});
 }
 
 void Checkpointer::claim(RunFolder& folder) {
@@ -39,14 +39,14 @@ void Checkpointer::claim(RunFolder& folder) {
   }
   if (const Adapter* const adapter = adapter_of(*run_.data.model)) adapter->keep_base_for(folder);
   open_savers(folder);
-  if (run_.data.progress.now.batch == 0 || (storage_.resumed_ && !is_finished)) {
-    add_to_history(folder.path(), storage_.resumed_ ? "resume" : "start", run_.data.progress.now);
+  if (run_.data.clock.now().batch == 0 || (storage_.resumed_ && !is_finished)) {
+    add_to_history(folder.path(), storage_.resumed_ ? "resume" : "start", run_.data.clock.now());
   }
 }
 
 void Checkpointer::set_aside_later_checkpoints(const RunFolder& folder) const {
   for (const StoredCheckpoint& checkpoint : folder.checkpoints()) {
-    if (checkpoint.batch <= run_.data.progress.now.batch) continue;
+    if (checkpoint.batch <= run_.data.clock.now().batch) continue;
     if (checkpoint.weights_only() && storage_.repeats_history_) continue;
     set_aside(checkpoint.path, "the run continues from an earlier point");
   }
@@ -62,7 +62,7 @@ void Checkpointer::begin_segment(const RunFolder& folder) {
   const std::filesystem::path loaded = storage_.loaded_ ? storage_.loaded_->path : "";
   if (!loaded.empty() && is_checkpoint(loaded)) {
     const Manifest manifest = read_manifest(loaded);
-    const bool is_present = manifest.batch == run_.data.progress.now.batch;
+    const bool is_present = manifest.batch == run_.data.clock.now().batch;
     if (manifest.run_id == folder.id() && is_present) parent = loaded;
   }
   SegmentStart start(folder.path());
@@ -106,7 +106,7 @@ void Checkpointer::lead_offer(SavePoint point) {
       if (!std::exchange(has_waited, true)) wait_for_saves();
       run_.engine.records().flush();
       Snapshot snapshot = lead_capture(*saver, weights_only);
-      ancestry_.segments.back().batch = run_.data.progress.now.batch;
+      ancestry_.segments.back().batch = run_.data.clock.now().batch;
       snapshot.ancestry = ancestry_;
       return snapshot;
     };
@@ -162,7 +162,7 @@ void Checkpointer::end_unsaved_if_asked() {
 
 void Checkpointer::offer_save() {
   requests_.take_own();
-  const Event position = run_.data.position;
+  const Event position = run_.data.clock.position();
   // At FIT_END nothing is left to interrupt.
   const auto ending_signal = [&] { return position == Event::FIT_END ? 0 : requests_.signal(); };
   const auto is_requested = [&] { return requests_.wants_save() || ending_signal() != 0; };
@@ -187,7 +187,7 @@ void Checkpointer::wait_for_saves() {
 
 void Checkpointer::finish_writes() {
   for (Saver* const saver : storage_.savers_) {
-    with_error_context(*saver, to_string(run_.data.position), [&] { saver->wait(); });
+    with_error_context(*saver, to_string(run_.data.clock.position()), [&] { saver->wait(); });
   }
 }
 
@@ -202,8 +202,7 @@ std::filesystem::path Checkpointer::find_last_good() {
   finish_writes();
   // From any checkpoint before the batches to skip, the result is the same. Failing that, the
   // oldest there is skips the most.
-  const std::int64_t last_kept =
-      run_.data.progress.now.batch + 1 - run_.setup.recovery.skip_batches;
+  const std::int64_t last_kept = run_.data.clock.now().batch + 1 - run_.setup.recovery.skip_batches;
   std::vector<StoredCheckpoint> candidates = storage_.folder_->resumable_checkpoints();
   const auto too_late =
       std::ranges::upper_bound(candidates, last_kept, {}, &StoredCheckpoint::batch);
@@ -226,7 +225,7 @@ void Checkpointer::roll_back() {
   storage_.repeats_history_ = false;
   run_.data.group->barrier();
   if (run_.data.group->is_first()) {
-    add_to_history(folder.path(), "rollback", run_.data.progress.now);
+    add_to_history(folder.path(), "rollback", run_.data.clock.now());
     set_aside_later_checkpoints(folder);
     begin_segment(folder);
     open_savers(folder);

@@ -33,7 +33,7 @@ class ForeignLoader {
     const Adapter* const adapter = adapter_of(model);
     const TensorMap stored = adapter != nullptr ? adapter->read(model, options_.from)
                                                 : under_own_names(source_->lazy_weights());
-    const Partition& partition = run_.data.parallelism->weights();
+    const Partition& partition = run_.data.parallelism().weights();
     LoadResult result{options_.from, nlohmann::json::object(),
                       compare_weights(partition.whole_shapes(weights), stored, options_.ignore)};
     check_fit(result.mismatch, options_.from, options_.strict);
@@ -43,10 +43,10 @@ class ForeignLoader {
     if (continues && options_.clock && !progress) lacks("step count", "load.clock = false");
     if (continues && options_.optimizer) load_adam_state(progress, result.mismatch);
     partition.load(weights, stored, options_.ignore);
-    run_.data.averaged_weights.clear();
+    run_.data.model_state.averages().clear();
     if (progress) run_.data.user_state = result.user_state = progress->user_state;
     if (progress && options_.clock) set_clock(*progress);
-    log::info("Loaded {}, at batch {}", options_.from.string(), run_.data.progress.now.batch);
+    log::info("Loaded {}, at batch {}", options_.from.string(), run_.data.clock.now().batch);
     return result;
   }
 
@@ -92,7 +92,7 @@ class ForeignLoader {
                        "set load.optimizer = false");
     }
     const TensorMap state = stepper_.own_optimizer_state(whole);
-    const Partition partition = run_.data.parallelism->updates().of_state(state);
+    const Partition partition = run_.data.parallelism().updates().of_state(state);
     const WeightMismatch mismatch = compare_weights(partition.whole_shapes(state), stored);
     check_fit({.misshapen = mismatch.misshapen}, options_.from, options_.strict);
     if (!mismatch.missing.empty()) {
@@ -104,7 +104,7 @@ class ForeignLoader {
   // What the other program did not count is worked out from this run's data and batch size.
   void set_clock(const ForeignProgress& saved) const {
     const Dataset& data = *run_.setup.train_data;
-    Progress& progress = run_.data.progress;
+    const Progress& progress = run_.data.clock.progress();
     const BatchSize size = run_.setup.train.batch_size;
     const double length = typical_length(data);
     const double per_batch = static_cast<double>(size.count) / (size.in_tokens ? length : 1);
@@ -126,12 +126,10 @@ class ForeignLoader {
     now.epoch_in_iteration =
         now.epoch - (now.iteration * progress.epochs_per_iteration.value_or(0));
 
-    progress.before = progress.now = progress.after = now;
-    progress.ending_since.reset();
-    run_.data.position = Event::ITERATION_CHECKPOINT;
-    run_.data.skipped_steps = saved.skipped_steps;
-    run_.data.schedule_lag =
-        saved.steps - std::min(saved.schedule_steps.value_or(saved.steps), saved.steps);
+    const std::int64_t scheduled =
+        std::min(saved.schedule_steps.value_or(saved.steps), saved.steps);
+    run_.data.clock.take_over(now, saved.steps - scheduled);
+    run_.data.step.take_over(saved.skipped_steps);
     if (progress.reached_max_duration()) {
       log::warning("{} has already trained for all of train.max_duration", options_.from.string());
     }

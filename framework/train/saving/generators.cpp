@@ -26,7 +26,7 @@ TensorMap generator_states(const RunContext& run) {
 
 void restore_generators(const RunContext& run, const TensorMap& saved) {
   const RandomKey stream =
-      RandomKey(run.setup.run.seed)[2][run.data.progress.now.batch][run.data.mesh.data->rank()];
+      RandomKey(run.setup.run.seed)[2][run.data.clock.now().batch][run.data.mesh.data->rank()];
   for (const auto& [name, device] : generators_of(run)) {
     if (saved.contains(name)) {
       ops::set_generator_state(device, saved.at(name));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <utility>
 
 #include "core/json.h"
 
@@ -10,15 +9,17 @@ namespace tactus::detail {
 
 void Requests::take_own() {
   wants_save_ |= signals_.take_save_request();
-  wants_save_ |= std::exchange(data_.save_requested, false);
+  wants_save_ |= data_.requests.take_save_request();
   signal_ = std::max(signal_, signals_.termination());
 }
 
 nlohmann::json Requests::exchange(const nlohmann::json& order) {
-  has_agreed_to_stop_ = data_.stop_requested;
+  has_agreed_to_stop_ = data_.requests.wants_stop();
   if (data_.group->size() == 1) return order;
-  const nlohmann::json own = {
-      {"stop", data_.stop_requested}, {"save", wants_save_}, {"signal", signal_}, {"order", order}};
+  const nlohmann::json own = {{"stop", data_.requests.wants_stop()},
+                              {"save", wants_save_},
+                              {"signal", signal_},
+                              {"order", order}};
   const std::vector<std::string> messages = data_.group->gather(json_line(own));
   for (std::size_t rank = 0; rank < messages.size(); ++rank) {
     const nlohmann::json message =
@@ -32,7 +33,7 @@ nlohmann::json Requests::exchange(const nlohmann::json& order) {
     wants_save_ |= message.at("save").get<bool>();
     signal_ = std::max(signal_, message.at("signal").get<int>());
   }
-  data_.stop_requested = has_agreed_to_stop_;
+  if (has_agreed_to_stop_) data_.requests.request_stop();
   return nlohmann::json::parse(messages[0]).at("order");
 }
 

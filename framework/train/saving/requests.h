@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "train/engine/state_data.h"
 #include "train/saving/signals.h"
+#include "train/state/state_data.h"
 
 namespace tactus::detail {
 

@@ -36,7 +36,7 @@ RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
     changes.emplace_back("the seed");
   }
   found.any = found.any || saved.at("fingerprints") != run.fingerprints ||
-              saved.at("max_duration") != run.data.progress.max_duration.to_string();
+              !run.data.clock.has_length_of(saved);
   if (differs(run, saved, "vocabulary")) changes.emplace_back("the vocabulary");
   if (run.setup.train_data && differs(run, saved, "training data")) {
     changes.emplace_back("the training data");
@@ -99,13 +99,12 @@ void warn_of_rate_jump(const RunContext& run, const nlohmann::json& saved) {
 void reconsider_stop(StateData& data, const std::vector<std::string>& changed_keys) {
   const auto is_its = [&](const std::string& key) {
     // The name is not known of one in another process.
-    const std::string name = data.stopped_by.empty() ? "" : data.stopped_by + ".";
+    const std::string& stopper = data.requests.stopped_by();
+    const std::string name = stopper.empty() ? "" : stopper + ".";
     return key.starts_with("callbacks." + name) || key.starts_with("algorithms." + name);
   };
-  if (data.progress.reached_max_duration() || std::ranges::none_of(changed_keys, is_its)) return;
-  data.stop_requested = false;
-  data.stopped_by.clear();
-  data.progress.ending_since.reset();
+  if (data.clock.progress().reached_max_duration()) return;
+  if (std::ranges::any_of(changed_keys, is_its)) data.reopen();
 }
 
 // Whether an earlier attempt at this very command has already gone to the named checkpoint, and
@@ -208,7 +207,7 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
                     checkpoint.string(), join(decisive, ", "), another_place_for(run_.setup.run)));
   }
   if (run_.data.is_finished() || !with_optimizer) return;
-  log::info("Resuming from {} at batch {}", checkpoint.string(), run_.data.progress.now.batch);
+  log::info("Resuming from {} at batch {}", checkpoint.string(), run_.data.clock.now().batch);
   warn_of_rate_jump(run_, saved);
 }
 

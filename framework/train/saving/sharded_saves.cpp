@@ -30,7 +30,7 @@ void ShardedSaves::find_out_whether_possible(const RunFolder& folder,
                                              const std::vector<Saver*>& savers) {
   const StateData& data = run_.data;
   // An adapter is small, and must stay a folder that PEFT loads.
-  if (data.parallelism->updates().empty() || adapter_of(*data.model) != nullptr) return;
+  if (data.parallelism().updates().empty() || adapter_of(*data.model) != nullptr) return;
   // New folders, since a copy of the run on another host's disk has all the old ones.
   std::vector<std::string> probes;
   probes.reserve(savers.size());
@@ -48,7 +48,7 @@ void ShardedSaves::find_out_whether_possible(const RunFolder& folder,
 
   const std::string fact =
       std::format("rank {} does not see rank 0's run.dir", blind - answers.begin());
-  if (data.parallelism->shards_model()) {
+  if (data.parallelism().shards_model()) {
     throw InputError(fact + "; a sharded model needs it on a file system that all processes share");
   }
   if (data.group->is_first()) log::warning("{}, so rank 0 gathers each checkpoint", fact);

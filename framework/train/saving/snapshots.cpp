@@ -21,52 +21,6 @@ namespace {
 
 using nlohmann::json;
 
-Event event_named(const std::string& name) {
-  for (std::size_t index = 0; index < kEventCount; ++index) {
-    if (to_string(static_cast<Event>(index)) == name) return static_cast<Event>(index);
-  }
-  throw InputError(std::format("the checkpoint names the unknown event \"{}\"", name));
-}
-
-void restore_clock_only(StateData& data, const json& saved) {
-  saved.at("clock").at("now").get_to(data.progress.now);
-  saved.at("clock").at("before").get_to(data.progress.before);
-  saved.at("clock").at("after").get_to(data.progress.after);
-}
-
-void restore_clock(RunContext& run, const json& saved) {
-  StateData& data = run.data;
-  Progress& progress = data.progress;
-  restore_clock_only(data, saved);
-  saved.at("skipped_steps").get_to(data.skipped_steps);
-  data.schedule_lag = saved.value("schedule_lag", std::int64_t{0});
-
-  data.loss = saved.at("loss").get<double>();
-  saved.at("learning_rate").get_to(data.learning_rate);
-  data.lr_factor = saved.value("lr_factor", saved.value("next_lr_factor", 1.0));
-  saved.at("evaluations").get_to(data.evaluations);
-  std::erase_if(data.evaluations, [&](const auto& entry) {
-    const auto data_of = json::json_pointer("/evaluators") / entry.first;
-    return saved.at("fingerprints").value(data_of, "") != run.fingerprints.value(data_of, "");
-  });
-  data.position = event_named(saved.at("position"));
-  data.logged.clear();
-  data.attachments.clear();
-
-  // With another length, the run's end is decided afresh.
-  const bool same_length = saved.at("max_duration") == progress.max_duration.to_string();
-  data.stop_requested = same_length && saved.at("stop_requested");
-  data.stopped_by = data.stop_requested ? saved.value("stopped_by", "") : "";
-  progress.ending_since.reset();
-  if (same_length && !saved.at("ending_since").is_null()) {
-    progress.ending_since = event_named(saved.at("ending_since"));
-  }
-  // Other, shorter data may end before the saved place in the epoch.
-  if (run.setup.train_data && progress.after.sample_in_epoch >= run.setup.train_data->size()) {
-    progress.now.sample_in_epoch = progress.after.sample_in_epoch = 0;
-  }
-}
-
 // The model has just been given the stored average, if there is one.
 void restore_trained_weights(RunContext& run, const json& saved, const TensorMap& trained,
                              const LoadOptions& options) {
@@ -74,10 +28,11 @@ void restore_trained_weights(RunContext& run, const json& saved, const TensorMap
   const std::string averager = saved.value("averaged_by", "");
   if (options.clock && !averager.empty() && averager == averager_among(run.setup.algorithms)) {
     for (const auto& [name, parameter] : parameters) {
-      if (trained.contains(name)) run.data.averaged_weights[name] = parameter.detach().clone();
+      if (trained.contains(name))
+        run.data.model_state.averages()[name] = parameter.detach().clone();
     }
   }
-  run.data.parallelism->weights().load(parameters, trained, options.ignore);
+  run.data.parallelism().weights().load(parameters, trained, options.ignore);
 }
 
 bool holds_adapter(const std::filesystem::path& checkpoint) {
@@ -137,7 +92,7 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
   const json saved = read_saved_state(checkpoint);
   const TensorMap weights = without_base(model, model.weights());
   const TensorMap stored_weights = read_weights(model, checkpoint);
-  const Partition& partition = run.data.parallelism->weights();
+  const Partition& partition = run.data.parallelism().weights();
   LoadResult result{
       checkpoint, saved.at("user"),
       compare_weights(partition.whole_shapes(weights), stored_weights, options.ignore)};
@@ -150,19 +105,20 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
     const TensorMap stored =
         stepper.own_optimizer_state(read_stored_tensors(checkpoint, kOptimizerFile));
     const std::vector<std::string> ignore = optimizer_ignores(options.ignore, result.mismatch);
-    const Partition of_state = run.data.parallelism->updates().of_state(state);
+    const Partition of_state = run.data.parallelism().updates().of_state(state);
     check_fit(compare_weights(of_state.whole_shapes(state), stored, ignore),
               checkpoint / kOptimizerFile, options.strict);
     of_state.load(state, stored, ignore);
   }
   partition.load(weights, stored_weights, options.ignore);
-  run.data.averaged_weights.clear();
-  if (run.setup.recipe.scored_run) restore_clock_only(run.data, saved);
+  run.data.model_state.averages().clear();
+  if (run.setup.recipe.scored_run) run.data.clock.load_time(saved);
   if (options.weights_only) return result;
 
   run.data.user_state = result.user_state;
   if (options.clock) {
-    restore_clock(run, saved);
+    run.data.load(saved, run.fingerprints);
+    if (run.setup.train_data) run.data.clock.fit_to_epoch_of(run.setup.train_data->size());
     stepper.load(saved);
   }
   if (!has_all) return result;

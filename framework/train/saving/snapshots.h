@@ -4,12 +4,6 @@
 
 #include "train/step/stepper.h"
 
-namespace tactus {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
-
-}  // namespace tactus
-
 // From the files of a checkpoint back to a run.
 namespace tactus::detail {
 

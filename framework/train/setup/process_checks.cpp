@@ -25,9 +25,9 @@ void check_processes_match(const RunContext& run) {
       {"[distributed]",
        {setup.distributed.zero_stage, setup.distributed.reduce, setup.distributed.bucket_mib,
         setup.distributed.tensor_parallel.value_or(1)}},
-      {"checkpoint to start from; all must see the same run.dir", run.data.progress.now.batch}};
+      {"checkpoint to start from; all must see the same run.dir", run.data.clock.now().batch}};
   for (const auto& [name, weight] :
-       run.data.parallelism->weights().whole_shapes(run.data.model->weights())) {
+       run.data.parallelism().weights().whole_shapes(run.data.model->weights())) {
     own["model"][name] = weight.sizes().vec();
   }
 

@@ -25,7 +25,7 @@ class Attempt {
       : step_(step),
         run_(step.run),
         data_(run_.data),
-        parallelism_(*data_.parallelism),
+        parallelism_(data_.parallelism()),
         parts_(step.microbatching.split(whole)),
         size_(parts_.empty() ? 0 : parts_.front().samples()),
         total_(data_.device) {
@@ -70,7 +70,7 @@ class Attempt {
                         size_));
       }
       forget_outputs();
-      data_.gradients.clear();
+      data_.model_state.gradients().clear();
       if (data_.device.is_cuda()) ops::release_unused_gpu_memory();
       return false;
     }
@@ -122,9 +122,9 @@ class Attempt {
   // The weights of all microbatches and processes were added up before the first of them ran.
   void check_weights(const std::vector<double>& counted,
                      const std::shared_ptr<const Batch>& loaded) const {
-    if (data_.batch.host_copy && data_.batch.host_copy == loaded) return;
+    if (data_.pass.batch.host_copy && data_.pass.batch.host_copy == loaded) return;
     if (run_.setup.algorithms.empty() ||
-        data_.model->loss_weights(data_.batch.on_host()) == counted) {
+        data_.model->loss_weights(data_.pass.batch.on_host()) == counted) {
       return;
     }
     throw Error(
@@ -134,21 +134,22 @@ class Attempt {
 
   void pass_over(Batch& part, const std::vector<double>& weights, bool is_last) {
     const std::shared_ptr<const Batch> loaded = part.host_copy;
-    data_.batch = std::move(part);
+    data_.pass.batch = std::move(part);
     run_.emit(Event::BEFORE_FORWARD);
-    compute(data_.precision, [&] { data_.outputs = data_.model->forward(data_.batch); });
+    compute(data_.precision, [&] { data_.pass.outputs = data_.model->forward(data_.pass.batch); });
     run_.emit(Event::AFTER_FORWARD);
 
     run_.emit(Event::BEFORE_LOSS);
     check_weights(weights, loaded);
     compute(data_.precision, [&] {
-      data_.loss_sums = cache_ ? std::vector{cache_->next_loss(data_.outputs.at("embeddings"))}
-                               : data_.model->loss(data_.batch, data_.outputs);
+      data_.pass.loss_sums =
+          cache_ ? std::vector{cache_->next_loss(data_.pass.outputs.at("embeddings"))}
+                 : data_.model->loss(data_.pass.batch, data_.pass.outputs);
     });
     run_.emit(Event::AFTER_LOSS);
 
     run_.emit(Event::BEFORE_BACKWARD);
-    total_.add_sums(data_.loss_sums);
+    total_.add_sums(data_.pass.loss_sums);
     compute(Precision::Fp32, [&] { backward(is_last); });
     run_.emit(Event::AFTER_BACKWARD);
     forget_outputs();
@@ -156,7 +157,7 @@ class Attempt {
 
   void backward(bool is_last) const {
     parallelism_.begin_backward(is_last);
-    const at::Tensor share = total_.share_of(data_.loss_sums);
+    const at::Tensor share = total_.share_of(data_.pass.loss_sums);
     if (share.defined() && share.requires_grad()) {
       (step_.scaler != nullptr ? share * step_.scaler->scale() : share).backward();
     }
@@ -164,8 +165,8 @@ class Attempt {
   }
 
   void forget_outputs() const {
-    data_.outputs.clear();
-    data_.loss_sums.clear();
+    data_.pass.outputs.clear();
+    data_.pass.loss_sums.clear();
   }
 
   const StepParts& step_;
@@ -185,17 +186,17 @@ class Attempt {
 
 BatchResult accumulate_gradients(const StepParts& step) {
   StateData& data = step.run.data;
-  Batch whole = std::move(data.batch);
+  Batch whole = std::move(data.pass.batch);
   const at::Tensor generator = ops::generator_state(data.device);
   while (true) {
     Attempt attempt(step, whole);
     const std::int64_t too_many = attempt.run();
     if (too_many == 0) {
-      data.batch = std::move(whole);
+      data.pass.batch = std::move(whole);
       return attempt.result();
     }
     step.microbatching.halve(too_many);
-    data.gradients.clear();
+    data.model_state.gradients().clear();
     step.undo_forward();
     ops::set_generator_state(data.device, generator);
   }

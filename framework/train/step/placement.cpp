@@ -156,18 +156,18 @@ void place_model(RunContext& run) {
   if (run.setup.recipe.check_only && data.group->size() == 1 &&
       run.setup.distributed.shards_model()) {
     check_untouched(data.model->unique_parameters());
-    data.parallelism = std::make_shared<Parallelism>(
-        Parallelism::Parts{.trained = in_order_of_use(*data.model, trained)});
+    data.model_state.place(std::make_shared<Parallelism>(Parallelism::Parts{
+                               .trained = in_order_of_use(*data.model, trained)}),
+                           Gradients(TensorMap()));
     return;
   }
-  data.parallelism = Placer(run).place();
-  if (data.parallelism->sends_gradients_to_owners()) {
-    data.gradients = Gradients(trained, [group = data.mesh.data](const at::Tensor& squares) {
-      group->sum(squares, ProcessGroup::kEveryone)();
-    });
-  } else {
-    data.gradients = Gradients(trained, *data.parallelism);
-  }
+  const std::shared_ptr<Parallelism> parallelism = Placer(run).place();
+  const auto sum = [group = data.mesh.data](const at::Tensor& squares) {
+    group->sum(squares, ProcessGroup::kEveryone)();
+  };
+  data.model_state.place(parallelism, parallelism->sends_gradients_to_owners()
+                                          ? Gradients(trained, sum)
+                                          : Gradients(trained, *parallelism));
 }
 
 }  // namespace tactus::detail

@@ -18,7 +18,7 @@ namespace {
 void log_adapter_size(const StateData& data) {
   std::int64_t count = 0;
   const TensorMap adapter = without_base(*data.model, data.model->unique_parameters());
-  for (const auto& [name, whole] : data.parallelism->weights().whole_shapes(adapter)) {
+  for (const auto& [name, whole] : data.parallelism().weights().whole_shapes(adapter)) {
     count += whole.numel();
   }
   log::info("Training only an adapter, of {} parameters", with_commas(count));
@@ -76,9 +76,9 @@ void Stepper::attach_optimizer() {
   const StateData& data = run_.data;
   if (adapter_of(*data.model) != nullptr) log_adapter_size(data);
   if (data.optimizer->can_update_parts()) {
-    data.optimizer->set_partition(data.parallelism->updates());
+    data.optimizer->set_partition(data.parallelism().updates());
   }
-  data.optimizer->attach(data.parallelism->tensors_to_update());
+  data.optimizer->attach(data.parallelism().tensors_to_update());
   data.optimizer->set_norms(norm_parameters_of(*data.model));
   const bool can_here = ops::is_gpu(data.device) && data.optimizer->can_step_on_device() &&
                         ops::is_gpu_route_enabled(ops::Operation::OptimizerStep);
@@ -89,7 +89,7 @@ void Stepper::attach_optimizer() {
 
 TensorMap Stepper::own_optimizer_state(TensorMap state) const {
   for (const auto& [name, parameter] : run_.data.model->unique_parameters()) {
-    if (!run_.data.parallelism->leaves_to_another(name)) continue;
+    if (!run_.data.parallelism().leaves_to_another(name)) continue;
     std::erase_if(state, [prefix = name + "."](const auto& entry) {
       return entry.first.starts_with(prefix);
     });
@@ -97,33 +97,36 @@ TensorMap Stepper::own_optimizer_state(TensorMap state) const {
   return state;
 }
 
-StepResult Stepper::step(double lr_factor, const std::function<bool()>& can_roll_back) {
+StepResult Stepper::step(const std::function<bool()>& can_roll_back) {
   StateData& data = run_.data;
-  data.gradients.clear();
-  data.loss = std::numeric_limits<double>::quiet_NaN();
-  if (recovery_.leaves_out(data.progress.now.batch + 1)) {
+  data.model_state.gradients().clear();
+  data.step.set_loss(std::numeric_limits<double>::quiet_NaN());
+  if (recovery_.leaves_out(data.clock.now().batch + 1)) {
     run_.engine.records().flush();
     LossTotal none(data.device);
-    return {StepAction::Skip, tally_batch(run_, {.tokens = data.batch.tokens()}, none).tokens};
+    data.step.count_skip();
+    return {StepAction::Skip, tally_batch(run_, {.tokens = data.pass.batch.tokens()}, none).tokens};
   }
 
-  for (const auto& module : data.held_in_eval_mode) module->eval();
+  data.model_state.renew_holds();
   const BufferBackup backup(buffers_);
   run_.emit(Event::BEFORE_TRAIN_BATCH);
   const auto [total, tokens] =
       accumulate_gradients({run_, microbatching_, scaler_.get(), [&] { backup.restore(); }});
-  return {conclude(total, lr_factor, backup, can_roll_back), tokens};
+  const StepAction action = conclude(total, backup, can_roll_back);
+  if (action == StepAction::Skip) data.step.count_skip();
+  return {action, tokens};
 }
 
-StepAction Stepper::conclude(const LossTotal& total, double lr_factor, const BufferBackup& backup,
+StepAction Stepper::conclude(const LossTotal& total, const BufferBackup& backup,
                              const std::function<bool()>& can_roll_back) {
   StateData& data = run_.data;
-  const std::int64_t number = data.progress.now.batch + 1;
+  const std::int64_t number = data.clock.now().batch + 1;
   const at::Tensor loss = total.mean();
-  data.loss = ops::Reading(loss);
+  data.step.set_loss(ops::Reading(loss));
   const std::vector<std::string> terms = data.model->loss_names();
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    data.logged[terms[i]] = ops::Reading(total.mean_of(i));
+    data.logged.add(terms[i], ops::Reading(total.mean_of(i)));
   }
   finalize_gradients();
   run_.emit(Event::AFTER_TRAIN_BATCH);
@@ -133,22 +136,23 @@ StepAction Stepper::conclude(const LossTotal& total, double lr_factor, const Buf
     return StepAction::Skip;
   }
 
-  const at::Tensor norm = data.gradients.latest_norm_on_device();
+  const at::Tensor norm = data.model_state.gradients().latest_norm_on_device();
   const at::Tensor is_bad = ~(loss.isfinite() & norm.isfinite());
-  StepHealth health{number, data.loss, ops::Reading(norm)};
+  StepHealth health{number, data.step.loss(), ops::Reading(norm)};
   if (scaler_) {
-    data.logged["loss_scale"] = health.loss_scale = ops::Reading(scaler_->scale());
+    health.loss_scale = ops::Reading(scaler_->scale());
+    data.logged.add("loss_scale", health.loss_scale);
     scaler_->update(loss, norm);
   }
   if (reads_late()) {
-    update_weights(lr_factor, is_bad, backup);
+    update_weights(is_bad, backup);
     run_.engine.records().flush();
     unread_ = health;
     return StepAction::Apply;
   }
   const StepAction action = check_step(health, run_.setup.recovery, recovery_, can_roll_back);
   if (action == StepAction::Apply) {
-    update_weights(lr_factor, is_bad, backup);
+    update_weights(is_bad, backup);
   } else {
     backup.restore();
   }
@@ -156,7 +160,7 @@ StepAction Stepper::conclude(const LossTotal& total, double lr_factor, const Buf
 }
 
 void Stepper::finalize_gradients() {
-  Gradients& gradients = run_.data.gradients;
+  Gradients& gradients = run_.data.model_state.gradients();
   if (!scaler_) {
     gradients.measure_shares();
     return;
@@ -167,16 +171,17 @@ void Stepper::finalize_gradients() {
 }
 
 // `is_bad` is only true on the device's word, when the host has not looked.
-void Stepper::update_weights(double lr_factor, const at::Tensor& is_bad,
-                             const BufferBackup& backup) {
+void Stepper::update_weights(const at::Tensor& is_bad, const BufferBackup& backup) {
   StateData& data = run_.data;
-  data.parallelism->update([&] {
+  const double lr_factor = data.step.lr_factor();
+  data.parallelism().update([&] {
     if (steps_on_device_) {
-      data.optimizer->step_on_device(lr_factor, data.gradients.pending_scale_on_device(), is_bad);
-      data.gradients.forget_scale();
+      data.optimizer->step_on_device(
+          lr_factor, data.model_state.gradients().pending_scale_on_device(), is_bad);
+      data.model_state.gradients().forget_scale();
       backup.restore_if(is_bad);
     } else {
-      data.optimizer->step(lr_factor, data.gradients.pending_scale());
+      data.optimizer->step(lr_factor, data.model_state.gradients().pending_scale());
     }
   });
   copy_from_first(*data.group, buffers_, data.device);
@@ -186,7 +191,7 @@ void Stepper::check_pending_step() {
   const std::optional<StepHealth> health = std::exchange(unread_, {});
   if (health && check_step(*health, run_.setup.recovery, recovery_, [] { return false; }) !=
                     StepAction::Apply) {
-    ++run_.data.skipped_steps;
+    run_.data.step.count_skip();
   }
 }
 

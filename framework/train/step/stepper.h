@@ -30,10 +30,14 @@ class Stepper {
   /// After FIT_START, when algorithms have added their buffers.
   void begin_fit() { buffers_ = run_.data.model->unique_buffers(); }
 
+  /// Before BATCH_START: asks the schedule for the rate of the next step.
+  void choose_rate() {
+    run_.data.step.set_rate(run_.data.optimizer->learning_rate(), run_.lr_factor());
+  }
   /// Computes the gradient of the state's batch and, if the step is sound, updates the weights.
   /// Where results are read late it returns Apply: the device decides, and the next flush of the
   /// records learns what it did.
-  StepResult step(double lr_factor, const std::function<bool()>& can_roll_back);
+  StepResult step(const std::function<bool()>& can_roll_back);
 
   Microbatching& microbatching() { return microbatching_; }
   const Microbatching& microbatching() const { return microbatching_; }
@@ -51,10 +55,10 @@ class Stepper {
   /// Whether the host reads a step's results during the next, so that it never waits for a GPU.
   /// A rollback must be decided before the weights change.
   bool reads_late() const { return steps_on_device_ && !run_.setup.recovery.rollback; }
-  StepAction conclude(const LossTotal& total, double lr_factor, const BufferBackup& backup,
+  StepAction conclude(const LossTotal& total, const BufferBackup& backup,
                       const std::function<bool()>& can_roll_back);
   void finalize_gradients();
-  void update_weights(double lr_factor, const at::Tensor& is_bad, const BufferBackup& backup);
+  void update_weights(const at::Tensor& is_bad, const BufferBackup& backup);
   void check_pending_step();
 
   RunContext& run_;

@@ -60,13 +60,13 @@ std::int64_t tally_passes(RunContext& run, const PassReport& own, LossTotal& los
   loss.set_sums(all.narrow(0, 0, sums.numel()));
 
   const bool everyone_reads = own.may_retry || !ops::is_gpu(data.device);
-  if (!everyone_reads && data.parallelism->has_every_gradient(own.had_gradients)) {
+  if (!everyone_reads && data.parallelism().has_every_gradient(own.had_gradients)) {
     return own.too_many;
   }
   const at::Tensor on_host = all.slice(0, sums.numel()).cpu();
   const std::span totals(on_host.const_data_ptr<double>(), numbers.size());
   if (everyone_reads) agree_on_time(run, totals[0]);
-  data.parallelism->drop_unused_gradients({totals.begin() + 1 + world.size(), totals.end()});
+  data.parallelism().drop_unused_gradients({totals.begin() + 1 + world.size(), totals.end()});
   return static_cast<std::int64_t>(std::ranges::max(totals.subspan(1, world.size())));
 }
 

@@ -29,6 +29,7 @@ class Optimizer;
 namespace detail {
 struct StateData;
 struct StepFigures;
+class StepResults;
 }  // namespace detail
 
 /// How the work is shared among processes.
@@ -126,6 +127,8 @@ class State {
   nlohmann::json& user_state();
 
  private:
+  const detail::StepResults& results() const;
+
   detail::StateData& data_;
   /// Set for a logger, whose record may be of an earlier step than the one under way.
   const detail::StepFigures* step_;

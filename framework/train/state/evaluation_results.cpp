@@ -1,0 +1,34 @@
+#include "train/state/evaluation_results.h"
+
+#include <algorithm>
+
+#include "tactus/train/metric_set.h"
+#include "tactus/train/model.h"
+
+namespace tactus::detail {
+
+EvaluationResults::EvaluationResults(const TrainerSetup& setup) {
+  for (const Evaluator& evaluator : setup.evaluators) evaluator_names_.push_back(evaluator.name);
+  std::ranges::copy(setup.model->loss_names(), std::back_inserter(metric_names_));
+  for (const auto& [name, metric] : setup.metrics) {
+    if (const auto* const set = dynamic_cast<const MetricSet*>(metric.get())) {
+      for (const std::string& figure : set->names()) from_sets_.insert(figure);
+    } else {
+      metric_names_.push_back(name);
+    }
+  }
+  for (const std::string& name : metric_names_) from_sets_.erase(name);
+  std::ranges::copy(from_sets_, std::back_inserter(metric_names_));
+}
+
+void EvaluationResults::save(nlohmann::json& saved) const { saved["evaluations"] = latest_; }
+
+void EvaluationResults::load(const nlohmann::json& saved, const nlohmann::json& fingerprints) {
+  saved.at("evaluations").get_to(latest_);
+  std::erase_if(latest_, [&](const auto& entry) {
+    const auto data_of = nlohmann::json::json_pointer("/evaluators") / entry.first;
+    return saved.at("fingerprints").value(data_of, "") != fingerprints.value(data_of, "");
+  });
+}
+
+}  // namespace tactus::detail
