@@ -7,11 +7,11 @@ add_subdirectory(ops)
 tactus_layer(weights TORCH USES core PUBLISHES weights/*.h pretrained/whole_weights.h)
 add_subdirectory(distributed)
 tactus_layer(data TORCH USES core
-  PUBLISHES data/batch*.h data/dataset.h data/sample_origin.h data/source_summary.h)
+  PUBLISHES data/batch.h data/batch_shape.h data/dataset.h data/sample_origin.h data/source_summary.h)
 tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
 tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$"
-  USES checkpoint data optim LINKS tactus::boost)
+  PUBLISHES data/batch_source.h train/*.h USES checkpoint data optim LINKS tactus::boost)
 tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
   WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
   LINKS tactus::crc32c utf8proc::utf8proc)

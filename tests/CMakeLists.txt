@@ -73,10 +73,12 @@ tactus_test_target(many_runs torch support/many_runs_main.cpp)
 target_link_libraries(many_runs PRIVATE $<TARGET_NAME_IF_EXISTS:tactus::mpi>)
 # Its own version of one of MPI's functions must serve the module too.
 target_link_options(many_runs PRIVATE LINKER:--export-dynamic-symbol=MPI_Iallgatherv)
+tactus_test_target(walker torch support/walker_main.cpp)
+target_include_directories(walker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 tactus_test_target(group_member torch distributed/group_member.cpp)
 tactus_test_target(engine_only torch ENGINE support/engine_only_main.cpp)
 add_dependencies(tactus_tests
-  tactus custom_callback plain_module sabotaged many_runs group_member engine_only)
+  tactus custom_callback plain_module sabotaged many_runs group_member engine_only walker)
 
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=address TACTUS_HAS_ASAN)

@@ -59,8 +59,7 @@ void Distillation::check(const Model& model) const {
 }
 
 bool Distillation::matches(Event event, const State& state) const {
-  const bool has_training_data = state.progress().batches_per_epoch.has_value();
-  return event == Event::AFTER_LOSS || (event == Event::INIT && has_training_data);
+  return event == Event::AFTER_LOSS || (event == Event::INIT && state.has_training_data());
 }
 
 void Distillation::apply(Event event, State& state, Control& /*control*/) {

@@ -130,7 +130,7 @@ MlflowLogger::~MlflowLogger() = default;
 
 // Scoring a checkpoint sends nothing, so it needs no server.
 void MlflowLogger::init(const State& state, Control& /*control*/) {
-  if (!state.progress().batches_per_epoch) return;
+  if (!state.has_training_data()) return;
   if (state.run_dir().empty()) throw InputError("it needs run.dir");
   const mlflow::Client checked(options_.tracking_uri.value_or(""));
 }

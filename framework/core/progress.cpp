@@ -61,6 +61,11 @@ bool Progress::emits(Event closing) const {
 }
 
 Time Progress::resolve(Time span) const {
+  if (!has_epochs && span.unit() <= TimeUnit::Epoch && span.count() > 0) {
+    throw InputError(
+        std::format("{} needs epochs, and the batch source has none; use ba, sp, tok or wall time",
+                    span.to_string()));
+  }
   if (span.unit() != TimeUnit::Duration) return span;
   const TimeUnit unit = max_duration.unit();
   if (unit != TimeUnit::Epoch && unit != TimeUnit::Iteration) return span.of(max_duration);

@@ -71,4 +71,20 @@ std::vector<RandomKey> Batch::token_keys(std::uint64_t stream) const {
   return result;
 }
 
+void detail::check_layout(const Batch& batch, std::string_view maker) {
+  if (!batch.offsets.empty() && std::ssize(batch.offsets) != batch.samples() + 1) {
+    throw Error(std::format("the {} gave {} offsets for {} samples; expected one more", maker,
+                            batch.offsets.size(), batch.samples()));
+  }
+  const auto check_rows = [&](const TensorMap& tensors, std::int64_t rows, std::string_view kind) {
+    for (const auto& [name, tensor] : tensors) {
+      if (tensor.dim() > 0 && tensor.size(0) == rows) continue;
+      throw Error(std::format("the {}'s tensor \"{}\" needs one row for each of {} {}", maker, name,
+                              rows, kind));
+    }
+  };
+  check_rows(batch.per_sample, batch.samples(), "samples");
+  check_rows(batch.per_token, batch.tokens(), "tokens");
+}
+
 }  // namespace tactus

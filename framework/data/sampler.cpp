@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <format>
 
 #include "data/length_pool.h"
 #include "data/permutation.h"
@@ -16,14 +15,6 @@ namespace {
 constexpr std::uint64_t kOrderStream = 0;
 constexpr std::uint64_t kSampleStream = 1;
 constexpr std::uint64_t kPoolStream = 2;
-
-void check_rows(const TensorMap& tensors, std::int64_t rows, std::string_view kind) {
-  for (const auto& [name, tensor] : tensors) {
-    if (tensor.dim() > 0 && tensor.size(0) == rows) continue;
-    throw Error(std::format("the dataset's tensor \"{}\" needs one row for each of {} {}", name,
-                            rows, kind));
-  }
-}
 
 std::int64_t length_of(const Dataset& data, std::int64_t index, const BatchShape& shape) {
   const std::int64_t whole = data.tokens_in(index);
@@ -121,12 +112,7 @@ Batch Sampler::load(const BatchPlan& plan) const {
   const RandomKey epoch = key[kSampleStream][plan.start.epoch];
   for (const std::int64_t index : indices) batch.keys.push_back(epoch[index]);
 
-  if (!batch.offsets.empty() && batch.offsets.size() != indices.size() + 1) {
-    throw Error(std::format("the dataset gave {} offsets for {} samples; expected one more",
-                            batch.offsets.size(), indices.size()));
-  }
-  check_rows(batch.per_sample, batch.samples(), "samples");
-  check_rows(batch.per_token, batch.tokens(), "tokens");
+  check_layout(batch, "dataset");
   if (plan.shape.max_length) {
     truncate_samples(batch, *plan.shape.max_length, data->keeps_last_token());
   }

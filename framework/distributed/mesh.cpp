@@ -14,8 +14,4 @@ Mesh::Mesh(std::shared_ptr<ProcessGroup> all, int tensor_size)
   }
 }
 
-Placement Mesh::data_placement(const Placement& in_world, int tensor_size) {
-  return {.rank = in_world.rank / tensor_size, .size = in_world.size / tensor_size};
-}
-
 }  // namespace tactus::detail

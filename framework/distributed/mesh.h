@@ -15,9 +15,6 @@ struct Mesh {
   /// Every process must call it. `tensor_size` divides their number.
   explicit Mesh(std::shared_ptr<ProcessGroup> all, int tensor_size = 1);
 
-  /// A process's place in its data group, before there is a Mesh.
-  static Placement data_placement(const Placement& in_world, int tensor_size);
-
   std::shared_ptr<ProcessGroup> world;
   std::shared_ptr<ProcessGroup> data;
   std::shared_ptr<ProcessGroup> tensor;

@@ -13,6 +13,7 @@ const detail::StepResults& State::results() const {
   return step_ != nullptr ? step_->results : data_.step;
 }
 const std::filesystem::path& State::run_dir() const { return data_.run_dir; }
+bool State::has_training_data() const { return data_.has_training_data; }
 const c10::Device& State::device() const { return data_.device; }
 Precision State::precision() const { return data_.precision; }
 int State::rank() const { return data_.group->rank(); }

@@ -59,7 +59,7 @@ Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
     at::manual_seed(run.context.setup.run.seed);
     run.context.emit(Event::INIT);
     detail::place_model(run.context);
-    if (run.context.setup.train_data) run.stepper.attach_optimizer();
+    if (run.context.setup.has_training_data()) run.stepper.attach_optimizer();
 
     run.context.emit(Event::BEFORE_LOAD);
     run.storage.start_or_resume();
@@ -72,7 +72,9 @@ Trainer::~Trainer() = default;
 
 void Trainer::fit() {
   guarded(*run_, [this] {
-    if (!run_->context.setup.train_data) throw InputError("fit() needs train_data");
+    if (!run_->context.setup.has_training_data()) {
+      throw InputError("fit() needs train_data or a batch_source");
+    }
     const at::AutoGradMode with_gradients(true);
     run_->mirror->around([this] { detail::train(*run_); });
   });

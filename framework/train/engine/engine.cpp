@@ -22,10 +22,14 @@ Stage stage_of(const Callback& callback) {
   return dynamic_cast<const Logger*>(&callback) != nullptr ? Stage::Loggers : Stage::Callbacks;
 }
 
+std::string_view kind_of(const Component& component) {
+  if (dynamic_cast<const BatchSource*>(&component) != nullptr) return "batch source";
+  return dynamic_cast<const Algorithm*>(&component) != nullptr ? "algorithm" : "callback";
+}
+
 std::string failure_text(const Component& component, std::string_view occasion) {
-  const bool is_algorithm = dynamic_cast<const Algorithm*>(&component) != nullptr;
-  return std::format("{} \"{}\" failed at {}: {}", is_algorithm ? "algorithm" : "callback",
-                     component.name(), occasion, message_of());
+  return std::format("{} \"{}\" failed at {}: {}", kind_of(component), component.name(), occasion,
+                     message_of());
 }
 
 }  // namespace
@@ -47,14 +51,14 @@ struct Engine::Signals {
   std::array<boost::signals2::signal<void()>, kEventCount> by_event;
 };
 
-Engine::Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
-               std::vector<std::shared_ptr<Callback>> callbacks)
+Engine::Engine(StateData& data, const TrainerSetup& setup)
     : data_(data),
-      algorithms_(std::move(algorithms)),
-      callbacks_(std::move(callbacks)),
+      algorithms_(setup.algorithms),
+      callbacks_(setup.callbacks),
       signals_(std::make_unique<Signals>()) {
   for (const auto& algorithm : algorithms_) components_.push_back(algorithm.get());
   for (const auto& callback : callbacks_) components_.push_back(callback.get());
+  if (setup.batch_source) components_.push_back(setup.batch_source.get());
   make_names_unique();
   for (const auto& callback : callbacks_) {
     if (auto* const tracer = dynamic_cast<Tracer*>(callback.get())) tracers_.push_back(tracer);
@@ -110,6 +114,11 @@ void Engine::call_component(const Component& component, std::string_view occasio
   if (data_.requests.wants_stop() && !was_stopping) data_.requests.credit_stop_to(component.name());
 }
 
+void Engine::call_with_control(const Component& component, std::string_view occasion,
+                               const Subscriber& work) {
+  call_component(component, occasion, [&] { work(state_, control_); });
+}
+
 void Engine::trace(Event event, const Component* component,
                    const std::function<void()>& call) const {
   if (tracers_.empty()) {
@@ -131,7 +140,7 @@ Subscription Engine::subscribe(Event event, Subscriber subscriber) {
   lambda.set_name("subscriber");
   const boost::signals2::connection connection = (*signals_)[event].connect(
       static_cast<int>(Stage::Callbacks), [=, this, subscriber = std::move(subscriber)] {
-        call_component(lambda, to_string(event), [&] { subscriber(state_, control_); });
+        call_with_control(lambda, to_string(event), subscriber);
       });
   return Subscription([connection] { connection.disconnect(); });
 }

@@ -10,6 +10,7 @@
 #include "tactus/train/logger.h"
 #include "tactus/train/subscription.h"
 #include "tactus/train/tracer.h"
+#include "tactus/train/trainer.h"
 #include "train/engine/records.h"
 
 namespace tactus::detail {
@@ -18,8 +19,7 @@ namespace tactus::detail {
 /// the loggers come first and the algorithms last.
 class Engine {
  public:
-  Engine(StateData& data, std::vector<std::shared_ptr<Algorithm>> algorithms,
-         std::vector<std::shared_ptr<Callback>> callbacks);
+  Engine(StateData& data, const TrainerSetup& setup);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   /// Closes, and logs any failure to.
@@ -29,6 +29,9 @@ class Engine {
   Records& records() { return records_; }
   /// Tells every callback.
   void announce_checkpoint(const WrittenCheckpoint& checkpoint);
+  /// Calls a component outside any event, with what an event would give it.
+  void call_with_control(const Component& component, std::string_view occasion,
+                         const Subscriber& work);
   /// It runs after the callbacks.
   Subscription subscribe(Event event, Subscriber subscriber);
 
@@ -38,7 +41,7 @@ class Engine {
   void close_quietly() noexcept;
   bool is_closed() const { return closed_; }
 
-  /// The algorithms, then the callbacks.
+  /// The algorithms, the callbacks, and any batch source of the user's.
   const std::vector<Component*>& components() const { return components_; }
 
  private:

@@ -37,6 +37,7 @@ StateData initial_state(const TrainerSetup& setup) {
     throw InputError(problems.front().message);
   }
   return {.run_dir = setup.recipe.scored_run.value_or(setup.run.dir),
+          .has_training_data = setup.has_training_data(),
           .group = mesh.world,
           .mesh = mesh,
           .strategy = is_alone ? Strategy::SingleProcess
@@ -54,7 +55,7 @@ StateData initial_state(const TrainerSetup& setup) {
 RunContext::RunContext(TrainerSetup given)
     : setup(completed(std::move(given))),
       fingerprints(fingerprints_of(setup)),
-      engine(data, setup.algorithms, setup.callbacks),
+      engine(data, setup),
       data(initial_state(setup)),
       stopwatch(setup.clock) {}
 

@@ -83,6 +83,7 @@ class SinglePass {
 
 void score_batch(RunContext& run, LossTotal& loss) {
   StateData& data = run.data;
+  PassValues& pass = data.pass;
   Model& model = *data.model;
   const auto compute = [&](const std::function<void()>& work) {
     const ops::AutocastScope autocast(data.device.type(), data.precision);
@@ -94,17 +95,16 @@ void score_batch(RunContext& run, LossTotal& loss) {
 
   run.emit(Event::EVAL_BATCH_START);
   run.emit(Event::EVAL_BEFORE_FORWARD);
-  compute([&] { data.pass.outputs = model.forward(data.pass.batch); });
+  compute([&] { pass.outputs = model.forward(pass.batch); });
   run.emit(Event::EVAL_AFTER_FORWARD);
-  loss.add_weights(model.loss_weights(data.pass.batch.on_host()));
+  loss.add_weights(model.loss_weights(pass.batch.on_host()));
   compute([&] {
-    loss.add_sums(model.loss(data.pass.batch, data.pass.outputs));
+    loss.add_sums(model.loss(pass.batch, pass.outputs));
     if (std::ranges::any_of(run.setup.metrics, needs_predictions)) {
-      data.pass.outputs.merge(model.predictions(data.pass.batch, data.pass.outputs));
+      pass.outputs.merge(model.predictions(pass.batch, pass.outputs));
     }
   });
-  for (const auto& [name, metric] : run.setup.metrics)
-    metric->update(data.pass.batch, data.pass.outputs);
+  for (const auto& [name, metric] : run.setup.metrics) metric->update(pass.batch, pass.outputs);
   run.emit(Event::EVAL_BATCH_END);
 }
 

@@ -3,13 +3,11 @@
 #include <array>
 #include <utility>
 
-#include "data/loader.h"
 #include "tactus/core/log.h"
 #include "tactus/train/remote_logger.h"
 #include "train/evaluation/evaluation.h"
+#include "train/feed/batch_feed.h"
 #include "train/saving/checkpointer.h"
-#include "train/setup/batching.h"
-#include "train/step/device_batch.h"
 
 namespace tactus::detail {
 namespace {
@@ -28,14 +26,7 @@ class TrainingLoop {
         data_(run.data),
         clock_(run.data.clock),
         checkpointer_(checkpointer),
-        loader_(
-            training_sampler(run.setup),
-            [&run](Batch& batch) {
-              run.data.model->prepare(batch);
-              pin(batch, run.data.device);
-            },
-            run.setup.train.loader_threads,
-            [&run](const Progress& at, BatchShape& shape) { shape_batch(run.setup, at, shape); }) {}
+        feed_(run) {}
 
   void fit() {
     run_.emit(Event::FIT_START);
@@ -77,9 +68,11 @@ class TrainingLoop {
 
   void train_batch() {
     run_.emit(Event::BEFORE_DATALOADER);
+    std::optional<LoadedBatch> loaded = feed_.next();
+    if (!loaded) return;  // the source has ended, and with it the run
     // The samples count as loaded, whatever algorithms make of them: they are the place in the
     // data.
-    auto [batch, samples, planned_tokens, completes_epoch] = loader_.batch_at(clock_.progress());
+    auto& [batch, samples, planned_tokens, completes_epoch] = *loaded;
     data_.pass.batch = std::move(batch);
     run_.emit(Event::AFTER_DATALOADER);
     clock_.plan_batch(samples,
@@ -150,17 +143,17 @@ class TrainingLoop {
   StateData& data_;
   RunClock& clock_;
   Checkpointer& checkpointer_;
-  Loader loader_;
+  BatchFeed feed_;
 };
 
 std::string resume_hint(const StateData& data) {
-  if (data.clock.progress().reached_max_duration())
-    return "A longer train.max_duration extends it.";
-  if (data.requests.stopped_by().empty()) {
+  const Progress& progress = data.clock.progress();
+  if (progress.reached_max_duration()) return "A longer train.max_duration extends it.";
+  const std::string& stopper = data.requests.stopped_by();
+  if (stopper.empty()) {
     return "A callback in another process stopped it; change or remove that to go on.";
   }
-  return std::format("\"{}\" stopped it; change or remove that to go on.",
-                     data.requests.stopped_by());
+  return std::format("\"{}\" stopped it; change or remove that to go on.", stopper);
 }
 
 void warn_of_finished_run(const RunContext& run) {

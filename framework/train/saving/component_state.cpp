@@ -25,6 +25,16 @@ std::string rank_prefix(int rank, const Component& component) {
   return std::format("ranks/{}/{}/", rank, component.name());
 }
 
+// On other processes, such a source would repeat some of its data or leave some out.
+void check_has_one_position(const BatchSource& source, const TensorMap& tensors, int processes) {
+  for (int rank = 0; rank < processes; ++rank) {
+    if (!tensors.contains(rank_prefix(rank, source) + "values")) continue;
+    throw InputError(std::format(
+        "the checkpoint has a position of \"{}\" for each process; resume it with {} of them",
+        source.name(), processes));
+  }
+}
+
 }  // namespace
 
 void capture_components(const RunContext& run, json& values, TensorMap& tensors) {
@@ -71,8 +81,11 @@ TensorMap capture_rank_states(const RunContext& run) {
   return tensors;
 }
 
-void restore_rank_states(RunContext& run, const TensorMap& tensors) {
+void restore_rank_states(RunContext& run, const TensorMap& tensors, int saved_processes) {
   const ProcessGroup& group = *run.data.group;
+  if (run.setup.batch_source && saved_processes != group.size()) {
+    check_has_one_position(*run.setup.batch_source, tensors, saved_processes);
+  }
   for (Component* const component : run.engine.components()) {
     if (group.is_first() && tensors.contains(rank_prefix(group.size(), *component) + "values")) {
       log::warning("the checkpoint has state for \"{}\" from more processes than this run has",

@@ -2,7 +2,7 @@
 
 #include "train/engine/run_context.h"
 
-// The callbacks' and algorithms' part of a checkpoint.
+// The components' part of a checkpoint.
 namespace tactus::detail {
 
 /// Adds what rank 0's components store for the whole run.
@@ -11,7 +11,7 @@ void restore_components(RunContext& run, nlohmann::json values, const TensorMap&
 
 /// What this process's components store for its rank alone, as tensors on the CPU.
 TensorMap capture_rank_states(const RunContext& run);
-void restore_rank_states(RunContext& run, const TensorMap& tensors);
+void restore_rank_states(RunContext& run, const TensorMap& tensors, int saved_processes);
 
 /// JSON has no infinity or NaN, so {"$float": "inf"} stands for one.
 void encode_floats(nlohmann::json& value);

@@ -38,9 +38,12 @@ class ForeignLoader {
                       compare_weights(partition.whole_shapes(weights), stored, options_.ignore)};
     check_fit(result.mismatch, options_.from, options_.strict);
 
-    const bool continues = !options_.weights_only && run_.setup.train_data;
+    const bool continues = !options_.weights_only && run_.setup.has_training_data();
     const std::optional<ForeignProgress> progress = continues ? source_->progress() : std::nullopt;
     if (continues && options_.clock && !progress) lacks("step count", "load.clock = false");
+    if (continues && options_.clock && run_.setup.batch_source) {
+      lacks("position of the batch source", "load.clock = false");
+    }
     if (continues && options_.optimizer) load_adam_state(progress, result.mismatch);
     partition.load(weights, stored, options_.ignore);
     run_.data.model_state.averages().clear();

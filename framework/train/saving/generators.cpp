@@ -3,6 +3,7 @@
 #include <format>
 
 #include "ops/generator.h"
+#include "train/setup/batching.h"
 
 namespace tactus::detail {
 namespace {
@@ -25,8 +26,8 @@ TensorMap generator_states(const RunContext& run) {
 }
 
 void restore_generators(const RunContext& run, const TensorMap& saved) {
-  const RandomKey stream =
-      RandomKey(run.setup.run.seed)[2][run.data.clock.now().batch][run.data.mesh.data->rank()];
+  const RandomKey streams = RandomKey(run.setup.run.seed)[kGeneratorStream];
+  const RandomKey stream = streams[run.data.clock.now().batch][run.data.mesh.data->rank()];
   for (const auto& [name, device] : generators_of(run)) {
     if (saved.contains(name)) {
       ops::set_generator_state(device, saved.at(name));

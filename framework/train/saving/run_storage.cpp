@@ -38,7 +38,7 @@ RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
   found.any = found.any || saved.at("fingerprints") != run.fingerprints ||
               !run.data.clock.has_length_of(saved);
   if (differs(run, saved, "vocabulary")) changes.emplace_back("the vocabulary");
-  if (run.setup.train_data && differs(run, saved, "training data")) {
+  if (run.setup.has_training_data() && differs(run, saved, "training data")) {
     changes.emplace_back("the training data");
   }
   for (const std::string& change : changes) {
@@ -200,7 +200,7 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
     stepper_.microbatching().set_found_size({});
   }
   repeats_history_ = !changed;
-  if (run_.setup.train_data && run_.data.is_finished() && !decisive.empty()) {
+  if (run_.setup.has_training_data() && run_.data.is_finished() && !decisive.empty()) {
     throw InputError(
         std::format("{} has finished, and these have changed since: {}. Use {} to train the new "
                     "recipe, or a longer train.max_duration to go on with it.",

@@ -27,9 +27,9 @@ void restore_trained_weights(RunContext& run, const json& saved, const TensorMap
   const TensorMap parameters = run.data.model->unique_parameters();
   const std::string averager = saved.value("averaged_by", "");
   if (options.clock && !averager.empty() && averager == averager_among(run.setup.algorithms)) {
+    TensorMap& averages = run.data.model_state.averages();
     for (const auto& [name, parameter] : parameters) {
-      if (trained.contains(name))
-        run.data.model_state.averages()[name] = parameter.detach().clone();
+      if (trained.contains(name)) averages[name] = parameter.detach().clone();
     }
   }
   run.data.parallelism().weights().load(parameters, trained, options.ignore);
@@ -77,7 +77,8 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
                    const LoadOptions& options) {
   const bool has_all = !read_manifest(checkpoint).weights_only;
   // A Trainer without training data has no use for an optimizer.
-  const bool with_optimizer = options.optimizer && !options.weights_only && run.setup.train_data;
+  const bool with_optimizer =
+      options.optimizer && !options.weights_only && run.setup.has_training_data();
   if (with_optimizer && !has_all) {
     throw InputError(
         checkpoint.string() +
@@ -130,7 +131,7 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
                   [](const auto& entry) { return entry.first.starts_with(kTrainedPrefix); });
     tensors = materialized(std::move(tensors));
     restore_components(run, saved.at("components"), tensors);
-    restore_rank_states(run, tensors);
+    restore_rank_states(run, tensors, saved.at("processes"));
     restore_generators(run, tensors);
   }
   return result;

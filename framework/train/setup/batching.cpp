@@ -1,25 +1,36 @@
 #include "train/setup/batching.h"
 
-#include "distributed/mesh.h"
-#include "distributed/world.h"
+#include <format>
+
 #include "train/engine/engine.h"
-#include "train/setup/layout_checks.h"
+#include "train/feed/indexed_source.h"
 
 namespace tactus::detail {
+namespace {
 
-Sampler training_sampler(const TrainerSetup& setup) {
-  const Placement place =
-      Mesh::data_placement(setup.world->group()->placement(), tensor_group_size(setup));
-  // Child 0 of every seed's key is left to evaluation.
-  return {setup.train_data,
-          setup.train.batch_size,
-          setup.train.shuffle,
-          RandomKey(setup.run.seed)[1],
-          place.rank,
-          place.size,
-          setup.train.drop_last,
-          setup.train.bucket_by_length};
+// A callback's times are refused as it first uses them.
+void check_times(const TrainerSetup& setup, const Progress& progress) {
+  const auto check = [](const std::string& place, const std::function<void()>& use) {
+    try {
+      use();
+    } catch (const InputError& error) {
+      throw InputError(std::format("{}: {}", place, error.what()));
+    }
+  };
+  const auto check_time = [&](const std::string& place, const std::optional<Time>& time) {
+    if (time) check(place, [&, span = *time] { progress.resolve(span); });
+  };
+  check_time("train.max_duration", setup.train.max_duration);
+  check_time("train.iteration_length", setup.train.iteration_length);
+  for (const Evaluator& evaluator : setup.evaluators) {
+    check_time(evaluator.interval ? std::format("evaluator \"{}\"", evaluator.name)
+                                  : "train.eval_interval",
+               evaluator.interval.value_or(setup.train.eval_interval).every());
+  }
+  if (setup.schedule) check("the schedule", [&] { setup.schedule->factor(progress); });
 }
+
+}  // namespace
 
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape) {
   for (const auto& algorithm : setup.algorithms) {
@@ -28,7 +39,7 @@ void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape
       if (shape.size.count < 1 || shape.max_length.value_or(1) < 1) {
         throw Error("a batch's size and length must be at least 1");
       }
-      if (shape.max_length && setup.train_data->tokens_in(0) == 0) {
+      if (shape.max_length && setup.train_data && setup.train_data->tokens_in(0) == 0) {
         throw InputError("it cuts sequences, and the training data has no tokens");
       }
     });
@@ -50,9 +61,15 @@ Progress initial_progress(const TrainerSetup& setup) {
   if (setup.train.iteration_length) {
     progress.epochs_per_iteration = setup.train.iteration_length->count();
   }
+  if (!setup.has_training_data()) return progress;
+  progress.batches_per_epoch = training_source(setup)->batches_per_epoch();
+  if (progress.batches_per_epoch.value_or(1) < 1) {
+    throw InputError("the batch source's batches_per_epoch() must be at least 1");
+  }
+  progress.has_epochs = progress.batches_per_epoch.has_value();
+  if (!progress.has_epochs) check_times(setup, progress);
   if (!setup.train_data) return progress;
 
-  progress.batches_per_epoch = training_sampler(setup).batches_in_epoch(0);
   BatchShape first{setup.train.batch_size};
   shape_batch(setup, progress, first);
   if (first.size != setup.train.batch_size || (first.size.in_tokens && first.max_length)) {

@@ -6,16 +6,22 @@
 // How a setup's data becomes batches.
 namespace tactus::detail {
 
-/// Every evaluation has the same randomness, whatever the seed, so that its losses compare.
-inline constexpr RandomKey kEvaluationKey = RandomKey(0)[0];
+/// The children of the seed's RandomKey.
+inline constexpr std::uint64_t kEvaluationStream = 0;
+inline constexpr std::uint64_t kSamplerStream = 1;
+inline constexpr std::uint64_t kGeneratorStream = 2;
+inline constexpr std::uint64_t kRequestStream = 3;
+inline constexpr std::uint64_t kSourcedSampleStream = 4;
 
-/// The order of the training data. `setup.train_data` must be set.
-Sampler training_sampler(const TrainerSetup& setup);
+/// Every evaluation has the same randomness, whatever the seed, so that its losses compare.
+inline constexpr RandomKey kEvaluationKey = RandomKey(0)[kEvaluationStream];
+
 /// Lets each algorithm shape the batch that begins at `progress.now`.
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape);
 /// The part of an evaluator's data that its batch limit leaves.
 std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize batch_size);
-/// The clock before the first batch.
+/// The clock before the first batch. It is an InputError if the setup counts in epochs that its
+/// source does not have.
 Progress initial_progress(const TrainerSetup& setup);
 
 }  // namespace tactus::detail

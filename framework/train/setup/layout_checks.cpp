@@ -48,7 +48,7 @@ std::optional<LayoutProblem> problem_with_layout(const TrainerSetup& setup) {
 
 int tensor_group_size(const TrainerSetup& setup) {
   const int processes = setup.world->group()->size();
-  if (processes == 1 && (setup.recipe.check_only || !setup.train_data)) return 1;
+  if (processes == 1 && (setup.recipe.check_only || !setup.has_training_data())) return 1;
   const auto size = static_cast<int>(setup.distributed.tensor_parallel.value_or(1));
   if (processes % size == 0) return size;
   throw InputError(std::format(

@@ -11,6 +11,7 @@
 #include "tactus/train/model.h"
 #include "tactus/train/saver.h"
 #include "tactus/train/tracer.h"
+#include "train/feed/indexed_source.h"
 #include "train/saving/interop.h"
 #include "train/setup/batching.h"
 
@@ -34,6 +35,22 @@ bool writes_for_the_run(const std::shared_ptr<Callback>& callback) {
          std::dynamic_pointer_cast<Saver>(callback) || std::dynamic_pointer_cast<Tracer>(callback);
 }
 
+void check_training_data(const TrainerSetup& setup) {
+  if (setup.batch_source) {
+    if (setup.train_data) throw InputError("give a Trainer train_data or a batch_source, not both");
+    if (!setup.train.drop_last && !setup.train.bucket_by_length) return;
+    throw InputError(std::format("train.{} is for train_data; a batch source makes its own batches",
+                                 setup.train.drop_last ? "drop_last" : "bucket_by_length"));
+  }
+  if (!setup.train_data) return;
+  if (setup.train_data->size() == 0) {
+    throw InputError("the training data is empty");
+  }
+  if (setup.train.max_duration.unit() == TimeUnit::Token && setup.train_data->tokens_in(0) == 0) {
+    throw InputError("max_duration is in tokens, but the training data has no tokens");
+  }
+}
+
 }  // namespace
 
 TrainerSetup completed(TrainerSetup setup) {
@@ -50,13 +67,7 @@ TrainerSetup completed(TrainerSetup setup) {
   setup.loss_scaler = validated(setup.loss_scaler);
   if (!setup.world->group()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
 
-  if (setup.train_data && setup.train_data->size() == 0) {
-    throw InputError("the training data is empty");
-  }
-  if (setup.train_data && setup.train.max_duration.unit() == TimeUnit::Token &&
-      setup.train_data->tokens_in(0) == 0) {
-    throw InputError("max_duration is in tokens, but the training data has no tokens");
-  }
+  check_training_data(setup);
   std::set<std::string> names;
   for (Evaluator& evaluator : setup.evaluators) {
     if (evaluator.data) evaluator.data = scored_data(evaluator, setup.train.batch_size);
@@ -73,7 +84,7 @@ TrainerSetup completed(TrainerSetup setup) {
 
 nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   nlohmann::json prints = nlohmann::json::object();
-  if (setup.train_data) prints["training data"] = setup.train_data->fingerprint();
+  if (setup.has_training_data()) prints["training data"] = training_source(setup)->fingerprint();
   if (const Tokenizer* const tokenizer = setup.model ? setup.model->tokenizer() : nullptr) {
     prints["vocabulary"] = interop("a tokenizer").fingerprint_of(*tokenizer);
   }

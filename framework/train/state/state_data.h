@@ -32,6 +32,7 @@ struct PassValues {
 /// parts that change.
 struct StateData {
   const std::filesystem::path run_dir;
+  const bool has_training_data;
   /// All processes. The mesh has them too, and their subgroups.
   const std::shared_ptr<ProcessGroup> group;
   const Mesh mesh;

@@ -48,7 +48,7 @@ class Placer {
     const auto tensor_parallel = std::make_shared<TensorParallel>(data_.mesh);
     if (tensor_parallel->size() > 1) shardable_->split(tensor_parallel);
     parts_ = {data_.mesh, tensor_parallel, tensor_parallel->partition_of(parameters_)};
-    if (run.setup.train_data) {
+    if (run.setup.has_training_data()) {
       parts_.trained = in_order_of_use(*data_.model, without_base(*data_.model, parameters_));
     }
   }

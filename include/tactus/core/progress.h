@@ -18,6 +18,8 @@ struct Progress {
   std::optional<std::int64_t> epochs_per_iteration;
   /// Set if algorithms vary the samples in a batch. Epochs are then measured in these.
   std::optional<std::int64_t> samples_per_epoch;
+  /// False if the batches come from a source that has none.
+  bool has_epochs = true;
 
   Timestamp now;
   /// The clock before the latest batch.
@@ -36,7 +38,8 @@ struct Progress {
   bool reached_max_duration() const { return after.get(max_duration.unit()) >= max_duration; }
 
   /// Turns a `dur` into the run's own unit, or into batches (samples, if their number
-  /// varies) for a run given in epochs or iterations. Other times are returned as they are.
+  /// varies) for a run given in epochs or iterations. Other times are returned as they are, but
+  /// epochs or iterations in a run that has none are an InputError.
   Time resolve(Time span) const;
   /// How many times `span` has passed, with parts of an epoch counted. Infinite for a zero span.
   double fraction_of(Time span) const;

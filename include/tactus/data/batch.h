@@ -54,4 +54,10 @@ struct Batch {
   std::vector<RandomKey> token_keys(std::uint64_t stream) const;
 };
 
+namespace detail {
+
+/// Throws unless the offsets and each tensor's rows fit the samples. `maker` is for the message.
+void check_layout(const Batch& batch, std::string_view maker);
+
+}  // namespace detail
 }  // namespace tactus

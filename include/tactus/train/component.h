@@ -7,7 +7,8 @@ namespace tactus {
 
 struct SavedState;
 
-/// What callbacks and algorithms share: a name, state that survives a resume, and an end.
+/// What callbacks, algorithms and batch sources share: a name, state that survives a resume, and
+/// an end.
 class Component {
  public:
   virtual ~Component() = default;

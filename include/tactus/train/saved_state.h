@@ -9,7 +9,7 @@
 
 namespace tactus {
 
-/// A callback's or an algorithm's part of a checkpoint. Infinities and NaN survive in `values`,
+/// A component's part of a checkpoint. Infinities and NaN survive in `values`,
 /// and `tensors` are copied for it.
 struct SavedState {
   nlohmann::json values = nlohmann::json::object();

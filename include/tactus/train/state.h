@@ -67,6 +67,8 @@ class State {
   const Progress& planned_progress() const;
   /// Empty for a run that stores nothing. Under `tactus eval` it is the scored run's.
   const std::filesystem::path& run_dir() const;
+  /// False in a Trainer that only evaluates or predicts.
+  bool has_training_data() const;
 
   const c10::Device& device() const;
   Precision precision() const;

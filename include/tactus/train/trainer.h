@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tactus/core/errors.h"
+#include "tactus/data/batch_source.h"
 #include "tactus/data/dataset.h"
 #include "tactus/optim/optimizer.h"
 #include "tactus/optim/schedule.h"
@@ -68,6 +69,8 @@ struct Evaluator {
 struct TrainerSetup {
   std::shared_ptr<Model> model;
   std::shared_ptr<const Dataset> train_data;
+  /// In place of `train_data`, for batches that cannot be looked up by index.
+  std::shared_ptr<BatchSource> batch_source;
   std::vector<Evaluator> evaluators;
   /// For every evaluator, besides the model's own.
   Metrics metrics;
@@ -93,6 +96,8 @@ struct TrainerSetup {
   detail::RecipeRecord recipe;
   /// A command's. Without one, the Trainer joins any other processes by itself.
   std::shared_ptr<detail::World> world;
+
+  bool has_training_data() const { return train_data || batch_source; }
 };
 
 struct LoadResult {
@@ -112,7 +117,7 @@ class Trainer {
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer();
 
-  /// Trains until `max_duration`, or until a callback asks to stop.
+  /// Trains until `max_duration`, until a callback asks to stop, or until a BatchSource ends.
   void fit();
   /// Runs every evaluator. Training afterwards is the same as without.
   std::map<std::string, Evaluation> eval();
