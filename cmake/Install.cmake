@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # It looks for its libraries in its own prefix, and then where it was linked to them.
 set_target_properties(tactus PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tactus)
-install(DIRECTORY include/tactus DESTINATION include)
+install(DIRECTORY include/tactus ${PROJECT_BINARY_DIR}/include/tactus DESTINATION include)
 install(DIRECTORY recipes examples DESTINATION share/tactus)
 install(FILES CHANGELOG.md environment.yml DESTINATION share/tactus)
 install(DIRECTORY docs DESTINATION share/tactus)

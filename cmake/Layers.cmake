@@ -18,7 +18,7 @@ tactus_precompile(tactus_headers)
 # Gives a target the private headers, and a precompiled header of the kind `plain` or `torch`.
 function(tactus_compile target kind)
   target_include_directories(${target} PRIVATE
-    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/framework)
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include ${PROJECT_SOURCE_DIR}/framework)
   target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json)
   if(kind STREQUAL torch)
     target_link_libraries(${target} PRIVATE torch)
@@ -104,7 +104,8 @@ function(tactus_library name file)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file}
     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
   target_include_directories(${target} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+    $<INSTALL_INTERFACE:include>)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_compile_options(${target} INTERFACE ${tactus_abi_options})
   target_link_libraries(${target} PUBLIC torch nlohmann_json::nlohmann_json)

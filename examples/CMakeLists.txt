@@ -4,5 +4,10 @@ file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/tactus-config-version.cmake
      "set(PACKAGE_VERSION_COMPATIBLE TRUE)")
 
 add_subdirectory(custom_callback)
+add_subdirectory(ordinal_task)
 add_subdirectory(plain_module)
-target_precompile_headers(plain_module REUSE_FROM tactus_headers_torch)
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  foreach(target custom_callback lowest_loss lowest_loss_callback ordinal plain_module)
+    target_precompile_headers(${target} REUSE_FROM tactus_headers_torch)
+  endforeach()
+endif()

@@ -31,26 +31,37 @@ tactus_layer(text WITHOUT /readers/arrow/ USES config data formats storage
             data/text_options.h readers/*.h tokenizers/*.h
   LINKS tactus::archive tactus::boost tactus::pcre2-8 tactus::sentencepiece tactus::simdutf
         tactus::z tactus::zstd utf8proc::utf8proc)
-tactus_layer(datasets TORCH USES text PUBLISHES data/*_dataset.h)
 tactus_layer(hub FOLDERS interop/hub USES remote text
   PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
 tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub train LINKS tactus::pcre2-8)
 tactus_layer(text_models TORCH USES text train PUBLISHES train/text_*.h)
-tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
-  USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
 tactus_layer(text_algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms/text USES hub train
   PUBLISHES algorithms/distillation.h)
 tactus_layer(mlflow TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/mlflow USES callbacks storage
   PUBLISHES callbacks/mlflow_logger.h LINKS tactus::curl utf8proc::utf8proc)
 
-tactus_layer(tasks TORCH USES datasets interop nn text_models)
+tactus_layer(catalog USES hub PUBLISHES app/build_context.h app/catalog.h)
+tactus_layer(tasks TORCH USES catalog interop nn text_models)
+tactus_layer(datasets TORCH USES tasks PUBLISHES data/*_dataset.h)
+tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
+  USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
 tactus_layer(families TORCH USES tasks
   PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h roberta/*.h)
 add_subdirectory(report)
-tactus_layer(recipe TORCH USES tasks PUBLISHES app/registry.h)
+tactus_layer(recipe TORCH USES datasets PUBLISHES app/plugin.h app/registry.h)
 tactus_layer(cli TORCH WITHOUT /main.cpp$ USES recipe report PUBLISHES app/cli.h LINKS CLI11::CLI11)
 tactus_layer(standard TORCH USES algorithms families mlflow recipe text_algorithms text_callbacks
   PUBLISHES recipes/*.h)
+
+set(interface_id ${PROJECT_BINARY_DIR}/include/tactus/app/interface_id.h)
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
+add_custom_command(OUTPUT ${interface_id} DEPENDS ${public_headers} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -Dinclude=${PROJECT_SOURCE_DIR}/include -Doutput=${interface_id}
+          -Dversion=${PROJECT_VERSION} -P ${PROJECT_SOURCE_DIR}/cmake/InterfaceId.cmake)
+add_custom_target(tactus_interface_id DEPENDS ${interface_id})
+add_dependencies(tactus_recipe tactus_interface_id)
+# Alone, so that another id compiles little again.
+set_source_files_properties(recipe/plugins/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
@@ -62,7 +73,7 @@ set_source_files_properties(cli/cli.cpp core/protobuf.cpp storage/http.cpp PROPE
 
 tactus_library(tactus tactus
   nn formats storage remote text datasets hub interop text_models text_callbacks text_algorithms
-  mlflow tasks families report recipe cli standard)
+  mlflow catalog tasks families report recipe cli standard)
 target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 
 add_executable(tactus cli/main.cpp)

@@ -77,8 +77,8 @@ tactus_test_target(walker torch support/walker_main.cpp)
 target_include_directories(walker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 tactus_test_target(group_member torch distributed/group_member.cpp)
 tactus_test_target(engine_only torch ENGINE support/engine_only_main.cpp)
-add_dependencies(tactus_tests
-  tactus custom_callback plain_module sabotaged many_runs group_member engine_only walker)
+add_dependencies(tactus_tests tactus sabotaged many_runs group_member engine_only walker
+  custom_callback lowest_loss ordinal plain_module)
 
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=address TACTUS_HAS_ASAN)

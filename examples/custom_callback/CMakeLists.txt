@@ -16,5 +16,14 @@ else()
   find_package(tactus 0.1 REQUIRED)
 endif()
 
-add_executable(custom_callback lowest_loss.cpp main.cpp)
-target_link_libraries(custom_callback PRIVATE tactus::tactus)
+add_library(lowest_loss_callback OBJECT lowest_loss.cpp)
+set_target_properties(lowest_loss_callback PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(lowest_loss_callback PUBLIC tactus::tactus)
+
+# A plugin for the stock program.
+add_library(lowest_loss MODULE plugin.cpp)
+target_link_libraries(lowest_loss PRIVATE lowest_loss_callback)
+
+# Or a program of its own.
+add_executable(custom_callback main.cpp)
+target_link_libraries(custom_callback PRIVATE lowest_loss_callback)

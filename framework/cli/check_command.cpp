@@ -32,20 +32,19 @@ void check_command(const RecipeSource& source, const Registry& registry,
   TrainerSetup setup = assemble_for_training(recipe, registry);
   setup.world = world;
   setup.recipe.check_only = true;
-  const std::shared_ptr<const Dataset> train_data = setup.train_data;
-  const std::vector<Evaluator> evaluators = setup.evaluators;
+  const RunParts parts(setup);
+  const std::vector<Evaluator>& evaluators = parts.evaluators;
   Trainer trainer(std::move(setup));
-  refuse_flaws(recipe, trainer.state(), *train_data, evaluators);
+  refuse_flaws(recipe, trainer.state(), parts);
   if (trainer.state().rank() > 0) return;
-  const Plan plan(trainer.state().progress(), *train_data);
+  const Plan plan(trainer.state().progress(), *parts.data);
 
   std::cout << source.path.string() << " is valid.\n";
   print_row("model", recipe.part("model").type);
   print_row("parameters", with_commas(trainer.state().parameter_count()));
   print_row("data", plan.data());
   for (const auto& [title, text] :
-       summary_of(*train_data, evaluators, trainer.state().model().tokenizer(),
-                  recipe.part("model").targets)) {
+       summary_of(*parts.data, evaluators, trainer.state().model().tokenizer(), recipe.traits())) {
     print_row(title, text);
   }
   print_row("steps", plan.steps());
@@ -63,12 +62,11 @@ void check_command(const RecipeSource& source, const Registry& registry,
               std::format("{} of \"{}\", {} samples", plan.firings(every), evaluator.name,
                           with_commas(scored_data(evaluator, settings.train.batch_size)->size())));
   }
-  for (const Part* const callback : recipe.parts("callbacks")) {
-    if (!callback->is_saver) continue;
-    const Value values = callback->options.write();
-    print_row("saves",
-              std::format("{} in {}", plan.firings(Time::parse(values.text_at("interval"))),
-                          (settings.run.dir / values.text_at("folder")).string()));
+  for (const std::shared_ptr<Callback>& callback : parts.callbacks) {
+    const auto* const saver = dynamic_cast<const Saver*>(callback.get());
+    if (saver == nullptr) continue;
+    print_row("saves", std::format("{} in {}", plan.firings(saver->period()),
+                                   (settings.run.dir / saver->folder()).string()));
   }
   const std::string without_checkpoint =
       settings.run.remote.empty() ? "afresh" : "afresh, unless run.remote holds a run to fetch";

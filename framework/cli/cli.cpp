@@ -20,6 +20,7 @@
 #include "core/strings.h"
 #include "distributed/world.h"
 #include "ops/memory_budget.h"
+#include "recipe/plugins/named_plugins.h"
 #include "report/report.h"
 #include "tactus/app/registry.h"
 #include "tactus/core/errors.h"
@@ -35,14 +36,17 @@ constexpr int kRunFailed = 1;
 constexpr int kWrongInput = 2;
 constexpr int kSignalBase = 128;
 
-void prepare_process(const Registry& registry) {
+void add_default_environment(const Registry& registry) {
+  for (const auto& [name, value] : registry.default_environment) {
+    setenv(name.c_str(), value.c_str(), /*replace=*/0);
+  }
+}
+
+void prepare_process() {
   ignore_as_at_start();
   // If standard output or error is closed, the next file would take its place and get the log.
   for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
-  }
-  for (const auto& [name, value] : registry.default_environment) {
-    setenv(name.c_str(), value.c_str(), /*replace=*/0);
   }
   // Each step allocates what the last one freed. Returning it to the system in between would
   // cost a page fault for every 4 KB.
@@ -56,8 +60,8 @@ void prepare_process(const Registry& registry) {
 
 class CommandLine {
  public:
-  CommandLine(const Registry& registry, std::shared_ptr<World> world)
-      : registry_(registry), world_(std::move(world)) {
+  CommandLine(Registry registry, std::shared_ptr<World> world)
+      : registry_(std::move(registry)), world_(std::move(world)) {
     app_.set_version_flag("--version", "tactus " + std::string(version()));
     app_.require_subcommand(0, 1);
     add_train();
@@ -78,6 +82,9 @@ class CommandLine {
     add_list();
     app_.add_subcommand("doctor", "Show the hardware and the libraries, and test the kernels")
         ->callback(doctor_command);
+    add_plugin_option(app_);
+    // It comes before the command's own callback.
+    app_.parse_complete_callback([this] { load_plugins(); });
   }
 
   int run(int argc, const char* const* argv) {
@@ -98,6 +105,30 @@ class CommandLine {
   bool needs_console() const { return needs_console_; }
 
  private:
+  void add_plugin_option(CLI::App& command) {
+    command
+        .add_option_function<std::vector<std::filesystem::path>>(
+            "--plugin",
+            [this](const auto& files) {
+              plugins_.insert(plugins_.end(), files.begin(), files.end());
+            },
+            "Load a shared library with your own components")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    for (CLI::App* const each : command.get_subcommands({})) add_plugin_option(*each);
+  }
+
+  void load_plugins() {
+    add_default_environment(registry_);
+    for (const std::filesystem::path& file : plugins_) load_plugin(file, registry_);
+    // Any other file that names a model is weights or a vocabulary.
+    const bool takes_model = !app_.get_subcommands().empty() &&
+                             app_.get_subcommands()[0]->get_option_no_throw("MODEL") != nullptr;
+    const bool is_recipe = !takes_model || source_.path.extension() == ".toml";
+    load_named_plugins({is_recipe ? source_.path : "", source_.assignments}, registry_);
+    add_default_environment(registry_);
+  }
+
   void check_command_name(const std::string& name) {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
@@ -370,7 +401,8 @@ class CommandLine {
     command->callback([this] { std::cout << option_reference(registry_, only_, markdown_); });
   }
 
-  const Registry& registry_;
+  Registry registry_;
+  std::vector<std::filesystem::path> plugins_;
   std::shared_ptr<World> world_;
   CLI::App app_{"Tactus trains models from TOML recipes.", "tactus"};
   RecipeSource source_;
@@ -393,7 +425,7 @@ class CommandLine {
 }  // namespace
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
-  prepare_process(registry);
+  prepare_process();
   const PrintableStream out(std::cout);
   const PrintableStream errors(std::cerr);
   const auto world = std::make_shared<World>();

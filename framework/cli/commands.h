@@ -70,7 +70,7 @@ struct PredictRequest : InputRequest {
   std::filesystem::path output;
   bool embeddings = false;
   std::string pooling = "declared";
-  /// The name of one of an embedder's prompts.
+  /// The name of one of the model's prompts.
   std::optional<std::string> prompt;
 };
 /// `source.path` may also be a checkpoint or a Hugging Face folder.

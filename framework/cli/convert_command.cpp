@@ -14,6 +14,7 @@
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/model_files/conversion.h"
 #include "tasks/model_files/family_shapes.h"
+#include "tasks/model_files/recognition.h"
 #include "tasks/model_files/token_files.h"
 #include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
@@ -152,7 +153,7 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
   const ModelDescription description = description_for(request, named);
   // A config that is refused should be so before the weights are downloaded.
   if (!registry.families.entries().empty() && named.is_on_hub()) {
-    tasks::task_of(description, registry.families);
+    tasks::task_of(description, registry.models, registry.families);
   }
   const std::unique_ptr<Source> source =
       open_source(named.locate(ModelSource::Need::Weights),

@@ -118,8 +118,9 @@ void generate_command(const RecipeSource& source, const GenerateRequest& request
   }
   std::ignore = validated(request.options);
   const ChosenModel chosen = choose_model(source, {.checkpoint = request.checkpoint}, registry);
-  const TrainedInput trained = trained_input_of(chosen);
-  Trainer trainer(assemble_chosen(chosen, registry));
+  const Recipe recipe = read_chosen(chosen, registry);
+  const TrainedInput trained = trained_input_of(chosen, recipe.traits());
+  Trainer trainer(assemble_chosen(chosen, recipe));
   if (trainer.state().rank() > 0) return;
 
   RowGenerator generator(trainer, request);

@@ -11,11 +11,10 @@ namespace tactus::detail {
 namespace {
 
 std::vector<OptionSummary> keys_of(const CatalogEntry& entry, const Slot& slot) {
-  const Blueprint blueprint = entry.blueprint();
   Part part(slot);
   const auto common = std::ssize(part.options.summaries());
-  if (blueprint.set_family) part.declare_family();
-  blueprint.declare(part.options);
+  part.choose_type(entry);
+  part.declare_own_keys();
   const std::vector<OptionSummary> all = part.options.summaries();
   return {all.begin() + common, all.end()};
 }
@@ -27,17 +26,21 @@ std::vector<ReferenceSection> all_sections(const Registry& registry, bool spells
     sections.push_back({"[" + key + "]", "", summary, options.summaries()});
   }
   for (const Slot& slot : slots_of(registry)) {
-    Part common(slot);
-    common.declare_newer_keys();
+    const Part common(slot);
     sections.push_back({slot.title(), "", slot.summary, common.options.summaries()});
     if (slot.kind == Slot::Kind::Evaluator) continue;
     for (const CatalogEntry& entry : slot.catalog.entries()) {
-      sections.push_back({slot.title(), entry.type, entry.summary,
-                          entry.task.empty() || spells_out_shorthands
-                              ? keys_of(entry, slot)
-                              : std::vector<OptionSummary>()});
+      sections.push_back({slot.title(), entry.type, entry.summary, keys_of(entry, slot)});
     }
     if (slot.families == nullptr) continue;
+    for (const ModelName& each : kModelNames) {
+      if (!slot.is_shorthand(each)) continue;
+      sections.push_back(
+          {slot.title(), std::string(each.name),
+           std::format("Short for `{}` with `family = \"{}\"`.", each.task, each.family)});
+      if (spells_out_shorthands)
+        sections.back().options = keys_of(*slot.catalog.find(std::string(each.task)), slot);
+    }
     for (const tasks::Families::Entry& entry : slot.families->entries()) {
       const std::shared_ptr<tasks::Family> family = entry.make();
       sections.push_back({slot.title(), entry.model_type, entry.summary,

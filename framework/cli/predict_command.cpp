@@ -8,7 +8,7 @@
 #include "recipe/model_choice.h"
 #include "tactus/core/errors.h"
 #include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/tasks/encoder.h"
+#include "tactus/tasks/task_model.h"
 #include "text/samples/trained_input.h"
 #include "train/setup/hardware.h"
 
@@ -20,8 +20,9 @@ namespace fs = std::filesystem;
 // Enough for a CPU's products to run at full speed, and few enough to stay in its caches.
 constexpr std::int64_t kTokensAtOnce = 2048;
 
-TrainedInput trained_input(const ChosenModel& chosen, const PredictRequest& request) {
-  TrainedInput input = trained_input_of(chosen);
+TrainedInput trained_input(const ChosenModel& chosen, const Recipe& recipe,
+                           const PredictRequest& request) {
+  TrainedInput input = trained_input_of(chosen, recipe.traits());
   // Its columns were embedded one by one, and are no pair.
   if (request.embeddings && input.columns.size() > 1 &&
       is_sentence_transformer(description_of(chosen))) {
@@ -35,9 +36,9 @@ TrainedInput trained_input(const ChosenModel& chosen, const PredictRequest& requ
 }
 
 void use_prompt(Model& model, const std::string& name) {
-  auto* const encoder = dynamic_cast<tasks::Encoder*>(&model);
-  if (encoder == nullptr) throw InputError("--prompt is for an embedder, or for --embeddings");
-  encoder->use_prompt(name);
+  auto* const of_task = dynamic_cast<tasks::TaskModel*>(&model);
+  if (of_task == nullptr) throw InputError("--prompt: the model has no prompts");
+  of_task->use_prompt(name);
 }
 
 }  // namespace
@@ -50,13 +51,14 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   }
   const ChosenModel chosen =
       choose_model(source, {request.checkpoint, request.embeddings, request.pooling}, registry);
-  request.embeddings |= chosen.recipe.text_at("model.type") == "embedder";
+  const Recipe recipe = read_chosen(chosen, registry);
+  request.embeddings |= recipe.task().gives_embeddings();
 
-  const TrainedInput trained = trained_input(chosen, request);
+  const TrainedInput trained = trained_input(chosen, recipe, request);
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);
-  TrainerSetup setup = assemble_chosen(chosen, registry);
+  TrainerSetup setup = assemble_chosen(chosen, recipe);
   if (request.prompt) use_prompt(*setup.model, *request.prompt);
   if (!uses_gpus(setup.run.device)) setup.train.batch_size = BatchSize::tokens(kTokensAtOnce);
   Trainer trainer(std::move(setup));

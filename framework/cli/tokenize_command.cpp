@@ -23,7 +23,7 @@ ChosenTokenizer tokenizer_of_files(const ModelDescription& model, const std::str
                                    const Registry& registry) {
   const CatalogEntry* const type = registry.tokenizers.find(tokenizer_type_of(model).value_or(""));
   if (type == nullptr) throw InputError(name + ": it has no tokenizer that this program knows");
-  return {std::static_pointer_cast<Tokenizer>(type->blueprint().build({.pretrained = model})),
+  return {decltype(registry.tokenizers)::blueprint(*type)->build({.pretrained = model}),
           TrainedInput::of_model(model)};
 }
 
@@ -46,7 +46,7 @@ std::vector<TokenId> framed_ids(const Row& row, const Tokenizer& tokenizer) {
   const auto ids_of = [&](const nlohmann::json& text) {
     return text.is_string() ? without_ends(tokenizer.encode(text.get_ref<const std::string&>()),
                                            tokenizer.frame().single)
-                            : tokenize({text}, tokenizer, Targets::None).texts.at(0);
+                            : tokenize({text}, tokenizer).texts.at(0);
   };
   if (row.texts.size() == 1) return Sample::framed(tokenizer.frame(), ids_of(row.texts[0])).ids;
   return Sample::framed(tokenizer.frame(), ids_of(row.texts[0]), ids_of(row.texts[1])).ids;

@@ -16,6 +16,7 @@
 #include "ops/cpu/onednn_matmul.h"
 #include "ops/gpu.h"
 #include "recipe/assembly.h"
+#include "recipe/plugins/named_plugins.h"
 #include "recipe/recipe_flaws.h"
 #include "recipe/remote_start.h"
 #include "tactus/core/version.h"
@@ -57,7 +58,7 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
 void log_what_was_read(const State& state, const Recipe& recipe, const Dataset& data,
                        const std::vector<Evaluator>& evaluators) {
   for (const auto& [title, text] :
-       summary_of(data, evaluators, state.model().tokenizer(), recipe.part("model").targets)) {
+       summary_of(data, evaluators, state.model().tokenizer(), recipe.traits())) {
     log::info("  {:<10}{}", title, text);
   }
 }
@@ -97,7 +98,7 @@ void train_command(const RecipeSource& source, const Registry& registry,
   // Before training starts there is nothing to save, and by default the signal would kill.
   std::signal(SIGUSR1, SIG_IGN);
   LogFile log_file;
-  fetch_before_reading(source, registry, *world);
+  fetch_before_reading(source, *world);
   const auto read = read_and_join(source, registry, *world);
   const Recipe& recipe = *read;
   const int rank = world->group()->rank();
@@ -108,16 +109,16 @@ void train_command(const RecipeSource& source, const Registry& registry,
   setup.world = world;
   setup.handle_signals = true;
   setup.recipe.is_fetched = true;
-  const std::shared_ptr<const Dataset> train_data = setup.train_data;
-  const std::vector<Evaluator> evaluators = setup.evaluators;
+  const RunParts parts(setup);
+  const std::vector<Evaluator>& evaluators = parts.evaluators;
   Trainer trainer(std::move(setup));
-  refuse_flaws(recipe, trainer.state(), *train_data, evaluators);
+  refuse_flaws(recipe, trainer.state(), parts);
   create_folder(run.dir);
   log_file.open(run.dir / (rank == 0 ? "train.log" : std::format("train-rank-{}.log", rank)));
-  log_setting(trainer, recipe, *train_data, *world);
+  log_setting(trainer, recipe, *parts.data, *world);
   // Resuming should not wait for a pass over the data.
   if (rank == 0 && trainer.state().timestamp().batch == 0) {
-    log_what_was_read(trainer.state(), recipe, *train_data, evaluators);
+    log_what_was_read(trainer.state(), recipe, *parts.data, evaluators);
   }
   try {
     trainer.fit();
@@ -158,14 +159,15 @@ int train_in_processes(int count, const RecipeSource& source, const Registry& re
   if (mpi_rank_in_environment() || std::getenv("RANK") != nullptr) {
     throw InputError("--nproc starts the processes itself; leave it out under another launcher");
   }
-  fetch_before_reading(source, registry, *world);
+  fetch_before_reading(source, *world);
   // Mistakes are reported once, here. Each process gives the warnings.
   log::set_level(log::Level::Error);
   const bool on_gpus = uses_gpus(Recipe(source, registry).settings.run.device);
   if (on_gpus && count > ops::gpu_count()) {
     throw InputError(std::format("--nproc is {}, but there are {} GPUs", count, ops::gpu_count()));
   }
-  std::vector<std::string> arguments = {"train"};
+  std::vector<std::string> arguments = plugin_flags(registry);
+  arguments.insert(arguments.begin(), "train");
   for (const std::string& assignment : source.assignments) {
     arguments.push_back("--set=" + assignment);
   }

@@ -1,6 +1,7 @@
 #include "core/shared_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "tactus/core/errors.h"
 
@@ -22,7 +23,7 @@ SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
 }
 
 SharedLibrary SharedLibrary::own(const std::string& file, Symbols symbols) {
-    return SharedLibrary(own_file(file), symbols);
+  return SharedLibrary(own_file(file), symbols);
 }
 
 bool SharedLibrary::has_module(const std::string& name) {
@@ -30,5 +31,13 @@ bool SharedLibrary::has_module(const std::string& name) {
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }
+
+std::filesystem::path file_that_defines(const void* address) {
+  Dl_info symbol{};
+  link_map* file = nullptr;
+  dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
+  // The program itself has no name there.
+  return file != nullptr && file->l_name[0] != 0 ? file->l_name : "/proc/self/exe";
+}
 
 }  // namespace tactus::detail

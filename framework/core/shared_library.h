@@ -36,4 +36,7 @@ class SharedLibrary {
   void* handle_;
 };
 
+/// The program or library that holds a function or a constant.
+std::filesystem::path file_that_defines(const void* address);
+
 }  // namespace tactus::detail

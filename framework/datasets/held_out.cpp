@@ -6,9 +6,9 @@
 #include <map>
 
 #include "core/checksum.h"
+#include "data/class_counts.h"
 #include "data/permutation.h"
 #include "data/selected_samples.h"
-#include "datasets/class_counts.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"

@@ -8,23 +8,24 @@
 #include <format>
 
 #include "data/permutation.h"
+#include "datasets/store_building.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/text_dataset.h"
 #include "text/labels/labels.h"
-#include "text/store/store_building.h"
 
 namespace tactus {
 namespace {
 
 std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
-                                           const Tokenizer& tokenizer, Targets targets,
+                                           const Tokenizer& tokenizer,
+                                           const std::shared_ptr<const SampleBuilder>& builder,
                                            LabelNames labels) {
   const std::vector<TextDatasetOptions> sources = options.corpus();
   // One source need not have every class.
   std::vector<detail::FoundLabel> found;
   for (const TextDatasetOptions& source : sources) {
-    const auto store = detail::tokenized(source, tokenizer, targets);
+    const auto store = detail::tokenized(source, tokenizer, *builder);
     for (const auto& each : store->notes().at("labels").get<std::vector<detail::FoundLabel>>()) {
       const auto known = std::ranges::find(found, each.name, &detail::FoundLabel::name);
       if (known == found.end()) {
@@ -34,12 +35,12 @@ std::vector<MixedDataset::Part> read_parts(const MixedDatasetOptions& options,
       }
     }
   }
-  labels.given = detail::class_names(found, labels, targets);
+  labels.given = detail::class_names(found, labels, builder->traits().labels);
 
   std::vector<MixedDataset::Part> parts;
   parts.reserve(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    parts.push_back({std::make_shared<TextDataset>(sources[i], tokenizer, targets, labels),
+    parts.push_back({std::make_shared<TextDataset>(sources[i], tokenizer, builder, labels),
                      options.sources[i].weight});
   }
   return parts;
@@ -105,7 +106,7 @@ void MixedDatasetOptions::fit_to(const DataUse& use) {
     source.layout = fitted.layout;
     source.is_scored = use.is_scored;
     longest = std::max(longest, fitted.sample_length());
-    if (!of_windows && fitted.is_running_text(use.targets)) of_windows = fitted.max_length;
+    if (!of_windows && fitted.is_running_text(use.samples)) of_windows = fitted.max_length;
   }
   if (cutting.max_length || sources.empty()) return;
   longest = std::max(longest, of_windows.value_or(0));
@@ -121,7 +122,8 @@ std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
     }
     // `too_long` is for all sources, so it says nothing of this one's layout.
     source.layout = source.layout.value_or(TextLayout::Windows);
-    const bool has_windows = window_length && source.is_running_text(Targets::NextToken);
+    const bool has_windows =
+        window_length && source.is_running_text({.extent = SampleTraits::Extent::RunningText});
     source.max_length = has_windows ? window_length : cutting.max_length;
     source.too_long = cutting.too_long;
     source.cache = cutting.cache;
@@ -130,9 +132,10 @@ std::vector<TextDatasetOptions> MixedDatasetOptions::corpus() const {
   return all;
 }
 
-MixedDataset::MixedDataset(const Options& options, const Tokenizer& tokenizer, Targets targets,
+MixedDataset::MixedDataset(const Options& options, const Tokenizer& tokenizer,
+                           const std::shared_ptr<const SampleBuilder>& builder,
                            const LabelNames& labels)
-    : MixedDataset(read_parts(validated(options), tokenizer, targets, labels)) {}
+    : MixedDataset(read_parts(validated(options), tokenizer, builder, labels)) {}
 
 MixedDataset::MixedDataset(std::vector<Part> parts) : parts_(std::move(parts)) {
   constexpr double kMostSamples = 1e12;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "checkpoint/run_folder.h"
 #include "config/toml.h"
@@ -13,13 +14,14 @@
 #include "distributed/launch.h"
 #include "distributed/world.h"
 #include "interop/import/source.h"
+#include "recipe/class_names.h"
 #include "recipe/idle_keys.h"
-#include "recipe/model_needs.h"
 #include "recipe/recipe_difference.h"
 #include "recipe/teacher.h"
 #include "recipe/template_date.h"
 #include "recipe/training_split.h"
 #include "recipe/vocabulary_check.h"
+#include "tactus/tasks/config.h"
 #include "tactus/train/model.h"
 #include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
@@ -32,153 +34,202 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first with a tokenizer of: the checkpoint, `model.from`, and the run's newest checkpoint.
+/// The weights that a recipe's model is built for, besides those of `model.from`.
+struct Start {
+  /// As in ModelContext.
+  fs::path checkpoint;
+  fs::path resumed;
+  /// Otherwise chat templates print today's date.
+  bool is_of_run = true;
+};
+
+// The first with a tokenizer of the checkpoint and `model.from`.
 ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint) {
   ModelDescription found;
   if (!checkpoint.empty()) found = describe_source(checkpoint);
-  const Value* const from = recipe.resolved().find("model.from");
-  if (from != nullptr && !tokenizer_type_of(found)) {
-    found = describe_source(OptionType<ModelSource>::read(*from));
-  }
-  if (from != nullptr || !checkpoint.empty() || recipe.settings.run.dir.empty()) return found;
-  // SentencePiece does not promise to learn the same again.
-  const Value& tokenizer = *recipe.resolved().find("tokenizer");
-  if (tokenizer.text_at("type") != "sentencepiece" || tokenizer.find("model") != nullptr) {
-    return found;
-  }
-  const auto own = newest_sound(RunFolder(recipe.settings.run.dir).checkpoints());
-  return own ? describe_source(own->path) : found;
+  if (recipe.pretrained().empty() || tokenizer_type_of(found)) return found;
+  return describe_source(recipe.pretrained());
 }
 
+// Weights are of no use with a vocabulary that is learnt afresh.
+bool may_learn_vocabulary(const Recipe& recipe, const Start& start) {
+  const tasks::Config* const config = recipe.task().config();
+  if (config != nullptr && !config->weights) return true;
+  return start.checkpoint.empty() && recipe.pretrained().empty();
+}
+
+struct AssembledData {
+  std::shared_ptr<const Dataset> train;
+  std::vector<Evaluator> evaluators;
+  LabelNames labels;
+};
+
+/// Builds a recipe's parts, each from what it is handed.
 class Assembler {
  public:
-  Assembler(const Recipe& recipe, fs::path checkpoint) : recipe_(recipe) {
-    context.log = recipe.settings.log;
-    context.checkpoint = std::move(checkpoint);
-    context.pretrained = pretrained_of(recipe, context.checkpoint);
-    context.targets = recipe.part("model").targets;
-    context.labels = label_names_for(recipe, context);
-    context.prompts = prompts_for(recipe, context);
-    // Weights are of no use with a vocabulary that is learnt afresh.
-    const bool has_weights =
-        !context.checkpoint.empty() || recipe.resolved().find("model.from") != nullptr;
-    const Value* const takes_weights = recipe.resolved().find("model.weights");
-    const bool may_learn =
-        !has_weights || (takes_weights != nullptr && !OptionType<bool>::read(*takes_weights));
-    takes_weights_ = !may_learn || !context.checkpoint.empty();
-    if (may_learn && context.checkpoint.empty()) context.labels.has_trained_head = false;
-    if (may_learn && !recipe.parts("data.train").empty()) {
-      context.corpus = recipe.part("data.train").corpus();
-    }
-    context.tokenizer = [this] {
-      if (!tokenizer_) build_tokenizer();
-      return tokenizer_;
-    };
-    setup.run = recipe.settings.run;
-    setup.train = recipe.settings.train;
-    setup.recovery = recipe.settings.recovery;
-    setup.distributed = recipe.settings.distributed;
-    setup.loss_scaler = recipe.settings.loss_scaler;
-  }
+  Assembler(const Recipe& recipe, Start start)
+      : recipe_(recipe),
+        start_(std::move(start)),
+        pretrained_(pretrained_of(recipe, start_.checkpoint)),
+        takes_weights_(!may_learn_vocabulary(recipe, start_) || !start_.checkpoint.empty()) {}
   Assembler(const Assembler&) = delete;
   Assembler& operator=(const Assembler&) = delete;
 
-  void add_data() {
+  LabelNames labels() const {
+    LabelNames names = label_names_for(recipe_, pretrained_, !start_.checkpoint.empty());
+    names.has_trained_head &= takes_weights_;
+    return names;
+  }
+
+  std::shared_ptr<const Tokenizer> tokenizer() const {
+    if (!tokenizer_) tokenizer_ = build_tokenizer();
+    return tokenizer_;
+  }
+
+  AssembledData data() const {
+    const auto build = [&](const Part& part, const LabelNames& names) {
+      return part.blueprint<DataBlueprint>()->build(
+          {context(nullptr), recipe_.task().samples(), names, recipe_.task().prompts(pretrained_)});
+    };
     const Part& training = recipe_.part("data.train");
-    setup.train_data = training.build<Dataset>(context);
-    if (context.labels.given.empty()) context.labels.given = setup.train_data->class_names();
+    AssembledData data{.labels = labels()};
+    data.train = build(training, data.labels);
+    if (data.labels.given.empty()) data.labels.given = data.train->class_names();
     for (const Part* const part : recipe_.parts("evaluators")) {
-      setup.evaluators.push_back(
-          {part->name, part->build<Dataset>(context), part->interval, part->max_batches});
+      data.evaluators.push_back(
+          {part->name, build(*part, data.labels), part->interval, part->max_batches});
     }
-    if (setup.evaluators.empty() && training.held_out > 0) add_held_out();
-    context.train_data = setup.train_data;
+    if (data.evaluators.empty() && training.held_out > 0) hold_out_of(data);
+    return data;
   }
 
-  void add_model() {
+  /// The settings, the data, the model and its algorithms.
+  TrainerSetup setup(const AssembledData& data) const {
+    TrainerSetup setup = settings_with(data);
+    const Prompts prompts = recipe_.task().prompts(pretrained_);
     at::manual_seed(setup.run.seed);
-    setup.model = recipe_.part("model").build<Model>(context);
-    context.build_teacher = std::bind_front(build_teacher, std::cref(recipe_), context.labels.given,
-                                            context.prompts, context.train_data);
-    setup.algorithms = entries<Algorithm>("algorithms");
-    check_algorithms();
+    setup.model =
+        recipe_.task().build({context(data.train), pretrained_, start_.checkpoint, start_.resumed,
+                              data.labels, prompts, setup.distributed.shards_model()});
+    setup.algorithms = entries<AlgorithmBlueprint>(
+        "algorithms",
+        {context(data.train), std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
+                                              prompts, data.train)});
+    check_algorithms(setup);
+    return setup;
   }
 
-  void defer_weights_if_sharded() { context.defers_weights = setup.distributed.shards_model(); }
-
-  // The Trainer would refuse it too, but without its place in the recipe.
-  void check_layout() const {
-    const std::optional<LayoutProblem> problem = problem_with_layout(setup);
-    if (!problem) return;
-    const Value* const value = recipe_.resolved().find(problem->key);
-    Problems problems;
-    if (value != nullptr) problems.add(value->where, problem->message);
-    problems.throw_if_any();
+  TrainerSetup settings_with(const AssembledData& data) const {
+    const Settings& settings = recipe_.settings;
+    return {.train_data = data.train,
+            .evaluators = data.evaluators,
+            .run = settings.run,
+            .train = settings.train,
+            .recovery = settings.recovery,
+            .distributed = settings.distributed,
+            .loss_scaler = settings.loss_scaler};
   }
 
-  void add_callbacks_and_metrics() {
-    setup.callbacks = entries<Callback>("callbacks");
+  void add_callbacks_and_metrics(TrainerSetup& setup) const {
+    setup.callbacks = entries<Blueprint<Callback>>("callbacks", context(setup.train_data));
+    check_savers(setup);
     for (const Part* const part : recipe_.parts("metrics")) {
-      setup.metrics[part->name] = part->build<Metric>(context);
+      setup.metrics[part->name] =
+          part->blueprint<Blueprint<Metric>>()->build(context(setup.train_data));
     }
   }
 
-  // For a Trainer that only uses the model.
-  void take_weights_only() {
-    setup.train_data = nullptr;
-    setup.run.dir.clear();
-    setup.run.remote.clear();
-    setup.run.resume = "auto";
-    if (!context.checkpoint.empty()) {
-      setup.load = {.from = context.checkpoint, .weights_only = true};
-    }
+  template <class Component>
+  std::shared_ptr<Component> build(std::string_view slot, const TrainerSetup& setup) const {
+    return recipe_.part(slot).blueprint<Blueprint<Component>>()->build(context(setup.train_data));
   }
-
-  BuildContext context;
-  TrainerSetup setup;
-  /// Otherwise chat templates print today's date.
-  bool is_for_run = true;
 
  private:
-  void build_tokenizer() {
-    tokenizer_ = recipe_.part("tokenizer").build<Tokenizer>(context);
-    if (takes_weights_) check_vocabulary(recipe_, context.pretrained, *tokenizer_);
-    if (is_for_run) tokenizer_ = with_date_of_run(tokenizer_, recipe_.settings.run);
+  BuildContext context(std::shared_ptr<const Dataset> train_data) const {
+    return {[this] { return tokenizer(); }, std::move(train_data)};
   }
 
-  void add_held_out() {
-    const DatasetSplit split = split_for(recipe_, setup.train_data, context.checkpoint);
+  std::shared_ptr<const Tokenizer> build_tokenizer() const {
+    const RunOptions& run = recipe_.settings.run;
+    TokenizerContext inputs{.pretrained = pretrained_, .samples = recipe_.traits()};
+    if (may_learn_vocabulary(recipe_, start_)) inputs.corpus = recipe_.corpus();
+    if (start_.checkpoint.empty() && recipe_.pretrained().empty() && !run.dir.empty()) {
+      inputs.saved = [&run] {
+        const auto own = newest_sound(RunFolder(run.dir).checkpoints());
+        return own ? describe_source(own->path) : ModelDescription();
+      };
+    }
+    std::shared_ptr<const Tokenizer> built =
+        recipe_.part("tokenizer").blueprint<TokenizerBlueprint>()->build(inputs);
+    if (takes_weights_) check_vocabulary(recipe_, pretrained_, *built);
+    return start_.is_of_run ? with_date_of_run(built, run) : built;
+  }
+
+  void hold_out_of(AssembledData& data) const {
+    const DatasetSplit split = split_for(recipe_, data.train, start_.checkpoint);
     if (!split.held_out) {
       log::warning("the training data has too few rows, so none is held out");
       return;
     }
-    setup.train_data = split.rest;
-    setup.evaluators.push_back({.data = split.held_out});
+    data.train = split.rest;
+    data.evaluators.push_back({.data = split.held_out});
   }
 
-  // The Trainer would refuse them too, but one at a time and without their place in the recipe.
-  void check_algorithms() const {
-    Problems problems;
-    for (const auto& [index, message] : problems_of(setup.algorithms, *setup.model)) {
-      problems.add(recipe_.parts("algorithms").at(index)->options.write().where, message);
-    }
-    problems.throw_if_any();
-  }
-
-  template <class Base>
-  std::vector<std::shared_ptr<Base>> entries(std::string_view slot) const {
-    std::vector<std::shared_ptr<Base>> built;
+  template <class Kind, class Built = decltype(std::declval<Kind&>().build({}))>
+  std::vector<Built> entries(std::string_view slot, const Kind::Context& context) const {
+    std::vector<Built> built;
     for (const Part* const part : recipe_.parts(slot)) {
-      built.push_back(part->build<Base>(context));
+      built.push_back(part->blueprint<Kind>()->build(context));
       built.back()->set_name(part->name);
     }
     return built;
   }
 
+  // The Trainer would refuse what these two do, but without its place in the recipe.
+  void check_algorithms(const TrainerSetup& setup) const {
+    Problems problems;
+    for (const auto& [index, message] : problems_of(setup.algorithms, *setup.model)) {
+      problems.add(recipe_.parts("algorithms").at(index)->where(), message);
+    }
+    problems.throw_if_any();
+  }
+
+  void check_savers(const TrainerSetup& setup) const {
+    Problems problems;
+    std::set<std::string> folders;
+    for (std::size_t index = 0; index < setup.callbacks.size(); ++index) {
+      const auto* const saver = dynamic_cast<const Saver*>(setup.callbacks[index].get());
+      if (saver == nullptr || folders.insert(saver->folder()).second) continue;
+      problems.add(recipe_.parts("callbacks").at(index)->where(),
+                   "a second saver needs its own folder");
+    }
+    problems.throw_if_any();
+  }
+
   const Recipe& recipe_;
-  std::shared_ptr<const Tokenizer> tokenizer_;
-  bool takes_weights_ = false;
+  const Start start_;
+  const ModelDescription pretrained_;
+  const bool takes_weights_;
+  mutable std::shared_ptr<const Tokenizer> tokenizer_;
 };
+
+void check_layout(const Recipe& recipe, const TrainerSetup& setup) {
+  const std::optional<LayoutProblem> problem = problem_with_layout(setup);
+  if (!problem) return;
+  const Value* const value = recipe.resolved().find(problem->key);
+  Problems problems;
+  if (value != nullptr) problems.add(value->where, problem->message);
+  problems.throw_if_any();
+}
+
+// For a Trainer that only uses the model.
+void take_weights_only(TrainerSetup& setup, const fs::path& checkpoint) {
+  setup.train_data = nullptr;
+  setup.run.dir.clear();
+  setup.run.remote.clear();
+  setup.run.resume = "auto";
+  if (!checkpoint.empty()) setup.load = {.from = checkpoint, .weights_only = true};
+}
 
 // The checkpoint that the run will go on from, or has finished with.
 fs::path own_checkpoint(const RunFolder& folder) {
@@ -191,8 +242,7 @@ fs::path own_checkpoint(const RunFolder& folder) {
 // gone or has changed.
 fs::path checkpoint_to_load(const Recipe& recipe) {
   const fs::path& from = recipe.settings.load.from;
-  const Value* const pretrained = recipe.resolved().find("model.from");
-  if (from.empty() && pretrained == nullptr) return {};
+  if (from.empty() && recipe.pretrained().empty()) return {};
   const RunFolder folder(recipe.settings.run.dir);
   if (fs::path own = own_checkpoint(folder); !own.empty()) return own;
   if (from.empty()) return {};
@@ -218,21 +268,21 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
   refuse_idle_data_keys(recipe);
-  Assembler parts(recipe, checkpoint_to_load(recipe));
-  if (!parts.context.checkpoint.empty() || recipe.resolved().find("model.from") != nullptr) {
-    parts.context.resumed = checkpoint_to_resume(recipe.settings.run);
+  Start start{checkpoint_to_load(recipe)};
+  if (!start.checkpoint.empty() || !recipe.pretrained().empty()) {
+    start.resumed = checkpoint_to_resume(recipe.settings.run);
   }
-  parts.add_data();
-  check_loaded_classes(recipe, parts.context);
-  parts.defer_weights_if_sharded();
-  parts.add_model();
-  parts.add_callbacks_and_metrics();
-  TrainerSetup& setup = parts.setup;
-  setup.optimizer = recipe.part("optimizer").build<Optimizer>(parts.context);
-  parts.check_layout();
-  setup.schedule = recipe.part("scheduler").build<Schedule>(parts.context);
+  const Assembler assembler(recipe, start);
+  const AssembledData data = assembler.data();
+  check_loaded_classes(recipe, data.labels);
+  TrainerSetup setup = assembler.setup(data);
+  assembler.add_callbacks_and_metrics(setup);
+  setup.optimizer = assembler.build<Optimizer>("optimizer", setup);
+  check_layout(recipe, setup);
+  setup.schedule = assembler.build<Schedule>("scheduler", setup);
   if (registry.default_loggers) {
-    std::ranges::move(registry.default_loggers(parts.context), std::back_inserter(setup.callbacks));
+    std::ranges::move(registry.default_loggers(recipe.settings.log),
+                      std::back_inserter(setup.callbacks));
   }
   setup.load = recipe.settings.load;
   setup.recipe.text = to_toml(recipe.resolved());
@@ -242,17 +292,16 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   setup.recipe.annotate = [input = TrainedInput::of_recipe(recipe.resolved())](FileMap& files) {
     record_trained_input(input, files);
   };
-  return std::move(setup);
+  return setup;
 }
 
 TrainerSetup assemble_data(const Recipe& recipe) {
-  Assembler parts(recipe, checkpoint_to_load(recipe));
-  parts.add_data();
-  return std::move(parts.setup);
+  const Assembler assembler(recipe, {checkpoint_to_load(recipe)});
+  return assembler.settings_with(assembler.data());
 }
 
 std::shared_ptr<const Tokenizer> assemble_tokenizer(const Recipe& recipe) {
-  return Assembler(recipe, checkpoint_to_load(recipe)).context.tokenizer();
+  return Assembler(recipe, {checkpoint_to_load(recipe)}).tokenizer();
 }
 
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {
@@ -261,30 +310,27 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   if (recipe.parts("evaluators").empty()) relevant.emplace_back("data.train.");
   check_against_checkpoint(recipe, checkpoint, relevant);
 
-  Assembler parts(recipe, checkpoint);
-  parts.context.resumed = checkpoint;
-  parts.add_data();
-  parts.defer_weights_if_sharded();
-  parts.add_model();
-  parts.add_callbacks_and_metrics();
+  const Assembler assembler(recipe, {checkpoint, checkpoint});
+  TrainerSetup setup = assembler.setup(assembler.data());
+  assembler.add_callbacks_and_metrics(setup);
   // The checkpoint may be another run's, or its run may have been moved.
   const fs::path its_run = checkpoint.empty()
                                ? checkpoint
                                : fs::weakly_canonical(checkpoint).parent_path().parent_path();
   const bool is_in_run = !its_run.empty() && RunFolder(its_run).holds_run();
-  parts.setup.recipe.scored_run = is_in_run ? its_run : recipe.settings.run.dir;
-  parts.take_weights_only();
-  return std::move(parts.setup);
+  setup.recipe.scored_run = is_in_run ? its_run : recipe.settings.run.dir;
+  take_weights_only(setup, checkpoint);
+  return setup;
 }
 
 TrainerSetup assemble_for_prediction(const Recipe& recipe, const fs::path& checkpoint,
                                      const std::vector<std::string>& labels) {
-  Assembler parts(recipe, checkpoint);
-  parts.is_for_run = false;
-  if (!labels.empty()) parts.context.labels.given = labels;
-  parts.add_model();
-  parts.take_weights_only();
-  return std::move(parts.setup);
+  const Assembler assembler(recipe, {.checkpoint = checkpoint, .is_of_run = false});
+  AssembledData no_data{.labels = assembler.labels()};
+  if (!labels.empty()) no_data.labels.given = labels;
+  TrainerSetup setup = assembler.setup(no_data);
+  take_weights_only(setup, checkpoint);
+  return setup;
 }
 
 fs::path choose_checkpoint(const Recipe& recipe, const fs::path& name) {
@@ -295,7 +341,7 @@ fs::path choose_checkpoint(const Recipe& recipe, const fs::path& name) {
     return named;
   }
   if (const auto model = folder.holds_run() ? folder.model() : std::nullopt) return model->path;
-  if (recipe.resolved().find("model.from") != nullptr) return {};
+  if (!recipe.pretrained().empty()) return {};
   throw InputError(std::format("{} has no checkpoint; train first, or name one with --checkpoint",
                                folder.path().string()));
 }

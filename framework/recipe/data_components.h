@@ -4,7 +4,7 @@
 
 namespace tactus::detail {
 
-void add_tokenizers(Catalog<Tokenizer>& tokenizers);
-void add_datasets(Catalog<Dataset>& datasets);
+void add_tokenizers(Catalog<Tokenizer, TokenizerBlueprint>& tokenizers);
+void add_datasets(Catalog<Dataset, DataBlueprint>& datasets);
 
 }  // namespace tactus::detail

@@ -11,7 +11,7 @@ namespace {
 class IdleKeyFinder {
  public:
   explicit IdleKeyFinder(const Recipe& recipe)
-      : targets_(recipe.part("model").targets),
+      : samples_(recipe.traits()),
         // Only a recipe that Tactus wrote has all these tables.
         spells_out_defaults_(recipe.gives("loss_scaler") && recipe.gives("recovery") &&
                              recipe.gives("distributed") && recipe.gives("log")) {}
@@ -47,34 +47,25 @@ class IdleKeyFinder {
     }
   }
 
-  std::string_view why_no_labels() const {
-    if (targets_ == Targets::Texts) {
-      return "an embedder takes every pair for a match; choose the matches with only_label";
-    }
-    if (targets_ == Targets::NextToken) {
-      return R"(a decoder learns the text itself; name a field of labels for token ids "labels")";
-    }
-    return "this model learns from the text alone";
-  }
-
   void check_for_model(const Value& table, bool chooses_rows) {
     const auto is_default = [&](const char* key, const char* usual) {
       return spells_out_defaults_ && table.text_at(key) == usual;
     };
-    if (!needs_labels(targets_) && !chooses_rows && !is_default("label", "label")) {
-      refuse(table, "label", why_no_labels());
+    if (!samples_.has_labels() && !chooses_rows && !is_default("label", "label")) {
+      refuse(table, "label", samples_.why_no_labels);
     }
-    if (targets_ != Targets::Classes) {
+    if (samples_.labels != LabelKind::Classes) {
       refuse(table, "label_separator", R"(the model's problem_type is not "multi_label")");
     }
-    const bool takes_rows = needs_labels(targets_) || targets_ == Targets::Texts;
+    const bool takes_rows = samples_.extent == SampleTraits::Extent::Row;
     if (takes_rows && table.text_at("layout") == "windows" && !is_default("layout", "windows")) {
       refuse(table, "layout", "only a language model reads running text");
     }
-    if ((!takes_rows || targets_ == Targets::Tags) && table.text_at("lists") == "texts") {
+    if ((!takes_rows || samples_.labels == LabelKind::WordClasses) &&
+        table.text_at("lists") == "texts") {
       refuse(table, "lists", "this model takes a list for one text");
     }
-    if (targets_ == Targets::Texts) refuse(table, "stride", "an embedder makes no windows");
+    if (takes_rows) refuse(table, "stride", "this model makes no windows");
   }
 
   // The sources of a mix have the keys of every type.
@@ -89,7 +80,7 @@ class IdleKeyFinder {
     }
   }
 
-  Targets targets_;
+  SampleTraits samples_;
   bool spells_out_defaults_;
 };
 

@@ -8,22 +8,13 @@
 #include "recipe/assembly.h"
 #include "recipe/recipe_difference.h"
 #include "tactus/core/errors.h"
-#include "tasks/model_files/conversion.h"
+#include "tasks/bundled.h"
+#include "tasks/model_files/recognition.h"
 
 namespace tactus::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A shorthand is preferred, since a program may have a type of its own under the task's name.
-std::string model_type(const Registry& registry, const ModelDescription& description,
-                       const std::string& task) {
-  const std::string family = registry.families.of(description).model_type;
-  for (const CatalogEntry& entry : registry.models.entries()) {
-    if (entry.task == task && entry.family == family) return entry.type;
-  }
-  return task;
-}
 
 // A checkpoint describes its own model, so the files that it was trained from need not exist.
 ChosenModel model_of_checkpoint(const fs::path& folder, const ModelRequest& request,
@@ -51,26 +42,18 @@ ChosenModel model_of_recipe(const RecipeSource& source, const ModelRequest& requ
   if (!checkpoint.empty()) {
     chosen = model_of_checkpoint(checkpoint, request, registry);
     // An adapter's base may have moved since.
-    const Value* const from = recipe.resolved().find("model.from");
-    if (from != nullptr && is_adapter(chosen.checkpoint)) {
-      chosen.recipe.find("model")->set("from", *from);
+    if (!recipe.pretrained().empty() && is_adapter(chosen.checkpoint)) {
+      chosen.recipe.find("model")->set("from", *recipe.resolved().find("model.from"));
     }
   } else if (request.embeddings) {
-    const auto from = OptionType<ModelSource>::read(*chosen.recipe.find("model.from"));
-    chosen.recipe.set("model", *recipe_with_model(registry, from, request).find("model"));
+    chosen.recipe.set("model",
+                      *recipe_with_model(registry, recipe.pretrained(), request).find("model"));
   }
   chosen.run = recipe.settings.run;
   chosen.run.dir.clear();
   chosen.run.remote.clear();
   chosen.run.resume = "auto";
   return chosen;
-}
-
-Value model_tables(const ChosenModel& chosen) {
-  Value tree = chosen.recipe;
-  tree.erase("data");
-  tree.erase("load");
-  return tree;
 }
 
 }  // namespace
@@ -83,18 +66,17 @@ Value recipe_with_model(const Registry& registry, const ModelSource& source,
   }
   Value tree{.where = where};
   Value& model = tree.set("model", {.where = where});
-  const auto set = [&](const char* key, const std::string& text) {
+  const auto set = [&](const std::string& key, const std::string& text) {
     model.set(key, {.content = text, .where = where});
   };
   set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(on_disk(where.source))));
   const ModelDescription description = describe_source(source);
-  const std::string task =
-      request.embeddings ? "encoder" : tasks::task_of(description, registry.families);
-  set("type", model_type(registry, description, task));
-  if (const auto problem = tasks::problem_type_of(description); problem && task == "classifier") {
-    set("problem_type", *problem);
-  }
-  if (request.embeddings) set("pooling", request.pooling);
+  const tasks::RecognizedTask task =
+      request.embeddings
+          ? tasks::RecognizedTask{tasks::kBackboneType, {{"pooling", request.pooling}}}
+          : tasks::task_of(description, registry.models, registry.families);
+  set("type", task.type);
+  for (const auto& [key, value] : task.keys) model.set(key, parse_flag_value(value, where));
   return tree;
 }
 
@@ -124,12 +106,12 @@ ModelDescription description_of(const ChosenModel& chosen) {
   return describe_source(OptionType<ModelSource>::read(*chosen.recipe.find("model.from")));
 }
 
-TrainedInput trained_input_of(const ChosenModel& chosen) {
+TrainedInput trained_input_of(const ChosenModel& chosen, const SampleTraits& samples) {
   TrainedInput input = chosen.recipe.find("data.train") != nullptr
                            ? TrainedInput::of_recipe(chosen.recipe)
                            : TrainedInput::of_model(description_of(chosen));
   const bool may_have_questions = input.type.empty() || input.type == "squad";
-  if (chosen.recipe.text_at("model.type") != "question_answerer" || !may_have_questions) {
+  if (samples.usual_format != FileFormat::Squad || !may_have_questions) {
     return input;
   }
   // What transformers' examples train with.
@@ -142,13 +124,15 @@ TrainedInput trained_input_of(const ChosenModel& chosen) {
   return input;
 }
 
-Targets targets_of(const ChosenModel& chosen, const Registry& registry) {
-  return Recipe::for_prediction(model_tables(chosen), registry).part("model").targets;
+Recipe read_chosen(const ChosenModel& chosen, const Registry& registry) {
+  Value tree = chosen.recipe;
+  tree.erase("data");
+  tree.erase("load");
+  return Recipe::for_prediction(tree, registry);
 }
 
-TrainerSetup assemble_chosen(const ChosenModel& chosen, const Registry& registry) {
-  TrainerSetup setup = assemble_for_prediction(
-      Recipe::for_prediction(model_tables(chosen), registry), chosen.checkpoint);
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe) {
+  TrainerSetup setup = assemble_for_prediction(recipe, chosen.checkpoint);
   setup.run = chosen.run;
   return setup;
 }

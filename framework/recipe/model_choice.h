@@ -1,10 +1,8 @@
 #pragma once
 
-#include "recipe/recipe_source.h"
-#include "tactus/app/registry.h"
+#include "recipe/recipe.h"
 #include "tactus/config/value.h"
 #include "tactus/core/model_description.h"
-#include "tactus/data/sample.h"
 #include "tactus/pretrained/model_source.h"
 #include "tactus/train/trainer.h"
 #include "text/samples/trained_input.h"
@@ -36,10 +34,10 @@ ChosenModel choose_model(const RecipeSource& source, const ModelRequest& request
                          const Registry& registry);
 ModelDescription description_of(const ChosenModel& chosen);
 /// How its training data was read, as far as that is known.
-TrainedInput trained_input_of(const ChosenModel& chosen);
-/// What its data must have besides text.
-Targets targets_of(const ChosenModel& chosen, const Registry& registry);
+TrainedInput trained_input_of(const ChosenModel& chosen, const SampleTraits& samples);
+/// Its model and its tokenizer, as a recipe.
+Recipe read_chosen(const ChosenModel& chosen, const Registry& registry);
 /// Builds it and loads its weights, for a Trainer that only uses it.
-TrainerSetup assemble_chosen(const ChosenModel& chosen, const Registry& registry);
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe);
 
 }  // namespace tactus::detail

@@ -6,7 +6,6 @@
 #include "core/strings.h"
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
-#include "tactus/pretrained/sentence_transformers.h"
 
 namespace tactus::detail {
 
@@ -21,6 +20,19 @@ ModelDescription description_of_source(const Value* from) {
 }
 
 }  // namespace
+
+std::vector<std::string> Slot::types() const {
+  std::vector<std::string> all = catalog.types();
+  for (const ModelName& each : kModelNames) {
+    if (is_shorthand(each)) all.emplace_back(each.name);
+  }
+  return all;
+}
+
+bool Slot::is_shorthand(const ModelName& name) const {
+  return families != nullptr && catalog.find(std::string(name.name)) == nullptr &&
+         catalog.find(std::string(name.task)) != nullptr;
+}
 
 std::vector<Slot> slots_of(const Registry& registry) {
   using Kind = Slot::Kind;
@@ -64,10 +76,18 @@ Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
              "The share of rows to set aside for evaluation, if the recipe has no evaluator.")
         .at_least(0)
         .below(1);
+    options.add("stratify", stratify, "Hold out that share of each class.").by_default("`false`");
   }
 }
 
-void Part::declare_family() {
+bool Part::has_family() const {
+  return slot.families != nullptr && blueprint<Task>()->config() != nullptr;
+}
+
+void Part::choose_type(const CatalogEntry& entry) {
+  is_saver = entry.is_saver;
+  blueprint_ = entry.blueprint();
+  if (!has_family()) return;
   options
       .add("family", family,
            "The architecture, by its `model_type`. Its keys go in this table too.")
@@ -75,15 +95,7 @@ void Part::declare_family() {
       .by_default("that of `from`, or else the first family");
 }
 
-void Part::declare_newer_keys() {
-  if (slot.kind != Slot::Kind::TrainingData || std::ranges::count(options.keys(), "stratify") > 0) {
-    return;
-  }
-  options.add("stratify", stratify, "Hold out that share of each class.").by_default("`false`");
-}
-
 bool Part::choose_family(const Value& table, Problems& problems) {
-  declare_family();
   const Value* const given = table.find("family");
   const Value* const from = table.find("from");
   try {
@@ -94,7 +106,7 @@ bool Part::choose_family(const Value& table, Problems& problems) {
       throw InputError(std::format("unknown value \"{}\"{}", family,
                                    suggestion(family, slot.families->model_types())));
     }
-    blueprint_.set_family(entry->make());
+    blueprint<Task>()->set_family(entry->make());
     return true;
   } catch (const InputError& error) {
     const Value* const cause = given != nullptr ? given : from;
@@ -112,18 +124,15 @@ void Part::read(const Value& table, Problems& problems, Defaults defaults) {
   name = table.text_at("name", type);
 
   if (const CatalogEntry* const entry = slot.catalog.find(type)) {
-    is_saver = entry->is_saver;
-    targets = entry->targets;
-    blueprint_ = entry->blueprint();
-    if (blueprint_.set_family && !choose_family(table, problems)) return;
-    blueprint_.declare(options);
-    declare_newer_keys();
+    choose_type(*entry);
+    if (has_family() && !choose_family(table, problems)) return;
+    declare_own_keys();
   } else if (table.is_table()) {
     const std::string cause = naming != nullptr
                                   ? std::format("unknown type \"{}\" in {}", type, slot.title())
                                   : slot.title() + " needs the key \"type\"";
     problems.add((naming != nullptr ? *naming : table).where,
-                 cause + suggestion(type, slot.catalog.types()));
+                 cause + suggestion(type, slot.types()));
     return;
   }
   if (defaults == Defaults::Former) options.restore_former_defaults();
@@ -141,33 +150,6 @@ void Part::read(const Value& table, Problems& problems, Defaults defaults) {
     return;
   }
   options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
-  if (blueprint_.targets) targets = blueprint_.targets();
-}
-
-DataUse Part::data_use() const {
-  DataUse use{.targets = targets};
-  if (!blueprint_.longest_sample) return use;
-  use.longest_sample = blueprint_.longest_sample();
-  if (targets != Targets::Texts) return use;
-  // sentence-transformers cuts there, whatever the positions.
-  const Value values = options.write();
-  if (const auto stated = embedding_length(description_of_source(values.find("from")))) {
-    use.longest_sample = std::min(*stated, blueprint_.longest_sample());
-  }
-  return use;
-}
-
-void Part::fit_to(DataUse use) const {
-  use.is_scored = slot.kind == Slot::Kind::Evaluator;
-  if (blueprint_.fit_to) blueprint_.fit_to(use);
-}
-
-std::vector<TextDatasetOptions> Part::corpus() const {
-  if (blueprint_.corpus) return blueprint_.corpus();
-  const Value values = options.write();
-  const Value* const files = values.find("files");
-  if (files == nullptr) return {};
-  return {{.files = OptionType<std::vector<std::filesystem::path>>::read(*files)}};
 }
 
 }  // namespace tactus::detail

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "recipe/model_names.h"
 #include "tactus/app/registry.h"
 #include "tactus/train/interval.h"
 
@@ -20,6 +21,9 @@ struct Slot {
   std::string summary;
   const tasks::Families* families = nullptr;
 
+  /// The registered ones, and any shorthands for them.
+  std::vector<std::string> types() const;
+  bool is_shorthand(const ModelName& name) const;
   bool is_list() const { return kind == Kind::Entry || kind == Kind::Evaluator; }
   std::string title() const { return is_list() ? "[[" + path + "]]" : "[" + path + "]"; }
 };
@@ -35,26 +39,21 @@ class Part {
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
 
-  /// Declares the key `family`, of a task that suits any.
-  void declare_family();
-  /// Declares the common keys that are newer than the first release, unless the type has its own of
-  /// those names.
-  void declare_newer_keys();
+  /// Makes it one of this type, and declares the key `family` if that is a task that suits any.
+  void choose_type(const CatalogEntry& entry);
+  /// Declares the type's own keys.
+  void declare_own_keys() { blueprint_->declare(options); }
   /// Declares the keys of the table's type and reads them all.
   void read(const Value& table, Problems& problems, Defaults defaults = Defaults::Current);
 
-  template <class Base>
-  std::shared_ptr<Base> build(const BuildContext& context) const {
-    return std::static_pointer_cast<Base>(blueprint_.build(context));
+  /// Its options and how to build from them. `Kind` is that of the slot's catalog. It is null if
+  /// the type is unknown, which no part of a finished Recipe is.
+  template <class Kind>
+  Kind* blueprint() const {
+    return static_cast<Kind*>(blueprint_.get());
   }
-
-  /// The text of a dataset. That of an unknown type is its `files`, if it has that key.
-  std::vector<TextDatasetOptions> corpus() const;
-
-  /// What a model needs of its data, once its keys are reviewed.
-  DataUse data_use() const;
-  /// Lets a dataset settle the keys that depend on the model.
-  void fit_to(DataUse use) const;
+  /// Where the recipe has it.
+  Location where() const { return options.write().where; }
 
   /// Such as "model" or "callbacks.checkpoint_saver".
   std::string path() const { return slot.is_list() ? slot.path + "." + name : slot.path; }
@@ -68,17 +67,17 @@ class Part {
   std::string family;
   bool enabled = true;
   bool is_saver = false;
-  Targets targets = Targets::None;
   std::optional<Interval> interval;
   std::optional<std::int64_t> max_batches;
   double held_out = 0;
   std::optional<bool> stratify;
 
  private:
+  bool has_family() const;
   /// False, with a problem, if there is no such family.
   bool choose_family(const Value& table, Problems& problems);
 
-  Blueprint blueprint_;
+  std::shared_ptr<UntypedBlueprint> blueprint_;
 };
 
 }  // namespace tactus::detail

@@ -12,10 +12,13 @@
 #include "recipe/implied_data_types.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/core/errors.h"
+#include "tactus/tasks/config.h"
 #include "text/tokenizers/vocabulary.h"
 
 namespace tactus::detail {
 namespace {
+
+using Paths = std::vector<std::filesystem::path>;
 
 Value member_or_empty(const Value& tree, const std::string& path) {
   const Value* const member = tree.find(path);
@@ -40,8 +43,8 @@ Value with_inherited_keys(Value evaluator, Value training, const Slot& slot) {
   if (entry == nullptr) return evaluator;
 
   OptionSet options;
-  const Blueprint blueprint = entry->blueprint();
-  blueprint.declare(options);
+  const auto blueprint = entry->blueprint();
+  blueprint->declare(options);
   std::vector<std::string> keys = options.keys();
   keys.emplace_back("type");
   for (const std::string& key : keys) {
@@ -112,7 +115,7 @@ std::deque<Settings::Table> Settings::tables() {
 
 Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     : registry_(registry), tables_(settings.tables()) {
-  Value tree = read_recipe_tree(source, registry.models, problems_);
+  Value tree = read_recipe_tree(source, problems_);
   defaults_ = defaults_for(tree);
   if (defaults_ == Defaults::Current && registry.datasets.default_type() == "text") {
     add_implied_data_types(tree);
@@ -121,7 +124,7 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry)
   if (source.skips_unknown_callbacks) drop_unknown_callbacks(tree, registry);
   add_default_saver(tree, registry);
 
-  std::vector<std::string> known = {"extends"};
+  std::vector<std::string> known = {"extends", "plugins"};
   for (auto& [key, summary, options] : tables_) {
     options.read(member_or_empty(tree, key), "[" + key + "]", problems_, defaults_);
     known.push_back(key);
@@ -136,7 +139,7 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     problems_.add(late->where, "extends belongs in the file");
   }
   check_entries();
-  review();
+  review(tree);
 }
 
 Recipe::Recipe(const Value& tree, const Registry& registry) : registry_(registry) {
@@ -149,20 +152,22 @@ Recipe::Recipe(const Value& tree, const Registry& registry) : registry_(registry
       if (type != nullptr && type->changes_model) parts_.emplace_back(slot).read(entry, problems_);
     }
   }
-  review();
+  review(tree);
 }
 
 void Recipe::read_slot(const Slot& slot, const Value& tree) {
-  const Value given = member_or_empty(tree, slot.path);
+  Value given = member_or_empty(tree, slot.path);
   if (!slot.is_list()) {
-    parts_.emplace_back(slot).read(
-        slot.path == "tokenizer" ? with_tokenizer_type(given, tree) : given, problems_, defaults_);
+    if (slot.path == "tokenizer") given = with_tokenizer_type(given, tree);
+    if (slot.path == "model" && slot.catalog.find(task_named(given.text_at("type"))) != nullptr) {
+      given = spelt_out(given, problems_);
+    }
+    parts_.emplace_back(slot).read(given, problems_, defaults_);
   } else if (given.is_list()) {
     const bool inherits = slot.kind == Slot::Kind::Evaluator;
     Value training = member_or_empty(tree, "data.train");
     // Words and answers that are cut off would not count against the model.
-    if (inherits && defaults_ == Defaults::Current &&
-        (part("model").targets == Targets::Tags || part("model").targets == Targets::Span)) {
+    if (inherits && defaults_ == Defaults::Current && traits().splits_rows) {
       training.erase("too_long");
     }
     for (const Value& entry : given.items) {
@@ -187,7 +192,6 @@ void Recipe::check_keys(const Value& table, std::string_view title,
 
 void Recipe::check_entries() {
   std::set<std::string> paths;
-  std::set<std::string> folders;
   for (const Part& part : parts_) {
     const Value values = part.options.write();
     if (!paths.insert(part.path()).second) {
@@ -196,9 +200,6 @@ void Recipe::check_entries() {
                                 part.slot.title(), part.name));
     }
     if (!part.enabled) continue;
-    if (part.is_saver && !folders.insert(values.text_at("folder")).second) {
-      problems_.add(values.where, "a second saver needs its own folder");
-    }
     if (!settings.train.iteration_length) check_iterations_exist(part.options, problems_);
   }
   if (settings.train.iteration_length) return;
@@ -207,6 +208,8 @@ void Recipe::check_entries() {
 
 void Recipe::resolve() {
   resolved_ = {};
+  if (!registry_.plugins.empty())
+    resolved_.set("plugins", *OptionType<Paths>::write(registry_.plugins));
   for (const auto& [key, summary, options] : tables_) resolved_.set(key, options.write());
   for (const Part& part : parts_) {
     const std::string top = split(part.slot.path, '.').front();
@@ -224,21 +227,62 @@ void Recipe::resolve() {
   }
 }
 
+SampleTraits Recipe::traits() const {
+  const Task* const known = part("model").blueprint<Task>();
+  return (known != nullptr ? known->samples() : sample_builder(Targets::None))->traits();
+}
+
+ModelSource Recipe::pretrained() const {
+  return task().config() != nullptr ? task().config()->from : ModelSource();
+}
+
+std::vector<TextDatasetOptions> Recipe::corpus() const {
+  if (parts("data.train").empty()) return {};
+  const Part& training = part("data.train");
+  if (auto stated = training.blueprint<DataBlueprint>()->corpus()) return std::move(*stated);
+  // A Dataset that is registered by itself can say so only by having this key.
+  const Value* const files = resolved_.find("data.train.files");
+  if (files == nullptr) return {};
+  return {{.files = OptionType<Paths>::read(*files)}};
+}
+
 // After the model's reviews, which take its sizes from `from`, and before those of the rest.
-void Recipe::fit_data_to(const Part& model) {
-  DataUse use = problems_.count() == 0 ? model.data_use() : DataUse();
-  use.has_sequences = part("tokenizer").type == "iupac";
-  for (const Part& each : parts_) each.fit_to(use);
+void Recipe::fit_data_to_model() {
+  DataUse use{.samples = sample_builder(Targets::None)->traits(),
+              .has_sequences = part("tokenizer").type == "iupac"};
+  if (problems_.count() == 0) use.samples = traits();
+  if (problems_.count() == 0 && task().config() != nullptr) {
+    const std::int64_t positions = task().config()->family->longest_sample();
+    use.longest_sample = std::min(task().stated_length().value_or(positions), positions);
+  }
+  for (const Part& each : parts_) {
+    use.is_scored = each.slot.kind == Slot::Kind::Evaluator;
+    const bool is_data = use.is_scored || each.slot.kind == Slot::Kind::TrainingData;
+    if (is_data && each.blueprint<DataBlueprint>() != nullptr)
+      each.blueprint<DataBlueprint>()->fit_to(use);
+  }
   resolve();
 }
 
-void Recipe::review() {
+// A mistake may be a type that one of them has.
+void Recipe::add_plugin_hint(const Value& tree) {
+  const Value* const listed = tree.find("plugins");
+  if (listed == nullptr || problems_.count() == 0 || !registry_.plugins.empty()) return;
+  problems_.add(
+      listed->where,
+      std::format("plugins: a recipe that is stored with a run or a model loads no code by itself; "
+                  "if you trust {}, name each file with --plugin",
+                  to_inline_toml(*listed)));
+}
+
+void Recipe::review(const Value& tree) {
   resolve();
   for (const auto& table : tables_) table.options.run_reviews(resolved_, problems_);
   for (const Part& part : parts_) {
     if (part.enabled) part.options.run_reviews(resolved_, problems_);
-    if (part.slot.path == "model") fit_data_to(part);
+    if (part.slot.path == "model") fit_data_to_model();
   }
+  add_plugin_hint(tree);
   problems_.throw_if_any();
   // Reviews fill in values, such as sizes from a pretrained model.
   resolve();

@@ -46,6 +46,13 @@ class Recipe {
   /// The enabled parts in a slot such as "callbacks".
   std::vector<const Part*> parts(std::string_view slot) const;
 
+  const Task& task() const { return *part("model").blueprint<Task>(); }
+  /// Those of the task's samples.
+  SampleTraits traits() const;
+  /// The task's `model.from`, or else an empty one.
+  ModelSource pretrained() const;
+  /// The text of the training data, from which a tokenizer may learn. There is none for prediction.
+  std::vector<TextDatasetOptions> corpus() const;
   /// Every value, defaults included. Training from it repeats the run.
   const Value& resolved() const { return resolved_; }
   /// Only what the recipe and --set give.
@@ -69,8 +76,9 @@ class Recipe {
                   const std::vector<std::string>& known);
   void check_entries();
   void resolve();
-  void fit_data_to(const Part& model);
-  void review();
+  void fit_data_to_model();
+  void add_plugin_hint(const Value& tree);
+  void review(const Value& tree);
 
   const Registry& registry_;
   std::deque<Settings::Table> tables_;

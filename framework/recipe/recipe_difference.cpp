@@ -8,6 +8,7 @@
 #include "config/toml.h"
 #include "core/strings.h"
 #include "interop/adapters/adapter_folder.h"
+#include "recipe/model_names.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
@@ -38,12 +39,10 @@ void warn_of_stretching(const Value& saved, const Comparison& keys) {
   }
 }
 
-// So that "bert_mlm" equals "masked_lm" with the family "bert".
-Value without_shorthand(Value recipe, const UntypedCatalog& models) {
-  const CatalogEntry* const entry = models.find(recipe.text_at("model.type"));
-  if (entry == nullptr || entry->task.empty()) return recipe;
-  recipe.find("model")->set("type", {entry->task});
-  recipe.find("model")->set("family", {entry->family});
+// Stored recipes may have a name that stands for a task and a family.
+Value with_model_spelt_out(Value recipe) {
+  Problems none;
+  if (const Value* const model = recipe.find("model")) recipe.set("model", spelt_out(*model, none));
   return recipe;
 }
 
@@ -61,11 +60,10 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
       keys[std::format("{}.{}", table, key)].saved = std::move(text);
     }
   }
-  const UntypedCatalog& models = recipe.part("model").slot.catalog;
-  for (auto& [key, text] : flattened(without_shorthand(saved, models))) {
+  for (auto& [key, text] : flattened(with_model_spelt_out(saved))) {
     keys[key].saved = std::move(text);
   }
-  for (auto& [key, text] : flattened(without_shorthand(recipe.resolved(), models))) {
+  for (auto& [key, text] : flattened(recipe.resolved())) {
     keys[key].now = std::move(text);
   }
   if (is_older) {
@@ -77,8 +75,8 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
     }
   }
   // These say how to find and treat the checkpoint, not how to train.
-  for (const char* key :
-       {"run.dir", "run.resume", "run.allow_changes", "run.remote", "run.remote_timeout"}) {
+  for (const char* key : {"plugins", "run.dir", "run.resume", "run.allow_changes", "run.remote",
+                          "run.remote_timeout"}) {
     keys.erase(key);
   }
   return keys;

@@ -11,7 +11,7 @@
 #include "core/strings.h"
 #include "core/text_file.h"
 #include "interop/adapters/adapter_folder.h"
-#include "tactus/app/registry.h"
+#include "recipe/model_names.h"
 #include "tactus/config/option_types.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -59,28 +59,23 @@ fs::path parent_recipe(const Value& extends, const std::vector<fs::path>& childr
   }
 }
 
-// "bert_mlm" and "masked_lm" are one type, so a change between them keeps the parent's keys.
-void unify_model_types(Value& parent, const Value& child, const UntypedCatalog& models) {
-  const CatalogEntry* const theirs = models.find(parent.text_at("model.type"));
-  const CatalogEntry* const ours = models.find(child.text_at("model.type"));
-  if (theirs == nullptr || ours == nullptr) return;
-  if ((theirs->is_replaceable && ours->task == theirs->type) ||
-      (ours->is_replaceable && theirs->task == ours->type)) {
-    parent.find("model")->erase("type");
-  }
+// A change between two names of one task keeps the parent's keys.
+void unify_model_types(Value& parent, const Value& child) {
+  const std::string theirs = parent.text_at("model.type");
+  const std::string ours = child.text_at("model.type");
+  if (theirs != ours && task_named(theirs) == task_named(ours)) parent.find("model")->erase("type");
 }
 
-Value read_with_parents(const fs::path& file, const UntypedCatalog& models,
-                        std::vector<fs::path> children = {}) {
+Value read_with_parents(const fs::path& file, std::vector<fs::path> children = {}) {
   Value tree = read_toml(file);
   expand_data_eval(tree);
   const Value* const extends = tree.find("extends");
   if (extends == nullptr) return tree;
 
   children.push_back(file);
-  Value merged = read_with_parents(parent_recipe(*extends, children), models, children);
+  Value merged = read_with_parents(parent_recipe(*extends, children), children);
   tree.erase("extends");
-  unify_model_types(merged, tree, models);
+  unify_model_types(merged, tree);
   overlay(merged, tree, named_lists());
   merged.where = tree.where;
   return merged;
@@ -168,10 +163,9 @@ void replace_lost_sources(Value& tree) {
 
 }  // namespace
 
-Value read_given_tree(const RecipeSource& source, const UntypedCatalog& models,
-                      Problems& problems) {
+Value read_given_tree(const RecipeSource& source, Problems& problems) {
   const bool is_folder = fs::is_directory(source.path);
-  Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path, models);
+  Value tree = read_with_parents(is_folder ? source.path / kRecipeFile : source.path);
   if (is_folder && !is_checkpoint(source.path)) set_run_dir(tree, source.path);
   // Its run.dir, which would tell, may be gone.
   if (is_checkpoint(source.path) && tree.find("run.defaults") == nullptr) {
@@ -184,9 +178,8 @@ Value read_given_tree(const RecipeSource& source, const UntypedCatalog& models,
   return tree;
 }
 
-Value read_recipe_tree(const RecipeSource& source, const UntypedCatalog& models,
-                       Problems& problems) {
-  Value tree = read_given_tree(source, models, problems);
+Value read_recipe_tree(const RecipeSource& source, Problems& problems) {
+  Value tree = read_given_tree(source, problems);
   replace_lost_sources(tree);
   return tree;
 }

@@ -9,8 +9,6 @@
 
 namespace tactus::detail {
 
-class UntypedCatalog;
-
 /// A recipe as the command line gives it.
 struct RecipeSource {
   /// A TOML file, or a run folder or checkpoint for the recipe stored in it.
@@ -23,9 +21,8 @@ struct RecipeSource {
 
 /// Reads a recipe, those it extends and the assignments into one tree, with [data.eval] as an
 /// entry of [[evaluators]]. A file that cannot be read or parsed is an InputError.
-Value read_given_tree(const RecipeSource& source, const UntypedCatalog& models, Problems& problems);
+Value read_given_tree(const RecipeSource& source, Problems& problems);
 /// The same, with the run's own checkpoint in the place of a model or a vocabulary that is gone.
-Value read_recipe_tree(const RecipeSource& source, const UntypedCatalog& models,
-                       Problems& problems);
+Value read_recipe_tree(const RecipeSource& source, Problems& problems);
 
 }  // namespace tactus::detail

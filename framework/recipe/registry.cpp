@@ -1,9 +1,12 @@
 #include "tactus/app/registry.h"
 
-#include <algorithm>
-#include <format>
-
-#include "tactus/core/errors.h"
+#include "recipe/data_components.h"
+#include "tactus/optim/adam.h"
+#include "tactus/optim/decay_schedules.h"
+#include "tactus/optim/endless_schedules.h"
+#include "tactus/optim/muon.h"
+#include "tactus/optim/sgd.h"
+#include "tactus/train/top_k_accuracy.h"
 
 namespace tactus {
 
@@ -14,61 +17,34 @@ void LogOptions::declare(OptionSet& options) {
               "How often to write a line of progress. A terminal shows a bar instead.");
 }
 
-namespace detail {
+Registry::Registry() {
+  detail::add_tokenizers(tokenizers);
+  detail::add_datasets(datasets);
+  metrics.add<TopKAccuracy>("top_k_accuracy",
+                            "How often the target is among the likeliest classes.");
+  optimizers.add<AdamW>("adamw", "Adam with decoupled weight decay, as in PyTorch.");
+  optimizers.add<Adam>("adam", "Adam with L2 decay, as in PyTorch.");
+  optimizers.add<DecoupledAdamW>(
+      "decoupled_adamw", "Composer's AdamW, whose decay does not scale with the size of `lr`.");
+  optimizers.add<Lamb>("lamb",
+                       "For large batches: AdamW's update, scaled to the norm of each weight that "
+                       "does not match `no_decay`.");
+  optimizers.add<Sgd>("sgd", "Gradient descent with momentum, as in PyTorch.");
+  optimizers.add<Muon>(
+      "muon", "Orthogonalized momentum for matrices, and AdamW for embeddings and vectors.");
+  optimizers.set_default("adamw");
 
-const CatalogEntry* UntypedCatalog::find(const std::string& type) const {
-  const auto found = std::ranges::find(entries_, type, &CatalogEntry::type);
-  return found != entries_.end() ? &*found : nullptr;
+  schedules.add<ConstantSchedule>("constant", "The full rate.");
+  schedules.add<LinearSchedule>("linear", "A straight decay.");
+  schedules.add<CosineSchedule>("cosine", "A decay along half a cosine.");
+  schedules.add<CosineRestarts>("cosine_restarts", "Cosine decays that start again.");
+  schedules.add<PolynomialSchedule>("polynomial", "A decay along a power of the time left.");
+  schedules.add<StepSchedule>("step", "A drop at regular times.");
+  schedules.add<MultiStepSchedule>("multi_step", "A drop at each of the given times.");
+  schedules.add<ExponentialSchedule>("exponential", "A smooth decay by a factor in each period.");
+  schedules.add<InverseSqrtSchedule>("inverse_sqrt", "A decay as 1 / √time.");
+  schedules.add<WarmupStableDecay>("warmup_stable_decay", "The full rate, then a short decay.");
+  schedules.set_default("linear");
 }
 
-std::vector<std::string> UntypedCatalog::types() const {
-  std::vector<std::string> names;
-  names.reserve(entries_.size());
-  for (const CatalogEntry& entry : entries_) names.push_back(entry.type);
-  return names;
-}
-
-void UntypedCatalog::allow_replacing(const std::vector<std::string>& types) {
-  for (CatalogEntry& entry : entries_) {
-    entry.is_replaceable |= std::ranges::count(types, entry.type) > 0;
-  }
-}
-
-void UntypedCatalog::fix_family(const std::string& type, const tasks::Families::Entry& family) {
-  CatalogEntry& entry = *std::ranges::find(entries_, type, &CatalogEntry::type);
-  entry.blueprint = [for_any = entry.blueprint, make = family.make] {
-    Blueprint made = for_any();
-    std::exchange(made.set_family, nullptr)(make());
-    return made;
-  };
-  entry.family = family.model_type;
-}
-
-void UntypedCatalog::add_shorthand(const std::string& type, const std::string& task,
-                                   const tasks::Families::Entry& family) {
-  CatalogEntry entry = *find(task);
-  entry.type = type;
-  entry.task = task;
-  entry.summary = std::format("Short for `{}` with `family = \"{}\"`.", task, family.model_type);
-  entry.is_replaceable = false;
-  insert(std::move(entry));
-  fix_family(type, family);
-}
-
-void UntypedCatalog::insert(CatalogEntry entry) {
-  const auto is_replaced = [&](const CatalogEntry& old) {
-    return old.is_replaceable && old.type == entry.type;
-  };
-  if (std::erase_if(entries_, is_replaced) > 0 && default_ == entry.type) {
-    // Recipes that name no type must keep the bundled one.
-    const auto shorthand = std::ranges::find(entries_, entry.type, &CatalogEntry::task);
-    if (shorthand != entries_.end()) default_ = shorthand->type;
-  }
-  if (find(entry.type) != nullptr) {
-    throw Error(std::format("the type \"{}\" is registered twice", entry.type));
-  }
-  entries_.push_back(std::move(entry));
-}
-
-}  // namespace detail
 }  // namespace tactus

@@ -6,16 +6,18 @@
 #include "distributed/launch.h"
 #include "distributed/process_group.h"
 #include "interop/trainer/storage_mirror.h"
+#include "tactus/core/errors.h"
+#include "tactus/train/trainer_options.h"
 
 namespace tactus::detail {
 
-void fetch_before_reading(const RecipeSource& source, const Registry& registry, World& world) {
+void fetch_before_reading(const RecipeSource& source, World& world) {
   RunOptions run;
   DistributedOptions distributed;
   TrainOptions train;
   try {
     Problems problems;
-    const Value tree = read_given_tree(source, registry.models, problems);
+    const Value tree = read_given_tree(source, problems);
     if (tree.find("run.remote") == nullptr) return;
     OptionSet::of(run).read(*tree.find("run"), "[run]", problems);
     if (const Value* const table = tree.find("distributed")) {

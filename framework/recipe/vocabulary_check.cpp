@@ -5,7 +5,7 @@
 #include "core/strings.h"
 #include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "tactus/tasks/family.h"
+#include "tactus/tasks/config.h"
 #include "text/tokenizers/vocabulary.h"
 #include "text/tokenizers/vocabulary_comparison.h"
 
@@ -15,19 +15,17 @@ namespace {
 // A recipe leaves them out by name, or by asking for another shape without being strict.
 bool takes_word_embeddings(const Recipe& recipe, const ModelDescription& pretrained,
                            const Tokenizer& tokenizer) {
-  const Value& tree = recipe.resolved();
   const LoadOptions& load = recipe.settings.load;
-  const auto* const family = recipe.registry().families.find(tree.text_at("model.family"));
-  if (!load.from.empty() && family != nullptr) {
-    const tasks::Naming names = family->make()->naming();
+  const tasks::Config* const config = recipe.task().config();
+  if (!load.from.empty() && config != nullptr) {
+    const tasks::Naming names = config->family->naming();
     const std::string weight = std::format("{}.{}.weight", names.backbone, names.word_embeddings);
     if (matches_any(load.ignore, weight)) return false;
   }
-  const Value* const strict = tree.find(load.from.empty() ? "model.strict" : "load.strict");
-  const Value* const rows = tree.find("model.vocab_size");
-  return strict == nullptr || OptionType<bool>::read(*strict) ||
-         member(pretrained.json("config.json"), "vocab_size") ==
-             (rows != nullptr ? OptionType<std::int64_t>::read(*rows) : tokenizer.size());
+  const bool is_strict = load.from.empty() ? config == nullptr || config->strict : load.strict;
+  const std::optional<std::int64_t> rows = config != nullptr ? config->vocab_size : std::nullopt;
+  return is_strict ||
+         member(pretrained.json("config.json"), "vocab_size") == rows.value_or(tokenizer.size());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "tactus/recipes/standard_registry.h"
 
-#include "standard/standard_models.h"
 #include "tactus/algorithms/alibi.h"
 #include "tactus/algorithms/batch_size_warmup.h"
 #include "tactus/algorithms/distillation.h"
@@ -14,6 +13,7 @@
 #include "tactus/algorithms/mask_rate_schedule.h"
 #include "tactus/algorithms/seq_length_warmup.h"
 #include "tactus/algorithms/swa.h"
+#include "tactus/bert/bert.h"
 #include "tactus/callbacks/activation_monitor.h"
 #include "tactus/callbacks/checkpoint_saver.h"
 #include "tactus/callbacks/csv_logger.h"
@@ -30,11 +30,30 @@
 #include "tactus/callbacks/speed_monitor.h"
 #include "tactus/callbacks/tensorboard_logger.h"
 #include "tactus/callbacks/threshold_stopper.h"
+#include "tactus/distilbert/distilbert.h"
+#include "tactus/gpt/gpt2.h"
+#include "tactus/llama/qwen.h"
+#include "tactus/modernbert/modernbert.h"
+#include "tactus/roberta/roberta.h"
+#include "tasks/bundled.h"
 
 namespace tactus {
 namespace {
 
-void add_algorithms(Catalog<Algorithm>& all) {
+void add_families(tasks::Families& all) {
+  all.add<bert::Bert>("BERT, MiniLM and others with its architecture.");
+  all.add<roberta::Roberta>("RoBERTa.");
+  all.add<roberta::XlmRoberta>("XLM-R, which has RoBERTa's architecture.");
+  all.add<distilbert::DistilBert>("DistilBERT.");
+  all.add<modernbert::ModernBert>(
+      "ModernBERT: rotary positions, pre-norm, GeGLU and sliding windows.");
+  all.add<gpt::Gpt2>("GPT-2, a decoder with learnt positions.");
+  all.add<llama::Llama>("Llama, SmolLM2 and other decoders with its architecture.");
+  all.add<llama::Qwen2>("Qwen2 and Qwen2.5.");
+  all.add<llama::Qwen3>("Qwen3, without its mixtures of experts.");
+}
+
+void add_algorithms(Catalog<Algorithm, AlgorithmBlueprint>& all) {
   all.add<GradientClipping>("gradient_clipping",
                             "Limits the gradient, and logs its norm before that as `grad_norm`.");
   all.add<Ema>("ema", "Evaluates and exports an exponential moving average of the weights.");
@@ -48,11 +67,10 @@ void add_algorithms(Catalog<Algorithm>& all) {
   all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
   all.add<Lora>("lora", "Freezes a pretrained model, and trains and saves a low-rank adapter.");
   all.add<Distillation>("distillation", "Also learns from the predictions of a trained teacher.",
-                        [](const DistillationOptions& options, const BuildContext& context) {
+                        [](const DistillationOptions& options, const AlgorithmContext& context) {
                           return std::make_shared<Distillation>(
                               options, std::bind_front(context.build_teacher, options.teacher));
                         });
-  all.allow_replacing({"lora", "distillation"});
   all.add<LowPrecisionLayerNorm>("low_precision_layernorm",
                                  "Keeps LayerNorm's results in bf16 or fp16.");
 }
@@ -71,12 +89,10 @@ void add_callbacks(Catalog<Callback>& all) {
                           "Holds submodules in eval mode while the rest trains.");
   all.add<MaskSampler>("mask_sampler", "Shows how the model fills in the masks of a few texts.");
   all.add<Generate>("generate", "Shows what the model writes after a few prompts.");
-  all.allow_replacing({"generate"});
   all.add<Profiler>("profiler", "Records a few batches as a trace for Perfetto or Chrome.");
   all.add<TensorBoardLogger>("tensorboard", "Writes the metrics for TensorBoard.");
   all.add<CsvLogger>("csv_logger", "Writes the metrics as a table.");
   all.add<MlflowLogger>("mlflow", "Sends the recipe, the metrics and logged files to MLflow.");
-  all.allow_replacing({"mlflow"});
 }
 
 // That of the CMake which built Tactus, or else of one installed in the program's own prefix.
@@ -92,14 +108,15 @@ std::filesystem::path cmake_manual() {
 
 Registry standard_registry() {
   Registry registry;
-  detail::add_standard_models(registry);
+  add_families(registry.families);
+  tasks::add_bundled(registry.models);
   add_algorithms(registry.algorithms);
   add_callbacks(registry.callbacks);
   registry.default_saver = "checkpoint_saver";
   registry.default_saver_options = "{keep = 2}";
-  registry.default_loggers = [](const BuildContext& context) {
-    return std::vector<std::shared_ptr<Callback>>{
-        std::make_shared<MetricsLog>(), std::make_shared<ProgressLog>(context.log.interval)};
+  registry.default_loggers = [](const LogOptions& options) {
+    return std::vector<std::shared_ptr<Callback>>{std::make_shared<MetricsLog>(),
+                                                  std::make_shared<ProgressLog>(options.interval)};
   };
   // The text that the bundled recipes train on.
   registry.default_environment["TACTUS_CMAKE_MANUAL"] = cmake_manual();

@@ -43,11 +43,14 @@ void mark_outdated(const std::filesystem::path& record) {
 
 }  // namespace
 
+std::filesystem::path BucketCache::root() {
+  return std::filesystem::absolute(variable_or("TACTUS_CACHE", user_cache_folder() / "tactus")) /
+         "buckets";
+}
+
 BucketCache BucketCache::of(const std::string& bucket) {
-  const std::filesystem::path cache = variable_or("TACTUS_CACHE", user_cache_folder() / "tactus");
   // Two servers may have buckets of one name.
-  return {open_s3({bucket, {}}),
-          std::filesystem::absolute(cache) / "buckets" / checksum_of(s3_endpoint()) / bucket,
+  return {open_s3({bucket, {}}), root() / checksum_of(s3_endpoint()) / bucket,
           std::chrono::seconds(7)};
 }
 

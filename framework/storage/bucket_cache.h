@@ -31,7 +31,8 @@ class BucketCache {
   BucketCache(std::shared_ptr<Storage> storage, std::filesystem::path folder,
               std::chrono::milliseconds patience = {})
       : storage_(std::move(storage)), folder_(std::move(folder)), patience_(patience) {}
-  /// That of a bucket, under $TACTUS_CACHE.
+  /// The folder of all buckets' copies, under $TACTUS_CACHE.
+  static std::filesystem::path root();
   static BucketCache of(const std::string& bucket);
 
   /// Downloads the chosen files that are new or have changed. A process asks about each request

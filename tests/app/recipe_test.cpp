@@ -65,7 +65,7 @@ TEST_CASE_METHOD(Project, "a wrong assignment or shape is a mistake, not a crash
       {"callbacks=3", "begin each entry with [[callbacks]]"},
       {"callbacks=[3]", "expected a table"},
       {"callbacks.checkpoint_savor.keep=1", "did you mean \"checkpoint_saver\"?"},
-      {"callbacks.second.type=checkpoint_saver", "a second saver needs its own folder"},
+      {"model={type='bert_mlm', family='llama'}", R"(the type "bert_mlm" is of the family "bert")"},
       {"model.type=3", "unknown type \"3\""},
       {"model.from=nowhere", "nowhere: no such file or folder"},
       {"tokenizer.vocab=nope.txt", "nope.txt: "},
@@ -149,20 +149,18 @@ TEST_CASE("docs/options.md is up to date") {
         detail::option_reference(standard_registry(), "", true));
 }
 
-TEST_CASE("a program keeps its own types under the names that later releases have bundled") {
-  const auto replace = []<class Base>(Catalog<Base>& catalog, const Strings& types) {
-    for (const std::string& type : types) {
-      catalog.template add<Base>(type, "Mine.", [](const auto&, const auto&) { return nullptr; });
-      CHECK(catalog.find(type)->summary == "Mine.");
-    }
-  };
+TEST_CASE("a name cannot be registered twice") {
+  struct Mine : Callback {};
   Registry registry = standard_registry();
-  replace(registry.models, {"causal_lm", "embedder", "question_answerer"});
-  replace(registry.tokenizers, {"bpe", "huggingface"});
-  replace(registry.datasets, {"chat", "parquet", "conll", "squad"});
-  replace(registry.optimizers, {"muon"});
-  replace(registry.algorithms, {"lora", "distillation"});
-  replace(registry.callbacks, {"generate", "mlflow"});
+  CHECK_THROWS_WITH(registry.callbacks.add<Mine>("generate", "Mine."),
+                    ContainsSubstring("registered twice"));
+}
+
+TEST_CASE_METHOD(Project, "a second saver in the same folder is refused with its place") {
+  CHECK_THAT(
+      input_error_of([] { const Assembled built({"callbacks.second.type=checkpoint_saver"}); }),
+      ContainsSubstring(
+          "--set callbacks.second.type=checkpoint_saver: a second saver needs its own folder"));
 }
 
 TEST_CASE_METHOD(Project,

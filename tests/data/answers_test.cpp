@@ -1,7 +1,7 @@
 #include "support/recipes.h"
 
 #include "support/jobs.h"
-#include "text/samples/answer_places.h"
+#include "tasks/question_answerer/answer_places.h"
 
 namespace tactus::test {
 namespace {

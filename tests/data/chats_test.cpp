@@ -100,8 +100,8 @@ TEST_CASE_METHOD(Workspace, "text that is mixed with chats is predicted whole") 
 }
 
 TEST_CASE_METHOD(Workspace, "a vocabulary is learnt from what is said in chats") {
-  CHECK(detail::learnt_from({chat_file(kTwoAnswers)}, Targets::NextToken, "the last",
-                            [](const Strings& texts) { return texts.back(); }) == "4");
+  CHECK(detail::learnt_from({chat_file(kTwoAnswers)}, sample_builder(Targets::NextToken)->traits(),
+                            "the last", [](const Strings& texts) { return texts.back(); }) == "4");
 }
 
 TEST_CASE_METHOD(Workspace, "the prompt of a chat leaves out its last answer") {
@@ -109,7 +109,7 @@ TEST_CASE_METHOD(Workspace, "the prompt of a chat leaves out its last answer") {
   const auto chat_template = detail::ChatTemplate::of(tokenizer.files());
   REQUIRE(chat_template);
   const auto prompt_of = [&](const std::string& text, bool is_chat = true) {
-    detail::Row row{.file = std::make_shared<std::string>("rows"), .line = 7, .is_chat = is_chat};
+    Row row{.file = std::make_shared<std::string>("rows"), .line = 7, .is_chat = is_chat};
     row.texts.emplace_back(text);
     return tokenizer.decode(detail::chat_prompt(row, *chat_template, tokenizer));
   };

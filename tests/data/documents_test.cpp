@@ -6,7 +6,7 @@
 #include "support/written_text.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
-#include "text/samples/document_cutter.h"
+#include "tasks/causal_lm/document_cutter.h"
 #include "text/store/corpus.h"
 
 namespace tactus::test {
@@ -113,7 +113,7 @@ TEST_CASE("the pieces of a long document have the ids of the whole") {
     CHECK(piece.starts_document == (pieces++ == 0));
   };
   detail::DocumentCutter cutter(tokenizer, add_piece, /*piece_bytes=*/100);
-  detail::Row row{.is_plain_text = true};
+  Row row{.is_plain_text = true};
   row.texts.emplace_back(text);
   cutter.add(row);
   cutter.finish();
@@ -140,8 +140,8 @@ TEST_CASE_METHOD(Workspace, "a large file has the ids of the whole, and its wind
 TEST_CASE_METHOD(Workspace, "a vocabulary for documents is learnt from their line feeds too") {
   write("a.txt", "a\n\n  b\n");
   const auto seen = [](Targets targets) {
-    return detail::learnt_from({{.files = {"a.txt"}}}, targets, "the first",
-                               [](const Strings& texts) { return texts.at(0); });
+    return detail::learnt_from({{.files = {"a.txt"}}}, sample_builder(targets)->traits(),
+                               "the first", [](const Strings& texts) { return texts.at(0); });
   };
   CHECK(seen(Targets::None) == "a");
   CHECK(seen(Targets::NextToken) == "a\n\n  b\n");

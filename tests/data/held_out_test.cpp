@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "datasets/class_counts.h"
+#include "data/class_counts.h"
 #include "support/recipes.h"
 #include "support/tables.h"
 

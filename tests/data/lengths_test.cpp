@@ -65,8 +65,9 @@ batch_size = 2
   static std::string summary(const Strings& settings) {
     const Assembled built(settings);
     std::string all;
-    for (const auto& [title, text] : detail::summary_of(
-             *built.setup.train_data, built.setup.evaluators, nullptr, Targets::NextToken)) {
+    for (const auto& [title, text] :
+         detail::summary_of(*built.setup.train_data, built.setup.evaluators, nullptr,
+                            sample_builder(Targets::NextToken)->traits())) {
       all.append(title).append(": ").append(text).append("\n");
     }
     return all;

@@ -53,7 +53,8 @@ TEST_CASE("the order depends on the seed and the epoch, not on the batch size") 
 TEST_CASE("a token budget fills each batch, and lets an oversized sample through alone") {
   const auto data = std::make_shared<TokenDataset>();
   for (const int length : {4, 6, 3, 20, 5}) {
-    data->add(Sample::of({}, std::vector<TokenId>(length - 2)));
+    data->add(Sample::framed(Frame::of_bert(SpecialTokens().start, SpecialTokens().separator),
+                             std::vector<TokenId>(length - 2)));
   }
   const detail::Sampler sampler{data, BatchSize::tokens(10), false, RandomKey(1)};
   CHECK(sampler.plan({}).indices == Indices{0, 1});
@@ -65,7 +66,8 @@ TEST_CASE("a token budget fills each batch, and lets an oversized sample through
 TEST_CASE("bucketing and drop_last give each sample once, from any place in an epoch") {
   const auto data = std::make_shared<TokenDataset>();
   for (int i = 0; i < 1003; ++i) {
-    data->add(Sample::of({}, std::vector<TokenId>(RandomKey(3)[i].below(40))));
+    data->add(Sample::framed(Frame::of_bert(SpecialTokens().start, SpecialTokens().separator),
+                             std::vector<TokenId>(RandomKey(3)[i].below(40))));
   }
   const BatchSize size = GENERATE(BatchSize(4), BatchSize::tokens(100));
   const bool drop_last = GENERATE(false, true);

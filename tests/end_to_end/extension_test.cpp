@@ -11,7 +11,7 @@ Outcome run_example(const std::string& program, Strings arguments) {
 }
 
 std::string recipe_of(const std::string& example) {
-  return source_folder() / "recipes" / example / "recipe.toml";
+  return source_folder() / "examples" / example / "recipe.toml";
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ inline void parse_as_safetensors(const std::filesystem::path& path) {
 }
 
 inline void parse_rows(const std::filesystem::path& path, const detail::RowSpec& spec) {
-  detail::read_rows({path}, spec, [&](const detail::Row& row) {
+  detail::read_rows({path}, spec, [&](const Row& row) {
     if (row.texts.size() != spec.texts.size()) throw std::logic_error("a row lacks a text");
     if (spec.label) row.number();
   });

@@ -10,7 +10,7 @@ std::vector<std::size_t> sizes_of_packed_texts(const std::string& name) {
   needs_arrow();
   std::vector<std::size_t> sizes;
   detail::read_rows({source_folder() / "tests/fixtures/arrow" / name},
-                    {FileFormat::Parquet, {"text"}}, [&](const detail::Row& row) {
+                    {FileFormat::Parquet, {"text"}}, [&](const Row& row) {
                       sizes.push_back(row.texts.at(0).get_ref<const std::string&>().size());
                     });
   return sizes;

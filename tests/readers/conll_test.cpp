@@ -10,7 +10,7 @@ Strings conll_sentences(const std::string& contents,
                         const detail::RowSpec& spec = {FileFormat::Conll, {"text"}, "label"}) {
   write("a.conll", contents);
   Strings sentences;
-  detail::read_rows({"a.conll"}, spec, [&](const detail::Row& row) {
+  detail::read_rows({"a.conll"}, spec, [&](const Row& row) {
     Strings words = row.texts.at(0);
     for (std::size_t i = 0; i < row.label.size(); ++i) {
       words.at(i) += "/" + row.label[i].get<std::string>();

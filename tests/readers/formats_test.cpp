@@ -16,7 +16,7 @@ fs::path arrow_fixture(const char* name) {
 // For each row: its line, its texts, what is kept, and any label.
 json values_in(const fs::path& file, const detail::RowSpec& spec) {
   json rows = json::array();
-  detail::read_rows({file}, spec, [&](const detail::Row& row) {
+  detail::read_rows({file}, spec, [&](const Row& row) {
     json& values = rows.emplace_back(json::array({row.line}));
     for (const json& text : row.texts) values.push_back(text);
     for (const json& kept : row.kept) values.push_back(kept);
@@ -62,7 +62,7 @@ TEST_CASE("Parquet's lists, nested fields, categories and dates are read") {
 TEST_CASE("the hub's Parquet gives its class names, its chats and its questions") {
   Strings names;
   detail::read_rows({arrow_fixture("ner.parquet")}, {FileFormat::Parquet, {"tokens"}, "ner_tags"},
-                    [&](const detail::Row& row) { names = *row.class_names; });
+                    [&](const Row& row) { names = *row.class_names; });
   CHECK(names == Strings{"O", "B-PER", "I-PER"});
   CHECK(
       json::parse(

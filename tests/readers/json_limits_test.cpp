@@ -17,9 +17,8 @@ std::string list_repeating(std::string_view item, std::int64_t count) {
 
 std::string fault_in_json(const std::string& text, FileFormat format) {
   write("padded.json", text);
-  return input_error_of([&] {
-    detail::read_rows({"padded.json"}, {format, {"question"}}, [](const detail::Row&) {});
-  });
+  return input_error_of(
+      [&] { detail::read_rows({"padded.json"}, {format, {"question"}}, [](const Row&) {}); });
 }
 
 }  // namespace
@@ -52,7 +51,7 @@ TEST_CASE("a chat shares its limit with the JSON in its strings, and text does n
 TEST_CASE_METHOD(Workspace, "the limit is for each record of a list, and not for the list") {
   write("many.json", list_repeating("{\"a\": " + list_repeating("0", 100'000) + "}", 6));
   int rows = 0;
-  detail::read_rows({"many.json"}, {FileFormat::Chat}, [&](const detail::Row&) { ++rows; });
+  detail::read_rows({"many.json"}, {FileFormat::Chat}, [&](const Row&) { ++rows; });
   CHECK(rows == 6);
 }
 

@@ -17,7 +17,7 @@ fs::path fixture(const char* name) { return source_folder() / "tests/fixtures/ro
 // Each row as "text|label".
 Strings rows_of(const fs::path& file, const RowSpec& spec) {
   Strings rows;
-  detail::read_rows({file}, spec, [&](const detail::Row& row) {
+  detail::read_rows({file}, spec, [&](const Row& row) {
     std::string shown;
     for (const auto& text : row.texts) {
       shown += (text.is_string() ? text.get<std::string>() : text.dump()) + "|";

@@ -122,7 +122,7 @@ TEST_CASE_METHOD(SmallBert, "a small BERT learns more than word frequencies") {
 TEST_CASE("the word-frequency baseline counts ordinary tokens, from one") {
   const WordPiece tokenizer({"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b"}, true);
   TokenDataset data;
-  data.add(Sample::of(tokenizer.special(), tokenizer.encode("a a a b")));
+  data.add(Sample::framed(tokenizer.frame(), tokenizer.encode("a a a b")));
   check_close(tasks::word_frequency_losses(data, tokenizer).slice(0, 5),
               -at::tensor({4 / 11.0, 2 / 11.0}).log(), 1e-6);
 }
@@ -132,7 +132,7 @@ TEST_CASE("whole-word masking chooses all of a word's pieces or none") {
   TokenDataset data;
   std::string text;
   for (int word = 0; word < 1000; ++word) text += "abb ";
-  data.add(Sample::of(tokenizer.special(), tokenizer.encode(text)));
+  data.add(Sample::framed(tokenizer.frame(), tokenizer.encode(text)));
   const bool whole_words = GENERATE(false, true);
   Batch batch = data.load(std::array<std::int64_t, 1>{0});
   batch.keys = {RandomKey(1)};

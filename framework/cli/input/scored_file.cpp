@@ -7,8 +7,7 @@
 #include "recipe/model_choice.h"
 #include "tactus/app/registry.h"
 #include "tactus/data/text_dataset.h"
-#include "tactus/pretrained/sentence_transformers.h"
-#include "tactus/tasks/encoder.h"
+#include "tactus/tasks/task_model.h"
 
 namespace tactus::detail {
 namespace {
@@ -45,33 +44,29 @@ ChosenModel with_renamed_classes(ChosenModel chosen) {
 }
 
 // For a model whose files do not say what it was trained on: the hub's usual columns.
-void assume_training(TrainedInput& trained, Targets targets, const ModelDescription& model) {
+void assume_training(TrainedInput& trained, const Recipe& recipe) {
   constexpr std::int64_t kLongestWindow = 1024;
-  if (targets == Targets::Tags) {
-    trained.columns = {"tokens"};
-    trained.labels = {"ner_tags"};
-  } else if (targets == Targets::Texts) {
-    trained.columns = {"anchor", "positive"};
-    if (const auto length = embedding_length(model)) trained.max_length = length;
-  } else if (!needs_labels(targets)) {
+  const SampleTraits samples = recipe.traits();
+  if (!samples.usual_texts.empty()) trained.columns = samples.usual_texts;
+  if (!samples.usual_labels.empty()) trained.labels = samples.usual_labels;
+  if (const auto length = recipe.task().stated_length()) trained.max_length = length;
+  if (samples.usual_format == FileFormat::Text) {
     trained.max_length = std::min(trained.max_length.value_or(kLongestWindow), kLongestWindow);
   }
 }
 
 // A name such as test.txt says little, and plain text has no labels.
-FileFormat labelled_format(Targets targets, const TrainedInput& trained) {
-  if (targets == Targets::Span) return FileFormat::Squad;
+FileFormat labelled_format(FileFormat usual, const TrainedInput& trained) {
+  if (usual == FileFormat::Squad) return usual;
   if (trained.type == "jsonl") return FileFormat::JsonLines;
-  return targets == Targets::Tags && trained.type != "table" ? FileFormat::Conll
-                                                             : FileFormat::Table;
+  return trained.type == "table" ? FileFormat::Table : usual;
 }
 
-RowSpec reading_of(EvalRequest request, const TrainedInput& trained, Targets targets) {
-  const bool has_columns =
-      needs_labels(targets) || targets == Targets::Texts || targets == Targets::Span;
+RowSpec reading_of(EvalRequest request, const TrainedInput& trained, const SampleTraits& samples) {
+  const bool has_columns = samples.usual_format != FileFormat::Text;
   const FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
   if (!request.format && has_columns && named == FileFormat::Text) {
-    request.format = labelled_format(targets, trained);
+    request.format = labelled_format(samples.usual_format, trained);
   }
   request.chat |= trained.type == "chat" && named != FileFormat::Text;
   RowSpec spec = row_spec_for(request, trained);
@@ -85,8 +80,9 @@ RowSpec reading_of(EvalRequest request, const TrainedInput& trained, Targets tar
   return spec;
 }
 
-TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained, Targets targets) {
-  const RowSpec spec = reading_of(request, trained, targets);
+TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
+                               const SampleTraits& samples) {
+  const RowSpec spec = reading_of(request, trained, samples);
   const auto given_or_trained = [&](const std::optional<std::string>& given, const char* key) {
     return given || trained.choices[key].empty() ? given : trained.choices[key];
   };
@@ -108,7 +104,7 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
   if (!trained.choices["lists"].empty()) {
     options.lists = trained.choices["lists"] == "words" ? TextLists::Words : TextLists::Texts;
   }
-  if (!request.labels.empty() && !needs_labels(targets) && !options.only_label) {
+  if (!request.labels.empty() && !samples.has_labels() && !options.only_label) {
     throw InputError(
         "--label: the model is scored without labels; --only-label chooses rows by one");
   }
@@ -129,14 +125,14 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   if (request.input == "-") throw InputError("eval needs a file, and cannot read standard input");
   const ChosenModel chosen = model_to_score(source, request, registry);
   const ModelDescription description = description_of(chosen);
-  TrainedInput trained = trained_input_of(chosen);
-  TrainerSetup setup = assemble_chosen(with_renamed_classes(chosen), registry);
-  const Targets targets = targets_of(chosen, registry);
+  const Recipe recipe = read_chosen(with_renamed_classes(chosen), registry);
+  TrainedInput trained = trained_input_of(chosen, recipe.traits());
+  TrainerSetup setup = assemble_chosen(chosen, recipe);
   const Tokenizer* const tokenizer = setup.model->tokenizer();
   if (tokenizer == nullptr) throw InputError(source.path.string() + ": the model takes no text");
-  if (trained.type.empty()) assume_training(trained, targets, description);
+  if (trained.type.empty()) assume_training(trained, recipe);
 
-  TextDatasetOptions options = options_for(request, trained, targets);
+  TextDatasetOptions options = options_for(request, trained, recipe.traits());
   // The length of its windows of text is no reason to cut a chat.
   if (options.format == FileFormat::Chat && trained.type != "chat") trained.max_length.reset();
   const std::optional<std::int64_t> length =
@@ -144,10 +140,8 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   options.max_length = length;
   LabelNames labels{.given = description.labels(),
                     .matches_by_order = chosen.recipe.text_at("model.match_classes") == "order"};
-  if (const auto* const encoder = dynamic_cast<const tasks::Encoder*>(setup.model.get())) {
-    options.prompts = encoder->prompts();
-  }
   if (const auto* const task = dynamic_cast<const tasks::TaskModel*>(setup.model.get())) {
+    options.prompts = task->prompts();
     options.max_length = task->longest_sample(length);
     labels.given = task->label_names();
   }
@@ -155,8 +149,8 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
     throw InputError(
         std::format("--max-length: the model takes at most {} tokens", options.sample_length()));
   }
-  setup.evaluators = {
-      {.data = std::make_shared<TextDataset>(options, *tokenizer, targets, labels)}};
+  setup.evaluators = {{.data = std::make_shared<TextDataset>(options, *tokenizer,
+                                                             recipe.task().samples(), labels)}};
   setup.train.batch_size = BatchSize::tokens(4096);
   return setup;
 }

@@ -5,9 +5,9 @@
 
 #include "cli/output/length_summary.h"
 #include "core/strings.h"
-#include "datasets/class_counts.h"
+#include "data/class_counts.h"
 #include "tactus/data/batch.h"
-#include "tactus/data/sample.h"
+#include "tactus/data/data_use.h"
 
 namespace tactus::detail {
 namespace {
@@ -52,7 +52,7 @@ std::string answers_in(const std::vector<std::int64_t>& labels, const Tokenizer&
   return brief_list(answers);
 }
 
-// For Targets::NextToken, a label is the token's own id.
+// Where the next token is predicted, a label is the token's own id.
 bool are_own_ids(const std::vector<std::int64_t>& labels, const std::vector<std::int64_t>& ids) {
   return !labels.empty() && std::ranges::equal(labels, ids, [](auto label, auto id) {
     return label == kNoLabel || label == id;
@@ -111,7 +111,7 @@ std::vector<std::string> all_cuts(const Dataset& training,
 
 std::vector<std::pair<std::string, std::string>> summary_of(
     const Dataset& training, const std::vector<Evaluator>& evaluators, const Tokenizer* tokenizer,
-    Targets targets) {
+    const SampleTraits& samples) {
   std::vector<std::pair<std::string, std::string>> lines;
   const auto add = [&](const char* title, const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
@@ -121,9 +121,9 @@ std::vector<std::pair<std::string, std::string>> summary_of(
   add("source", repeats_in(training));
   add("lengths", {spread_of_lengths(training)});
   add("cut", all_cuts(training, evaluators));
-  add("learnt", {learnt_tokens(training, targets)});
+  add("learnt", {learnt_tokens(training, samples)});
   const std::vector<std::string> names = training.class_names();
-  if (!names.empty() && targets == Targets::Number) {
+  if (!names.empty() && samples.labels == LabelKind::Numbers) {
     lines.emplace_back("targets", brief_list(names));
   } else if (!names.empty()) {
     lines.emplace_back("classes", "in training: " + class_counts(training, names));
@@ -131,7 +131,7 @@ std::vector<std::pair<std::string, std::string>> summary_of(
       lines.emplace_back("classes",
                          std::format("in \"{}\": {}", each.name, class_counts(*each.data, names)));
     }
-    lines.emplace_back("positive", names.size() == 2 && targets != Targets::Classes
+    lines.emplace_back("positive", names.size() == 2 && samples.labels != LabelKind::Classes
                                        ? std::format("\"{}\" is the class that f1 scores", names[1])
                                        : "none; f1 is the mean over the classes");
   }

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "tactus/data/sample.h"
+#include "tactus/data/data_use.h"
 #include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/trainer.h"
 
@@ -15,6 +15,6 @@ namespace tactus::detail {
 /// the first sample as the model sees it. The tokenizer may be null.
 std::vector<std::pair<std::string, std::string>> summary_of(
     const Dataset& training, const std::vector<Evaluator>& evaluators, const Tokenizer* tokenizer,
-    Targets targets);
+    const SampleTraits& samples);
 
 }  // namespace tactus::detail

@@ -11,9 +11,10 @@
 namespace tactus::detail {
 namespace {
 
-std::int64_t learnt_in_sample(const Dataset& data, std::int64_t index, Targets targets) {
+std::int64_t learnt_in_sample(const Dataset& data, std::int64_t index,
+                              const SampleTraits& samples) {
   // Nothing predicts the first token.
-  const std::int64_t skipped = targets == Targets::NextToken ? 1 : 0;
+  const std::int64_t skipped = samples.predicts_next_token ? 1 : 0;
   const Batch sample = data.load({&index, 1});
   if (!sample.per_token.contains("labels")) return sample.tokens() - skipped;
   return sample.at("labels").slice(0, skipped).ne(kNoLabel).sum().item<std::int64_t>();
@@ -48,16 +49,16 @@ std::vector<std::string> cuts_in(const Dataset& data) {
   return lines;
 }
 
-std::string learnt_tokens(const Dataset& data, Targets targets) {
+std::string learnt_tokens(const Dataset& data, const SampleTraits& samples) {
   constexpr std::int64_t kMostLoaded = 2000;
-  if (targets != Targets::NextToken && targets != Targets::Tags) return {};
+  if (!samples.predicts_next_token && samples.labels != LabelKind::WordClasses) return {};
   const std::int64_t loaded = std::min(data.size(), kMostLoaded);
   std::int64_t seen = 0;
   std::int64_t learnt = 0;
   for (std::int64_t i = 0; i < loaded; ++i) {
     const std::int64_t index = i * data.size() / loaded;
     seen += data.tokens_in(index);
-    learnt += learnt_in_sample(data, index, targets);
+    learnt += learnt_in_sample(data, index, samples);
   }
   if (seen == 0) return {};
   std::int64_t all = 0;

@@ -91,7 +91,7 @@ void PredictionOutput::add_table_row(const nlohmann::json& values, const Cells& 
       cells.push_back(cell_of(each));
     }
   }
-  // Last, so that a tagger's other columns are in the same places with and without it.
+  // Last, so that the other columns are in the same places with and without it.
   if (values.contains("entities")) {
     names.emplace_back("entities");
     cells.push_back(cell_of(values["entities"]));

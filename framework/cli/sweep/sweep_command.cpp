@@ -13,6 +13,7 @@
 #include "core/strings.h"
 #include "distributed/launch.h"
 #include "recipe/assembly.h"
+#include "recipe/plugins/named_plugins.h"
 #include "report/metrics_file.h"
 #include "tactus/core/files.h"
 
@@ -27,7 +28,9 @@ void require_among(std::string_view flag, const std::string& name,
   throw InputError(std::format("{}: the run has no \"{}\"{}", flag, name, suggestion(name, known)));
 }
 
-int run_command_on(const SweepRun& run, const fs::path& recipe, std::vector<std::string> command) {
+int run_command_on(const SweepRun& run, const fs::path& recipe, std::vector<std::string> command,
+                   const Registry& registry) {
+  std::ranges::move(plugin_flags(registry), std::back_inserter(command));
   for (const std::string& assignment : run.assignments) command.push_back("--set=" + assignment);
   command.insert(command.end(), {"--", recipe});
   return run_in_child(std::move(command));
@@ -35,7 +38,7 @@ int run_command_on(const SweepRun& run, const fs::path& recipe, std::vector<std:
 
 // One run of each setting, unless one has already trained. If building it fails in another way than
 // by a mistake, that is left to the run itself.
-void check_new_runs(const SweepPlan& plan, const fs::path& recipe) {
+void check_new_runs(const SweepPlan& plan, const fs::path& recipe, const Registry& registry) {
   constexpr int kWrongInput = 2;
   std::vector<std::vector<GridSetting>> checked;
   for (const SweepRun& run : plan.runs) {
@@ -48,7 +51,7 @@ void check_new_runs(const SweepPlan& plan, const fs::path& recipe) {
     if (std::ranges::count(checked, run.point.without_seed()) > 0) continue;
     checked.push_back(run.point.without_seed());
     log::info("Checking {}", run.dir.filename().string());
-    if (run_command_on(run, recipe, command) != kWrongInput) continue;
+    if (run_command_on(run, recipe, command, registry) != kWrongInput) continue;
     throw InputError(std::format("nothing was trained, because of that mistake in the run {}",
                                  run.dir.filename().string()));
   }
@@ -62,7 +65,8 @@ std::string failure_of(const SweepRun& run) {
 
 void train_run(SweepRun& run, const fs::path& recipe, int processes, const Registry& registry) {
   record_start(run.dir, run.earlier_lengths);
-  run.status = run_command_on(run, recipe, {"train", std::format("--nproc={}", processes)});
+  run.status =
+      run_command_on(run, recipe, {"train", std::format("--nproc={}", processes)}, registry);
   run.is_finished = run.status == 0;
   if (run.is_finished) {
     record_finish(Recipe({recipe, run.assignments}, registry), run.dir);
@@ -131,7 +135,7 @@ void sweep_command(const RecipeSource& source, const SweepRequest& request,
     attainable(plan.objective, SweepRanking(plan), request);
   }
   try {
-    check_new_runs(plan, source.path);
+    check_new_runs(plan, source.path, registry);
     train_runs(plan, source.path, request.processes, registry);
   } catch (const Interrupted&) {
     log::warning("the sweep was interrupted; run the same command again to continue");

@@ -100,7 +100,7 @@ SweepPlan plan_sweep(const RecipeSource& source, const SweepRequest& request,
   std::vector<GridPoint> grid = grid_of(request.over);
   // The recipe by itself may lack a key that only the grid gives.
   Problems reported_by_each_run;
-  const Value tree = read_recipe_tree(source, registry.models, reported_by_each_run);
+  const Value tree = read_recipe_tree(source, reported_by_each_run);
   SweepPlan plan{.dir = sweep_folder(tree)};
   const std::vector<std::string> assignments =
       with_its_defaults(source.assignments, tree, plan.dir);

@@ -6,11 +6,11 @@
 
 #include "core/printable.h"
 #include "tactus/core/errors.h"
-#include "tactus/data/token_dataset.h"
 #include "tactus/nn/key_value_cache.h"
 #include "tactus/tasks/causal_lm.h"
 #include "tasks/causal_lm/generation_config.h"
 #include "tasks/causal_lm/text_stream.h"
+#include "tasks/common/collation.h"
 #include "tasks/common/likeliest_tokens.h"
 #include "text/tokenizers/spelt_frame.h"
 
@@ -73,7 +73,7 @@ class Writer {
 };
 
 Batch batch_of_ids(const std::vector<Sample>& samples) {
-  return detail::batch_of(std::vector<SampleView>(samples.begin(), samples.end()), Targets::None);
+  return detail::batch_of(std::vector<SampleView>(samples.begin(), samples.end()));
 }
 
 }  // namespace

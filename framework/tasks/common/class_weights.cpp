@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/strings.h"
-#include "datasets/class_counts.h"
+#include "data/class_counts.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "text/labels/class_matching.h"

@@ -163,6 +163,10 @@ at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {
   return ops::upload(on_host, word_embeddings().device());
 }
 
+void TaskModel::use_prompt(const std::string& /*name*/) {
+  throw InputError("--prompt is for an embedder, or for --embeddings");
+}
+
 std::int64_t TaskModel::longest_sample(std::optional<std::int64_t> max_length) const {
   const std::int64_t most = family().longest_sample();
   return std::max(tokenizer_->frame().size() + 1, std::min(max_length.value_or(most), most));
@@ -170,7 +174,7 @@ std::int64_t TaskModel::longest_sample(std::optional<std::int64_t> max_length) c
 
 TextPredictor::Input TaskModel::encode_input(const Texts& texts,
                                              std::optional<std::int64_t> max_length) const {
-  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_, Targets::None);
+  const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_);
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Truncate, tokenizer_->frame()};
   Input input{texts, cutting.samples(tokens), !cutting.fits(tokens)};
   if (input.samples.at(0).ids.empty()) throw InputError(detail::kNoTokens);

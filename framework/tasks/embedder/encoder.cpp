@@ -9,7 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tasks/common/printed_numbers.h"
-#include "text/samples/prompted_texts.h"
+#include "tasks/embedder/prompted_texts.h"
 #include "text/samples/row_tokens.h"
 
 namespace tactus::tasks {

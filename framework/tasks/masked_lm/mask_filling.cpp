@@ -54,7 +54,7 @@ std::ptrdiff_t words_among(std::span<const TokenId> ids, const Tokenizer& tokeni
 TextPredictor::Input MaskedLM::encode_input(const Texts& texts,
                                             std::optional<std::int64_t> /*max_length*/) const {
   const detail::RowTokens tokens =
-      detail::tokenize(with_own_mask(texts, *tokenizer()), *tokenizer(), Targets::None);
+      detail::tokenize(with_own_mask(texts, *tokenizer()), *tokenizer());
   const detail::Cutting whole{std::numeric_limits<std::int32_t>::max(), TooLong::Truncate,
                               tokenizer()->frame()};
   Input input{texts, whole.samples(tokens)};

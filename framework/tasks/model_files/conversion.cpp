@@ -9,7 +9,6 @@
 #include "core/strings.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/pretrained/sentence_transformers.h"
 #include "tactus/weights/weight_matching.h"
 #include "tasks/model_files/config_file.h"
 #include "weights/weight_names.h"
@@ -139,28 +138,6 @@ bool has_weights_of(const TensorMap& weights, const std::shared_ptr<Family>& fam
 
 }  // namespace
 
-std::string task_of(const detail::ModelDescription& description, const Families& families) {
-  if (!description.has("config.json")) return "masked_lm";
-  const Config described = described_by(families.of(description).make(), description);
-  nlohmann::json config = description.json("config.json");
-  if (description.is_class("TokenClassification")) return "tagger";
-  if (description.is_class("QuestionAnswering")) return "question_answerer";
-  if (!description.is_class("SequenceClassification")) {
-    const bool is_bare = description.is_class(described.family->naming().class_prefix + "Model");
-    if (is_bare && detail::is_sentence_transformer(description)) return "embedder";
-    return described.family->is_causal() ? "causal_lm" : "masked_lm";
-  }
-  if (config["problem_type"] == "multi_label_classification") return "classifier";
-  const bool has_numbers =
-      config["problem_type"] == "regression" || description.labels().size() == 1;
-  return has_numbers ? "regressor" : "classifier";
-}
-
-std::optional<std::string> problem_type_of(const detail::ModelDescription& description) {
-  if (description.json("config.json")["problem_type"] != "multi_label_classification") return {};
-  return description.labels().size() == 1 ? "binary" : "multi_label";
-}
-
 std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Families& families,
                                            bool encoder_only) {
   const bool has_config = stored.description.has("config.json");
@@ -190,6 +167,12 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
   config.vocab_size = words;
 
   const ModelClass model_class = encoder_only ? ModelClass() : class_of(weights, stored, family);
+  // A plugin's task has a class of its own, and its checkpoints are as they should be already.
+  if (!encoder_only && config.is_plain() && stored.description.is_of_checkpoint &&
+      !stored.description.is_class(names.class_prefix + model_class.suffix)) {
+    return detail::ModelFolder{stored.weights,
+                               {{"config.json", stored.description.at("config.json").contents}}};
+  }
   if (model_class.has_language_head) {
     weights = standard_weights(stored, family, /*uses_decoder=*/true);
   }

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "text/samples/question_windows.h"
+#include "tasks/question_answerer/question_windows.h"
 
 namespace tactus::tasks {
 

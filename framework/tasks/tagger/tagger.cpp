@@ -8,7 +8,7 @@
 #include "tasks/common/printed_numbers.h"
 #include "tasks/tagger/entities.h"
 #include "tasks/tagger/entity_report.h"
-#include "text/samples/row_tokens.h"
+#include "tasks/tagger/words.h"
 
 namespace tactus::tasks {
 namespace {
@@ -117,7 +117,7 @@ TextPredictor::Input Tagger::encode_input(const Texts& texts,
   if (texts.at(0).is_string()) {
     words[0] = detail::words_of_prose(texts[0].get<std::string>(), *tokenizer());
   }
-  const detail::RowTokens tokens = detail::tokenize(words, *tokenizer(), kTargets);
+  const detail::RowTokens tokens = detail::tokens_to_tag(detail::only_text(words), *tokenizer());
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Split, tokenizer()->frame()};
   Input input{words, cutting.samples(tokens, std::vector<std::int32_t>(tokens.starts.size()))};
   if (std::ranges::count(tokens.starts, detail::RowTokens::kLeftOut) > 0) {

@@ -127,19 +127,19 @@ void warn_if_nearly_distinct(const std::vector<FoundLabel>& found) {
   if (std::ssize(found) < kFewest || 3 * std::ssize(found) < 2 * total) return;
   log::warning(
       "{}: there are {} different labels among {}, such as {}; is this a column of ids or texts, "
-      "or of numbers for bert_regressor?",
+      "or of numbers to be predicted as such?",
       found[0].place, with_commas(std::ssize(found)), with_commas(total), excerpt(found[0].name));
 }
 
 }  // namespace
 
-void check_labels(const std::vector<FoundLabel>& found, Targets targets) {
+void check_labels(const std::vector<FoundLabel>& found, LabelKind kind) {
   check_separators(found);
-  if (targets == Targets::Class) check_one_class_each(found);
+  if (kind == LabelKind::Class) check_one_class_each(found);
   check_for_stray_words(found);
   check_letter_case(found);
   // Sets of tags have such names for punctuation and for no tag.
-  if (targets != Targets::Tags) {
+  if (kind != LabelKind::WordClasses) {
     check_closing_punctuation(found);
     check_for_missing_values(found);
   }

@@ -6,6 +6,6 @@ namespace tactus::detail {
 
 /// For labels that are about to become classes. It throws an InputError for those that may
 /// well be a mistake, which `model.labels` overrules.
-void check_labels(const std::vector<FoundLabel>& found, Targets targets);
+void check_labels(const std::vector<FoundLabel>& found, LabelKind kind);
 
 }  // namespace tactus::detail

@@ -97,7 +97,7 @@ std::string plain_label(std::string text) {
 std::string label_key(const std::string& label) { return plain_label(plain_spelling(label)); }
 
 std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
-                                     const LabelNames& names, Targets targets) {
+                                     const LabelNames& names, LabelKind kind) {
   if (!names.given.empty() || as_written.empty()) return names.given;
   if (declares_classes(as_written)) {
     const std::vector<std::int64_t> classes = classes_or_negative(as_written, names.pretrained);
@@ -125,7 +125,7 @@ std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
     return names.pretrained;
   }
 
-  check_labels(found, targets);
+  check_labels(found, kind);
   if (own.size() < 2) {
     throw InputError(std::format("{}: every label is {}; list the classes in model.labels",
                                  found[0].place, excerpt(found[0].name)));

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tactus/data/sample.h"
+#include "tactus/data/data_use.h"
 
 namespace tactus::detail {
 
@@ -29,7 +29,7 @@ std::string label_key(const std::string& label);
 
 /// The classes in order: as a file lists them, by their numbers from 0, or else sorted.
 std::vector<std::string> class_names(const std::vector<FoundLabel>& as_written,
-                                     const LabelNames& names, Targets targets);
+                                     const LabelNames& names, LabelKind kind);
 
 /// The class of each found label. An unknown one that occurs is an InputError with its place.
 /// `by_order` is as in LabelNames.

@@ -5,12 +5,26 @@
 
 #include "tactus/core/errors.h"
 #include "text/tokenizers/spelt_frame.h"
-#include "text/tokenizers/word_splitter.h"
 
 namespace tactus::detail {
 namespace {
 
 using nlohmann::json;
+
+// Such ids have a pair in one list.
+void split_pair(RowTokens& tokens, const Frame& frame) {
+  std::vector<TokenId>& ids = tokens.texts[0];
+  const auto gap = std::ranges::search(ids, frame.between);
+  if (gap.empty() || gap.end() == ids.end() ||
+      !std::ranges::search(std::span(gap.end(), ids.end()), frame.between).empty()) {
+    return;
+  }
+  std::vector<TokenId> second(gap.end(), ids.end());
+  ids.erase(gap.begin(), ids.end());
+  tokens.texts.push_back(std::move(second));
+}
+
+}  // namespace
 
 bool holds_ids(const json& text) { return text.is_array() && !text.empty() && text[0].is_number(); }
 
@@ -27,7 +41,6 @@ std::vector<TokenId> checked_ids(const json& list, const Tokenizer& tokenizer) {
   return ids;
 }
 
-// Ids that were made for a model have their frame and their padding already. Returns whether so.
 bool remove_frame(std::vector<TokenId>& ids, const Tokenizer& tokenizer) {
   const SpecialTokens special = tokenizer.special();
   if (ids.empty() || ids.front() != special.start) return false;
@@ -45,19 +58,6 @@ bool remove_frame(std::vector<TokenId>& ids, const Tokenizer& tokenizer) {
   return true;
 }
 
-// Such ids have a pair in one list.
-void split_pair(RowTokens& tokens, const Frame& frame) {
-  std::vector<TokenId>& ids = tokens.texts[0];
-  const auto gap = std::ranges::search(ids, frame.between);
-  if (gap.empty() || gap.end() == ids.end() ||
-      !std::ranges::search(std::span(gap.end(), ids.end()), frame.between).empty()) {
-    return;
-  }
-  std::vector<TokenId> second(gap.end(), ids.end());
-  ids.erase(gap.begin(), ids.end());
-  tokens.texts.push_back(std::move(second));
-}
-
 std::vector<TokenId> ids_of(const json& text, const Tokenizer& tokenizer) {
   std::vector<TokenId> ids;
   if (text.is_string()) {
@@ -71,20 +71,6 @@ std::vector<TokenId> ids_of(const json& text, const Tokenizer& tokenizer) {
     }
   }
   return ids;
-}
-
-// A sentence ends with its line, or at . ! or ? before a space.
-std::vector<std::string> sentences_in(std::string_view text) {
-  std::vector<std::string> sentences;
-  for (std::size_t at = 0, begin = 0; at < text.size(); ++at) {
-    const bool is_last = at + 1 == text.size();
-    const bool is_stop = text[at] == '.' || text[at] == '!' || text[at] == '?';
-    if (is_last || text[at] == '\n' || (is_stop && text[at + 1] == ' ')) {
-      sentences.emplace_back(text.substr(begin, at + 1 - begin));
-      begin = at + 1;
-    }
-  }
-  return sentences;
 }
 
 RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_token) {
@@ -102,82 +88,24 @@ RowTokens in_units(const json& units, const Tokenizer& tokenizer, bool needs_a_t
   return tokens;
 }
 
-RowTokens tokens_to_tag(const json& text, const Tokenizer& tokenizer) {
-  if (!holds_ids(text)) return in_units(words_of(text, tokenizer), tokenizer, true);
-  RowTokens tokens{{checked_ids(text, tokenizer)}};
-  const std::size_t skipped =
-      remove_frame(tokens.texts[0], tokenizer) ? tokenizer.frame().single.before.size() : 0;
-  const std::size_t kept = tokens.texts[0].size();
-  tokens.starts.assign(text.size(), RowTokens::kLeftOut);
-  for (std::size_t i = 0; i < kept; ++i) tokens.starts[skipped + i] = i;
-  return tokens;
+const json& only_text(const std::vector<json>& texts) {
+  if (texts.size() > 1) throw InputError("this model takes one text from each row, not a pair");
+  return texts.at(0);
 }
 
-}  // namespace
+std::vector<TokenId> unframed_ids(const json& text, const Tokenizer& tokenizer, bool is_verbatim) {
+  std::vector<TokenId> ids = ids_of(text, tokenizer);
+  if (remove_frame(ids, tokenizer) || holds_ids(text) || is_verbatim) return ids;
+  return without_ends(ids, {.before = tokenizer.frame().single.before});
+}
 
-RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, Targets targets,
-                   bool is_verbatim) {
-  const json& first = texts.at(0);
-  if (texts.size() > 1 && (targets == Targets::Tags || targets == Targets::NextSentence ||
-                           targets == Targets::NextToken)) {
-    throw InputError("this model takes one text from each row, not a pair");
-  }
-  if (targets == Targets::NextToken) {
-    std::vector<TokenId> ids = ids_of(first, tokenizer);
-    if (holds_ids(first)) {
-      remove_frame(ids, tokenizer);
-      while (!ids.empty() && ids.back() == tokenizer.end_of_text()) ids.pop_back();
-    }
-    return {{std::move(ids)}};
-  }
-  if (targets == Targets::Tags) return tokens_to_tag(first, tokenizer);
-  if (targets == Targets::NextSentence && !holds_ids(first)) {
-    return in_units(
-        first.is_array() ? first : json(sentences_in(first.get_ref<const std::string&>())),
-        tokenizer, false);
-  }
+RowTokens tokenize(const std::vector<json>& texts, const Tokenizer& tokenizer, bool is_verbatim) {
   RowTokens tokens{.starts = {0}};
-  for (const json& text : texts) {
-    std::vector<TokenId>& ids = tokens.texts.emplace_back(ids_of(text, tokenizer));
-    if (!remove_frame(ids, tokenizer) && !holds_ids(text) && !is_verbatim) {
-      ids = without_ends(ids, {.before = tokenizer.frame().single.before});
-    }
-  }
-  if (texts.size() == 1 && holds_ids(first) && targets != Targets::NextSentence &&
-      targets != Targets::Texts && first[0] == tokenizer.special().start) {
+  for (const json& text : texts) tokens.texts.push_back(unframed_ids(text, tokenizer, is_verbatim));
+  if (texts.size() == 1 && holds_ids(texts[0]) && texts[0][0] == tokenizer.special().start) {
     split_pair(tokens, tokenizer.frame());
   }
   return tokens;
-}
-
-std::vector<std::string> words_of(const json& text, const Tokenizer& tokenizer) {
-  if (text.is_string()) return tokenizer.words(text.get_ref<const std::string&>());
-  std::vector<std::string> words;
-  for (const json& word : text) {
-    words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
-  }
-  return words;
-}
-
-std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer) {
-  const auto is_one_token = [&](std::string_view word) {
-    const std::vector<TokenId> ids = tokenizer.encode_word(word);
-    return ids.size() == 1 && ids[0] != tokenizer.special().unknown;
-  };
-  std::vector<std::string> words;
-  for (const std::string& word : tokenizer.words(text)) {
-    if (is_one_token(word) || word == tokenizer.token(tokenizer.special().unknown)) {
-      words.push_back(word);
-      continue;
-    }
-    std::vector<std::string> parts = split_at_punctuation(word, /*splits_ideographs=*/true);
-    // Not every tokenizer takes ideographs one by one.
-    if (ids_of(parts, tokenizer) != tokenizer.encode_word(word)) {
-      parts = split_at_punctuation(word, /*splits_ideographs=*/false);
-    }
-    std::ranges::move(parts, std::back_inserter(words));
-  }
-  return words;
 }
 
 Frame::Ends document_ends(const Tokenizer& tokenizer) {

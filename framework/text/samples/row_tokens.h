@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "tactus/data/text_options.h"
@@ -15,22 +17,33 @@ struct RowTokens {
   static constexpr std::size_t kLeftOut = SIZE_MAX;
   /// One or two, without special tokens around them.
   std::vector<std::vector<TokenId>> texts;
-  /// Where each word begins for Targets::Tags, and each sentence for Targets::NextSentence.
+  /// Where each word or sentence begins, if the text was given as those.
   std::vector<std::size_t> starts;
+
+  bool empty() const { return std::ranges::all_of(texts, std::ranges::empty); }
 };
 
-/// The words that a text's labels belong to.
-std::vector<std::string> words_of(const nlohmann::json& text, const Tokenizer& tokenizer);
+// A `text` is one of a Row's. For `is_verbatim`, see TextDatasetOptions.
 
-/// The words of text as people write it, where a punctuation mark is a word of its own.
-std::vector<std::string> words_of_prose(std::string_view text, const Tokenizer& tokenizer);
+bool holds_ids(const nlohmann::json& text);
+/// An id that the tokenizer does not have is an InputError.
+std::vector<TokenId> checked_ids(const nlohmann::json& list, const Tokenizer& tokenizer);
+std::vector<TokenId> ids_of(const nlohmann::json& text, const Tokenizer& tokenizer);
+/// Ids that were made for a model have their frame and their padding already. Returns whether so.
+bool remove_frame(std::vector<TokenId>& ids, const Tokenizer& tokenizer);
+std::vector<TokenId> unframed_ids(const nlohmann::json& text, const Tokenizer& tokenizer,
+                                  bool is_verbatim = false);
+/// A pair is an InputError.
+const nlohmann::json& only_text(const std::vector<nlohmann::json>& texts);
 
-/// `texts` are those of a Row. For `is_verbatim`, see TextDatasetOptions.
+/// One text or a pair, which ids may have in one list.
 RowTokens tokenize(const std::vector<nlohmann::json>& texts, const Tokenizer& tokenizer,
-                   Targets targets, bool is_verbatim = false);
+                   bool is_verbatim = false);
+/// One text that is a list of words or sentences. With `needs_a_token`, none is left empty.
+RowTokens in_units(const nlohmann::json& units, const Tokenizer& tokenizer, bool needs_a_token);
 
-/// What goes around a document for Targets::NextToken: the start of the tokenizer's frame, and its
-/// end token. A tokenizer without one is an InputError.
+/// What goes around a document whose next token is predicted: the start of the tokenizer's frame,
+/// and its end token. A tokenizer without one is an InputError.
 Frame::Ends document_ends(const Tokenizer& tokenizer);
 
 struct Cutting {

@@ -7,7 +7,7 @@
 // A list of strings may be the words of one text, or several texts.
 namespace tactus::detail {
 
-/// For an embedder: the texts in each of a row's columns, of which there may be none.
+/// The texts in each of a row's columns, of which there may be none.
 std::vector<std::vector<nlohmann::json>> texts_by_column(const std::vector<nlohmann::json>& columns,
                                                          const TextDatasetOptions& options);
 

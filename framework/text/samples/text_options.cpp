@@ -8,14 +8,12 @@
 namespace tactus {
 namespace {
 
+using Extent = SampleTraits::Extent;
+
 constexpr std::int64_t kLongestSample = 1'000'000;
 
 bool has_columns(FileFormat format) {
   return format == FileFormat::Table || format == FileFormat::Parquet;
-}
-
-bool is_language_model(Targets targets) {
-  return targets == Targets::None || targets == Targets::NextToken;
 }
 
 std::int64_t usual_length(FileFormat format) {
@@ -167,11 +165,10 @@ void TextDatasetOptions::fit_to(const DataUse& use) {
   is_scored = use.is_scored;
   if (!layout && has_columns(format) && use.has_sequences) layout = TextLayout::Lines;
   layout = layout_of(*this);
-  too_long = too_long_for(use.targets);
+  too_long = too_long_for(use.samples);
   if (max_length) return;
   // A window loses nothing by being short, and a model's full length may not fit in memory.
-  const bool has_windows = is_running_text(use.targets) || use.targets == Targets::Span ||
-                           use.targets == Targets::NextSentence;
+  const bool has_windows = is_running_text(use.samples) || use.samples.extent == Extent::Window;
   max_length = std::min(has_windows ? sample_length() : kLongestSample,
                         use.longest_sample.value_or(sample_length()));
 }
@@ -180,37 +177,41 @@ std::int64_t TextDatasetOptions::sample_length() const {
   return max_length.value_or(usual_length(format));
 }
 
-TooLong TextDatasetOptions::too_long_for(Targets targets) const {
+TooLong TextDatasetOptions::too_long_for(const SampleTraits& samples) const {
   const bool is_prose =
-      is_language_model(targets) && text.size() == 1 && format != FileFormat::Chat;
-  const bool can_split = is_prose || targets == Targets::Tags || targets == Targets::Span;
+      samples.extent == Extent::RunningText && text.size() == 1 && format != FileFormat::Chat;
+  const bool can_split = is_prose || samples.splits_rows;
   return too_long.value_or(can_split ? TooLong::Split : TooLong::Truncate);
 }
 
-bool TextDatasetOptions::is_running_text(Targets targets) const {
+bool TextDatasetOptions::is_running_text(const SampleTraits& samples) const {
   using enum FileFormat;
-  return is_language_model(targets) && layout_of(*this) == TextLayout::Windows &&
+  return samples.extent == Extent::RunningText && layout_of(*this) == TextLayout::Windows &&
          text.size() == 1 &&
          (format == Text || format == JsonLines || format == Tar || has_columns(format));
 }
 
-detail::RowSpec TextDatasetOptions::row_spec(Targets targets) const {
+detail::RowSpec TextDatasetOptions::row_spec(const SampleTraits& samples) const {
   if (format == FileFormat::Squad) {
-    return {.format = format,
-            .texts = {"question", "context"},
-            .label = targets == Targets::Span ? std::optional<Column>("answers") : std::nullopt,
-            .may_label_words = false};
+    return {
+        .format = format,
+        .texts = {"question", "context"},
+        .label = samples.usual_format == format ? std::optional<Column>("answers") : std::nullopt,
+        .may_label_words = false};
   }
-  const bool may_have_several = targets == Targets::Number || targets == Targets::Classes;
-  const bool has_label = only_label || detail::needs_labels(targets);
+  const bool may_have_several = samples.labels == LabelKind::Numbers ||
+                                samples.labels == LabelKind::Classes ||
+                                samples.labels == LabelKind::Other;
+  const bool has_label = only_label || samples.has_labels();
   return {.format = format,
           .texts = text,
           .label = has_label ? std::optional(label.first()) : std::nullopt,
           .header = header,
           .delimiter = delimiter ? std::optional(delimiter->at(0)) : std::nullopt,
           .members = members,
-          .may_cut_lines = is_running_text(targets) || targets == Targets::NextSentence,
+          .may_cut_lines = is_running_text(samples) || samples.extent == Extent::Window,
           .more_labels = has_label ? label.others : std::vector<Column>(),
+          .kept = samples.other_columns,
           .may_label_words = !may_have_several && !only_label,
           .chat = chat,
           .infers_conll_layout = !is_verbatim};

@@ -47,8 +47,8 @@ class EvenSample {
   std::size_t stride_ = 1;
 };
 
-bool has_documents(const TextDatasetOptions& source, Targets targets) {
-  return targets == Targets::NextToken && source.is_running_text(targets);
+bool has_documents(const TextDatasetOptions& source, const SampleTraits& samples) {
+  return samples.predicts_next_token && source.is_running_text(samples);
 }
 
 // By its name or, where the file names its classes, also by its number.
@@ -62,17 +62,17 @@ bool has_label(const Row& row, const std::string& key) {
 
 // A table is read with its labels, which may be what shows that it has no header.
 std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& corpus,
-                                      Targets targets) {
+                                      const SampleTraits& samples) {
   EvenSample sample;
   for (const TextDatasetOptions& source : corpus) {
-    RowSpec spec = source.row_spec(targets);
+    RowSpec spec = source.row_spec(samples);
     spec.may_cut_lines = true;
     spec.on_warning = [](const std::string&) {};  // tokenizing will give them
     if (spec.format != FileFormat::Table && !source.only_label) {
       spec.label.reset();
       spec.more_labels.clear();
     }
-    read_source(source, targets, fetch_files(source.files), spec, [&](const Row& row) {
+    read_source(source, samples, fetch_files(source.files), spec, [&](const Row& row) {
       if (row.is_chat) {
         for (const std::string& text : texts_of_chat(row, source.is_verbatim)) sample.add(text);
         return;
@@ -93,10 +93,10 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
 
 }  // namespace
 
-void read_source(const TextDatasetOptions& source, Targets targets,
+void read_source(const TextDatasetOptions& source, const SampleTraits& samples,
                  const std::vector<std::filesystem::path>& files, const RowSpec& spec,
                  const RowVisitor& visit, const std::function<void(std::int64_t)>& on_progress) {
-  const auto read = has_documents(source, targets) ? read_documents : read_rows;
+  const auto read = has_documents(source, samples) ? read_documents : read_rows;
   if (!source.only_label) {
     read(files, spec, visit, on_progress);
     return;
@@ -114,8 +114,8 @@ void read_source(const TextDatasetOptions& source, Targets targets,
                                files.at(0).string(), excerpt(wanted), source.label.name));
 }
 
-std::string reading_key(const TextDatasetOptions& source, Targets targets) {
-  const RowSpec spec = source.row_spec(targets);
+std::string reading_key(const TextDatasetOptions& source, const SampleTraits& samples) {
+  const RowSpec spec = source.row_spec(samples);
   nlohmann::json key = {static_cast<int>(spec.format), spec.members, source.delimiter.value_or(""),
                         spec.header ? nlohmann::json(*spec.header) : nlohmann::json()};
   std::vector<Column> columns = spec.texts;
@@ -127,17 +127,18 @@ std::string reading_key(const TextDatasetOptions& source, Targets targets) {
   for (const Column& column : spec.more_labels) {
     key.push_back({column.name, column.number.has_value()});
   }
+  for (const Column& column : spec.kept) key.push_back({"kept", column.name});
   if (source.label_separator) key.push_back({"label_separator", *source.label_separator});
   if (source.only_label) key.push_back({"only_label", *source.only_label});
   if (source.stride) key.push_back({"stride", *source.stride});
   if (const auto named = source.chat.by_key(); !named.empty()) key.push_back(named);
   if (source.is_verbatim) key.push_back("verbatim");
   if (source.lists) key.push_back({"lists", *source.lists});
-  if (has_documents(source, targets)) key.push_back("documents");
+  if (has_documents(source, samples)) key.push_back("documents");
   return json_line(key);
 }
 
-std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, Targets targets,
+std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, const SampleTraits& samples,
                         const std::string& settings,
                         const std::function<std::string(const std::vector<std::string>&)>& learn) {
   if (corpus.empty()) {
@@ -148,7 +149,7 @@ std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, Targets t
   Checksum key;
   key.add(settings);
   for (const TextDatasetOptions& source : corpus) {
-    key.add(reading_key(source, targets)).add(stamp_of(fetch_files(source.files)));
+    key.add(reading_key(source, samples)).add(stamp_of(fetch_files(source.files)));
   }
   const std::filesystem::path file = cache_folder(corpus[0].cache) / (key.hex() + ".vocabulary");
 
@@ -160,7 +161,7 @@ std::string learnt_from(const std::vector<TextDatasetOptions>& corpus, Targets t
     return stored.starts_with(checksum_of(learnt));
   };
   open_or_make(file, try_open, [&](const std::filesystem::path& partial) {
-    learnt = learn(sample_texts(corpus, targets));
+    learnt = learn(sample_texts(corpus, samples));
     File(partial, File::Mode::Overwrite).write(checksum_of(learnt) + learnt);
   });
   return learnt;

@@ -64,6 +64,7 @@ class TokenStoreWriter {
   /// The origin's `row` is not used. A row's pieces must come in order.
   void add(const SampleView& sample, const SampleOrigin& origin);
   std::int64_t size() const { return samples_; }
+  const std::filesystem::path& path() const { return file_.path(); }
   void finish(nlohmann::json notes);
 
  private:

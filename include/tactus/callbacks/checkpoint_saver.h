@@ -42,7 +42,7 @@ struct CheckpointSaverOptions {
 };
 
 /// Writes checkpoints in the background, and deletes old ones once the new one is safe.
-class CheckpointSaver final : public detail::Saver {
+class CheckpointSaver final : public detail::Saver, public detail::MetricWatcher {
  public:
   using Options = CheckpointSaverOptions;
 
@@ -52,6 +52,11 @@ class CheckpointSaver final : public detail::Saver {
 
  private:
   std::string folder() const override { return options_.folder; }
+  Time period() const override { return options_.interval.every().value_or(0); }
+  std::optional<Watched> watched() const override {
+    if (!options_.best_metric || options_.best_metric == detail::kTrainingLoss) return {};
+    return Watched{*options_.best_metric, options_.best_evaluator};
+  }
   bool has_criterion() const override { return options_.best_metric.has_value(); }
   void follow(const detail::Judge& judge) override { judge_ = &judge; }
   std::string best_by() const override { return best_ ? best_->measure().metric : ""; }

@@ -22,7 +22,7 @@ struct EarlyStopperOptions {
 
 /// Ends training when a metric has not improved for a while. The run's first saver keeps the best
 /// model by that metric, unless a saver has a `best_metric`.
-class EarlyStopper final : public Callback, public detail::Judge {
+class EarlyStopper final : public Callback, public detail::Judge, public detail::MetricWatcher {
  public:
   using Options = EarlyStopperOptions;
 
@@ -34,6 +34,7 @@ class EarlyStopper final : public Callback, public detail::Judge {
   void load_state(const SavedState& saved) override;
 
  private:
+  std::optional<Watched> watched() const override { return metric_.watched(); }
   Criterion criterion() const override;
   std::optional<double> reading_at(std::int64_t batch) const override;
 

@@ -19,7 +19,7 @@ struct ThresholdStopperOptions {
 };
 
 /// Ends training when a metric is good enough.
-class ThresholdStopper final : public Callback {
+class ThresholdStopper final : public Callback, public detail::MetricWatcher {
  public:
   using Options = ThresholdStopperOptions;
 
@@ -31,6 +31,8 @@ class ThresholdStopper final : public Callback {
   void load_state(const SavedState& saved) override;
 
  private:
+  std::optional<Watched> watched() const override { return metric_.watched(); }
+
   double threshold_;
   detail::WatchedMetric metric_;
 };

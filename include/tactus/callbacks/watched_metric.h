@@ -8,6 +8,7 @@
 
 #include "tactus/config/options.h"
 #include "tactus/train/interval.h"
+#include "tactus/train/metric_watcher.h"
 
 namespace tactus {
 
@@ -63,6 +64,12 @@ class WatchedMetric {
   bool has_history(const State& state) const;
   /// Such as `loss of "eval"`, from INIT on.
   std::string description() const;
+
+  /// None for the training loss.
+  std::optional<MetricWatcher::Watched> watched() const {
+    return is_training_loss() ? std::nullopt
+                              : std::optional<MetricWatcher::Watched>({metric_, evaluator_});
+  }
 
   void save(nlohmann::json& values) const;
   /// False if those are the values of another metric.

@@ -5,7 +5,8 @@
 
 namespace tactus {
 
-/// What an embedder does to each text before it is tokenized, as in sentence-transformers.
+/// What a model of embeddings does to each text before it is tokenized, as in
+/// sentence-transformers.
 struct Prompts {
   /// Whether the text is a user's message in the chat template, with a string as its content or a
   /// list of parts. The prompt is then the system's message.

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "tactus/data/dataset.h"
-#include "tactus/data/text_options.h"
+#include "tactus/tasks/sample_builder.h"
 
 namespace tactus {
 
@@ -41,8 +41,11 @@ class MixedDataset final : public Dataset {
   /// Their batches must have the same tensors. Only two may be left out: "token_type_ids", which
   /// are then 0, and "labels" for each token, which are then its id.
   explicit MixedDataset(std::vector<Part> parts);
+  MixedDataset(const Options& options, const Tokenizer& tokenizer,
+               const std::shared_ptr<const SampleBuilder>& builder, const LabelNames& labels = {});
   MixedDataset(const Options& options, const Tokenizer& tokenizer, Targets targets = Targets::None,
-               const LabelNames& labels = {});
+               const LabelNames& labels = {})
+      : MixedDataset(options, tokenizer, sample_builder(targets), labels) {}
 
   const std::vector<Part>& parts() const { return parts_; }
 

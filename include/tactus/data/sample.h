@@ -10,7 +10,8 @@
 
 namespace tactus {
 
-/// What a model learns to predict, besides the tokens themselves, and the tensor that holds it.
+/// The bundled sample builders, of which a model chooses one by its constant `kTargets`, and the
+/// tensors that each gives a batch besides the tokens.
 enum class Targets : std::uint8_t {
   None,
   NextSentence,  ///< "next_sentence_label" for each sample: 1 if its second text does not follow
@@ -22,16 +23,6 @@ enum class Targets : std::uint8_t {
   Texts,         ///< "text_index" for each token: 0 in a sample's query, 1 in its match, and so on
   Span,          ///< "start_positions" and "end_positions" of an answer, within each sample
 };
-
-namespace detail {
-
-/// Whether each row must have classes or numbers beside its text.
-inline bool needs_labels(Targets targets) {
-  return targets == Targets::Class || targets == Targets::Classes || targets == Targets::Number ||
-         targets == Targets::Tags;
-}
-
-}  // namespace detail
 
 /// The label of a token that is not to be predicted.
 inline constexpr std::int32_t kNoLabel = -100;
@@ -56,15 +47,6 @@ struct Sample : BasicSample<std::vector<std::int32_t>> {
   static Sample framed(const Frame& frame, std::span<const TokenId> text);
   static Sample framed(const Frame& frame, std::span<const TokenId> first,
                        std::span<const TokenId> second);
-
-  /// The same in BERT's frame.
-  static Sample of(const SpecialTokens& special, std::span<const TokenId> first) {
-    return framed(Frame::of_bert(special.start, special.separator), first);
-  }
-  static Sample of(const SpecialTokens& special, std::span<const TokenId> first,
-                   std::span<const TokenId> second) {
-    return framed(Frame::of_bert(special.start, special.separator), first, second);
-  }
 
   operator SampleView() const { return {ids, tags, second, label, details}; }
 };

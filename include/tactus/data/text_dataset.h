@@ -4,7 +4,7 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/data/dataset.h"
-#include "tactus/data/text_options.h"
+#include "tactus/tasks/sample_builder.h"
 
 namespace tactus {
 
@@ -13,19 +13,22 @@ class TokenStore;
 }
 
 /// Text, JSON Lines, tar shards, tables or FASTA. The files are tokenized once, into a cache that
-/// is mapped and not read. Batches have "input_ids", and the tensor of `targets`.
+/// is mapped and not read. Batches have "input_ids", and the tensors of the sample builder.
 class TextDataset : public Dataset {
  public:
   using Options = TextDatasetOptions;
+  TextDataset(const Options& options, const Tokenizer& tokenizer,
+              std::shared_ptr<const SampleBuilder> builder, const LabelNames& labels = {});
   TextDataset(const Options& options, const Tokenizer& tokenizer, Targets targets = Targets::None,
-              const LabelNames& labels = {});
+              const LabelNames& labels = {})
+      : TextDataset(options, tokenizer, sample_builder(targets), labels) {}
 
   std::int64_t size() const override;
   Batch load(std::span<const std::int64_t> indices) const override;
   std::int64_t tokens_in(std::int64_t index) const override;
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return class_names_; }
-  bool keeps_last_token() const override { return targets_ != Targets::NextToken; }
+  bool keeps_last_token() const override { return !builder_->traits().predicts_next_token; }
   std::vector<SourceSummary> source_summaries() const override { return {summary_}; }
 
   /// Whether some row has become several samples. Those follow each other.
@@ -33,16 +36,9 @@ class TextDataset : public Dataset {
   bool begins_row(std::int64_t index) const;
 
  private:
-  /// The class for one of the store's numbers.
-  std::int64_t class_for(std::int64_t label) const;
-  /// [samples, classes], for samples that have several labels.
-  at::Tensor label_rows(std::span<const SampleView> samples) const;
-  /// Turns the store's labels into the model's.
-  void finish_labels(std::span<const SampleView> samples, Batch& batch) const;
-
+  std::shared_ptr<const SampleBuilder> builder_;
   std::shared_ptr<const detail::TokenStore> store_;
   SourceSummary summary_;
-  Targets targets_;
   std::int64_t vocab_size_;
   std::vector<std::string> class_names_;
   /// By the store's numbers for its labels.

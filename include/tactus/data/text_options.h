@@ -26,7 +26,8 @@ struct TextDatasetOptions {
   std::optional<TextLayout> layout;
   std::optional<TooLong> too_long;
   FileFormat format = FileFormat::Text;
-  /// A table's columns or a record's fields: one, two for a pair, or more for Targets::Texts.
+  /// A table's columns or a record's fields: one, two for a pair, or more for a model that takes
+  /// them.
   std::vector<Column> text = {"text"};
   LabelColumns label = "label";
   std::optional<bool> header;
@@ -42,7 +43,7 @@ struct TextDatasetOptions {
   bool is_verbatim = false;
   /// By default as each row shows.
   std::optional<TextLists> lists;
-  /// No key of a recipe: an embedder's.
+  /// No key of a recipe: what the model does to queries and documents.
   Prompts prompts;
   /// No key of a recipe: its rows are scored, and not learnt.
   bool is_scored = false;
@@ -59,12 +60,11 @@ struct TextDatasetOptions {
   void fit_to(const DataUse& use);
   /// `max_length` and `too_long`, or their defaults.
   std::int64_t sample_length() const;
-  TooLong too_long_for(Targets targets) const;
+  TooLong too_long_for(const SampleTraits& samples) const;
 
-  std::vector<TextDatasetOptions> corpus() const { return {*this}; }
   /// Whether its rows run together, to be cut into windows.
-  bool is_running_text(Targets targets) const;
-  detail::RowSpec row_spec(Targets targets) const;
+  bool is_running_text(const SampleTraits& samples) const;
+  detail::RowSpec row_spec(const SampleTraits& samples) const;
 };
 
 }  // namespace tactus

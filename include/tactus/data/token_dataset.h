@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "tactus/data/dataset.h"
-#include "tactus/data/sample.h"
+#include "tactus/tasks/sample_builder.h"
 
 namespace tactus {
 
 /// Samples held in memory. Its batches have "input_ids", and the tensor of `targets`.
 class TokenDataset final : public Dataset {
  public:
-  explicit TokenDataset(Targets targets = Targets::None) : targets_(targets) {}
+  explicit TokenDataset(Targets targets = Targets::None) : builder_(sample_builder(targets)) {}
 
   void add(Sample sample) { samples_.push_back(std::move(sample)); }
 
@@ -20,16 +20,11 @@ class TokenDataset final : public Dataset {
     return std::ssize(samples_.at(index).ids);
   }
   std::string fingerprint() const override;
-  bool keeps_last_token() const override { return targets_ != Targets::NextToken; }
+  bool keeps_last_token() const override { return !builder_->traits().predicts_next_token; }
 
  private:
-  Targets targets_;
+  std::shared_ptr<const SampleBuilder> builder_;
   std::vector<Sample> samples_;
 };
 
-namespace detail {
-
-Batch batch_of(std::span<const SampleView> samples, Targets targets);
-
-}  // namespace detail
 }  // namespace tactus

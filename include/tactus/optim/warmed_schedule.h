@@ -29,6 +29,8 @@ class WarmedSchedule final : public Schedule {
     return warmed < 1 ? warmed : curve_.after_warmup(progress);
   }
 
+  const Curve& curve() const { return curve_; }
+
  private:
   Curve curve_;
 };

@@ -26,7 +26,6 @@ class CausalLM final : public TaskModel,
                        public LearnsFromTeacher {
  public:
   using Options = CausalLMOptions;
-  static constexpr Targets kTargets = Targets::NextToken;
 
   CausalLM(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
 

@@ -10,16 +10,12 @@ struct ClassifierOptions : ClassOptions {
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
   void declare(OptionSet& options);
-  Targets wanted_targets() const {
-    return problem_type == ProblemType::MultiLabel ? Targets::Classes : Targets::Class;
-  }
 };
 
 /// A class, or any number of them, for each text or pair.
 class Classifier final : public ClassModel {
  public:
   using Options = ClassifierOptions;
-  static constexpr Targets kTargets = Targets::Class;
 
   /// `train_data` is only needed to balance the classes.
   Classifier(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,

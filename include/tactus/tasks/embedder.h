@@ -20,7 +20,6 @@ struct EmbedderOptions : EncoderOptions {
 class Embedder final : public Encoder, public ContrastsSamples, public LearnsFromTeacher {
  public:
   using Options = EmbedderOptions;
-  static constexpr Targets kTargets = Targets::Texts;
 
   Embedder(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
 

@@ -37,10 +37,8 @@ class Encoder : public TaskModel {
   Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
-  /// What its data must do to queries and documents.
-  const Prompts& prompts() const { return steps_.prompts; }
-  /// Has its inputs begin with one of the model's prompts, by name, in place of the default one.
-  void use_prompt(const std::string& name);
+  Prompts prompts() const override { return steps_.prompts; }
+  void use_prompt(const std::string& name) override;
 
  protected:
   const detail::EmbeddingSteps& steps() const { return steps_; }

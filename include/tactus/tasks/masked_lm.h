@@ -82,7 +82,6 @@ struct PretrainingOptions : MaskedLMOptions {
 class Pretraining final : public MaskedLM {
  public:
   using Options = PretrainingOptions;
-  static constexpr Targets kTargets = Targets::NextSentence;
 
   Pretraining(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
               const Dataset* train_data = nullptr);

@@ -21,7 +21,6 @@ struct QuestionAnswererOptions : HeadedOptions {
 class QuestionAnswerer final : public HeadedModel, public LearnsFromTeacher {
  public:
   using Options = QuestionAnswererOptions;
-  static constexpr Targets kTargets = Targets::Span;
   /// The key of config.json for `may_abstain`.
   static constexpr const char* kAbstainsKey = "tactus_may_abstain";
 

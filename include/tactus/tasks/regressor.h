@@ -20,7 +20,6 @@ struct RegressorOptions : HeadedOptions {
 class Regressor final : public HeadedModel, public LearnsFromTeacher {
  public:
   using Options = RegressorOptions;
-  static constexpr Targets kTargets = Targets::Number;
 
   Regressor(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
 

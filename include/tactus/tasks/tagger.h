@@ -16,7 +16,6 @@ struct TaggerOptions : ClassOptions {
 class Tagger final : public ClassModel {
  public:
   using Options = TaggerOptions;
-  static constexpr Targets kTargets = Targets::Tags;
   /// The key of config.json for `skip_spaces`.
   static constexpr const char* kSkipsSpacesKey = "tactus_skip_spaces";
 

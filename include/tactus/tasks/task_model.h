@@ -5,6 +5,7 @@
 #include "tactus/pretrained/whole_weights.h"
 #include "tactus/tasks/config.h"
 
+#include "tactus/core/prompts.h"
 #include "tactus/tasks/loaded_weights.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"
@@ -66,6 +67,10 @@ class TaskModel : public Model,
 
   /// What its labels are called, in order: its classes, or the numbers that it predicts.
   virtual std::vector<std::string> label_names() const { return {}; }
+  /// What its data must do to queries and documents.
+  virtual Prompts prompts() const { return {}; }
+  /// Has its inputs begin with one of the model's prompts, by name, in place of the default one.
+  virtual void use_prompt(const std::string& name);
   /// In tokens: `max_length`, within what the model can take.
   std::int64_t longest_sample(std::optional<std::int64_t> max_length) const;
   /// One sample, truncated.

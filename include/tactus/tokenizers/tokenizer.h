@@ -77,7 +77,7 @@ class Tokenizer {
   virtual std::vector<TokenId> line_break() const { return {}; }
   /// Whether a token belongs to the same word as the one before it.
   virtual bool continues_word(TokenId /*id*/) const { return false; }
-  /// The parts of a text that a tagger has a label for. By default, those between spaces.
+  /// The parts of a text that each get a label. By default, those between spaces.
   virtual std::vector<std::string> words(std::string_view text) const;
   /// The token that ends a document for a model that writes, or kNoToken.
   virtual TokenId end_of_text() const { return special().separator; }

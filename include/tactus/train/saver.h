@@ -55,6 +55,8 @@ class Saver : public Callback {
  public:
   /// The subfolder of the run that it alone writes to.
   virtual std::string folder() const = 0;
+  /// How often it saves, or 0 if that is by no span of time.
+  virtual Time period() const { return 0; }
   /// Whether it has been told of a metric of its own to keep the best by.
   virtual bool has_criterion() const { return false; }
   /// Before INIT, asks it to keep the best by a judge's.

@@ -1,0 +1,88 @@
+#include "recipe/plugins/named_plugins.h"
+
+#include <format>
+
+#include "config/toml.h"
+#include "core/strings.h"
+#include "interop/hub/model_files.h"
+#include "storage/bucket_cache.h"
+#include "tactus/checkpoint/manifest.h"
+#include "tactus/core/errors.h"
+
+namespace tactus::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool holds_run_or_model(const fs::path& folder) {
+  std::error_code unreadable;
+  const auto has = [&](const char* name) { return fs::exists(folder / name, unreadable); };
+  // The hub's cache names a model's folder so, whichever of its files it has.
+  return has("run.json") || has(kAdapterConfigFile) ||
+         std::ranges::any_of(kUsualWeightFiles, has) ||
+         (has(kRecipeFile) && (has(kManifestFile) || has("config.json"))) ||
+         folder.filename().string().starts_with("models--") ||
+         fs::equivalent(folder, BucketCache::root(), unreadable);
+}
+
+// By the name that was given and by the real one, since either may be a link.
+bool is_stored(const fs::path& file) {
+  for (fs::path path : {fs::absolute(file).lexically_normal(), fs::canonical(file)}) {
+    while (path.has_relative_path()) {
+      path = path.parent_path();
+      if (holds_run_or_model(path)) return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Value> assigned_plugins(const std::vector<std::string>& assignments) {
+  std::optional<Value> listed;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos || trim(assignment.substr(0, equals)) != "plugins") continue;
+    const std::string_view text = trim(std::string_view(assignment).substr(equals + 1));
+    listed = text.empty() ? Value{Value::List{}}
+                          : parse_flag_value(text, {.source = "--set " + assignment});
+  }
+  return listed;
+}
+
+// The nearest list counts, as with any key. Mistakes are left for the reading of the whole recipe.
+std::optional<Value> listed_plugins(fs::path file) {
+  std::set<fs::path> seen;
+  try {
+    while (fs::is_regular_file(file) && !is_stored(file) &&
+           seen.insert(fs::canonical(file)).second) {
+      const Value tree = read_toml(file);
+      if (const Value* const listed = tree.find("plugins")) return *listed;
+      const Value* const parent = tree.find("extends");
+      file = parent != nullptr ? OptionType<fs::path>::read(*parent) : fs::path();
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): see above
+  }
+  return {};
+}
+
+}  // namespace
+
+void load_named_plugins(const RecipeSource& source, Registry& registry) {
+  std::optional<Value> listed = assigned_plugins(source.assignments);
+  if (!listed) listed = listed_plugins(source.path);
+  if (!listed) return;
+  try {
+    for (const fs::path& file : OptionType<std::vector<fs::path>>::read(*listed))
+      load_plugin(file, registry);
+  } catch (const InputError& error) {
+    throw InputError(std::format("{}: plugins: {}", listed->where.to_string(), error.what()));
+  }
+}
+
+std::vector<std::string> plugin_flags(const Registry& registry) {
+  std::vector<std::string> flags;
+  flags.reserve(registry.plugins.size());
+  for (const fs::path& file : registry.plugins) flags.push_back("--plugin=" + file.string());
+  return flags;
+}
+
+}  // namespace tactus::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "tactus/core/model_description.h"
+#include "tactus/data/text_options.h"
+#include "tactus/pretrained/model_source.h"
+
+// What components are built from besides their options. A recipe's parts are built in the order of
+// these structs, and each is whole when its component sees it.
+namespace tactus {
+
+class Dataset;
+class Model;
+class SampleBuilder;
+using detail::ModelDescription;
+
+/// What any component can ask for.
+struct BuildContext {
+  /// The recipe's tokenizer, which is built at the first call.
+  std::function<std::shared_ptr<const Tokenizer>()> tokenizer;
+  /// Null for a tokenizer and a dataset, and where a model only predicts.
+  std::shared_ptr<const Dataset> train_data;
+};
+
+struct TokenizerContext : BuildContext {
+  /// The files of the model that the run begins with, if there is one.
+  ModelDescription pretrained;
+  /// The training data, if a vocabulary may be learnt from it, and how it will be read.
+  std::vector<TextDatasetOptions> corpus;
+  SampleTraits samples;
+  /// Reads the files of the run's newest checkpoint. There are none if it begins afresh.
+  std::function<ModelDescription()> saved = [] { return ModelDescription(); };
+};
+
+struct DataContext : BuildContext {
+  std::shared_ptr<const SampleBuilder> samples;
+  LabelNames labels;
+  Prompts prompts;
+};
+
+struct ModelContext : BuildContext {
+  /// The config and the tokenizer of `checkpoint`, or else of `model.from`.
+  ModelDescription pretrained;
+  /// The checkpoint whose weights will be loaded over the model's.
+  std::filesystem::path checkpoint;
+  /// The checkpoint that the run goes on from, or that is scored. The model must be built as it
+  /// was.
+  std::filesystem::path resumed;
+  /// The `given` ones are the training data's classes.
+  LabelNames labels;
+  /// Those that the data has been given.
+  Prompts prompts;
+  /// The model is to be sharded, so its matrices need no memory yet.
+  bool defers_weights = false;
+};
+
+struct AlgorithmContext : BuildContext {
+  /// Builds another, trained model of the recipe's task and classes. It can be kept and called
+  /// for as long as the recipe lives.
+  std::function<std::shared_ptr<Model>(const detail::ModelSource&)> build_teacher;
+};
+
+}  // namespace tactus
