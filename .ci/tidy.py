@@ -1,6 +1,10 @@
 """Runs clang-tidy on every C++ source, except those that have passed and not changed since.
 
-Usage: tidy.py BUILD CACHE, where BUILD holds a compile_commands.json with one entry for each file.
+Usage: tidy.py BUILD CACHE, where BUILD has been built with Clang.
+
+Most of a file's time goes to the libraries' headers, so a target's sources are checked in groups.
+They are joined and not included, since some checks look only at the main file. They are in another
+order than in the build, so that one which leans on another's includes is likelier to fail.
 """
 
 import hashlib
@@ -11,111 +15,146 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
-TORCH_INCLUDE = re.compile(r"^#include <(ATen|c10|torch)/", re.MULTILINE)
-COMMON_HEADERS = ("filesystem", "format", "nlohmann/json.hpp")
-TORCH_HEADERS = ("ATen/ATen.h", "torch/csrc/autograd/custom_function.h", "torch/nn/module.h")
+ANY_INCLUDE = re.compile(r"^#include (\S+)", re.MULTILINE)
+GROUP_SIZE = 30
+TRIPLE = "x86_64-conda-linux-gnu"
+
+Flags = tuple[str, ...]
 
 
-def clang_flags(command: str) -> list[str]:
-    """The flags of a GCC command that say what the code means."""
-    words = shlex.split(command)
-    flags = [word for word in words if word.startswith(("-D", "-I", "-std=", "-fopenmp"))]
-    for option, value in zip(words, words[1:], strict=False):
-        if option == "-isystem":
-            flags += [option, value]
-    toolchain = Path(next(word for word in words if word.endswith("g++"))).parent.parent
-    triple = "x86_64-conda-linux-gnu"
-    return [
+@dataclass
+class Group:
+    sources: list[Path]
+    flags: Flags
+
+
+def flags_of(command: str) -> Flags:
+    """Those of a compiler's command, with what that compiler knows by itself."""
+    compiler, *flags = shlex.split(re.sub(r" -[oc] \S+", "", command))
+    toolchain = Path(compiler).parent.parent
+    return (
         *flags,
-        f"--target={triple}",
+        f"--target={TRIPLE}",
         f"--gcc-toolchain={toolchain}",
-        f"--sysroot={toolchain / triple / 'sysroot'}",
-        f"-isystem{toolchain / 'include'}",
+        f"--sysroot={toolchain / TRIPLE / 'sysroot'}",
+        f"-resource-dir={next(toolchain.glob('lib/clang/22*'))}",
+    )
+
+
+def groups_of(build: Path, sources: set[Path]) -> list[Group]:
+    joined: dict[str, Group] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        members = (
+            list(map(Path, INCLUDE.findall(file.read_text()))) if file.match("Unity/*") else [file]
+        )
+        group = joined.setdefault(
+            re.sub(r"/Unity/.*", "", entry["output"]), Group([], flags_of(entry["command"]))
+        )
+        group.sources += [member for member in members if member in sources]
+        sources = sources.difference(members)
+    # A source that this build has no use for, such as NCCL's, is compiled as its neighbours are.
+    built = {source: group.flags for group in joined.values() for source in group.sources}
+    for source in sources:
+        neighbour = max(built, key=lambda other: len(os.path.commonpath([source, other])))
+        joined[str(source)] = Group([source], built[neighbour])
+    return [
+        Group(sorted(group.sources, reverse=True)[first : first + GROUP_SIZE], group.flags)
+        for group in joined.values()
+        for first in range(0, len(group.sources), GROUP_SIZE)
     ]
 
 
-def own_files(source: Path, flags: list[str]) -> set[Path]:
-    """The source and every header of this project that it includes."""
-    roots = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
+def own_files(group: Group) -> set[Path]:
+    """The sources and every header of this project that they include."""
+    roots = [Path(flag[2:]) for flag in group.flags if flag.startswith("-I")]
     found: set[Path] = set()
-    waiting = [source]
+    waiting = list(group.sources)
     while waiting:
         file = waiting.pop().resolve()
         if file not in found:
             found.add(file)
             for name in INCLUDE.findall(file.read_text()):
-                waiting += [root / name for root in roots if (root / name).exists()]
+                waiting += [root / name for root in [file.parent, *roots] if (root / name).exists()]
     return found
 
 
-def fingerprint(source: Path, flags: list[str]) -> str:
+def fingerprint(group: Group) -> str:
     """The libraries' versions are part of the flags, in the name of their environment."""
     settings = {ROOT / ".clang-tidy", ROOT / ".ci/linters.yml"}
-    digest = hashlib.sha256(" ".join([str(source), *flags]).replace(str(ROOT), "").encode())
-    for file in sorted(own_files(source, flags) | settings):
+    digest = hashlib.sha256(" ".join(group.flags).replace(str(ROOT), "").encode())
+    for file in sorted(own_files(group) | settings):
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
-class PrecompiledHeaders:
-    """Parsing the libraries' headers takes two thirds of a file's time, so it is done once."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._lock = threading.Lock()
-
-    def for_source(self, source: Path, flags: list[str]) -> Path:
-        files = own_files(source, flags)
-        uses_torch = any(TORCH_INCLUDE.search(file.read_text()) for file in files)
-        names = COMMON_HEADERS + TORCH_HEADERS if uses_torch else COMMON_HEADERS
-        # Targets that differ only in their own folders and macros share one.
-        shared = [flag for flag in flags if flag == "-DNDEBUG" or not flag.startswith(("-D", "-I"))]
-        header = self._folder / hashlib.sha256(" ".join([*names, *shared]).encode()).hexdigest()
-        compiled = header.with_suffix(".pch")
-        with self._lock:
-            if not compiled.exists():
-                header.write_text("".join(f"#include <{name}>\n" for name in names))
-                compiler = ["clang++-22", "-x", "c++-header", "-fpch-instantiate-templates"]
-                subprocess.run([*compiler, *shared, str(header), "-o", str(compiled)], check=True)
-        return compiled
+def tidy(file: Path, flags: Flags, *options: str) -> str:
+    """The findings, if there are any."""
+    command = [
+        "clang-tidy",
+        "--quiet",
+        f"--config-file={ROOT / '.clang-tidy'}",
+        *options,
+        str(file),
+    ]
+    result = subprocess.run([*command, "--", *flags], capture_output=True, text=True, check=False)
+    return "" if result.returncode == 0 else result.stdout or result.stderr or f"{file}: it failed"
 
 
-def check(source: Path, command: str, cache: Path, headers: PrecompiledHeaders) -> bool:
-    flags = clang_flags(command)
-    passed = cache / fingerprint(source, flags)
+def tidy_joined(group: Group) -> str:
+    texts = {source: source.read_text() for source in group.sources}
+    places = [
+        f"{source}:{line + 1}" for source, text in texts.items() for line in range(text.count("\n"))
+    ]
+    folders = [f"-iquote{folder}" for folder in {source.parent for source in group.sources}]
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as file:
+        file.write("".join(texts.values()))
+        file.flush()
+        found = tidy(
+            Path(file.name), (*group.flags, *folders), "--checks=-readability-duplicate-include"
+        )
+    found = re.sub(re.escape(file.name) + r":(\d+)", lambda at: places[int(at[1]) - 1], found)
+    for source, text in texts.items():
+        names = ANY_INCLUDE.findall(text)
+        found += "".join(
+            f"{source}: {name} is included twice\n" for name in set(names) if names.count(name) > 1
+        )
+    return found
+
+
+def check(group: Group, cache: Path) -> bool:
+    passed = cache / fingerprint(group)
     if passed.exists():
         return True
-    flags += ["-include-pch", str(headers.for_source(source, flags))]
-    tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
-    result = subprocess.run([*tidy, "--", *flags], capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(f"In {source}:", result.stdout or result.stderr, sep="\n", flush=True)
+    if (
+        found := tidy_joined(group)
+        if len(group.sources) > 1
+        else tidy(group.sources[0], group.flags)
+    ):
+        print(found, flush=True)
         return False
     passed.touch()
     return True
 
 
 def main(build: Path, cache: Path) -> int:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
     listed = subprocess.check_output(["git", "ls-files", "-z", "*.cpp"], cwd=ROOT, text=True)
-    sources = [ROOT / name for name in listed.split("\0") if name]
-    if unbuilt := [str(source) for source in sources if source not in commands]:
-        print("no target builds", ", ".join(unbuilt))
-        return 1
-
+    groups = groups_of(build, {ROOT / name for name in listed.split("\0") if name})
+    # The largest first, so that no core is left alone with one at the end.
+    groups.sort(key=lambda group: -len(group.sources))
     cache.mkdir(parents=True, exist_ok=True)
-    cores = len(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
-        headers = PrecompiledHeaders(Path(folder))
-        results = list(pool.map(lambda file: check(file, commands[file], cache, headers), sources))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda group: check(group, cache), groups))
+    files = sum(len(group.sources) for group in groups)
+    print(
+        f"clang-tidy: {sum(results)} of {len(results)} groups are clean, with {files} files in all"
+    )
     return 0 if all(results) else 1
 
 

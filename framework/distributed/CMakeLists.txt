@@ -1,5 +1,5 @@
 set(absent /distributed/mpi/)
-if(NOT TACTUS_CUDA AND NOT TACTUS_LINTING)
+if(NOT TACTUS_CUDA)
   string(APPEND absent "|/nccl_group.cpp$")
 endif()
 tactus_layer(distributed TORCH WITHOUT ${absent} USES ops weights)
