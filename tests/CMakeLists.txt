@@ -1,5 +1,6 @@
 find_package(Catch2 3 REQUIRED)
 set(TACTUS_TESTS . CACHE STRING "A pattern of the test files to build")
+set(TACTUS_TESTS_LEFT_OUT "^$" CACHE STRING "A pattern of those not to build")
 
 # Optimising tests takes longer than it saves. Other flags need their own precompiled headers.
 add_compile_options(-O0)
@@ -48,12 +49,10 @@ set(plain_folders "^(config|core|end_to_end|fuzz|readers|templates|tokenizers)/"
 file(GLOB_RECURSE torch_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 list(REMOVE_ITEM torch_tests emulator/fibers_test.cpp ${gpu_tests})
 list(FILTER torch_tests INCLUDE REGEX "${TACTUS_TESTS}")
+list(FILTER torch_tests EXCLUDE REGEX "${TACTUS_TESTS_LEFT_OUT}")
 set(plain_tests ${torch_tests})
 list(FILTER plain_tests INCLUDE REGEX ${plain_folders})
 list(FILTER torch_tests EXCLUDE REGEX ${plain_folders})
-if(TACTUS_LINTING)
-  list(APPEND plain_tests fuzz/fuzzer.cpp)
-endif()
 tactus_test_target(tactus_plain_tests plain OBJECT ${plain_tests})
 tactus_test_target(tactus_torch_tests torch OBJECT ${torch_tests})
 
