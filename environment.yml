@@ -17,6 +17,9 @@ dependencies:
   - mold=2.40.4
   - catch2=3.16.0
   - cli11=2.7.2
+  # LibTorch and Arrow decide the versions of these two.
+  - icu
+  - libprotobuf
   - libarchive=3.8.9
   - libarrow=25.0.0=*cpu
   - libboost-headers=1.91.0
