@@ -28,7 +28,7 @@ using Place = std::array<void*, 5>;
 #if __has_cpp_attribute(gnu::noipa)
 #define TACTUS_OPAQUE [[gnu::noipa, gnu::no_sanitize_address]]
 #else
-#define TACTUS_OPAQUE [[gnu::noinline, gnu::no_sanitize_address]]
+#define TACTUS_OPAQUE [[clang::optnone, gnu::no_sanitize_address]]
 #endif
 
 // The compiler allows no jump in the function that sets a place.
