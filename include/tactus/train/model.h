@@ -8,12 +8,11 @@
 
 #include "tactus/core/maps.h"
 #include "tactus/data/batch.h"
+#include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/activation_taps.h"
 #include "tactus/train/metric.h"
 
 namespace tactus {
-
-class Tokenizer;
 
 /// A part of a model, such as one transformer layer.
 struct Layer {
