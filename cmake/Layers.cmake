@@ -92,7 +92,8 @@ include("@PROJECT_SOURCE_DIR@/cmake/CheckIncludes.cmake")
   endif()
 endfunction()
 
-# Links layers into the shared library tactus::<name>, whose file is lib<file>.so.
+# Links layers into the shared library tactus::<name>, whose file is lib<file>.so. It is built even in
+# a project that excludes Tactus from `all`, as a module is, since a run may load either by name.
 function(tactus_library name file)
   set(target tactus_${name}_library)
   add_library(${target} SHARED)
@@ -102,7 +103,7 @@ function(tactus_library name file)
     add_dependencies(${target} tactus_${layer}_includes)
   endforeach()
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file}
-    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON EXCLUDE_FROM_ALL FALSE)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
     $<INSTALL_INTERFACE:include>)
@@ -127,7 +128,7 @@ function(tactus_module name base)
   target_link_libraries(${target} PRIVATE tactus_${name} tactus::${base})
   add_dependencies(${target} tactus_${name}_includes)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME tactus_${name}
-    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON EXCLUDE_FROM_ALL FALSE)
   target_link_options(${target} PRIVATE LINKER:--no-undefined,--as-needed)
   add_dependencies(tactus ${target})
   if(TACTUS_INSTALL)
