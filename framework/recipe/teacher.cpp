@@ -12,7 +12,10 @@
 namespace tactus::detail {
 namespace {
 
+// A sample of several texts may be longer than `max_length`, which none of them is.
 bool has_sample_over(const Dataset& data, std::int64_t tokens) {
+  const auto may_be_over = [&](const SourceSummary& source) { return source.max_length > tokens; };
+  if (std::ranges::none_of(data.source_summaries(), may_be_over)) return false;
   for (std::int64_t index = 0; index < data.size(); ++index) {
     if (data.tokens_in(index) > tokens) return true;
   }
