@@ -39,6 +39,8 @@ ModelDescription description_for(const ConvertRequest& request, const ModelSourc
   if (!request.vocab.empty()) description = describe_vocabulary(request.vocab);
   if (!request.config.empty()) description.add_file("config.json", request.config);
   const ModelDescription own = describe_source(source);
+  description.is_of_checkpoint =
+      own.is_of_checkpoint && request.config.empty() && request.vocab.empty();
   if (tokenizer_type_of(own)) {
     if (const auto difference = vocabulary_difference(description, own)) {
       throw InputError(

@@ -168,7 +168,8 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
 
   const ModelClass model_class = encoder_only ? ModelClass() : class_of(weights, stored, family);
   // A plugin's task has a class of its own, and its checkpoints are as they should be already.
-  if (!encoder_only && config.is_plain() && stored.description.is_of_checkpoint &&
+  if (!encoder_only && stored.description.is_of_checkpoint &&
+      stored.description.json("config.json").contains("architectures") &&
       !stored.description.is_class(names.class_prefix + model_class.suffix)) {
     return detail::ModelFolder{stored.weights,
                                {{"config.json", stored.description.at("config.json").contents}}};
