@@ -34,6 +34,10 @@ std::string fields_of(const NamedSample& sample) {
 
 void check_tokens(const Sample& tokens, const RowEncoder& encoder) {
   if (tokens.ids.empty()) throw InputError(detail::kNoTokens);
+  if (!tokens.tags.empty() || tokens.label != 0 || !tokens.details.empty()) {
+    throw InputError(
+        "the task sets a sample's tags, label or details; give it named fields instead");
+  }
   if (std::ssize(tokens.ids) > encoder.max_length()) {
     throw InputError(std::format("it makes a sample of {} tokens, and max_length is {}",
                                  tokens.ids.size(), encoder.max_length()));
@@ -106,6 +110,11 @@ class NamedSampleWriter {
 }  // namespace
 
 Sample RowEncoder::framed(const std::vector<nlohmann::json>& texts) {
+  if (texts.empty() || texts.size() > 2) {
+    throw InputError(std::format("the task frames {} texts; expected one or a pair", texts.size()));
+  }
+  if (!std::ranges::all_of(texts, detail::is_text))
+    throw InputError("one of its texts is missing, or is no text");
   const detail::RowTokens tokens = detail::tokenize(texts, tokenizer_);
   const detail::Cutting cutting{max_length_, TooLong::Truncate, tokenizer_.frame()};
   Sample sample = cutting.samples(tokens).at(0);
