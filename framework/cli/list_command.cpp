@@ -29,18 +29,16 @@ std::vector<ReferenceSection> all_sections(const Registry& registry, bool spells
     const Part common(slot);
     sections.push_back({slot.title(), "", slot.summary, common.options.summaries()});
     if (slot.kind == Slot::Kind::Evaluator) continue;
-    for (const CatalogEntry& entry : slot.catalog.entries()) {
-      sections.push_back({slot.title(), entry.type, entry.summary, keys_of(entry, slot)});
+    for (const std::string& type : slot.types()) {
+      const CatalogEntry& entry = *slot.entry_for(type);
+      const bool is_shorthand = type != entry.type;
+      sections.push_back({slot.title(), type,
+                          is_shorthand ? std::format("Short for `{}` with `family = \"{}\"`.",
+                                                     entry.type, model_name(type)->family)
+                                       : entry.summary});
+      if (!is_shorthand || spells_out_shorthands) sections.back().options = keys_of(entry, slot);
     }
     if (slot.families == nullptr) continue;
-    for (const ModelName& each : kModelNames) {
-      if (!slot.is_shorthand(each)) continue;
-      sections.push_back(
-          {slot.title(), std::string(each.name),
-           std::format("Short for `{}` with `family = \"{}\"`.", each.task, each.family)});
-      if (spells_out_shorthands)
-        sections.back().options = keys_of(*slot.catalog.find(std::string(each.task)), slot);
-    }
     for (const tasks::Families::Entry& entry : slot.families->entries()) {
       const std::shared_ptr<tasks::Family> family = entry.make();
       sections.push_back({slot.title(), entry.model_type, entry.summary,

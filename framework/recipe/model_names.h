@@ -1,10 +1,8 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
-
-#include "tactus/config/problems.h"
-#include "tactus/config/value.h"
 
 namespace tactus::detail {
 
@@ -24,11 +22,9 @@ inline constexpr std::array<ModelName, 6> kModelNames = {{
     {"bert_encoder", "encoder", "bert"},
 }};
 
+/// Null for any other type.
+const ModelName* model_name(const std::string& type);
 /// The task of one of those names, and otherwise the type itself.
 std::string task_named(const std::string& type);
-
-/// A `[model]` with the task and the family in place of one of those names. It is a problem if the
-/// table gives another family.
-Value spelt_out(Value model, Problems& problems);
 
 }  // namespace tactus::detail

@@ -24,14 +24,15 @@ ModelDescription description_of_source(const Value* from) {
 std::vector<std::string> Slot::types() const {
   std::vector<std::string> all = catalog.types();
   for (const ModelName& each : kModelNames) {
-    if (is_shorthand(each)) all.emplace_back(each.name);
+    const std::string name(each.name);
+    if (catalog.find(name) == nullptr && entry_for(name) != nullptr) all.push_back(name);
   }
   return all;
 }
 
-bool Slot::is_shorthand(const ModelName& name) const {
-  return families != nullptr && catalog.find(std::string(name.name)) == nullptr &&
-         catalog.find(std::string(name.task)) != nullptr;
+const CatalogEntry* Slot::entry_for(const std::string& type) const {
+  const CatalogEntry* const own = catalog.find(type);
+  return own != nullptr || families == nullptr ? own : catalog.find_bundled(task_named(type));
 }
 
 std::vector<Slot> slots_of(const Registry& registry) {
@@ -99,8 +100,16 @@ bool Part::choose_family(const Value& table, Problems& problems) {
   const Value* const given = table.find("family");
   const Value* const from = table.find("from");
   try {
-    family = given != nullptr ? OptionType<std::string>::read(*given)
-                              : slot.families->of(description_of_source(from)).model_type;
+    const ModelName* const named = model_name(type);
+    if (given != nullptr) {
+      family = OptionType<std::string>::read(*given);
+    } else {
+      family = named != nullptr ? named->family
+                                : slot.families->of(description_of_source(from)).model_type;
+    }
+    if (named != nullptr && family != named->family) {
+      throw InputError(std::format(R"(the type "{}" is of the family "{}")", type, named->family));
+    }
     const tasks::Families::Entry* const entry = slot.families->find(family);
     if (entry == nullptr) {
       throw InputError(std::format("unknown value \"{}\"{}", family,
@@ -123,7 +132,7 @@ void Part::read(const Value& table, Problems& problems, Defaults defaults) {
   if (naming != nullptr) type = table.text_at(naming->key, naming->describe());
   name = table.text_at("name", type);
 
-  if (const CatalogEntry* const entry = slot.catalog.find(type)) {
+  if (const CatalogEntry* const entry = slot.entry_for(type)) {
     choose_type(*entry);
     if (has_family() && !choose_family(table, problems)) return;
     declare_own_keys();

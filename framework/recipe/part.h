@@ -23,7 +23,8 @@ struct Slot {
 
   /// The registered ones, and any shorthands for them.
   std::vector<std::string> types() const;
-  bool is_shorthand(const ModelName& name) const;
+  /// That of a registered type, or the bundled one that a shorthand stands for, or else null.
+  const CatalogEntry* entry_for(const std::string& type) const;
   bool is_list() const { return kind == Kind::Entry || kind == Kind::Evaluator; }
   std::string title() const { return is_list() ? "[[" + path + "]]" : "[" + path + "]"; }
 };

@@ -159,9 +159,6 @@ void Recipe::read_slot(const Slot& slot, const Value& tree) {
   Value given = member_or_empty(tree, slot.path);
   if (!slot.is_list()) {
     if (slot.path == "tokenizer") given = with_tokenizer_type(given, tree);
-    if (slot.path == "model" && slot.catalog.find(task_named(given.text_at("type"))) != nullptr) {
-      given = spelt_out(given, problems_);
-    }
     parts_.emplace_back(slot).read(given, problems_, defaults_);
   } else if (given.is_list()) {
     const bool inherits = slot.kind == Slot::Kind::Evaluator;

@@ -39,10 +39,12 @@ void warn_of_stretching(const Value& saved, const Comparison& keys) {
   }
 }
 
-// Stored recipes may have a name that stands for a task and a family.
+// So that a shorthand equals its task with its family.
 Value with_model_spelt_out(Value recipe) {
-  Problems none;
-  if (const Value* const model = recipe.find("model")) recipe.set("model", spelt_out(*model, none));
+  if (const ModelName* const named = model_name(recipe.text_at("model.type"))) {
+    recipe.find("model")->set("type", {std::string(named->task)});
+    recipe.find("model")->set("family", {std::string(named->family)});
+  }
   return recipe;
 }
 
@@ -63,7 +65,7 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
   for (auto& [key, text] : flattened(with_model_spelt_out(saved))) {
     keys[key].saved = std::move(text);
   }
-  for (auto& [key, text] : flattened(recipe.resolved())) {
+  for (auto& [key, text] : flattened(with_model_spelt_out(recipe.resolved()))) {
     keys[key].now = std::move(text);
   }
   if (is_older) {

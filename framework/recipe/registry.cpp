@@ -45,6 +45,11 @@ Registry::Registry() {
   schedules.add<InverseSqrtSchedule>("inverse_sqrt", "A decay as 1 / √time.");
   schedules.add<WarmupStableDecay>("warmup_stable_decay", "The full rate, then a short decay.");
   schedules.set_default("linear");
+
+  for (detail::UntypedCatalog* const catalog : std::initializer_list<detail::UntypedCatalog*>{
+           &tokenizers, &datasets, &metrics, &optimizers, &schedules}) {
+    catalog->mark_bundled();
+  }
 }
 
 }  // namespace tactus

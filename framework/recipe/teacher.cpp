@@ -66,7 +66,7 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
   const Registry& registry = student.registry();
   const std::string name = source.to_string();
   const Task& task = student.task();
-  const std::string& own_type = student.part("model").type;
+  const std::string own_type = task_named(student.part("model").type);
   Value tree = recipe_with_model(registry, as_run_began(source, student), {});
   Value& model = *tree.find("model");
   const std::string type = task.teacher_type(own_type, model.text_at("type"));

@@ -112,6 +112,9 @@ Registry standard_registry() {
   tasks::add_bundled(registry.models);
   add_algorithms(registry.algorithms);
   add_callbacks(registry.callbacks);
+  registry.models.mark_bundled();
+  registry.algorithms.mark_bundled();
+  registry.callbacks.mark_bundled();
   registry.default_saver = "checkpoint_saver";
   registry.default_saver_options = "{keep = 2}";
   registry.default_loggers = [](const LogOptions& options) {

@@ -149,11 +149,17 @@ TEST_CASE("docs/options.md is up to date") {
         detail::option_reference(standard_registry(), "", true));
 }
 
-TEST_CASE("a name cannot be registered twice") {
-  struct Mine : Callback {};
+TEST_CASE_METHOD(Project,
+                 "a program's own type takes the place of a bundled one, and of no other") {
+  const auto nothing = [](const auto&, const auto&) { return nullptr; };
   Registry registry = standard_registry();
-  CHECK_THROWS_WITH(registry.callbacks.add<Mine>("generate", "Mine."),
+  registry.models.add<Model>("masked_lm", "Mine.", nothing);
+  CHECK(registry.models.find("masked_lm")->summary == "Mine.");
+  CHECK_THROWS_WITH(registry.models.add<Model>("masked_lm", "Again.", nothing),
                     ContainsSubstring("registered twice"));
+  // A shorthand still means the bundled task.
+  CHECK(detail::Recipe({"recipe.toml", {"model.type=bert_mlm"}}, registry).task().config() !=
+        nullptr);
 }
 
 TEST_CASE_METHOD(Project, "a second saver in the same folder is refused with its place") {

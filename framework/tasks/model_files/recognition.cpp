@@ -1,5 +1,6 @@
 #include "tasks/model_files/recognition.h"
 
+#include <format>
 #include <ranges>
 
 #include "tactus/core/errors.h"
@@ -12,9 +13,12 @@ RecognizedTask task_of(const detail::ModelDescription& model, const Catalog<Mode
   std::shared_ptr<Family> family = families.of(model).make();
   if (model.has("config.json")) family = described_by(family, model).family;
   for (const detail::CatalogEntry& entry : std::views::reverse(tasks.entries())) {
-    if (auto keys = Catalog<Model, Task>::blueprint(entry)->recognize(model, *family)) {
-      return {entry.type, std::move(*keys)};
-    }
+    std::optional<Task::Keys> keys =
+        Catalog<Model, Task>::blueprint(entry)->recognize(model, *family);
+    if (!keys) continue;
+    if (tasks.find(entry.type) == &entry) return {entry.type, std::move(*keys)};
+    throw InputError(std::format(
+        R"(the model is a "{}", and this program has a type of its own by that name)", entry.type));
   }
   throw InputError("this program has no task for a model in Hugging Face's layout");
 }

@@ -65,6 +65,7 @@ struct CatalogEntry {
   std::function<std::shared_ptr<UntypedBlueprint>()> blueprint;
   bool is_saver = false;
   bool changes_model = false;
+  bool is_bundled = false;
 };
 
 class UntypedCatalog {
@@ -73,9 +74,12 @@ class UntypedCatalog {
   void set_default(std::string type) { default_ = std::move(type); }
   const std::string& default_type() const { return default_; }
   const std::vector<CatalogEntry>& entries() const { return entries_; }
-  /// Null if the type is not registered.
+  /// Null if the type is not registered. A program's own comes before a bundled one.
   const CatalogEntry* find(const std::string& type) const;
+  const CatalogEntry* find_bundled(const std::string& type) const;
   std::vector<std::string> types() const;
+  /// Says that all its entries so far came with Tactus.
+  void mark_bundled();
 
  protected:
   void insert(CatalogEntry entry);
@@ -89,7 +93,9 @@ class UntypedCatalog {
 
 class ModelChange;
 
-/// The types of one kind of component that recipes can name. A name can be registered only once.
+/// The types of one kind of component that recipes can name. A program's or a plugin's own type
+/// takes the place of a bundled one of its name, so a release can bundle any. Otherwise a name can
+/// be registered only once.
 template <class Base, class Kind = Blueprint<Base>>
 class Catalog : public detail::UntypedCatalog {
  public:
