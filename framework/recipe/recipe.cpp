@@ -139,7 +139,7 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     problems_.add(late->where, "extends belongs in the file");
   }
   check_entries();
-  review(tree);
+  review(tree, source.skips_unknown_callbacks);
 }
 
 Recipe::Recipe(const Value& tree, const Registry& registry) : registry_(registry) {
@@ -152,7 +152,7 @@ Recipe::Recipe(const Value& tree, const Registry& registry) : registry_(registry
       if (type != nullptr && type->changes_model) parts_.emplace_back(slot).read(entry, problems_);
     }
   }
-  review(tree);
+  review(tree, /*is_only_used=*/true);
 }
 
 void Recipe::read_slot(const Slot& slot, const Value& tree) {
@@ -261,25 +261,27 @@ void Recipe::fit_data_to_model() {
   resolve();
 }
 
-// A mistake may be a type that one of them has.
-void Recipe::add_plugin_hint(const Value& tree) {
+// Training without one could mean another component of the same name.
+void Recipe::check_plugins(const Value& tree, bool is_only_used) {
   const Value* const listed = tree.find("plugins");
-  if (listed == nullptr || problems_.count() == 0 || !registry_.plugins.empty()) return;
-  problems_.add(
-      listed->where,
-      std::format("plugins: a recipe that is stored with a run or a model loads no code by itself; "
-                  "if you trust {}, name each file with --plugin",
-                  to_inline_toml(*listed)));
+  if (listed == nullptr) return;
+  if (registry_.plugins.size() >= (listed->is_list() ? listed->items.size() : 1)) return;
+  const std::string cause = std::format(
+      "plugins: a recipe in a folder that has a run or a model loads no code by itself; "
+      "if you trust {}, name each file with --plugin",
+      to_inline_toml(*listed));
+  if (is_only_used && problems_.count() == 0) return;
+  problems_.add(listed->where, cause);
 }
 
-void Recipe::review(const Value& tree) {
+void Recipe::review(const Value& tree, bool is_only_used) {
   resolve();
   for (const auto& table : tables_) table.options.run_reviews(resolved_, problems_);
   for (const Part& part : parts_) {
     if (part.enabled) part.options.run_reviews(resolved_, problems_);
     if (part.slot.path == "model") fit_data_to_model();
   }
-  add_plugin_hint(tree);
+  check_plugins(tree, is_only_used);
   problems_.throw_if_any();
   // Reviews fill in values, such as sizes from a pretrained model.
   resolve();

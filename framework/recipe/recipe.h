@@ -77,8 +77,9 @@ class Recipe {
   void check_entries();
   void resolve();
   void fit_data_to_model();
-  void add_plugin_hint(const Value& tree);
-  void review(const Value& tree);
+  void check_plugins(const Value& tree, bool is_only_used);
+  /// `is_only_used` says that its model will not be trained.
+  void review(const Value& tree, bool is_only_used);
 
   const Registry& registry_;
   std::deque<Settings::Table> tables_;

@@ -77,8 +77,8 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
     }
   }
   // These say how to find and treat the checkpoint, not how to train.
-  for (const char* key : {"plugins", "run.dir", "run.resume", "run.allow_changes", "run.remote",
-                          "run.remote_timeout"}) {
+  for (const char* key :
+       {"run.dir", "run.resume", "run.allow_changes", "run.remote", "run.remote_timeout"}) {
     keys.erase(key);
   }
   return keys;

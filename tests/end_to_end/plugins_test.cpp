@@ -51,15 +51,19 @@ TEST_CASE_METHOD(PluggedProject, "a stored recipe loads no plugin by itself") {
   REQUIRE_THAT(stored, ContainsSubstring("libmine.so"));
   write("extending.toml", "extends = 'run/recipe.toml'\n");
   fs::create_symlink("run/recipe.toml", "link.toml");
-  for (const char* const folder : {"model/recipes", "models--a--b/snapshots/c"}) {
+  for (const char* const folder : {"model/recipes", "models--a--b/snapshots/c", "gguf", "nested"}) {
     write(fs::path(folder) / "train.toml", stored);
   }
-  write("model/model.safetensors", "");
+  write("model/config.json", R"({"model_type": "bert"})");
+  write("gguf/tiny-q8_0.gguf", "");
+  write("nested/checkpoint-500/model.safetensors", "");
+  // None of its types is the plugin's, but it is not trained without that in silence.
+  write("model/plain.toml", stored.substr(0, stored.find("[[callbacks]]")));
   write("model/leaving.toml", "extends = '../recipe.toml'\n");
   for (const char* const recipe :
        {"run", "run/recipe.toml", "run/checkpoints/checkpoint-8/recipe.toml", "extending.toml",
-        "link.toml", "model/recipes/train.toml", "model/leaving.toml",
-        "models--a--b/snapshots/c/train.toml"}) {
+        "link.toml", "model/recipes/train.toml", "model/leaving.toml", "model/plain.toml",
+        "gguf/train.toml", "nested/train.toml", "models--a--b/snapshots/c/train.toml"}) {
     INFO(recipe);
     check_refused({"check", recipe}, "name each file with --plugin");
   }

@@ -25,8 +25,8 @@ constexpr const char* kLengthsFile = "sweep.lengths";
 
 bool can_change_scores(const std::string& key) {
   return matches("callbacks.*stopper*", key) ||
-         !matches_any({"log.*", "callbacks", "callbacks.*", "distributed.*", "run.device",
-                       "run.threads", "train.eval_first", "train.loader_threads",
+         !matches_any({"plugins", "log.*", "callbacks", "callbacks.*", "distributed.*",
+                       "run.device", "run.threads", "train.eval_first", "train.loader_threads",
                        "train.memory_budget_gib", "train.microbatch_size"},
                       key);
 }

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "config/toml.h"
+#include "core/json.h"
 #include "core/strings.h"
 #include "interop/hub/model_files.h"
 #include "storage/bucket_cache.h"
@@ -14,20 +15,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool has_model_config(const fs::path& folder) {
+  try {
+    const nlohmann::json config = read_json_object(folder / "config.json");
+    return config.contains("model_type") || config.contains("architectures");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Too common to say anything of a folder further up.
+bool has_weights_or_checkpoints(const fs::path& folder) {
+  std::error_code unreadable;
+  return std::ranges::any_of(
+      fs::directory_iterator(folder, unreadable), [](const fs::directory_entry& entry) {
+        return matches_any({"*.safetensors", "*.gguf", "*.bin", "*.pt", "*.pth", "*.ckpt*", "*.h5",
+                            "*.onnx", "checkpoints", "checkpoint-*"},
+                           entry.path().filename().string());
+      });
+}
+
 bool holds_run_or_model(const fs::path& folder) {
   std::error_code unreadable;
   const auto has = [&](const char* name) { return fs::exists(folder / name, unreadable); };
   // The hub's cache names a model's folder so, whichever of its files it has.
   return has("run.json") || has(kAdapterConfigFile) ||
-         std::ranges::any_of(kUsualWeightFiles, has) ||
-         (has(kRecipeFile) && (has(kManifestFile) || has("config.json"))) ||
-         folder.filename().string().starts_with("models--") ||
+         std::ranges::any_of(kUsualWeightFiles, has) || (has(kRecipeFile) && has(kManifestFile)) ||
+         has_model_config(folder) || folder.filename().string().starts_with("models--") ||
          fs::equivalent(folder, BucketCache::root(), unreadable);
 }
 
 // By the name that was given and by the real one, since either may be a link.
 bool is_stored(const fs::path& file) {
   for (fs::path path : {fs::absolute(file).lexically_normal(), fs::canonical(file)}) {
+    if (has_weights_or_checkpoints(path.parent_path())) return true;
     while (path.has_relative_path()) {
       path = path.parent_path();
       if (holds_run_or_model(path)) return true;
