@@ -15,18 +15,18 @@ from pathlib import Path
 PACKAGES = [
     *("catch2", "cli11", "fmt", "libhwy", "libstdcxx", "libutf8proc"),
     *("nlohmann_json", "pcre2", "spdlog", "tomlplusplus", "xxhash"),
-    *("icu", "libabseil", "libcrc32c", "libprotobuf", "libzlib", "simdutf", "zlib", "zstd"),
+    *("libabseil", "libcrc32c", "libprotobuf", "libzlib", "simdutf", "zlib", "zstd"),
 ]
-BOOST_HEADERS = [
+# Of Boost and ICU, only these and what they include are used.
+HEADERS = [
     "boost/algorithm/string/replace.hpp",
     "boost/signals2.hpp",
     "boost/unordered/unordered_flat_map.hpp",
+    "unicode/utf8.h",
 ]
 LEFT_OUT = [
-    *("bin/*", "etc/*", "sbin/*", "share/doc/pcre2/html/*", "share/man/*"),
+    *("bin/*", "share/doc/Catch2/*", "share/doc/pcre2/[!L]*", "share/man/*"),
     *("lib/libpcre2-16*", "lib/libpcre2-32*"),
-    # Of ICU, the macros of one header are used.
-    *("lib/icu/*", "lib/libicu*", "share/icu/*", "include/unicode/[!pu]*"),
     # Of Protocol Buffers, the runtime is used, and no generated code.
     *("lib/libprotobuf-lite*", "lib/libprotoc*", "lib/libupb*", "include/upb*"),
     *("include/google/protobuf/compiler/*", "include/google/protobuf/*.pb.h"),
@@ -45,13 +45,14 @@ def package_files(prefix: Path) -> list[str]:
     return [file for name in PACKAGES for file in files[name]]
 
 
-def boost_files(prefix: Path, compiler: str) -> list[str]:
-    """Whole libraries and not single headers, since another compiler includes other ones."""
-    source = "".join(f"#include <{header}>\n" for header in BOOST_HEADERS)
+def header_files(prefix: Path, compiler: str) -> list[str]:
+    """Boost's libraries go whole, since another compiler includes other headers of them."""
+    source = "".join(f"#include <{header}>\n" for header in HEADERS)
     command = [compiler, "-std=c++20", f"-I{prefix}/include", "-M", "-xc++", "-"]
-    rule = subprocess.check_output(command, input=source, text=True)
-    parts = {word.split("/boost/")[1].split("/")[0] for word in rule.split() if "/boost/" in word}
-    roots = [prefix / "include/boost" / part for part in parts]
+    words = subprocess.check_output(command, input=source, text=True).split()
+    parts = {"boost/" + w.split("/boost/")[1].split("/")[0] for w in words if "/boost/" in w}
+    parts |= {"unicode/" + Path(w).name for w in words if "/unicode/" in w}
+    roots = [prefix / "include" / part for part in parts]
     paths = [path for root in roots for path in (root, *root.rglob("*")) if path.is_file()]
     return [str(path.relative_to(prefix)) for path in paths]
 
@@ -61,7 +62,7 @@ def main(folder: Path) -> None:
     prefix = Path(compiler).parent.parent
     if folder.exists():
         sys.exit(f"{folder} exists already")
-    for name in package_files(prefix) + boost_files(prefix, compiler):
+    for name in package_files(prefix) + header_files(prefix, compiler):
         if not any(fnmatch.fnmatch(name, pattern) for pattern in LEFT_OUT):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(prefix / name, folder / name, follow_symlinks=False)
@@ -69,6 +70,9 @@ def main(folder: Path) -> None:
     libraries = [path for path in (folder / "lib").glob("*.so*") if not path.is_symlink()]
     strip = compiler.rpartition("-")[0] + "-strip"
     subprocess.run([strip, "--strip-debug", *libraries], check=True)
+    # Highway's sorting library is large and unused, but its CMake package insists on the file.
+    for library in folder.glob("lib/libhwy_contrib.so.*.*"):
+        library.write_bytes(b"")
     size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
     print(f"{folder} holds {size / 1e6:.1f} MB")
     if size > MOST_BYTES:
