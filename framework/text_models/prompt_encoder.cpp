@@ -7,7 +7,7 @@ namespace tactus::detail {
 PromptEncoder::PromptEncoder(const Model& model, bool as_chat)
     : generator_(dynamic_cast<const TextGenerator*>(&model)), tokenizer_(model.tokenizer()) {
   if (generator_ == nullptr || tokenizer_ == nullptr) {
-    throw InputError("the model writes no text; that takes a causal_lm");
+    throw InputError("the model writes no text; that takes one that predicts the next token");
   }
   if (!as_chat) return;
   template_ = ChatTemplate::of(tokenizer_->files());
