@@ -20,8 +20,4 @@ struct S3Module {
   std::unique_ptr<Storage> (*open)(const BucketAddress& root);
 };
 
-/// For the module, from any thread: what to call as this process exits, before any static is
-/// destroyed.
-void shut_down_s3_with(void (*finalize)());
-
 }  // namespace tactus::detail

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/early_exit_hook.h"
 #include "core/environment.h"
 #include "core/strings.h"
 #include "storage/backoff.h"
@@ -214,7 +215,9 @@ class S3Storage : public Storage {
     // A program that has started S3 itself also shuts it down.
     if (!arrow::fs::IsS3Initialized()) {
       check(arrow::fs::EnsureS3Initialized(), "connect", {});
-      shut_down_s3_with([] { std::ignore = arrow::fs::EnsureS3Finalized(); });
+      // It must be shut down before the SDK's statics are destroyed, which is too early for
+      // atexit().
+      call_before_statics_end([] { std::ignore = arrow::fs::EnsureS3Finalized(); });
     }
     auto options = arrow::fs::S3Options::Defaults();
     options.endpoint_override = s3_endpoint();
