@@ -135,6 +135,7 @@ void feed_all(const ByteSource& source, LineSplitter& lines) {
 
   std::string_view chunk = next_chunk();
   const simdutf::encoding_type marked = simdutf::BOM::check_bom(chunk.data(), chunk.size());
+  if (marked == simdutf::UTF32_LE || marked == simdutf::UTF32_BE) lines.fail("UTF-32 is not read");
   if (marked == simdutf::UTF16_LE || marked == simdutf::UTF16_BE) {
     Utf16Decoder decoder(lines);
     for (; !chunk.empty(); chunk = next_chunk()) decoder.feed(chunk);

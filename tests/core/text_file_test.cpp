@@ -42,6 +42,8 @@ TEST_CASE_METHOD(Workspace, "text that is not valid gets its file, place and cau
       {"\xED\xA0\x80", "a.txt:1:1: byte 0xED"},
       {"ab\xE2\x82", "a.txt:1:3: byte 0xE2"},
       {"h\0i\0"s, "UTF-16 without a byte-order mark"},
+      {"\xFF\xFE\0\0h\0\0\0"s, "a.txt:1:1: UTF-32 is not read"},
+      {"\0\0\xFE\xFF\0\0\0h"s, "a.txt:1:1: UTF-32 is not read"},
       {"\xFF\xFEh\0i"s, "half a character"},
       {"\xFF\xFEh\0\x3D\xD8"s, "half a character"},
       {"\xFF\xFE\0\xDE"s, "unpaired surrogate"},
