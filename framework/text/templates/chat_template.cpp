@@ -19,25 +19,24 @@ namespace {
 using jinja::Arena;
 using jinja::Failure;
 using jinja::Kind;
-using jinja::Value;
 
-Value borrow_string(const std::string& text) {
+jinja::Value borrow_string(const std::string& text) {
   if (find_invalid_utf8(text) != std::string::npos) throw Failure("a message is not valid UTF-8");
-  return Value::string(text);
+  return jinja::Value::string(text);
 }
 
 /// The result points into `json`.
-Value borrow(Arena& arena, const nlohmann::ordered_json& json, int depth = 0) {
+jinja::Value borrow(Arena& arena, const nlohmann::ordered_json& json, int depth = 0) {
   jinja::check_nesting(depth);
   if (json.is_string()) return borrow_string(json.get_ref<const std::string&>());
-  if (json.is_boolean()) return Value::boolean(json.get<bool>());
-  if (json.is_number_float()) return Value::real(json.get<double>());
+  if (json.is_boolean()) return jinja::Value::boolean(json.get<bool>());
+  if (json.is_number_float()) return jinja::Value::real(json.get<double>());
   if (json.is_number_unsigned() && !std::in_range<std::int64_t>(json.get<std::uint64_t>())) {
     throw jinja::unsupported("an integer beyond 64 bits");
   }
-  if (json.is_number()) return Value::integer(json.get<std::int64_t>());
-  if (!json.is_structured()) return Value::none();
-  std::vector<Value> items;
+  if (json.is_number()) return jinja::Value::integer(json.get<std::int64_t>());
+  if (!json.is_structured()) return jinja::Value::none();
+  std::vector<jinja::Value> items;
   for (auto item = json.begin(); item != json.end(); ++item) {
     if (json.is_object()) items.push_back(borrow_string(item.key()));
     items.push_back(borrow(arena, *item, depth + 1));
@@ -45,10 +44,10 @@ Value borrow(Arena& arena, const nlohmann::ordered_json& json, int depth = 0) {
   return arena.collection(json.is_object() ? Kind::Dict : Kind::List, items);
 }
 
-Value::Items borrow_messages(Arena& arena, const nlohmann::ordered_json& json) {
-  const Value messages = borrow(arena, json);
+jinja::Value::Items borrow_messages(Arena& arena, const nlohmann::ordered_json& json) {
+  const jinja::Value messages = borrow(arena, json);
   if (!messages.is(Kind::List)) messages.reject("a list of messages");
-  for (const Value& message : messages.items()) {
+  for (const jinja::Value& message : messages.items()) {
     if (!message.is(Kind::Dict)) message.reject("a message with a role");
   }
   return messages.items();
@@ -154,9 +153,9 @@ class ChatTemplate::Rendering {
       : parsed_(parsed),
         arena_(parsed.limits),
         messages_(borrow_messages(arena_, messages)),
-        variables_{{"tools", borrow(arena_, tools)}, {"documents", Value::none()}} {
+        variables_{{"tools", borrow(arena_, tools)}, {"documents", jinja::Value::none()}} {
     for (const auto& [key, token] : parsed.tokens) {
-      variables_.push_back({key, Value::string(token)});
+      variables_.push_back({key, jinja::Value::string(token)});
     }
     if (!arguments.is_object()) return;
     for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
@@ -164,16 +163,16 @@ class ChatTemplate::Rendering {
     }
   }
 
-  jinja::Output run(Value::Items messages, bool add_generation_prompt) const {
+  jinja::Output run(jinja::Value::Items messages, bool add_generation_prompt) const {
     std::vector<jinja::Variable> variables = variables_;
-    variables.push_back({"messages", Value::collection(Kind::List, messages)});
-    variables.push_back({"add_generation_prompt", Value::boolean(add_generation_prompt)});
+    variables.push_back({"messages", jinja::Value::collection(Kind::List, messages)});
+    variables.push_back({"add_generation_prompt", jinja::Value::boolean(add_generation_prompt)});
     return jinja::run(parsed_.program, variables, parsed_.limits, parsed_.date);
   }
 
   const Parsed& parsed_;
   Arena arena_;
-  Value::Items messages_;
+  jinja::Value::Items messages_;
   std::vector<jinja::Variable> variables_;
 };
 
