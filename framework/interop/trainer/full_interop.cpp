@@ -1,7 +1,5 @@
-#include "core/checksum.h"
 #include "interop/import/source.h"
 #include "interop/trainer/storage_mirror.h"
-#include "tactus/tokenizers/tokenizer.h"
 #include "train/saving/interop.h"
 
 namespace tactus::detail {
@@ -28,17 +26,6 @@ class FullInterop final : public Interop {
 
   std::unique_ptr<RunMirror> mirror(RunContext& run) const override {
     return std::make_unique<StorageMirror>(run);
-  }
-
-  FileMap files_of(const Tokenizer& tokenizer) const override { return tokenizer.files(); }
-
-  // Of the tokens and not of the tokenizer's files, whose form may change between versions.
-  std::string fingerprint_of(const Tokenizer& tokenizer) const override {
-    Checksum tokens;
-    for (TokenId id = 0; id < tokenizer.size(); ++id) {
-      tokens.add(tokenizer.decode({&id, 1})).add("\n");
-    }
-    return tokens.hex();
   }
 };
 

@@ -12,7 +12,6 @@
 #include "train/adapter.h"
 #include "train/saving/component_state.h"
 #include "train/saving/generators.h"
-#include "train/saving/interop.h"
 #include "train/saving/snapshots.h"
 #include "train/setup/algorithm_checks.h"
 
@@ -121,9 +120,7 @@ class Capture {
 
   void add_descriptions() {
     FileMap& files = snapshot_.files = model_.files();
-    if (const Tokenizer* const tokenizer = model_.tokenizer()) {
-      files.merge(interop("a tokenizer").files_of(*tokenizer));
-    }
+    if (model_.tokenizer() != nullptr) files.merge(model_.tokenizer()->files());
     const std::string& recipe = run_.setup.recipe.text;
     if (!recipe.empty()) files[kRecipeFile] = recipe;
     if (run_.setup.recipe.annotate) run_.setup.recipe.annotate(files);

@@ -9,10 +9,6 @@
 #include "train/engine/run_context.h"
 #include "train/saving/run_mirror.h"
 
-namespace tactus {
-class Tokenizer;
-}
-
 namespace tactus::detail {
 
 /// What the engine leaves to tactus::tactus, since it takes heavy libraries.
@@ -32,9 +28,6 @@ class Interop {
   virtual void fetch(const RunOptions& run, const Time& max_duration, ProcessGroup& group,
                      bool check_only) const = 0;
   virtual std::unique_ptr<RunMirror> mirror(RunContext& run) const = 0;
-
-  virtual FileMap files_of(const Tokenizer& tokenizer) const = 0;
-  virtual std::string fingerprint_of(const Tokenizer& tokenizer) const = 0;
 };
 
 /// Loads libtactus.so, unless the program has it already. If that fails, an InputError says that

@@ -3,6 +3,7 @@
 #include <format>
 #include <set>
 
+#include "core/checksum.h"
 #include "distributed/process_group.h"
 #include "distributed/world.h"
 #include "tactus/core/errors.h"
@@ -12,7 +13,6 @@
 #include "tactus/train/saver.h"
 #include "tactus/train/tracer.h"
 #include "train/feed/indexed_source.h"
-#include "train/saving/interop.h"
 #include "train/setup/batching.h"
 
 namespace tactus::detail {
@@ -86,7 +86,12 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   nlohmann::json prints = nlohmann::json::object();
   if (setup.has_training_data()) prints["training data"] = training_source(setup)->fingerprint();
   if (const Tokenizer* const tokenizer = setup.model ? setup.model->tokenizer() : nullptr) {
-    prints["vocabulary"] = interop("a tokenizer").fingerprint_of(*tokenizer);
+    // Of the tokens and not of the tokenizer's files, whose form may change between versions.
+    Checksum tokens;
+    for (TokenId id = 0; id < tokenizer->size(); ++id) {
+      tokens.add(tokenizer->decode({&id, 1})).add("\n");
+    }
+    prints["vocabulary"] = tokens.hex();
   }
   for (const Evaluator& evaluator : setup.evaluators) {
     prints["evaluators"][evaluator.name] = evaluator.data->fingerprint();
