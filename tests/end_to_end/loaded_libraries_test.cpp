@@ -27,8 +27,9 @@ TEST_CASE_METHOD(Project, "a run on plain text loads no library of Arrow") {
 TEST_CASE_METHOD(Project, "a run on Parquet loads Arrow") {
   needs_arrow();
   fs::copy_file(source_folder() / "tests/fixtures/arrow/emotions.parquet", "rows.parquet");
-  const Outcome outcome = run_showing_libraries(train_arguments(
-      {"data.train.type=parquet", "data.train.files=rows.parquet", "train.max_duration=1ba"}));
+  const Outcome outcome = run_showing_libraries(
+      train_arguments({"data.train.type=parquet", "data.train.files=rows.parquet",
+                       "data.eval.files=rows.parquet", "train.max_duration=1ba"}));
   CHECK(outcome.status == 0);
   CHECK(has_loaded(outcome, "libarrow"));
   CHECK(has_loaded(outcome, "libparquet"));
