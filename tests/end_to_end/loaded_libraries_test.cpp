@@ -29,7 +29,7 @@ TEST_CASE_METHOD(Project, "a run on Parquet loads Arrow") {
   fs::copy_file(source_folder() / "tests/fixtures/arrow/emotions.parquet", "rows.parquet");
   const Outcome outcome = run_showing_libraries(
       train_arguments({"data.train.type=parquet", "data.train.files=rows.parquet",
-                       "data.eval.files=rows.parquet", "train.max_duration=1ba"}));
+                       "data.eval.type=text", "train.max_duration=1ba"}));
   CHECK(outcome.status == 0);
   CHECK(has_loaded(outcome, "libarrow"));
   CHECK(has_loaded(outcome, "libparquet"));
