@@ -24,12 +24,11 @@ TEST_CASE_METHOD(Project, "a run on plain text loads no library of Arrow") {
   CHECK_FALSE(has_loaded(outcome, "libparquet"));
 }
 
-TEST_CASE_METHOD(Project, "a run on Parquet loads Arrow") {
+TEST_CASE_METHOD(Workspace, "reading Parquet loads Arrow") {
   needs_arrow();
-  fs::copy_file(source_folder() / "tests/fixtures/arrow/emotions.parquet", "rows.parquet");
   const Outcome outcome = run_showing_libraries(
-      train_arguments({"data.train.type=parquet", "data.train.files=rows.parquet",
-                       "data.eval.type=text", "train.max_duration=1ba"}));
+      {"predict", source_folder() / "tests/parity/golden/jobs/classifier_teacher", "--column=text",
+       "--input", source_folder() / "tests/fixtures/arrow/emotions.parquet"});
   CHECK(outcome.status == 0);
   CHECK(has_loaded(outcome, "libarrow"));
   CHECK(has_loaded(outcome, "libparquet"));
