@@ -15,7 +15,6 @@
 #include "cli/commands.h"
 #include "cli/sweep/sweep_command.h"
 #include "core/bucket_address.h"
-#include "core/ignored_signals.h"
 #include "core/printable.h"
 #include "core/strings.h"
 #include "distributed/world.h"
@@ -43,7 +42,6 @@ void add_default_environment(const Registry& registry) {
 }
 
 void prepare_process() {
-  ignore_as_at_start();
   // If standard output or error is closed, the next file would take its place and get the log.
   for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);

@@ -4,7 +4,5 @@
 namespace tactus::detail {
 
 bool was_ignored_at_start(int signal);
-/// Undoes what libraries have installed for such signals. MPI's transport takes SIGHUP as it loads.
-void ignore_as_at_start();
 
 }  // namespace tactus::detail
