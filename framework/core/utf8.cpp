@@ -32,7 +32,11 @@ std::string repaired_utf8(std::string_view bytes) {
 
 Character first_multibyte_character(std::string_view text) {
   Character first{};
+  // ICU's macro narrows on purpose.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
   U8_NEXT(text, first.size, text.size(), first.code);
+#pragma GCC diagnostic pop
   return first;
 }
 
