@@ -20,6 +20,7 @@ class ScriptedSource : public BatchSource {
     return script_(request, state, control);
   }
   std::optional<std::int64_t> batches_per_epoch() const override { return epoch_; }
+  void save_state(SavedState& saved) const override { saved.values["script"] = true; }
 
  private:
   Script script_;
@@ -181,6 +182,22 @@ TEST_CASE_METHOD(Workspace, "a source's mistakes are reported with its name and 
       [&](const BatchRequest&, const State&, Control&) { return result; });
   CHECK_THROWS_WITH(fit(setup),
                     ContainsSubstring("batch source \"script\" failed at batch 1: " + cause));
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "a source that stores no position is refused in a run that can resume") {
+  struct Forgetful : BatchSource {
+    std::optional<SourcedBatch> next(const BatchRequest&, const State&, Control&) override {
+      return {};
+    }
+  };
+  CHECK_THAT(input_error_of([] {
+               const Trainer trainer({.model = std::make_shared<Regression>(),
+                                      .batch_source = std::make_shared<Forgetful>(),
+                                      .run = {.dir = "run"},
+                                      .train = {.max_duration = "1ba"}});
+             }),
+             ContainsSubstring("stores no position"));
 }
 
 TEST_CASE_METHOD(Workspace, "a source excludes train_data and its options") {

@@ -35,9 +35,22 @@ bool writes_for_the_run(const std::shared_ptr<Callback>& callback) {
          std::dynamic_pointer_cast<Saver>(callback) || std::dynamic_pointer_cast<Tracer>(callback);
 }
 
+// It would begin its data again on a resume, and nothing would show that.
+void check_stores_position(const BatchSource& source) {
+  SavedState saved;
+  source.save_state(saved);
+  source.save_rank_state(saved);
+  if (!saved.values.empty() || !saved.tensors.empty()) return;
+  throw InputError(
+      std::format("the batch source \"{}\" stores no position, so its run could not resume; "
+                  "override save_state and load_state",
+                  source.name()));
+}
+
 void check_training_data(const TrainerSetup& setup) {
   if (setup.batch_source) {
     if (setup.train_data) throw InputError("give a Trainer train_data or a batch_source, not both");
+    if (!setup.run.dir.empty()) check_stores_position(*setup.batch_source);
     if (!setup.train.drop_last && !setup.train.bucket_by_length) return;
     throw InputError(std::format("train.{} is for train_data; a batch source makes its own batches",
                                  setup.train.drop_last ? "drop_last" : "bucket_by_length"));
