@@ -30,6 +30,23 @@ std::string generic_path(const std::string& path) {
   return detail::join(steps, ".");
 }
 
+std::string first_step(const std::string& path) { return path.substr(0, path.find('.')); }
+
+// The modules at the top of a model that its family describes.
+std::set<std::string> modules_of(const Family& family) {
+  const Heads heads = family.heads();
+  const LanguageHeadOptions& language = heads.language;
+  std::vector<std::string> paths = {family.naming().backbone, language.transform.dense,
+                                    language.transform.norm_path, language.decoder, language.bias};
+  for (const ClassifierHeadOptions& head : {heads.sequence, heads.token, heads.answer_span,
+                                            heads.next_sentence.value_or(heads.sequence)}) {
+    paths.insert(paths.end(), {head.projection.dense, head.projection.norm_path, head.output});
+  }
+  std::set<std::string> tops;
+  for (const std::string& path : paths) tops.insert(first_step(path));
+  return tops;
+}
+
 nn::Narrowing narrowing_for(FrozenWeights frozen) {
   if (frozen == FrozenWeights::Auto) return nn::Narrowing::IfExact;
   return frozen == FrozenWeights::Bf16 ? nn::Narrowing::Always : nn::Narrowing::Never;
@@ -68,11 +85,17 @@ void AdapterPlan::choose_head(const Family& family, const std::vector<std::strin
   for (const char* const head : kPeftHeads) {
     if (modules_.contains(head)) whole.insert(head);
   }
+  // Any other is a head of the task's own.
+  const std::set<std::string> described = modules_of(family);
+  for (const auto& module : model_.named_children()) {
+    if (!described.contains(module.key()) && !module.value()->parameters().empty())
+      whole.insert(module.key());
+  }
   // What comes before the last layer, such as a pooler, stays frozen if the base has it.
   const Heads heads = family.heads();
   for (const std::string& weight : fresh) {
     const std::string module = weight.substr(0, weight.rfind('.'));
-    if (whole.contains(module.substr(0, module.find('.')))) continue;
+    if (whole.contains(first_step(module))) continue;
     for (const ClassifierHeadOptions& head : {heads.sequence, heads.token, heads.answer_span}) {
       if (module == head.projection.dense || module == head.projection.norm_path ||
           module == head.output) {
