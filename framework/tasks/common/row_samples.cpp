@@ -72,6 +72,18 @@ void store_fields(NamedSample& sample) {
                     .details = detail::json_line(fields)}};
 }
 
+// The caller adds the row's place to an InputError, which Row::fail() has done too.
+std::vector<NamedSample> samples_without_place(const RowSamples& builder, const Row& row,
+                                               RowEncoder& encoder) {
+  try {
+    return builder.samples_of(row, encoder);
+  } catch (...) {
+    const std::string cause = detail::message_of();
+    const std::string place = row.place() + ": ";
+    throw InputError(cause.starts_with(place) ? cause.substr(place.size()) : cause);
+  }
+}
+
 class NamedSampleWriter {
  public:
   explicit NamedSampleWriter(const detail::SampleJob& job) : job_(job) {}
@@ -80,6 +92,10 @@ class NamedSampleWriter {
     detail::RowTally& tally = job_.tally;
     const bool is_skipped = encoded.lost_tokens > 0 && job_.too_long() == TooLong::Skip;
     ++tally.rows;
+    if (encoded.samples.empty()) {
+      if (unused_++ == 0) first_unused_ = row.place();
+      return;
+    }
     if (encoded.lost_tokens > 0) ++tally.too_long;
     tally.lost_tokens += encoded.lost_tokens;
     SampleOrigin origin{row.file, row.line};
@@ -95,6 +111,15 @@ class NamedSampleWriter {
     }
   }
 
+  void finish() const {
+    if (unused_ == 0) return;
+    const std::string message =
+        std::format("{}: the task makes no sample of this row ({} of {} rows)", first_unused_,
+                    detail::with_commas(unused_), detail::with_commas(job_.tally.rows));
+    if (unused_ == job_.tally.rows) throw InputError(message);
+    job_.tally.warn(message);
+  }
+
  private:
   void check_fields(const NamedSample& sample, const Row& row) {
     const std::string own = fields_of(sample);
@@ -105,6 +130,8 @@ class NamedSampleWriter {
 
   const detail::SampleJob& job_;
   std::string fields_;
+  std::int64_t unused_ = 0;
+  std::string first_unused_;
 };
 
 }  // namespace
@@ -146,7 +173,7 @@ void RowSamples::write(const detail::SampleJob& job) const {
   const auto encode = [&](const Row& row) {
     detail::refuse_lists_of_texts(row.texts, job.options.lists);
     RowEncoder encoder(job.tokenizer, job.options.sample_length());
-    EncodedRow encoded{samples_of(row, encoder), encoder.lost_tokens()};
+    EncodedRow encoded{samples_without_place(*this, row, encoder), encoder.lost_tokens()};
     for (NamedSample& sample : encoded.samples) {
       check_tokens(sample.tokens, encoder);
       store_fields(sample);
@@ -158,6 +185,7 @@ void RowSamples::write(const detail::SampleJob& job) const {
                                                  std::bind_front(&NamedSampleWriter::add, &writer));
   job.rows([&](Row row) { queue.add(std::move(row)); });
   queue.finish();
+  writer.finish();
 }
 
 void RowSamples::collate(const detail::Collation& from, Batch& batch) const {
