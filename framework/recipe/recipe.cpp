@@ -10,6 +10,7 @@
 #include "interop/import/source.h"
 #include "recipe/default_saver.h"
 #include "recipe/implied_data_types.h"
+#include "recipe/plugins/named_plugins.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/core/errors.h"
 #include "tactus/tasks/config.h"
@@ -266,12 +267,14 @@ void Recipe::check_plugins(const Value& tree, bool is_only_used) {
   const Value* const listed = tree.find("plugins");
   if (listed == nullptr) return;
   if (registry_.plugins.size() >= (listed->is_list() ? listed->items.size() : 1)) return;
-  const std::string cause = std::format(
-      "plugins: a recipe in a folder that has a run or a model loads no code by itself; "
-      "if you trust {}, name each file with --plugin",
-      to_inline_toml(*listed));
   if (is_only_used && problems_.count() == 0) return;
-  problems_.add(listed->where, cause);
+  const auto model = stored_with(listed->where.source);
+  problems_.add(
+      listed->where,
+      std::format(
+          "plugins: a recipe that is stored with {} loads no code by itself; if you trust {}, "
+          "name each file with --plugin",
+          model ? model->string() : "a run or a model", to_inline_toml(*listed)));
 }
 
 void Recipe::review(const Value& tree, bool is_only_used) {

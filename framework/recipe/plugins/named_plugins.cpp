@@ -24,15 +24,17 @@ bool has_model_config(const fs::path& folder) {
   }
 }
 
-// Too common to say anything of a folder further up.
-bool has_weights_or_checkpoints(const fs::path& folder) {
+// These are too common to say anything of a folder further up.
+std::optional<fs::path> weights_or_checkpoints_in(const fs::path& folder) {
   std::error_code unreadable;
-  return std::ranges::any_of(
-      fs::directory_iterator(folder, unreadable), [](const fs::directory_entry& entry) {
-        return matches_any({"*.safetensors", "*.gguf", "*.bin", "*.pt", "*.pth", "*.ckpt*", "*.h5",
-                            "*.onnx", "checkpoints", "checkpoint-*"},
-                           entry.path().filename().string());
-      });
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    if (matches_any({"*model*.safetensors", "*model*.bin", "*model*.pt*", "consolidated*", "*.gguf",
+                     "*.ckpt*", "*.h5", "*.onnx", "checkpoints", "checkpoint-*"},
+                    entry.path().filename().string())) {
+      return entry.path();
+    }
+  }
+  return {};
 }
 
 bool holds_run_or_model(const fs::path& folder) {
@@ -43,18 +45,6 @@ bool holds_run_or_model(const fs::path& folder) {
          std::ranges::any_of(kUsualWeightFiles, has) || (has(kRecipeFile) && has(kManifestFile)) ||
          has_model_config(folder) || folder.filename().string().starts_with("models--") ||
          fs::equivalent(folder, BucketCache::root(), unreadable);
-}
-
-// By the name that was given and by the real one, since either may be a link.
-bool is_stored(const fs::path& file) {
-  for (fs::path path : {fs::absolute(file).lexically_normal(), fs::canonical(file)}) {
-    if (has_weights_or_checkpoints(path.parent_path())) return true;
-    while (path.has_relative_path()) {
-      path = path.parent_path();
-      if (holds_run_or_model(path)) return true;
-    }
-  }
-  return false;
 }
 
 std::optional<Value> assigned_plugins(const std::vector<std::string>& assignments) {
@@ -73,7 +63,7 @@ std::optional<Value> assigned_plugins(const std::vector<std::string>& assignment
 std::optional<Value> listed_plugins(fs::path file) {
   std::set<fs::path> seen;
   try {
-    while (fs::is_regular_file(file) && !is_stored(file) &&
+    while (fs::is_regular_file(file) && !stored_with(file) &&
            seen.insert(fs::canonical(file)).second) {
       const Value tree = read_toml(file);
       if (const Value* const listed = tree.find("plugins")) return *listed;
@@ -86,6 +76,18 @@ std::optional<Value> listed_plugins(fs::path file) {
 }
 
 }  // namespace
+
+// By the name that was given and by the real one, since either may be a link.
+std::optional<fs::path> stored_with(const fs::path& recipe) {
+  for (fs::path path : {fs::absolute(recipe).lexically_normal(), fs::weakly_canonical(recipe)}) {
+    if (auto weights = weights_or_checkpoints_in(path.parent_path())) return weights;
+    while (path.has_relative_path()) {
+      path = path.parent_path();
+      if (holds_run_or_model(path)) return path;
+    }
+  }
+  return {};
+}
 
 void load_named_plugins(const RecipeSource& source, Registry& registry) {
   std::optional<Value> listed = assigned_plugins(source.assignments);
