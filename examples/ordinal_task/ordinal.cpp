@@ -18,8 +18,6 @@ using namespace tactus;
 
 namespace {
 
-constexpr const char* kClassSuffix = "ForOrdinalRegression";
-
 struct OrdinalOptions {
   tasks::Config config;
   std::int64_t levels = 5;
@@ -84,7 +82,7 @@ class OrdinalModel final : public tasks::HeadedModel {
   }
 
  private:
-  std::string class_suffix() const override { return kClassSuffix; }
+  std::string class_suffix() const override { return "ForOrdinalRegression"; }
 
   static at::Tensor rating_of(const at::Tensor& logits) { return logits.gt(0).sum(1) + 1; }
 
@@ -100,12 +98,6 @@ class OrdinalTask final : public tasks::FamilyTask<OrdinalOptions> {
  public:
   std::shared_ptr<const SampleBuilder> samples() const override {
     return std::make_shared<RatedTexts>(options().levels);
-  }
-
-  std::optional<Keys> recognize(const ModelDescription& model,
-                                const tasks::Family& /*family*/) const override {
-    if (!model.is_class(kClassSuffix)) return {};
-    return Keys{{"levels", std::to_string(model.labels().size() + 1)}};
   }
 
  private:

@@ -14,7 +14,7 @@
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/model_files/conversion.h"
 #include "tasks/model_files/family_shapes.h"
-#include "tasks/model_files/recognition.h"
+#include "tasks/model_files/stored_task.h"
 #include "tasks/model_files/token_files.h"
 #include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
@@ -39,8 +39,6 @@ ModelDescription description_for(const ConvertRequest& request, const ModelSourc
   if (!request.vocab.empty()) description = describe_vocabulary(request.vocab);
   if (!request.config.empty()) description.add_file("config.json", request.config);
   const ModelDescription own = describe_source(source);
-  description.is_of_checkpoint =
-      own.is_of_checkpoint && request.config.empty() && request.vocab.empty();
   if (tokenizer_type_of(own)) {
     if (const auto difference = vocabulary_difference(description, own)) {
       throw InputError(
@@ -154,7 +152,8 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
   const ModelSource named = source_named_in(request);
   const ModelDescription description = description_for(request, named);
   // A config that is refused should be so before the weights are downloaded.
-  if (!registry.families.entries().empty() && named.is_on_hub()) {
+  if (!registry.families.entries().empty() && named.is_on_hub() &&
+      !tasks::stored_task(description)) {
     tasks::task_of(description, registry.models, registry.families);
   }
   const std::unique_ptr<Source> source =

@@ -23,6 +23,7 @@
 #include "recipe/vocabulary_check.h"
 #include "tactus/tasks/config.h"
 #include "tactus/train/model.h"
+#include "tasks/model_files/stored_task.h"
 #include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
 #include "train/saving/run_storage.h"
@@ -289,8 +290,11 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   setup.recipe.compare = [&recipe](const fs::path& saved) {
     return compare_with_saved(recipe, saved);
   };
-  setup.recipe.annotate = [input = TrainedInput::of_recipe(recipe.resolved())](FileMap& files) {
+  setup.recipe.annotate = [input = TrainedInput::of_recipe(recipe.resolved()),
+                           type = recipe.part("model").type,
+                           keys = recipe.part("model").keys_to_store()](FileMap& files) {
     record_trained_input(input, files);
+    if (keys) tasks::store_task({type, *keys}, files);
   };
   return setup;
 }

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <format>
 
+#include "config/toml.h"
 #include "core/strings.h"
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
+#include "tactus/tasks/config.h"
+#include "tasks/model_files/stored_task.h"
 
 namespace tactus::detail {
 
@@ -125,6 +128,34 @@ bool Part::choose_family(const Value& table, Problems& problems) {
   }
 }
 
+std::optional<Task::Keys> Part::keys_to_store() const {
+  if (!has_family() || slot.entry_for(type)->is_bundled) return {};
+  tasks::Config config = *blueprint<Task>()->config();
+  Value own = options.write();
+  for (const std::string& key : OptionSet::of(config).keys()) own.erase(key);
+  Task::Keys keys;
+  for (const Value& value : own.items) {
+    if (value.key != "type" && value.key != "family") keys[value.key] = to_inline_toml(value);
+  }
+  return keys;
+}
+
+Value Part::with_stored_keys(Value table, Problems& problems) const {
+  if (!has_family() || slot.entry_for(type)->is_bundled || table.find("from") == nullptr)
+    return table;
+  const Location where = table.find("from")->where;
+  try {
+    const auto stored = tasks::stored_task(description_of_source(table.find("from")));
+    if (!stored || stored->type != type) return table;
+    for (const auto& [key, text] : stored->keys) {
+      if (table.find(key) == nullptr) table.set(key, parse_flag_value(text, where));
+    }
+  } catch (const InputError& error) {
+    problems.add(where, std::format("from: {}", error.what()));
+  }
+  return table;
+}
+
 void Part::read(const Value& table, Problems& problems, Defaults defaults) {
   // `--set callbacks.NAME.key=...` makes an entry that has only a name.
   const bool named_by_type = slot.kind == Slot::Kind::Entry && table.find("type") == nullptr;
@@ -158,7 +189,8 @@ void Part::read(const Value& table, Problems& problems, Defaults defaults) {
     options.read(table, slot.title(), ignored, defaults);
     return;
   }
-  options.read(table, table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
+  options.read(with_stored_keys(table, problems),
+               table.key == "eval" ? "[data.eval]" : slot.title(), problems, defaults);
 }
 
 }  // namespace tactus::detail

@@ -53,6 +53,8 @@ class Part {
   Kind* blueprint() const {
     return static_cast<Kind*>(blueprint_.get());
   }
+  /// For a task that is not bundled, its own keys: those that its config does not declare.
+  std::optional<Task::Keys> keys_to_store() const;
   /// Where the recipe has it.
   Location where() const { return options.write().where; }
 
@@ -75,6 +77,8 @@ class Part {
 
  private:
   bool has_family() const;
+  /// With the stored keys of a `from` of the same task, where the table leaves them out.
+  Value with_stored_keys(Value table, Problems& problems) const;
   /// False, with a problem, if there is no such family.
   bool choose_family(const Value& table, Problems& problems);
 

@@ -33,6 +33,8 @@ std::string output_with(const std::string& name, Strings arguments) {
 }  // namespace
 
 TEST_CASE_METHOD(PluggedProject, "a recipe's plugin runs in the stock program, and resumes") {
+  // As `predict` may leave it.
+  write("vectors.safetensors", "");
   train();
   const std::vector<nlohmann::json> whole = metrics_of("run");
   CHECK(whole.at(2).contains("lowest_loss"));
@@ -67,6 +69,7 @@ TEST_CASE_METHOD(PluggedProject, "a stored recipe loads no plugin by itself") {
     INFO(recipe);
     check_refused({"check", recipe}, "name each file with --plugin");
   }
+  check_refused({"check", "gguf/train.toml"}, "gguf/tiny-q8_0.gguf");
   CHECK(run_tactus({"predict", "run", "the [MASK] purrs"}).status == 0);
   CHECK(run_tactus({"check", "run", "--set", "plugins=['libmine.so']"}).status == 0);
 }
@@ -110,6 +113,15 @@ TEST_CASE_METHOD(Workspace, "a plugin's task trains, scores, predicts and conver
     CHECK(rating("superb service") == 3);
   }
   check_refused({"predict", "runs/ordinal", "fair"}, "name each file with --plugin");
+  check_refused({"predict", "exported", "fair"}, R"(the task "ordinal", which this program lacks)");
+
+  // The default of `levels` is 5.
+  output_with("ordinal", {"train", recipe, "--set=model.levels=", "--set=model.from=exported",
+                          "--set=run.dir=further", "--set=train.max_duration=1ba",
+                          "--set=algorithms.lora.rank=2"});
+  CHECK_THAT(contents_of("further/recipe.toml"), ContainsSubstring("levels = 3"));
+  CHECK_THAT(output_with("ordinal", {"predict", "further", "superb service", "--json"}),
+             ContainsSubstring(R"("rating":3)"));
 
   // The samples of the first run are in the cache, and must not pass for these.
   check_refused({"check", recipe, "--plugin", plugin("ordinal"), "--set", "model.levels=2", "--set",

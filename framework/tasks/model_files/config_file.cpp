@@ -6,6 +6,7 @@
 #include "core/unknown_keys.h"
 #include "tactus/core/errors.h"
 #include "tasks/model_files/config_keys.h"
+#include "tasks/model_files/stored_task.h"
 
 namespace tactus::tasks {
 namespace {
@@ -107,7 +108,8 @@ json supported_config(Config config, const detail::ModelDescription& description
   } catch (const InputError& error) {
     throw InputError(std::format("{}: {}", description.at("config.json").origin, error.what()));
   }
-  if (!config.ignores_unknown_keys) {
+  // Such a task may have written any keys of its own.
+  if (!config.ignores_unknown_keys && !stored.contains(kStoredTaskKey)) {
     detail::refuse_unknown_keys(stored, known_config_keys(config),
                                 description.at("config.json").origin);
   }

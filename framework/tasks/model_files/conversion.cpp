@@ -11,6 +11,7 @@
 #include "tactus/core/log.h"
 #include "tactus/weights/weight_matching.h"
 #include "tasks/model_files/config_file.h"
+#include "tasks/model_files/stored_task.h"
 #include "weights/weight_names.h"
 
 namespace tactus::tasks {
@@ -108,6 +109,7 @@ void add_pooler(TensorMap& weights, const Family& family, at::ScalarType type) {
 
 nlohmann::json config_for(nlohmann::json stored, const Config& config,
                           const ModelClass& model_class) {
+  stored.erase(kStoredTaskKey);
   stored.update(config_json(config));
   if (!config.is_plain()) return stored;
   stored["architectures"] = {config.family->naming().class_prefix + model_class.suffix};
@@ -167,10 +169,8 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
   config.vocab_size = words;
 
   const ModelClass model_class = encoder_only ? ModelClass() : class_of(weights, stored, family);
-  // A plugin's task has a class of its own, and its checkpoints are as they should be already.
-  if (!encoder_only && stored.description.is_of_checkpoint &&
-      stored.description.json("config.json").contains("architectures") &&
-      !stored.description.is_class(names.class_prefix + model_class.suffix)) {
+  // Only the task knows its weights, and its checkpoints are as they should be already.
+  if (!encoder_only && stored_task(stored.description)) {
     return detail::ModelFolder{stored.weights,
                                {{"config.json", stored.description.at("config.json").contents}}};
   }

@@ -3,8 +3,10 @@
 #include <format>
 #include <ranges>
 
+#include "core/strings.h"
 #include "tactus/core/errors.h"
 #include "tasks/model_files/config_file.h"
+#include "tasks/model_files/stored_task.h"
 
 namespace tactus::tasks {
 
@@ -12,6 +14,13 @@ RecognizedTask task_of(const detail::ModelDescription& model, const Catalog<Mode
                        const Families& families) {
   std::shared_ptr<Family> family = families.of(model).make();
   if (model.has("config.json")) family = described_by(family, model).family;
+  if (std::optional<RecognizedTask> stored = stored_task(model)) {
+    if (const auto* const own = tasks.find(stored->type); own != nullptr && !own->is_bundled)
+      return std::move(*stored);
+    throw InputError(std::format(
+        "{}: the model is of the task {}, which this program lacks; name its plugin with --plugin",
+        model.at("config.json").origin, detail::excerpt(stored->type)));
+  }
   for (const detail::CatalogEntry& entry : std::views::reverse(tasks.entries())) {
     std::optional<Task::Keys> keys =
         Catalog<Model, Task>::blueprint(entry)->recognize(model, *family);
