@@ -40,6 +40,8 @@ def flags_of(command: str) -> Flags:
     toolchain = Path(compiler).parent.parent
     return (
         *flags,
+        # The linter is of the same version as the compiler, but may be of another build.
+        "-Xclang=-fno-validate-pch",
         f"--target={TRIPLE}",
         f"--gcc-toolchain={toolchain}",
         f"--sysroot={toolchain / TRIPLE / 'sysroot'}",
