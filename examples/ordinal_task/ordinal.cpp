@@ -88,8 +88,9 @@ class OrdinalModel final : public tasks::HeadedModel {
 
   static std::vector<std::string> steps_between(std::int64_t levels) {
     std::vector<std::string> names;
-    for (std::int64_t level = 1; level < levels; ++level)
+    for (std::int64_t level = 1; level < levels; ++level) {
       names.push_back(std::format("above {}", level));
+    }
     return names;
   }
 };

@@ -13,6 +13,7 @@
 #include "cli/output/results.h"
 #include "core/strings.h"
 #include "distributed/launch.h"
+#include "distributed/process_group.h"
 #include "ops/cpu/onednn_matmul.h"
 #include "ops/gpu.h"
 #include "recipe/assembly.h"

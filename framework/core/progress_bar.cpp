@@ -20,6 +20,7 @@ void show_bar(double fraction, std::string text) {
   set_status_line(bar.empty() ? text : bar + " " + text);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a wrong format string would throw
 ProgressBar::~ProgressBar() { set_status_line({}); }
 
 void ProgressBar::update(std::int64_t done_bytes) {

@@ -35,6 +35,7 @@ Character first_multibyte_character(std::string_view text) {
   // ICU's macro narrows on purpose.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions)
   U8_NEXT(text, first.size, text.size(), first.code);
 #pragma GCC diagnostic pop
   return first;

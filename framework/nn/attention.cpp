@@ -42,8 +42,9 @@ ops::HeadCounts all_heads(const AttentionOptions& options) {
 struct KeysAndValues : MixerState {
   void add(const at::Tensor& qkv, ops::HeadCounts counts, const KeyValueCache& cache) {
     const at::Tensor added = qkv.unflatten(1, {counts.total(), -1}).slice(1, counts.queries);
-    if (!heads.defined())
+    if (!heads.defined()) {
       heads = qkv.new_empty({cache.sequences(), added.size(1), 0, added.size(2)});
+    }
     if (heads.size(2) < cache.longest()) {
       // Growing by a share of its size keeps the copying in proportion to the tokens.
       constexpr std::int64_t kLeastGrowth = 64;

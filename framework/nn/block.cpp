@@ -14,8 +14,9 @@ namespace tactus::nn {
 
 BlockParts block_parts(const Scope& scope, std::int64_t width, const BlockOptions& options) {
   const auto around = [&](const std::string& norm, const std::string& output, double dropout) {
-    if (!options.is_pre_norm && norm.empty())
+    if (!options.is_pre_norm && norm.empty()) {
       throw Error("a post-norm block needs both of its norms");
+    }
     Residual residual{.dropout = dropout};
     (options.is_pre_norm ? residual.input_norm : residual.sum_norm) =
         scope.norm(norm, width, options.norm);
@@ -125,8 +126,9 @@ ops::Forked Block::Half::add(const Linear& output, const at::Tensor& x, const at
       residual.sum_norm && !residual.output_norm ? output.product(x) : Product{output.forward(x)};
   if (residual.output_norm) product.values = residual.output_norm->forward(product.values);
   const ops::Dropout dropout = pass.next_dropout(*residual.dropout_module, residual.dropout);
-  if (residual.sum_norm)
+  if (residual.sum_norm) {
     return residual.sum_norm->fork(product.values, {product.bias, dropout, stream});
+  }
 
   const at::Tensor added = ops::dropout(product.values, dropout);
   if (next_norm) return next_norm->fork_sum(added, stream);

@@ -160,7 +160,7 @@ class Assembler {
         return own ? describe_source(own->path) : ModelDescription();
       };
     }
-    std::shared_ptr<const Tokenizer> built =
+    const std::shared_ptr<const Tokenizer> built =
         recipe_.part("tokenizer").blueprint<TokenizerBlueprint>()->build(inputs);
     if (takes_weights_) check_vocabulary(recipe_, pretrained_, *built);
     return start_.is_of_run ? with_date_of_run(built, run) : built;

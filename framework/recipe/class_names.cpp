@@ -17,8 +17,9 @@ LabelNames label_names_for(const Recipe& recipe, const ModelDescription& pretrai
   const Task::Classes chosen = recipe.task().classes();
   const SampleTraits traits = recipe.traits();
   LabelNames names;
-  if (!chosen.has_new_head || loads_checkpoint)
+  if (!chosen.has_new_head || loads_checkpoint) {
     names = tasks::stored_labels(pretrained, traits.labels);
+  }
   // A run keeps the classes that it began with, whatever a later version would doubt in them.
   if (traits.names_outputs() && pretrained.files().empty() && !recipe.settings.run.dir.empty()) {
     if (const auto own = newest_sound(RunFolder(recipe.settings.run.dir).checkpoints())) {

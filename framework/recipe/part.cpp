@@ -141,8 +141,9 @@ std::optional<Task::Keys> Part::keys_to_store() const {
 }
 
 Value Part::with_stored_keys(Value table, Problems& problems) const {
-  if (!has_family() || slot.entry_for(type)->is_bundled || table.find("from") == nullptr)
+  if (!has_family() || slot.entry_for(type)->is_bundled || table.find("from") == nullptr) {
     return table;
+  }
   const Location where = table.find("from")->where;
   try {
     const auto stored = tasks::stored_task(description_of_source(table.find("from")));

@@ -19,8 +19,6 @@
 namespace tactus::detail {
 namespace {
 
-using Paths = std::vector<std::filesystem::path>;
-
 Value member_or_empty(const Value& tree, const std::string& path) {
   const Value* const member = tree.find(path);
   return member != nullptr ? *member : Value{.where = tree.where};
@@ -206,8 +204,11 @@ void Recipe::check_entries() {
 
 void Recipe::resolve() {
   resolved_ = {};
-  if (!registry_.plugins.empty())
-    resolved_.set("plugins", *OptionType<Paths>::write(registry_.plugins));
+  if (!registry_.plugins.empty()) {
+    resolved_.set(
+        "plugins",
+        OptionType<std::vector<std::filesystem::path>>::write(registry_.plugins).value_or(Value()));
+  }
   for (const auto& [key, summary, options] : tables_) resolved_.set(key, options.write());
   for (const Part& part : parts_) {
     const std::string top = split(part.slot.path, '.').front();
@@ -241,7 +242,7 @@ std::vector<TextDatasetOptions> Recipe::corpus() const {
   // A Dataset that is registered by itself can say so only by having this key.
   const Value* const files = resolved_.find("data.train.files");
   if (files == nullptr) return {};
-  return {{.files = OptionType<Paths>::read(*files)}};
+  return {{.files = OptionType<std::vector<std::filesystem::path>>::read(*files)}};
 }
 
 // After the model's reviews, which take its sizes from `from`, and before those of the rest.
@@ -256,8 +257,9 @@ void Recipe::fit_data_to_model() {
   for (const Part& each : parts_) {
     use.is_scored = each.slot.kind == Slot::Kind::Evaluator;
     const bool is_data = use.is_scored || each.slot.kind == Slot::Kind::TrainingData;
-    if (is_data && each.blueprint<DataBlueprint>() != nullptr)
+    if (is_data && each.blueprint<DataBlueprint>() != nullptr) {
       each.blueprint<DataBlueprint>()->fit_to(use);
+    }
   }
   resolve();
 }

@@ -49,8 +49,9 @@ std::optional<std::string> early_decay(const Part& part, const RunParts& parts,
   };
   // Shares of the run are rounded to whole steps.
   const double rounding = curve.warmup.unit() == TimeUnit::Duration ? 1 : 0;
-  if (!(length_of(curve.warmup) + length_of(curve.decay) > length_of(curve.t_max) + rounding))
+  if (!(length_of(curve.warmup) + length_of(curve.decay) > length_of(curve.t_max) + rounding)) {
     return {};
+  }
   return std::format(
       "{}: scheduler.decay ({}) would begin before scheduler.warmup ({}) ends, in a schedule of {}",
       part.where().to_string(), curve.decay.to_string(), curve.warmup.to_string(),

@@ -87,8 +87,9 @@ void skip_unless_browser_is_named(const char* reason) {
 // What report_probe.js saw in the page.
 nlohmann::json seen_in_browser() {
   const std::string page = contents_of("pages/report.html");
-  if (page.find("Plotly, Inc.") == std::string::npos)
+  if (page.find("Plotly, Inc.") == std::string::npos) {
     skip_unless_browser_is_named("needs plotly.js");
+  }
   const std::string probe = contents_of(source_folder() / "tests/end_to_end/report_probe.js");
   write("probed.html", page + "<script>" + probe + "</script>");
   write("profile/user.js", kFirefoxSettings);

@@ -47,7 +47,7 @@ void remove_ancestry(const fs::path& run) {
   }
 }
 
-using Batches = std::vector<std::int64_t>;
+using BranchBatches = std::vector<std::int64_t>;
 
 }  // namespace
 
@@ -83,24 +83,24 @@ TEST_CASE_METHOD(Workspace, "a run moves between two folders, though rotation le
   train_until_crash(branch_in("first", "20ba"), 15);
   CHECK(identical(fit(branch_in("second", "20ba")), fit(branch_in("unbroken", "20ba", ""))));
   CHECK(names_in("bucket/checkpoints") == Strings{"checkpoint-20"});
-  CHECK(batches_saved_in("second") == Batches{20});
+  CHECK(batches_saved_in("second") == BranchBatches{20});
 }
 
 TEST_CASE_METHOD(Workspace, "only its own folder rotates a finished run's model away") {
   fit(branch_in("first", "2ba"));
   fs::rename("first", "renamed");
   fit(branch_in("renamed", "4ba"));
-  CHECK(batches_saved_in("renamed") == Batches{4});
+  CHECK(batches_saved_in("renamed") == BranchBatches{4});
 
   if (GENERATE(true, false)) copy_run("renamed", "second");
   fit(branch_in("second", "8ba"));
   // Its own command does not make the folder stand for the other's model.
   CHECK_THAT(input_error_of([] { fit(branch_in("renamed", "4ba")); }),
              ContainsSubstring("has been extended elsewhere"));
-  CHECK(batches_saved_in("renamed") == Batches{4});
+  CHECK(batches_saved_in("renamed") == BranchBatches{4});
   fit(branch_in("renamed", "10ba"));
-  CHECK(batches_saved_in("renamed") == Batches{4, 8, 10});
-  CHECK(batches_saved_in("bucket") == Batches{4, 8, 10});
+  CHECK(batches_saved_in("renamed") == BranchBatches{4, 8, 10});
+  CHECK(batches_saved_in("bucket") == BranchBatches{4, 8, 10});
 }
 
 TEST_CASE_METHOD(Workspace, "what a run goes back on is set aside in its mirror, and not deleted") {
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Workspace, "a copy's checkpoint rotates none of the folder's ow
   TrainerSetup setup = branch_in("first", "12ba", "");
   setup.run.resume = "copy/checkpoints/checkpoint-8";
   fit(setup);
-  CHECK(batches_saved_in("first") == Batches{8, 12});
+  CHECK(batches_saved_in("first") == BranchBatches{8, 12});
   CHECK(fs::exists("first/checkpoints/checkpoint-6.set-aside/model.safetensors"));
 }
 

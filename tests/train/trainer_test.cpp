@@ -4,9 +4,9 @@
 namespace tactus::test {
 namespace {
 
-using Batches = std::vector<std::int64_t>;
+using BatchNumbers = std::vector<std::int64_t>;
 
-std::shared_ptr<Callback> note_batches(Event when, Batches& batches) {
+std::shared_ptr<Callback> note_batches(Event when, BatchNumbers& batches) {
   return at_event(
       when, -1, [&](const State& state, Control&) { batches.push_back(state.timestamp().batch); });
 }
@@ -26,7 +26,7 @@ TEST_CASE_METHOD(OnEachDevice, "a plain module trains, evaluates and predicts wi
   CHECK(trainer.state().timestamp().sample == 50 * 14);
 
   const std::vector<TensorMap> predictions = trainer.predict(std::make_shared<Points>(6));
-  const at::Tensor targets = Points(6).load(Batches{0, 1, 2, 3, 4, 5}).at("y");
+  const at::Tensor targets = Points(6).load(BatchNumbers{0, 1, 2, 3, 4, 5}).at("y");
   const at::Tensor errors =
       at::cat({predictions.at(0).at("y"), predictions.at(1).at("y")}) - targets;
   CHECK_THAT(errors.square().mean().item<double>(), WithinRel(after.metrics.at("loss"), 1e-4));
@@ -55,7 +55,7 @@ TEST_CASE_METHOD(OnEachDevice,
 TEST_CASE_METHOD(OnEachDevice, "a run ends at its length, in any unit") {
   const auto [length, batches] =
       GENERATE(table<Time, std::int64_t>({{"5ba", 5}, {"2ep", 8}, {"15sp", 5}, {"2iter", 16}}));
-  Batches epoch_ends;
+  BatchNumbers epoch_ends;
   TrainerSetup setup = with(toy_setup(), note_batches(Event::EPOCH_END, epoch_ends));
   setup.train.max_duration = length;
   setup.train.iteration_length = "2ep";
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(OnEachDevice, "a length in tokens is refused for data that has 
 TEST_CASE_METHOD(OnEachDevice, "wall time follows the given clock, and leaves out evaluation") {
   using namespace std::chrono_literals;
   std::chrono::nanoseconds now = 1000h;
-  Batches evaluated;
+  BatchNumbers evaluated;
   TrainerSetup setup = toy_setup();
   setup.clock = [&] { return now; };
   setup.train.max_duration = "1m";
@@ -84,18 +84,18 @@ TEST_CASE_METHOD(OnEachDevice, "wall time follows the given clock, and leaves ou
       at_event(Event::EVAL_END, -1, [&](const State&, Control&) { now += 1h; }),
       note_batches(Event::EVAL_END, evaluated)};
   fit(setup);
-  CHECK(evaluated == Batches{3, 5, 6});
+  CHECK(evaluated == BatchNumbers{3, 5, 6});
 }
 
 TEST_CASE_METHOD(OnEachDevice, "an interval can be any function") {
-  Batches evaluated;
+  BatchNumbers evaluated;
   TrainerSetup setup = with(toy_setup(), note_batches(Event::EVAL_END, evaluated));
   setup.train.eval_interval = [](const State& state, Event event) {
     return event == Event::BATCH_END &&
            std::has_single_bit(static_cast<std::uint64_t>(state.timestamp().batch));
   };
   fit(setup);
-  CHECK(evaluated == Batches{1, 2, 4, 8});
+  CHECK(evaluated == BatchNumbers{1, 2, 4, 8});
 }
 
 TEST_CASE_METHOD(OnEachDevice,
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(OnEachDevice,
                                                                    {Event::BATCH_CHECKPOINT, 4},
                                                                    {Event::EPOCH_END, 4},
                                                                    {Event::EPOCH_CHECKPOINT, 4}}));
-  Batches evaluated;
+  BatchNumbers evaluated;
   const auto setup = [&] {
     TrainerSetup made =
         with(saving_setup("run", {.interval = "100ba"}), note_batches(Event::EVAL_END, evaluated));
@@ -117,7 +117,7 @@ TEST_CASE_METHOD(OnEachDevice,
   fit(setup());
   CHECK(names_in("run/checkpoints") == Strings{"checkpoint-4", "latest"});
   CHECK_THAT(log_of([&] { fit(setup()); }), ContainsSubstring("already finished"));
-  CHECK(evaluated == Batches{4});
+  CHECK(evaluated == BatchNumbers{4});
 }
 
 TEST_CASE_METHOD(OnEachDevice, "evaluating never changes what training then does") {

@@ -94,8 +94,9 @@ void load_named_plugins(const RecipeSource& source, Registry& registry) {
   if (!listed) listed = listed_plugins(source.path);
   if (!listed) return;
   try {
-    for (const fs::path& file : OptionType<std::vector<fs::path>>::read(*listed))
+    for (const fs::path& file : OptionType<std::vector<fs::path>>::read(*listed)) {
       load_plugin(file, registry);
+    }
   } catch (const InputError& error) {
     throw InputError(std::format("{}: plugins: {}", listed->where.to_string(), error.what()));
   }

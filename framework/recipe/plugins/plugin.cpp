@@ -38,8 +38,9 @@ void load_plugin(const std::filesystem::path& file, Registry& registry) {
                                  file.string(), theirs, TACTUS_BUILT_FOR));
   }
   auto* const add = detail::SharedLibrary(whole).find<void(Registry&)>("tactus_plugin");
-  if (add == nullptr)
+  if (add == nullptr) {
     throw InputError(file.string() + ": the plugin does not export tactus_plugin");
+  }
   try {
     add(registry);
   } catch (...) {

@@ -258,8 +258,9 @@ class NextTokenSamples final : public SampleBuilder {
 
   void write(const SampleJob& job) const override {
     const bool has_chats = job.options.format == FileFormat::Chat;
-    if (!has_chats && !job.options.is_verbatim)
+    if (!has_chats && !job.options.is_verbatim) {
       job.spec.kept = mask_fields(job.files.at(0), job.spec);
+    }
     const SampleWriter writer{job.rows,  job.options, job.tokenizer,
                               job.tally, job.out,     job.too_long()};
     if (has_chats) {

@@ -88,8 +88,9 @@ void AdapterPlan::choose_head(const Family& family, const std::vector<std::strin
   // Any other is a head of the task's own.
   const std::set<std::string> described = modules_of(family);
   for (const auto& module : model_.named_children()) {
-    if (!described.contains(module.key()) && !module.value()->parameters().empty())
+    if (!described.contains(module.key()) && !module.value()->parameters().empty()) {
       whole.insert(module.key());
+    }
   }
   // What comes before the last layer, such as a pooler, stays frozen if the base has it.
   const Heads heads = family.heads();

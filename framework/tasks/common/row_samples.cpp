@@ -25,6 +25,7 @@ struct EncodedRow {
 // The names and types of its fields, for a message.
 std::string fields_of(const NamedSample& sample) {
   std::vector<std::string> fields;
+  fields.reserve(sample.per_sample.size() + sample.per_token.size());
   for (const auto& [name, value] : sample.per_sample) {
     fields.push_back(name + (std::holds_alternative<double>(value) ? " (real)" : " (integer)"));
   }
@@ -140,8 +141,9 @@ Sample RowEncoder::framed(const std::vector<nlohmann::json>& texts) {
   if (texts.empty() || texts.size() > 2) {
     throw InputError(std::format("the task frames {} texts; expected one or a pair", texts.size()));
   }
-  if (!std::ranges::all_of(texts, detail::is_text))
+  if (!std::ranges::all_of(texts, detail::is_text)) {
     throw InputError("one of its texts is missing, or is no text");
+  }
   const detail::RowTokens tokens = detail::tokenize(texts, tokenizer_);
   const detail::Cutting cutting{max_length_, TooLong::Truncate, tokenizer_.frame()};
   Sample sample = cutting.samples(tokens).at(0);
@@ -201,8 +203,9 @@ void RowSamples::collate(const detail::Collation& from, Batch& batch) const {
     }
     // Going through a number visits the number itself.
     std::vector<std::int64_t> numbers;
-    for (const nlohmann::json& value : column)
+    for (const nlohmann::json& value : column) {
       numbers.insert(numbers.end(), value.begin(), value.end());
+    }
     (column[0].is_array() ? batch.per_token : batch.per_sample)[name] = at::tensor(numbers);
   }
 }

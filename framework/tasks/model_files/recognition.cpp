@@ -15,8 +15,9 @@ RecognizedTask task_of(const detail::ModelDescription& model, const Catalog<Mode
   std::shared_ptr<Family> family = families.of(model).make();
   if (model.has("config.json")) family = described_by(family, model).family;
   if (std::optional<RecognizedTask> stored = stored_task(model)) {
-    if (const auto* const own = tasks.find(stored->type); own != nullptr && !own->is_bundled)
+    if (const auto* const own = tasks.find(stored->type); own != nullptr && !own->is_bundled) {
       return std::move(*stored);
+    }
     throw InputError(std::format(
         "{}: the model is of the task {}, which this program lacks; name its plugin with --plugin",
         model.at("config.json").origin, detail::excerpt(stored->type)));

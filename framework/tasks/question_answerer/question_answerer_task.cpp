@@ -10,8 +10,9 @@ std::optional<bool> may_abstain(const QuestionAnswererOptions& options,
   if (options.may_abstain) return options.may_abstain;
   const nlohmann::json stored =
       context.pretrained.json("config.json")[QuestionAnswerer::kAbstainsKey];
-  if (!context.train_data)
+  if (!context.train_data) {
     return stored.is_boolean() ? std::optional(stored == true) : std::nullopt;
+  }
   const bool has_learnt_to =
       options.abstains_as_trained &&
       std::ranges::any_of(context.train_data->source_summaries(), &SourceSummary::unanswerable);

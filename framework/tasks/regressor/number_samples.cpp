@@ -25,8 +25,9 @@ class NumberSamples final : public SampleBuilder {
     auto rows = labels.accessor<float, 2>();
     for (std::int64_t row = 0; row < labels.size(0); ++row) {
       const nlohmann::json numbers = from.details(row, nlohmann::json::value_t::array);
-      for (std::int64_t i = 0; i < std::ssize(numbers); ++i)
+      for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
         rows[row][from.class_for(i)] = numbers[i];
+      }
     }
   }
 

@@ -23,8 +23,9 @@ class RegressorTask final : public HeadedTask<RegressorOptions> {
   std::optional<Keys> recognize(const detail::ModelDescription& model,
                                 const Family& /*family*/) const override {
     const nlohmann::json problem = model.json("config.json")["problem_type"];
-    if (!model.is_class("SequenceClassification") || problem == "multi_label_classification")
+    if (!model.is_class("SequenceClassification") || problem == "multi_label_classification") {
       return {};
+    }
     const bool has_numbers = problem == "regression" || model.labels().size() == 1;
     return has_numbers ? std::optional(Keys()) : std::nullopt;
   }
