@@ -2,6 +2,10 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
+
+#include <future>
+#include <thread>
 
 #include "tactus/core/errors.h"
 
@@ -24,6 +28,16 @@ SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
 
 SharedLibrary SharedLibrary::own(const std::string& file, Symbols symbols) {
   return SharedLibrary(own_file(file), symbols);
+}
+
+SharedLibrary SharedLibrary::arrow_module(const std::string& name) {
+  std::packaged_task<SharedLibrary()> load([name] { return module(name); });
+  std::future<SharedLibrary> loaded = load.get_future();
+  std::thread([load = std::move(load)]() mutable {
+    load();
+    while (true) pause();
+  }).detach();
+  return loaded.get();
 }
 
 bool SharedLibrary::has_module(const std::string& name) {

@@ -20,6 +20,9 @@ class SharedLibrary {
   static SharedLibrary module(const std::string& name, Symbols symbols = Symbols::Local) {
     return own(module_file(name), symbols);
   }
+  /// A module that wraps Arrow, whose allocator (mimalloc) keeps its main heap in the thread that
+  /// loads it and crashes once that thread has ended. So each call leaves a thread asleep.
+  static SharedLibrary arrow_module(const std::string& name);
   /// A module is only built if the library that it wraps is found.
   static bool has_module(const std::string& name);
 

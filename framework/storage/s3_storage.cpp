@@ -18,7 +18,8 @@ std::unique_ptr<Storage> open_s3(const BucketAddress& root) {
         "the endpoint in AWS_ENDPOINT_URL must have no credentials; set AWS_ACCESS_KEY_ID and "
         "AWS_SECRET_ACCESS_KEY instead");
   }
-  return SharedLibrary::module("s3").find<const S3Module>("tactus_s3")->open(root);
+  static const SharedLibrary library = SharedLibrary::arrow_module("s3");
+  return library.find<const S3Module>("tactus_s3")->open(root);
 }
 
 }  // namespace tactus::detail

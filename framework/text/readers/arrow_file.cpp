@@ -17,7 +17,8 @@ ArrowContainer arrow_container_of(const std::filesystem::path& path) {
 
 std::unique_ptr<ArrowFile> ArrowFile::open(const std::filesystem::path& path) {
   if (!SharedLibrary::has_module("arrow")) fail_lacking("Apache Arrow", path.string());
-  return SharedLibrary::module("arrow").find<const ArrowModule>("tactus_arrow")->open(path);
+  static const SharedLibrary library = SharedLibrary::arrow_module("arrow");
+  return library.find<const ArrowModule>("tactus_arrow")->open(path);
 }
 
 }  // namespace tactus::detail
