@@ -115,6 +115,13 @@ function(tactus_library name file)
   # The libtorch.so of PyTorch's wheels exports a std::filesystem whose remove_all() crashes, so the
   # real C++ library must come before it.
   target_link_options(${target} PUBLIC LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
+  # So must oneDNN. LibTorch exports parts of its own copy, and a oneDNN that is bound to those falls
+  # back on a reference gemm, which makes training three times as slow.
+  if(TARGET DNNL::dnnl)
+    get_target_property(onednn DNNL::dnnl LOCATION)
+    target_link_options(${target} PUBLIC LINKER:--push-state,--no-as-needed,${onednn},--pop-state)
+    target_link_libraries(${target} PUBLIC ${onednn})
+  endif()
   if(TACTUS_INSTALL)
     install(TARGETS ${target} EXPORT tactusTargets DESTINATION lib)
   endif()

@@ -24,6 +24,12 @@ TEST_CASE_METHOD(Project, "a run on plain text loads no library of Arrow") {
   CHECK_FALSE(has_loaded(outcome, "libparquet"));
 }
 
+TEST_CASE_METHOD(Project, "oneDNN is loaded before LibTorch, which exports parts of another") {
+  const Outcome outcome = run_showing_libraries({"--version"});
+  if (!has_loaded(outcome, "libdnnl")) SKIP("This build has no oneDNN");
+  CHECK(outcome.err.find("file=libdnnl.so") < outcome.err.find("file=libtorch_cpu.so"));
+}
+
 TEST_CASE_METHOD(Workspace, "reading Parquet loads Arrow") {
   needs_arrow();
   const Outcome outcome = run_showing_libraries(
