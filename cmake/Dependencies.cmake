@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED)
-find_package(dnnl QUIET)
+# Not from an environment that is only on the PATH, whose LibTorch would then be loaded too.
+find_package(dnnl QUIET NO_SYSTEM_ENVIRONMENT_PATH)
 find_package(hwy REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
