@@ -119,3 +119,7 @@ foreach(page ${pages})
     add_dependencies(tactus_tests docs_${name})
   endif()
 endforeach()
+
+# The layout of at::RecordFunction depends on NDEBUG, which LibTorch is built with.
+tactus_compile_alone(emulator/call_observer.cpp)
+set_property(SOURCE emulator/call_observer.cpp APPEND PROPERTY COMPILE_DEFINITIONS NDEBUG)
