@@ -31,8 +31,11 @@ dependencies:
   - libboost-headers=1.91.0
   - libcrc32c=1.1.2
   - libcurl=8.23.0
+  - libexif=0.6.26
   - libhwy=1.4.0
+  - libjpeg-turbo=3.2.0
   - libparquet=24.0.0=*cpu
+  - libpng=1.6.59
   - libsentencepiece=0.2.1
   - libutf8proc=2.11.3
   - libzip=1.12.1

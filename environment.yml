@@ -26,8 +26,11 @@ dependencies:
   - libcrc32c=1.1.2
   # It brings OpenSSL.
   - libcurl=8.23.0
+  - libexif=0.6.26
   - libhwy=1.4.0
+  - libjpeg-turbo=3.2.0
   - libparquet=25.0.0=*cpu
+  - libpng=1.6.59
   - libsentencepiece=0.2.1
   - libutf8proc=2.11.3
   - libzip=1.12.1

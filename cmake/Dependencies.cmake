@@ -34,6 +34,9 @@ function(tactus_find name header)
 endfunction()
 
 tactus_find(crc32c crc32c/crc32c.h)
+tactus_find(exif libexif/exif-data.h)
+tactus_find(png png.h)
+tactus_find(turbojpeg turbojpeg.h)
 tactus_find(pcre2-8 pcre2.h)
 # Its headers make their assertions through Abseil.
 tactus_find(protobuf google/protobuf/unknown_field_set.h

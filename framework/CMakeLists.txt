@@ -12,7 +12,7 @@ tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
 tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$"
   PUBLISHES data/batch_source.h tokenizers/tokenizer.h train/*.h
-  USES checkpoint data optim LINKS tactus::boost)
+  USES checkpoint data optim LINKS tactus::boost tactus::png)
 tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
   WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
   LINKS tactus::crc32c utf8proc::utf8proc)

@@ -9,9 +9,11 @@ dependencies:
   - accelerate
   - datasets
   - lightning
+  - pillow
   - pyarrow
   - scikit-learn
   - scipy
+  - torchvision=*=cpu*
   - pip
   - pip:
       - onnx==1.24.0
