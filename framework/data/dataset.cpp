@@ -6,6 +6,12 @@
 
 #include "data/selected_samples.h"
 
+namespace tactus {
+
+Batch Dataset::load_for(const SampleRequest& request) const { return load(request.indices); }
+
+}  // namespace tactus
+
 namespace tactus::detail {
 namespace {
 

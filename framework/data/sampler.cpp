@@ -107,10 +107,11 @@ std::span<const std::int64_t> Sampler::share_of(const BatchPlan& plan) const {
 Batch Sampler::load(const BatchPlan& plan) const {
   const std::span<const std::int64_t> indices = share_of(plan);
   if (indices.empty()) return {};
-  Batch batch = data->load(indices);
-  batch.keys.clear();
+  std::vector<RandomKey> keys;
   const RandomKey epoch = key[kSampleStream][plan.start.epoch];
-  for (const std::int64_t index : indices) batch.keys.push_back(epoch[index]);
+  for (const std::int64_t index : indices) keys.push_back(epoch[index]);
+  Batch batch = data->load_for({indices, keys, is_training, plan.shape.image_scale});
+  batch.keys = std::move(keys);
 
   check_layout(batch, "dataset");
   if (plan.shape.max_length) {

@@ -43,6 +43,7 @@ struct Sampler {
   bool drop_last = false;
   /// Sorts the samples by length within pools of about 100 batches, and shuffles those batches.
   bool bucket_by_length = false;
+  bool is_training = false;
   /// The pool that plan() last looked into. So only one thread may call that.
   mutable std::shared_ptr<const LengthPool> pool;
 

@@ -24,10 +24,13 @@ class SelectedSamples : public Dataset {
   std::vector<SourceSummary> source_summaries() const final { return whole_->source_summaries(); }
 
   Batch load(std::span<const std::int64_t> indices) const final {
-    std::vector<std::int64_t> originals;
-    originals.reserve(indices.size());
-    for (const std::int64_t index : indices) originals.push_back(original(index));
-    return whole_->load(originals);
+    return whole_->load(originals(indices));
+  }
+  Batch load_for(const SampleRequest& request) const final {
+    const std::vector<std::int64_t> indices = originals(request.indices);
+    SampleRequest of_whole = request;
+    of_whole.indices = indices;
+    return whole_->load_for(of_whole);
   }
 
  protected:
@@ -36,6 +39,13 @@ class SelectedSamples : public Dataset {
  private:
   /// A sample's index in the whole.
   virtual std::int64_t original(std::int64_t index) const = 0;
+
+  std::vector<std::int64_t> originals(std::span<const std::int64_t> indices) const {
+    std::vector<std::int64_t> result;
+    result.reserve(indices.size());
+    for (const std::int64_t index : indices) result.push_back(original(index));
+    return result;
+  }
 
   std::shared_ptr<const Dataset> whole_;
   std::int64_t count_;

@@ -17,7 +17,8 @@ Sampler IndexedSource::sampler(int rank, int processes) const {
           .rank = rank,
           .processes = processes,
           .drop_last = train.drop_last,
-          .bucket_by_length = train.bucket_by_length};
+          .bucket_by_length = train.bucket_by_length,
+          .is_training = true};
 }
 
 std::optional<SourcedBatch> IndexedSource::next(const BatchRequest& request, const State& state,

@@ -28,6 +28,8 @@ struct BatchShape {
   std::optional<std::int64_t> max_length;
   /// For a model that masks tokens, in place of its own rate.
   std::optional<double> mask_probability;
+  /// Images are made with this share of their usual height and width.
+  double image_scale = 1;
 
   bool operator==(const BatchShape&) const = default;
 };

@@ -6,11 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "tactus/core/random.h"
 #include "tactus/data/source_summary.h"
 
 namespace tactus {
 
 struct Batch;
+
+/// What the loader knows of the samples that it asks for.
+struct SampleRequest {
+  std::span<const std::int64_t> indices;
+  /// Each sample's own randomness, which the batch will have as its `keys`.
+  std::span<const RandomKey> keys;
+  /// False for evaluation and prediction.
+  bool is_training = false;
+  /// See BatchShape.
+  double image_scale = 1;
+};
 
 /// Numbered samples. The loader calls it from several threads at once.
 class Dataset {
@@ -20,6 +32,8 @@ class Dataset {
   virtual std::int64_t size() const = 0;
   /// Collects samples in the order given. The loader fills in the batch's `keys`.
   virtual Batch load(std::span<const std::int64_t> indices) const = 0;
+  /// What the loader calls. By default it is load(); override it to augment the training samples.
+  virtual Batch load_for(const SampleRequest& request) const;
   /// A sample's length, for batch sizes and run lengths in tokens.
   virtual std::int64_t tokens_in(std::int64_t /*index*/) const { return 0; }
   /// Text that changes when the samples do, so that a run does not resume on other data.
