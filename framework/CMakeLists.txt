@@ -11,7 +11,7 @@ tactus_layer(data TORCH USES core
 tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
 tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$"
-  PUBLISHES data/batch_source.h tokenizers/tokenizer.h train/*.h
+  PUBLISHES data/batch_source.h data/replay_buffer.h tokenizers/tokenizer.h train/*.h
   USES checkpoint data optim LINKS tactus::boost tactus::png)
 tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
   WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
@@ -32,6 +32,8 @@ tactus_layer(text WITHOUT /readers/arrow/ USES config data formats storage
             data/text_options.h readers/*.h tokenizers/*.h
   LINKS tactus::archive tactus::boost tactus::pcre2-8 tactus::sentencepiece tactus::simdutf
         tactus::z tactus::zstd utf8proc::utf8proc)
+tactus_layer(images TORCH USES config data text
+  LINKS tactus::archive tactus::exif tactus::png tactus::turbojpeg)
 tactus_layer(hub FOLDERS interop/hub USES remote text
   PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
 tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub train LINKS tactus::pcre2-8)
@@ -41,13 +43,14 @@ tactus_layer(text_algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms/text
 tactus_layer(mlflow TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/mlflow USES callbacks storage
   PUBLISHES callbacks/mlflow_logger.h LINKS tactus::curl utf8proc::utf8proc)
 
-tactus_layer(catalog USES hub PUBLISHES app/build_context.h app/catalog.h)
+tactus_layer(catalog USES hub images PUBLISHES app/build_context.h app/catalog.h)
 tactus_layer(tasks TORCH USES catalog interop nn text_models)
 tactus_layer(datasets TORCH USES tasks PUBLISHES data/*_dataset.h)
 tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
   USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
 tactus_layer(families TORCH USES tasks
-  PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h roberta/*.h)
+  PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h resnet/*.h roberta/*.h
+            vit/*.h)
 add_subdirectory(report)
 tactus_layer(recipe TORCH USES datasets PUBLISHES app/plugin.h app/registry.h)
 tactus_layer(cli TORCH WITHOUT /main.cpp$ USES recipe report PUBLISHES app/cli.h LINKS CLI11::CLI11)
@@ -73,8 +76,8 @@ set_source_files_properties(cli/cli.cpp core/protobuf.cpp storage/http.cpp PROPE
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
-  nn formats storage remote text datasets hub interop text_models text_callbacks text_algorithms
-  mlflow catalog tasks families report recipe cli standard)
+  nn formats storage remote text images datasets hub interop text_models text_callbacks
+  text_algorithms mlflow catalog tasks families report recipe cli standard)
 target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 
 add_executable(tactus cli/main.cpp)
