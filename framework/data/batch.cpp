@@ -41,7 +41,7 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
     throw Error(
         std::format("cannot take samples {} to {} of a batch of {}", begin, end, samples()));
   }
-  Batch part{.mask_probability = mask_probability};
+  Batch part{.mask_probability = mask_probability, .turn = turn};
   for (std::int64_t i = begin; i < end; ++i) part.keys.push_back(key(i));
   if (std::ssize(origins) == samples()) {
     part.origins.assign(origins.begin() + begin, origins.begin() + end);

@@ -33,6 +33,8 @@ struct Batch {
   std::vector<SampleOrigin> origins;
   /// Each sample's JSON for its metrics, such as a question's answers, or none.
   std::vector<std::string> details;
+  /// If several optimizers take turns, the name of the one that this batch trains.
+  std::string turn;
 
   /// By its keys, or in a batch that was built by hand by its offsets or its tensors.
   std::int64_t samples() const;
