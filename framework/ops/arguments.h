@@ -44,7 +44,13 @@ inline at::Tensor for_cpu_kernels(const at::Tensor& tensor) {
   return (tensor.scalar_type() == at::kHalf ? tensor.to(at::kFloat) : tensor).contiguous();
 }
 
-/// Such a matrix, rounded and laid out as it was; itself if it is in bf16. Autograd sees no link.
+/// Images with each pixel's channels side by side.
+inline at::Tensor channels_last(const at::Tensor& images) {
+  return images.contiguous(at::MemoryFormat::ChannelsLast);
+}
+
+/// A matrix as mixed() takes it, rounded and laid out as it was; itself if it is in bf16. Autograd
+/// sees no link.
 at::Tensor rounded_to_bf16(const at::Tensor& tensor);
 
 /// How an autograd function takes a tensor that may be undefined.

@@ -74,6 +74,11 @@ Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors) 
   return device.is_cpu() ? Route::Cpu : Route::Reference;
 }
 
+bool takes_cpu_route(std::initializer_list<at::Tensor> tensors) {
+  // Only the GPU's routes can be switched off, so any operation would do.
+  return route_for(Operation::Linear, tensors) == Route::Cpu;
+}
+
 bool takes_gpu_route(Operation operation, c10::Device device) {
   return KernelScope::current() == Kernels::Fused && is_gpu(device) &&
          is_gpu_route_enabled(operation);

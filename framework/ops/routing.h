@@ -33,6 +33,8 @@ enum class Route : std::uint8_t { Reference, Cpu, Gpu };
 /// The reference, unless the fused kernels are chosen and can take all of these tensors that are
 /// defined.
 Route route_for(Operation operation, std::initializer_list<at::Tensor> tensors);
+/// The same for an operation that leaves a GPU's work to LibTorch.
+bool takes_cpu_route(std::initializer_list<at::Tensor> tensors);
 /// Whether the device is a GPU, the fused kernels are chosen, and this route has not failed.
 bool takes_gpu_route(Operation operation, c10::Device device);
 

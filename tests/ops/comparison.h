@@ -43,6 +43,8 @@ inline std::set<std::string> routes_to(const at::Tensor& out) {
                                 "FusedRmsNorm",
                                 "FusedGpuRmsNorm",
                                 "FusedLowRank",
+                                "FusedBatchNorm",
+                                "WinogradConvolution",
                                 "TiledCrossEntropy",
                                 "FusedGpuRotary",
                                 "FusedAttention",
