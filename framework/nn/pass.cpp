@@ -22,6 +22,17 @@ c10::Device device_of_inputs(const Batch& batch) {
 
 }  // namespace
 
+const at::Tensor& pixels_of(const Batch& batch) {
+  const at::Tensor& pixels = batch.at("pixel_values");
+  if (pixels.dim() != 4 || pixels.size(1) != 3 || !pixels.is_floating_point()) {
+    throw InputError(
+        c10::str("pixel_values: expected floats of the shape [samples, 3, height, "
+                 "width], got ",
+                 pixels.scalar_type(), " of the shape ", pixels.sizes()));
+  }
+  return pixels;
+}
+
 Pass::Pass(const Batch& batch, Observer observer)
     : Pass(batch, batch.offsets, std::move(observer)) {}
 

@@ -23,6 +23,7 @@
 #include "recipe/vocabulary_check.h"
 #include "tactus/tasks/config.h"
 #include "tactus/train/model.h"
+#include "tasks/model_files/image_files.h"
 #include "tasks/model_files/stored_task.h"
 #include "text/samples/trained_input.h"
 #include "text/tokenizers/vocabulary.h"
@@ -44,11 +45,13 @@ struct Start {
   bool is_of_run = true;
 };
 
-// The first with a tokenizer of the checkpoint and `model.from`.
+// Of the checkpoint and `model.from`, the first that says how its input is made.
 ModelDescription pretrained_of(const Recipe& recipe, const fs::path& checkpoint) {
   ModelDescription found;
   if (!checkpoint.empty()) found = describe_source(checkpoint);
-  if (recipe.pretrained().empty() || tokenizer_type_of(found)) return found;
+  const bool says_how = recipe.reads_images() ? found.has(images::kPreprocessorFile)
+                                              : tokenizer_type_of(found).has_value();
+  if (recipe.pretrained().empty() || says_how) return found;
   return describe_source(recipe.pretrained());
 }
 
@@ -89,8 +92,9 @@ class Assembler {
 
   AssembledData data() const {
     const auto build = [&](const Part& part, const LabelNames& names) {
-      return part.blueprint<DataBlueprint>()->build(
-          {context(nullptr), recipe_.task().samples(), names, recipe_.task().prompts(pretrained_)});
+      return part.blueprint<DataBlueprint>()->build({context(nullptr), recipe_.task().samples(),
+                                                     names, recipe_.task().prompts(pretrained_),
+                                                     preprocessing()});
     };
     const Part& training = recipe_.part("data.train");
     AssembledData data{.labels = labels()};
@@ -115,7 +119,7 @@ class Assembler {
     setup.algorithms = entries<AlgorithmBlueprint>(
         "algorithms",
         {context(data.train), std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
-                                              prompts, data.train)});
+                                              prompts, preprocessing(), data.train)});
     check_algorithms(setup);
     return setup;
   }
@@ -150,7 +154,13 @@ class Assembler {
     return {[this] { return tokenizer(); }, std::move(train_data)};
   }
 
+  std::optional<images::Preprocessing> preprocessing() const {
+    if (!recipe_.reads_images()) return {};
+    return tasks::preprocessing_of(*recipe_.task().config()->family, pretrained_);
+  }
+
   std::shared_ptr<const Tokenizer> build_tokenizer() const {
+    if (recipe_.reads_images()) throw InputError("the model reads images, and has no tokenizer");
     const RunOptions& run = recipe_.settings.run;
     TokenizerContext inputs{.pretrained = pretrained_, .samples = recipe_.traits()};
     if (may_learn_vocabulary(recipe_, start_)) inputs.corpus = recipe_.corpus();
@@ -317,6 +327,8 @@ TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& check
   const Assembler assembler(recipe, {checkpoint, checkpoint});
   TrainerSetup setup = assembler.setup(assembler.data());
   assembler.add_callbacks_and_metrics(setup);
+  // It names the turns, each of which is scored.
+  setup.optimizer = assembler.build<Optimizer>("optimizer", setup);
   // The checkpoint may be another run's, or its run may have been moved.
   const fs::path its_run = checkpoint.empty()
                                ? checkpoint

@@ -20,7 +20,7 @@ TrainerSetup assemble_data(const Recipe& recipe);
 std::shared_ptr<const Tokenizer> assemble_tokenizer(const Recipe& recipe);
 
 /// Everything for scoring the weights of a checkpoint, or without one those of `model.from`. It has
-/// no run folder and no optimizer.
+/// no run folder.
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const std::filesystem::path& checkpoint);
 
 /// Only the model, with the weights of the checkpoint if one is given. `labels` take the place of

@@ -23,9 +23,9 @@ ChosenModel model_of_checkpoint(const fs::path& folder, const ModelRequest& requ
   if (!fs::exists(folder / kRecipeFile)) return {{}, recipe_with_model(registry, folder, request)};
   Value tree = read_toml(folder / kRecipeFile);
   tree.find("model")->erase("from");
-  tree.find("tokenizer")->erase("vocab");
-  tree.find("tokenizer")->erase("model");
-  tree.find("tokenizer")->erase("template");
+  if (Value* const tokenizer = tree.find("tokenizer")) {
+    for (const char* const key : {"vocab", "model", "template"}) tokenizer->erase(key);
+  }
   if (!request.embeddings) return {folder, tree};
   Value encoder = recipe_with_model(registry, folder, request);
   encoder.set("data", *tree.find("data"));

@@ -14,6 +14,14 @@ namespace tactus::detail {
 
 namespace {
 
+std::vector<std::string> types_for_images(const Slot& slot) {
+  std::vector<std::string> types;
+  for (const CatalogEntry& entry : slot.catalog.entries()) {
+    if (Catalog<Model, Task>::blueprint(entry)->takes_images()) types.push_back(entry.type);
+  }
+  return types;
+}
+
 ModelDescription description_of_source(const Value* from) {
   try {
     if (from != nullptr) return describe_source(OptionType<ModelSource>::read(*from));
@@ -45,7 +53,8 @@ std::vector<Slot> slots_of(const Registry& registry) {
       {"tokenizer", Kind::Single, registry.tokenizers, "How text becomes tokens."},
       {"data.train", Kind::TrainingData, registry.datasets, "The data to train on."},
       {"evaluators", Kind::Evaluator, registry.datasets,
-       "Data to evaluate on, with the types and keys of [data.train]. Keys other than `files` "
+       "Data to evaluate on, with the types and keys of [data.train]. Keys other than `files` and "
+       "`split` "
        "default to their values there. [data.eval] is short for an entry named `eval`."},
       {"metrics", Kind::Entry, registry.metrics,
        "What evaluations report besides the model's own metrics, each under its `name`."},
@@ -118,7 +127,13 @@ bool Part::choose_family(const Value& table, Problems& problems) {
       throw InputError(std::format("unknown value \"{}\"{}", family,
                                    suggestion(family, slot.families->model_types())));
     }
-    blueprint<Task>()->set_family(entry->make());
+    const std::shared_ptr<tasks::Family> made = entry->make();
+    if (made->reads_images() && !blueprint<Task>()->takes_images()) {
+      throw InputError(std::format(
+          R"(the family "{}" reads images, and the type "{}" needs text; the types for images are: {})",
+          family, type, join(types_for_images(slot), ", ")));
+    }
+    blueprint<Task>()->set_family(made);
     return true;
   } catch (const InputError& error) {
     const Value* const cause = given != nullptr ? given : from;

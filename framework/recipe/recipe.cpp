@@ -34,6 +34,12 @@ Value with_inherited_keys(Value evaluator, Value training, const Slot& slot) {
     if (first.is_table()) overlay(training, first, {});
   }
   const std::string type = training.text_at("type", slot.catalog.default_type());
+  // Another split of the same files.
+  if (const Value* const files = training.find("files"); files != nullptr &&
+                                                         evaluator.find("split") != nullptr &&
+                                                         evaluator.find("files") == nullptr) {
+    evaluator.set("files", *files);
+  }
   if (evaluator.find("files") == nullptr && evaluator.find("type") == nullptr) return evaluator;
   if (!evaluator.is_table() || !training.is_table() || evaluator.text_at("type", type) != type) {
     return evaluator;
@@ -48,7 +54,8 @@ Value with_inherited_keys(Value evaluator, Value training, const Slot& slot) {
   keys.emplace_back("type");
   for (const std::string& key : keys) {
     const Value* const inherited = training.find(key);
-    if (key != "files" && inherited != nullptr && evaluator.find(key) == nullptr) {
+    if (key != "files" && key != "split" && inherited != nullptr &&
+        evaluator.find(key) == nullptr) {
       evaluator.set(key, *inherited);
     }
   }
@@ -211,6 +218,7 @@ void Recipe::resolve() {
   }
   for (const auto& [key, summary, options] : tables_) resolved_.set(key, options.write());
   for (const Part& part : parts_) {
+    if (part.slot.path == "tokenizer" && reads_images()) continue;
     const std::string top = split(part.slot.path, '.').front();
     if (resolved_.find(top) == nullptr) {
       resolved_.set(top, part.slot.is_list() ? Value{Value::List{}} : Value{});
@@ -229,6 +237,12 @@ void Recipe::resolve() {
 SampleTraits Recipe::traits() const {
   const Task* const known = part("model").blueprint<Task>();
   return (known != nullptr ? known->samples() : sample_builder(Targets::None))->traits();
+}
+
+bool Recipe::reads_images() const {
+  const Task* const known = part("model").blueprint<Task>();
+  const tasks::Config* const config = known != nullptr ? known->config() : nullptr;
+  return config != nullptr && config->family && config->family->reads_images();
 }
 
 ModelSource Recipe::pretrained() const {
@@ -264,6 +278,30 @@ void Recipe::fit_data_to_model() {
   resolve();
 }
 
+// A family reads either text or images. A program's own models and datasets may do anything.
+void Recipe::check_kind_of_input(const Value& tree) {
+  const Task* const known = part("model").blueprint<Task>();
+  if (known == nullptr || known->config() == nullptr || !known->config()->family) return;
+  const std::string fact = std::format(R"(the family "{}" reads {})", part("model").family,
+                                       reads_images() ? "images" : "text");
+  if (const Value* const table = tree.find("tokenizer"); table != nullptr && reads_images()) {
+    problems_.add(table->where, "[tokenizer] has no effect, since " + fact);
+  }
+  for (const char* const slot : {"data.train", "evaluators"}) {
+    for (const Part* const data : parts(slot)) {
+      const CatalogEntry* const entry = data->slot.entry_for(data->type);
+      if (entry == nullptr || !entry->is_bundled || (data->type == "images") == reads_images()) {
+        continue;
+      }
+      problems_.add(
+          data->where(),
+          std::format(R"({} is of the type "{}", and {}; {})", data->slot.title(), data->type, fact,
+                      reads_images() ? R"(give it type = "images")"
+                                     : "name one that reads images in model.family"));
+    }
+  }
+}
+
 // Training without one could mean another component of the same name.
 void Recipe::check_plugins(const Value& tree, bool is_only_used) {
   const Value* const listed = tree.find("plugins");
@@ -286,6 +324,7 @@ void Recipe::review(const Value& tree, bool is_only_used) {
     if (part.enabled) part.options.run_reviews(resolved_, problems_);
     if (part.slot.path == "model") fit_data_to_model();
   }
+  check_kind_of_input(tree);
   check_plugins(tree, is_only_used);
   problems_.throw_if_any();
   // Reviews fill in values, such as sizes from a pretrained model.

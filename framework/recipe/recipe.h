@@ -49,6 +49,8 @@ class Recipe {
   const Task& task() const { return *part("model").blueprint<Task>(); }
   /// Those of the task's samples.
   SampleTraits traits() const;
+  /// Whether its model is of a family that reads images. It then has no tokenizer.
+  bool reads_images() const;
   /// The task's `model.from`, or else an empty one.
   ModelSource pretrained() const;
   /// The text of the training data, from which a tokenizer may learn. There is none for prediction.
@@ -77,6 +79,7 @@ class Recipe {
   void check_entries();
   void resolve();
   void fit_data_to_model();
+  void check_kind_of_input(const Value& tree);
   void check_plugins(const Value& tree, bool is_only_used);
   /// `is_only_used` says that its model will not be trained.
   void review(const Value& tree, bool is_only_used);

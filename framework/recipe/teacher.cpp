@@ -29,7 +29,8 @@ void check_fit(const tasks::TaskModel& teacher, const Dataset* data,
     throw InputError(
         std::format("the teacher {} has {} outputs, and the model {}", name, count, own));
   }
-  if (data != nullptr && has_sample_over(*data, teacher.longest_sample({}))) {
+  if (data != nullptr && !teacher.preprocessing() &&
+      has_sample_over(*data, teacher.longest_sample({}))) {
     throw InputError(std::format("the teacher {} takes {} tokens, fewer than data.train.max_length",
                                  name, teacher.longest_sample({})));
   }
@@ -61,6 +62,7 @@ void check_prompts(const Prompts& teacher, const Prompts& student, const std::st
 
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
                                      const Prompts& prompts,
+                                     const std::optional<images::Preprocessing>& preprocessing,
                                      const std::shared_ptr<const Dataset>& data,
                                      const ModelSource& source) {
   const Registry& registry = student.registry();
@@ -80,9 +82,14 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
     model.set("type", {.content = type, .where = model.where});
   }
   const Recipe recipe = Recipe::for_prediction(tree, registry);
+  if (recipe.reads_images() != student.reads_images()) {
+    throw InputError(std::format("the teacher {} reads {}, and the model does not", name,
+                                 recipe.reads_images() ? "images" : "text"));
+  }
   task.configure_teacher(*recipe.part("model").blueprint<Task>());
   const std::shared_ptr<Model> teacher = assemble_for_prediction(recipe, {}, labels).model;
-  if (const auto* const bundled = dynamic_cast<const tasks::TaskModel*>(teacher.get())) {
+  if (auto* const bundled = dynamic_cast<tasks::TaskModel*>(teacher.get())) {
+    if (preprocessing) bundled->expect_pixels_of(*preprocessing);
     check_fit(*bundled, data.get(), labels, name);
     check_prompts(bundled->prompts(), prompts, name);
   }

@@ -8,6 +8,7 @@ namespace tactus::detail {
 /// `data` is what it will read, or null.
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
                                      const Prompts& prompts,
+                                     const std::optional<images::Preprocessing>& preprocessing,
                                      const std::shared_ptr<const Dataset>& data,
                                      const ModelSource& source);
 

@@ -4,7 +4,9 @@
 #include "tactus/gpt/gpt2.h"
 #include "tactus/llama/qwen.h"
 #include "tactus/modernbert/modernbert.h"
+#include "tactus/resnet/resnet.h"
 #include "tactus/roberta/roberta.h"
+#include "tactus/vit/vit.h"
 
 namespace tactus::detail {
 
@@ -19,6 +21,8 @@ void add_families(tasks::Families& all) {
   all.add<llama::Llama>("Llama, SmolLM2 and other decoders with its architecture.");
   all.add<llama::Qwen2>("Qwen2 and Qwen2.5.");
   all.add<llama::Qwen3>("Qwen3, without its mixtures of experts.");
+  all.add<vit::Vit>("The Vision Transformer, which classifies images.");
+  all.add<resnet::ResNet>("ResNet, which classifies images.");
 }
 
 }  // namespace tactus::detail

@@ -11,6 +11,7 @@
 #include "interop/adapters/adapter_keys.h"
 #include "interop/adapters/token_layers.h"
 #include "interop/import/formats.h"
+#include "interop/import/renamed_modules.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {
@@ -88,7 +89,9 @@ TensorMap read_adapter_weights(const fs::path& folder, const AdapterConfig& conf
     if (!flaw.empty()) throw InputError(std::format("{}: {} {}", folder.string(), name, flaw));
   }
   if (config.base.checksum.empty()) drop_untargeted_factors(weights, folder);
-  return weights;
+  TensorMap as_stored;
+  for (const auto& [name, weight] : weights) as_stored[name_in_checkpoints(name)] = weight;
+  return as_stored;
 }
 
 bool is_whole_weight(const std::string& name) {

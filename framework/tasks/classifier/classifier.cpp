@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <format>
+#include <set>
 
 #include "tactus/core/model_description.h"
 #include "tasks/classifier/auroc.h"
@@ -23,7 +24,17 @@ void ClassifierOptions::declare(OptionSet& options) {
 Classifier::Classifier(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
                        const Dataset* train_data)
     : ClassModel(options, std::move(tokenizer), &Heads::sequence,
-                 options.problem_type.value_or(ProblemType::SingleLabel), train_data) {}
+                 options.problem_type.value_or(ProblemType::SingleLabel), train_data) {
+  std::set<std::string> seen;
+  for (const std::string& name : classes()) {
+    distinct_names_.push_back(
+        seen.insert(name).second ? name : std::format("{} ({})", name, distinct_names_.size()));
+  }
+}
+
+std::string Classifier::class_suffix() const {
+  return family().reads_images() ? "ForImageClassification" : "ForSequenceClassification";
+}
 
 Metrics Classifier::metrics() const {
   Metrics all = ClassModel::metrics();
@@ -60,7 +71,7 @@ Prediction Classifier::interpret(const Input& input, const at::Tensor& rows,
       json = {{"label", name}, {"probability", shortest(probabilities[id])}};
     }
     if (rank < top) shown.push_back(std::format("{} {:.1f}%", name, 100 * probabilities[id]));
-    json["probabilities"][name] = shortest(probabilities[id]);
+    json["probabilities"][distinct_names_[id]] = shortest(probabilities[id]);
   }
   return answer_to(input, detail::join(shown, ", "), json);
 }

@@ -13,9 +13,11 @@ class ClassifierTask final : public HeadedTask<ClassifierOptions> {
                                                              : class_samples();
   }
 
+  bool takes_images() const override { return true; }
+
   std::optional<Keys> recognize(const detail::ModelDescription& model,
-                                const Family& /*family*/) const override {
-    if (!model.is_class("SequenceClassification")) return {};
+                                const Family& family) const override {
+    if (!model.is_class("SequenceClassification") && !family.reads_images()) return {};
     if (model.json("config.json")["problem_type"] != "multi_label_classification") return Keys();
     return Keys{{"problem_type", model.labels().size() == 1 ? "binary" : "multi_label"}};
   }
@@ -37,14 +39,15 @@ class ClassifierTask final : public HeadedTask<ClassifierOptions> {
     if (!options.new_head) detail::check_cross_encoder(context.pretrained);
     take_dropout(options, &Heads::sequence, context);
     take_classes(options, context);
-    return std::make_shared<Classifier>(options, context.tokenizer(), context.train_data.get());
+    const auto tokenizer = options.config.family->reads_images() ? nullptr : context.tokenizer();
+    return std::make_shared<Classifier>(options, tokenizer, context.train_data.get());
   }
 };
 
 }  // namespace
 
 void add_classifier(Tasks& all) {
-  all.add<ClassifierTask>("classifier", "A class, or several, for each text or pair.");
+  all.add<ClassifierTask>("classifier", "A class, or several, for each text, pair or image.");
 }
 
 }  // namespace tactus::tasks

@@ -7,6 +7,7 @@
 
 #include "core/strings.h"
 #include "interop/adapters/adapter_folder.h"
+#include "interop/import/renamed_modules.h"
 #include "interop/import/source.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
@@ -74,6 +75,9 @@ AdapterPlan::AdapterPlan(const torch::nn::Module& model, const Config& config,
       narrowing_(narrowing_for(settings.frozen_weights)),
       adapter_{.rank = settings.rank, .alpha = settings.alpha, .target_modules = settings.targets} {
   check_base(config);
+  if (config.family->reads_images() && settings.tokens && !settings.tokens->empty()) {
+    throw InputError("tokens: the model reads images, and has none");
+  }
   adapter_.base = detail::BaseModel::pinned(config.from, loaded.checksum.get());
   choose_head(*config.family, loaded.fresh);
   if (settings.targets.empty()) target_backbone(config.family->naming());
@@ -183,7 +187,7 @@ void AdapterPlan::add_token_rows(const Tokenizer& tokenizer, detail::AdapterConf
   }
 }
 
-detail::AdapterConfig AdapterPlan::apply(const Tokenizer& tokenizer) const {
+detail::AdapterConfig AdapterPlan::apply(const Tokenizer* tokenizer) const {
   detail::AdapterConfig adapter = adapter_;
   for (const std::string& path : linears()) {
     nn::Weight& weight = modules_[path]->as<nn::Linear>()->weight();
@@ -192,6 +196,10 @@ detail::AdapterConfig AdapterPlan::apply(const Tokenizer& tokenizer) const {
       continue;
     }
     weight.add_adapter(adapter.rank, adapter.scale());
+    // PEFT renames the factors of such a layer by itself, but not the targets.
+    if (std::string other = detail::name_in_transformers(path); other != path) {
+      adapter.target_modules.push_back(std::move(other));
+    }
     adapter.fan_in_fan_out |= weight.layout() == nn::WeightLayout::InByOut;
   }
   for (const auto& module : modules_) {
@@ -199,7 +207,7 @@ detail::AdapterConfig AdapterPlan::apply(const Tokenizer& tokenizer) const {
       embedding->weight().freeze(narrowing_);
     }
   }
-  add_token_rows(tokenizer, adapter);
+  if (tokenizer != nullptr) add_token_rows(*tokenizer, adapter);
   // Norms and biases, which are too small to be worth narrowing.
   for (const auto& parameter : model_.named_parameters()) {
     if (!adapter.holds(parameter.key())) parameter.value().set_requires_grad(false);

@@ -20,8 +20,9 @@ class AdapterPlan {
   AdapterPlan(const torch::nn::Module& model, const Config& config, const LoadedWeights& loaded,
               const LoraSettings& settings);
 
-  /// Adds the factors and freezes the rest. The result lacks the `model_class`.
-  detail::AdapterConfig apply(const Tokenizer& tokenizer) const;
+  /// Adds the factors and freezes the rest. The result lacks the `model_class`. A model of images
+  /// has no tokenizer.
+  detail::AdapterConfig apply(const Tokenizer* tokenizer) const;
 
  private:
   void choose_head(const Family& family, const std::vector<std::string>& fresh);

@@ -33,7 +33,8 @@ void ClassOptions::declare(OptionSet& options) {
   options.add("labels", labels, "The classes' names. The data has these, or their numbers from 0.")
       .by_default("those of `model.from` if they fit, or else the training data's")
       .check([this] {
-        if (labels.size() == 1 || std::set(labels.begin(), labels.end()).size() != labels.size()) {
+        const bool repeats = std::set(labels.begin(), labels.end()).size() != labels.size();
+        if (labels.size() == 1 || (repeats && !may_repeat_labels)) {
           throw InputError("expected two or more names, all different");
         }
       });

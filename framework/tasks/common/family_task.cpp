@@ -1,7 +1,9 @@
 #include "tactus/tasks/family_task.h"
 
 #include "interop/adapters/adapter_folder.h"
+#include "tactus/core/log.h"
 #include "tasks/model_files/config_file.h"
+#include "tasks/model_files/image_files.h"
 #include "tasks/model_files/token_files.h"
 #include "text/tokenizers/vocabulary.h"
 #include "text/tokenizers/vocabulary_comparison.h"
@@ -23,6 +25,15 @@ void make_room_for_added_tokens(Config& config, const ModelContext& context) {
   config.grows = (context.train_data && stated == config.vocab_size.value_or(tokens)) ||
                  (!context.checkpoint.empty() && stated == tokens);
   if (config.grows) config.vocab_size = tokens;
+}
+
+void take_preprocessing(Config& config, const ModelContext& context) {
+  config.preprocessing = tasks::preprocessing_of(*config.family, context.pretrained);
+  const bool is_trained = config.is_pretrained() || config.is_loaded_over;
+  if (!is_trained || context.pretrained.has(images::kPreprocessorFile)) return;
+  log::warning("{} has no {}, so its images are resized and normalised as a new model's would be",
+               config.is_loaded_over ? context.checkpoint.string() : config.from.to_string(),
+               images::kPreprocessorFile);
 }
 
 TokenUse token_use_in(const ModelContext& context) {
@@ -49,6 +60,10 @@ Config completed(Config config, const ModelContext& context) {
   config.is_loaded_over = !context.checkpoint.empty();
   config.is_for_prediction = !context.train_data;
   config.defers_weights = context.defers_weights;
+  if (config.family->reads_images()) {
+    take_preprocessing(config, context);
+    return config;
+  }
   config.token_use = token_use_in(context);
   make_room_for_added_tokens(config, context);
   if (keeps_vocabulary(context)) {

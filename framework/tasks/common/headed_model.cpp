@@ -39,7 +39,7 @@ HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tok
                          const std::vector<std::string>& output_names, std::string problem_type)
     : TaskModel(options.config, std::move(tokenizer)),
       usual_dropout_((family().heads().*kind).dropout),
-      head_(scope(), word_embeddings().width(), std::ssize(output_names),
+      head_(scope(), backbone().width(), std::ssize(output_names),
             with_dropout(family().heads().*kind, options.classifier_dropout)),
       output_names_(output_names),
       problem_type_(std::move(problem_type)) {
@@ -52,16 +52,17 @@ HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tok
 
 at::Tensor HeadedModel::pooled_logits(const Batch& batch) {
   if (head_.options().pooling == Pooling::First) {
-    return head_.forward(encode(batch, first_positions(batch)), head_keys(batch));
+    const at::Tensor firsts = first_positions({.offsets = backbone().offsets(batch)});
+    return head_.forward(encode(batch, firsts), head_keys(batch));
   }
   if (head_.options().pooling == Pooling::Last) {
     const std::optional<std::int64_t> padding = padding_of(family(), *tokenizer());
     return head_.forward(encode(batch, last_positions(batch, padding)), head_keys(batch));
   }
   // Checking the lengths would make the host wait for a GPU.
-  const at::Tensor means =
-      at::segment_reduce(encode(batch).to(at::kFloat), "mean",
-                         on_device(at::tensor(batch.offsets).diff()), {}, {}, 0, /*unsafe=*/true);
+  const at::Tensor means = at::segment_reduce(
+      encode(batch).to(at::kFloat), "mean", on_device(at::tensor(backbone().offsets(batch)).diff()),
+      {}, {}, 0, /*unsafe=*/true);
   return head_.forward(means, head_keys(batch));
 }
 

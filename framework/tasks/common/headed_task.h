@@ -34,6 +34,8 @@ inline void take_dropout(HeadedOptions& options, ClassifierHeadOptions Heads::* 
 
 inline void take_classes(ClassOptions& options, const ModelContext& context) {
   options.labels = context.labels.given.empty() ? context.labels.pretrained : context.labels.given;
+  options.may_repeat_labels =
+      options.config.family->reads_images() && options.labels == context.labels.pretrained;
   // A config.json leaves these out, and a reranker's names only its one output.
   if (options.labels.size() < 2 && !context.train_data) options.labels = {"LABEL_0", "LABEL_1"};
 }

@@ -8,6 +8,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/common/adapter_plan.h"
+#include "tasks/common/pixel_conversion.h"
 #include "tasks/model_files/config_file.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/pretrained.h"
@@ -17,6 +18,15 @@
 
 namespace tactus::tasks {
 namespace {
+
+constexpr const char* kReadsNoText = "the model reads images, and no text";
+
+std::int64_t vocabulary_rows(const Config& config, const Tokenizer& tokenizer) {
+  const std::int64_t rows = config.vocab_size.value_or(tokenizer.size());
+  if (rows >= tokenizer.size()) return rows;
+  throw InputError(std::format("model.vocab_size is {}, but the tokenizer has {} tokens", rows,
+                               tokenizer.size()));
+}
 
 // As they must be for transformers to feed a model that has no token types.
 FileMap untyped_files(const Tokenizer& tokenizer) {
@@ -34,19 +44,23 @@ FileMap untyped_files(const Tokenizer& tokenizer) {
 
 TaskModel::TaskModel(Config config, std::shared_ptr<const Tokenizer> tokenizer)
     : config_(std::move(config)), tokenizer_(std::move(tokenizer)) {
-  const std::int64_t rows = config_.vocab_size.value_or(tokenizer_->size());
-  if (rows < tokenizer_->size()) {
-    throw InputError(std::format("model.vocab_size is {}, but the tokenizer has {} tokens", rows,
-                                 tokenizer_->size()));
-  }
-  config_.vocab_size = rows;
   if (!config_.family) throw Error("a model's Config needs a family");
+  if (family().reads_images() == (tokenizer_ != nullptr)) {
+    throw Error(std::format("the family \"{}\" {} tokenizer", family().naming().model_type,
+                            tokenizer_ ? "reads images, and takes no" : "needs a"));
+  }
+  if (tokenizer_) {
+    config_.vocab_size = vocabulary_rows(config_, *tokenizer_);
+  } else if (!config_.preprocessing) {
+    config_.preprocessing = family().preprocessing({});
+  }
   nn::Initializer of_backbone = initializer();
   of_backbone.is_skipped = config_.is_pretrained() && config_.strict;
   backbone_ = config_.backbone(nn::Scope(*this, of_backbone, config_.recomputation), vocabulary());
 }
 
 nn::Vocabulary TaskModel::vocabulary() const {
+  if (!tokenizer_) return {};
   nn::Vocabulary vocabulary{config_.vocab_size.value_or(0), family().padding()};
   if (const TokenId pad = tokenizer_->special().pad; !vocabulary.padding && pad != kNoToken) {
     vocabulary.padding = pad;
@@ -72,11 +86,17 @@ void TaskModel::load_pretrained_weights(const HeadWeights& head) {
 }
 
 at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
-  if (taps().empty()) return backbone_->forward(batch, wanted, nullptr);
-  return backbone_->forward(batch, wanted,
-                            [this](const std::string& name, const at::Tensor& activation) {
-                              taps().show(name, activation);
-                            });
+  nn::Observer observer;
+  if (!taps().empty()) {
+    observer = [this](const std::string& name, const at::Tensor& activation) {
+      taps().show(name, activation);
+    };
+  }
+  if (!given_pixels_ || !config_.preprocessing) return backbone_->forward(batch, wanted, observer);
+  Batch own = batch;
+  own.per_sample["pixel_values"] =
+      converted_pixels(nn::pixels_of(batch), *given_pixels_, *config_.preprocessing);
+  return backbone_->forward(own, wanted, observer);
 }
 
 std::optional<double> TaskModel::training_flops(const Batch& batch) const {
@@ -84,21 +104,29 @@ std::optional<double> TaskModel::training_flops(const Batch& batch) const {
   return products > 0 ? std::optional(kFlopsPerProduct * products) : std::nullopt;
 }
 
-FileMap TaskModel::files() const {
+FileMap TaskModel::describe_tokens(nlohmann::json& config) const {
   const Naming names = family().naming();
-  nlohmann::json json = config_json(config_);
-  json.update(describe_task());
-  if (config_.is_plain()) json["architectures"] = {names.class_prefix + class_suffix()};
   for (const auto& [key, token] : names.token_keys) {
     TokenId id = tokenizer_->special().*token;
     if (key == "eos_token_id" && family().is_causal()) id = tokenizer_->end_of_text();
-    json[key] = config_.token_ids.value(key, id != kNoToken ? nlohmann::json(id) : nullptr);
+    config[key] = config_.token_ids.value(key, id != kNoToken ? nlohmann::json(id) : nullptr);
   }
   // These take the place of the tokenizer's own.
   const bool drops_types = !backbone_->has_token_types() && tokenizer_->frame().second_type_from;
   FileMap files = drops_types ? untyped_files(*tokenizer_) : FileMap();
-  state_padding(family(), *tokenizer_, class_suffix(), json, files);
+  state_padding(family(), *tokenizer_, class_suffix(), config, files);
   detail::keep_own_stages(*tokenizer_, names.model_type, files);
+  return files;
+}
+
+FileMap TaskModel::files() const {
+  nlohmann::json json = config_json(config_);
+  json.update(describe_task());
+  if (config_.is_plain()) json["architectures"] = {family().naming().class_prefix + class_suffix()};
+  FileMap files = tokenizer_ ? describe_tokens(json) : FileMap();
+  if (config_.preprocessing) {
+    files[images::kPreprocessorFile] = detail::json_text(config_.preprocessing->to_json());
+  }
   files["config.json"] = detail::json_text(json);
   return files;
 }
@@ -113,9 +141,13 @@ void TaskModel::use_gated_linear_units() {
 }
 
 void TaskModel::use_low_precision_layernorm() {
+  bool has_any = false;
   for (const auto& module : modules(/*include_self=*/false)) {
-    if (auto* const norm = module->as<nn::LayerNorm>()) norm->follow_autocast();
+    auto* const norm = module->as<nn::LayerNorm>();
+    if (norm != nullptr) norm->follow_autocast();
+    has_any |= norm != nullptr;
   }
+  if (!has_any && family().reads_images()) throw InputError("the model has no LayerNorm");
 }
 
 void TaskModel::check_adapter(const LoraSettings& settings) const {
@@ -124,7 +156,7 @@ void TaskModel::check_adapter(const LoraSettings& settings) const {
 
 void TaskModel::add_adapter(const LoraSettings& settings) {
   if (adapter_) return;
-  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply(*tokenizer_);
+  detail::AdapterConfig adapter = AdapterPlan(*this, config_, loaded_, settings).apply(tokenizer());
   adapter.model_class = family().naming().class_prefix + class_suffix();
   if (class_suffix() == "Model") adapter.unstored_prefix = family().naming().backbone + ".";
   adapter_ = std::make_shared<detail::PeftAdapter>(std::move(adapter));
@@ -160,7 +192,8 @@ std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(
 }
 
 at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {
-  return ops::upload(on_host, word_embeddings().device());
+  return ops::upload(on_host,
+                     tokenizer_ ? word_embeddings().device() : parameters().front().device());
 }
 
 void TaskModel::use_prompt(const std::string& /*name*/) {
@@ -168,12 +201,14 @@ void TaskModel::use_prompt(const std::string& /*name*/) {
 }
 
 std::int64_t TaskModel::longest_sample(std::optional<std::int64_t> max_length) const {
+  if (!tokenizer_) throw InputError(kReadsNoText);
   const std::int64_t most = family().longest_sample();
   return std::max(tokenizer_->frame().size() + 1, std::min(max_length.value_or(most), most));
 }
 
 TextPredictor::Input TaskModel::encode_input(const Texts& texts,
                                              std::optional<std::int64_t> max_length) const {
+  if (!tokenizer_) throw InputError(kReadsNoText);
   const detail::RowTokens tokens = detail::tokenize(texts, *tokenizer_);
   const detail::Cutting cutting{longest_sample(max_length), TooLong::Truncate, tokenizer_->frame()};
   Input input{texts, cutting.samples(tokens), !cutting.fits(tokens)};

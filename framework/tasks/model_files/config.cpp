@@ -6,6 +6,7 @@
 
 #include "interop/import/source.h"
 #include "tasks/model_files/config_file.h"
+#include "tasks/model_files/image_files.h"
 
 namespace tactus::tasks {
 namespace {
@@ -20,7 +21,7 @@ void take_sizes_left_out(Config& config, Review& review) {
   const detail::ModelDescription description = detail::describe_source(config.from);
   if (!description.has("config.json")) {
     detail::open_source(config.from.locate(detail::ModelSource::Need::Weights));
-    if (review.given(heads_key)) return;
+    if (heads_key.empty() || review.given(heads_key)) return;
     throw InputError(
         std::format("{}: no config.json or bert_config.json is beside it; add one, or give the "
                     "sizes in a recipe's [model], {} included",
@@ -81,6 +82,7 @@ Config Config::of_pretrained(std::shared_ptr<Family> family, const fs::path& sou
   }
   Config config = described_by(std::move(family), description);
   config.from = source;
+  config.preprocessing = preprocessing_of(*config.family, description);
   return config;
 }
 
@@ -121,7 +123,7 @@ void Config::declare(OptionSet& options) {
     if (!from.empty()) take_sizes_left_out(*this, review);
   });
   std::vector<std::string> shapeless = names.shapeless_keys;
-  shapeless.insert(shapeless.begin(), names.heads_key);
+  if (!names.heads_key.empty()) shapeless.insert(shapeless.begin(), names.heads_key);
   options.review(shapeless, [this, shapeless](Review& review) {
     check_against_loaded(*this, shapeless, review);
   });
@@ -131,6 +133,7 @@ void Config::declare(OptionSet& options) {
                 std::format("expected a divisor of {} ({}), got {}", names.width_key,
                             family->hidden_size, family->num_attention_heads));
   });
+  if (names.positions_key.empty()) return;
   options.review({names.positions_key},
                  [this](Review& review) { check_sample_lengths(*family, review); });
 }

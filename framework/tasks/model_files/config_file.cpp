@@ -35,7 +35,7 @@ void take_aliases(json& stored, const Naming& own) {
   const Naming usual;
   for (const auto key :
        {&Naming::layers_key, &Naming::width_key, &Naming::heads_key, &Naming::positions_key}) {
-    if (own.*key == usual.*key || !stored.contains(usual.*key)) continue;
+    if ((own.*key).empty() || own.*key == usual.*key || !stored.contains(usual.*key)) continue;
     const json size = stored[usual.*key];
     stored.erase(usual.*key);
     if (!size.is_null()) stored[own.*key] = size;
@@ -60,6 +60,10 @@ detail::Value recipe_value(const json& stored, const std::string& file) {
                       .where = {file}};
   if (stored.is_number()) value.content = stored.get<double>();
   if (stored.is_boolean()) value.content = stored.get<bool>();
+  if (stored.is_array()) {
+    value.content = detail::Value::List{};
+    for (const json& item : stored) value.items.push_back(recipe_value(item, file));
+  }
   return value;
 }
 
@@ -68,18 +72,25 @@ json json_value(const detail::Value& value) {
   if (const auto* const real = value.as<double>()) return *real;
   if (const auto* const flag = value.as<bool>()) return *flag;
   if (const auto* const text = value.as<std::string>()) return *text;
-  throw Error(
-      std::format("the key \"{}\" of a family must be a number, a boolean or a string", value.key));
+  if (!value.is_list()) {
+    throw Error(std::format(
+        "the key \"{}\" of a family must be a number, a boolean, a string or a list", value.key));
+  }
+  json list = json::array();
+  for (const detail::Value& item : value.items) list.push_back(json_value(item));
+  return list;
 }
 
 }  // namespace
 
 void declare_sizes(Config& config, OptionSet& options) {
-  options.add("vocab_size", config.vocab_size, "Rows of the word embeddings.")
-      .at_least(1)
-      .at_most(1e7)
-      .fixed()
-      .by_default("the tokenizer's");
+  if (!config.family || !config.family->reads_images()) {
+    options.add("vocab_size", config.vocab_size, "Rows of the word embeddings.")
+        .at_least(1)
+        .at_most(1e7)
+        .fixed()
+        .by_default("the tokenizer's");
+  }
   if (config.family) config.family->declare(options);
 }
 
@@ -146,7 +157,7 @@ json config_json(Config config) {
   OptionSet options;
   declare_sizes(config, options);
   json written = architecture(config);
-  written["tie_word_embeddings"] = true;
+  if (!config.family->reads_images()) written["tie_word_embeddings"] = true;
   const detail::Value values = options.write();
   for (const detail::Value& value : values.items) written[value.key] = json_value(value);
   config.family->complete_config(written);

@@ -8,7 +8,7 @@ std::vector<std::string> common_config_keys() {
   return {// Tasks and tokenizers read these.
           "architectures", "id2label", "num_labels", "problem_type", "classifier_dropout",
           "*_token_id", "*_token_ids", "sentence_transformers",
-          "sbert_ce_default_activation_function", "tokenizer_class",
+          "sbert_ce_default_activation_function", "tokenizer_class", "tie_word_embeddings",
           // Generation reads these, which older models have here and not in generation_config.json.
           "max_length", "min_length", "max_new_tokens", "do_sample", "early_stopping", "num_beams",
           "num_beam_groups", "num_return_sequences", "temperature", "top_k", "top_p", "typical_p",

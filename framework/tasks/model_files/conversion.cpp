@@ -37,6 +37,9 @@ ModelClass class_of(const TensorMap& weights, const StoredModel& stored, const F
     const at::Tensor& weight = weights.at(head.output + ".weight");
     return ModelClass{suffix, false, head, weight.dim() > 0 ? weight.size(0) : 0};
   };
+  if (family.reads_images()) {
+    return is_whole(heads.sequence) ? with("ForImageClassification", heads.sequence) : ModelClass();
+  }
   const std::vector<std::pair<std::string, ClassifierHeadOptions>> classifiers = {
       {"SequenceClassification", heads.sequence},
       {"TokenClassification", heads.token},
@@ -77,7 +80,7 @@ TensorMap expected_weights(const Config& config, std::int64_t words,
   torch::nn::Module model;
   const nn::Scope scope(model, {.device = c10::kMeta});
   const auto backbone = config.backbone(scope, {words, family.padding().value_or(0)});
-  const std::int64_t width = family.hidden_size;
+  const std::int64_t width = backbone->width();
   if (model_class.has_language_head) {
     std::ignore = LanguageHead(scope, backbone->word_embeddings(), family.heads().language,
                                family.tie_word_embeddings);
@@ -91,6 +94,7 @@ TensorMap expected_weights(const Config& config, std::int64_t words,
 
   TensorMap expected;
   for (const auto& each : model.named_parameters()) expected[each.key()] = each.value();
+  for (const auto& each : model.named_buffers()) expected[each.key()] = each.value();
   return expected;
 }
 
@@ -126,6 +130,22 @@ nlohmann::json config_for(nlohmann::json stored, const Config& config,
   return stored;
 }
 
+// The word embeddings, or the first weight of what a family that reads images has in their place.
+at::Tensor embeddings_in(const TensorMap& weights, const StoredModel& stored,
+                         const Family& family) {
+  const Naming names = family.naming();
+  const bool has_words = !family.reads_images();
+  const std::string start = std::format(
+      "{}.{}", names.backbone, has_words ? names.word_embeddings + ".weight" : names.embeddings);
+  for (const auto& [name, weight] : weights) {
+    const bool fits = has_words ? name == start && weight.dim() == 2
+                                : name.starts_with(start) && weight.dim() > 0;
+    if (fits && weight.numel() > 0) return weight;
+  }
+  throw InputError(std::format("{} does not fit its config: it has no {}embeddings", stored.name,
+                               has_words ? "word " : ""));
+}
+
 // By its first layer, since many programs have some "embeddings".
 bool has_weights_of(const TensorMap& weights, const std::shared_ptr<Family>& family) {
   const Naming names = family->naming();
@@ -159,15 +179,9 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
   const Family& family = *config.family;
   const Naming names = family.naming();
   TensorMap weights = standard_weights(stored, family, /*uses_decoder=*/false);
-  const auto found =
-      weights.find(std::format("{}.{}.weight", names.backbone, names.word_embeddings));
-  if (found == weights.end() || found->second.dim() != 2 || found->second.numel() == 0) {
-    throw InputError(stored.name + " does not fit its config: it has no word embeddings");
-  }
-  const at::Tensor embeddings = found->second;
+  const at::Tensor embeddings = embeddings_in(weights, stored, family);
   const std::int64_t words = config.vocab_size.value_or(embeddings.size(0));
   config.vocab_size = words;
-
   const ModelClass model_class = encoder_only ? ModelClass() : class_of(weights, stored, family);
   // Only the task knows its weights, and its checkpoints are as they should be already.
   if (!encoder_only && stored_task(stored.description)) {
@@ -177,7 +191,7 @@ std::optional<detail::ModelFolder> convert(const StoredModel& stored, const Fami
   if (model_class.has_language_head) {
     weights = standard_weights(stored, family, /*uses_decoder=*/true);
   }
-  if (model_class.is_bare() && embeddings.size(1) == family.hidden_size) {
+  if (model_class.is_bare() && embeddings.size(-1) == family.hidden_size) {
     add_pooler(weights, family, embeddings.scalar_type());
   }
   WeightMismatch mismatch =

@@ -1,5 +1,6 @@
 #include "tactus/tasks/family.h"
 #include "core/strings.h"
+#include "interop/import/renamed_modules.h"
 
 #include <format>
 
@@ -9,7 +10,7 @@ void Family::declare(OptionSet& options) {
   const Naming names = naming();
   const auto add_size = [&](const std::string& key, std::int64_t& field, const std::string& help,
                             double most) {
-    options.add(key, field, help).at_least(1).at_most(most).fixed();
+    if (!key.empty()) options.add(key, field, help).at_least(1).at_most(most).fixed();
   };
   add_size(names.layers_key, num_hidden_layers, "Transformer layers.", 1000);
   add_size(names.width_key, hidden_size, "The width of each token's vector.", 65536);
@@ -27,6 +28,7 @@ std::string Family::own_name(const std::string& stored) const {
   std::string name = stored;
   // Composer and Lightning hold the model in one of their own.
   while (name.starts_with("model.")) name.erase(0, name.find('.') + 1);
+  name = detail::name_in_checkpoints(name);
   if (detail::matches_any(names.computed, name)) return {};
   std::vector<std::string> parts = {names.embeddings, names.layers, names.final_norm, "pooler"};
   parts.insert(parts.end(), names.other_parts.begin(), names.other_parts.end());

@@ -17,11 +17,14 @@ class FamilyShapes {
  public:
   FamilyShapes(const Config& config, std::int64_t classes) : family_(config.family) {
     const Heads heads = family_->heads();
-    const std::int64_t width = family_->hidden_size;
+    std::int64_t width = 0;
     add([&](const nn::Scope& scope) {
       const auto backbone = config.backbone(scope, {config.vocab_size.value_or(1), std::nullopt});
-      std::ignore = LanguageHead(scope, backbone->word_embeddings(), heads.language,
-                                 family_->tie_word_embeddings);
+      width = backbone->width();
+      if (!family_->reads_images()) {
+        std::ignore = LanguageHead(scope, backbone->word_embeddings(), heads.language,
+                                   family_->tie_word_embeddings);
+      }
       if (names_.has_pooler) scope.linear(names_.backbone + ".pooler.dense", width, width);
     });
     std::vector<std::pair<ClassifierHeadOptions, std::int64_t>> classifiers = {

@@ -113,6 +113,7 @@ TensorMap standard_weights(const StoredModel& stored, const Family& family, bool
   if (stored.format == detail::Source::Format::TensorFlow) {
     check_layer_count(weights, stored, family);
   }
+  family.fit_weights(weights);
   return weights;
 }
 

@@ -23,8 +23,9 @@ RecognizedTask task_of(const detail::ModelDescription& model, const Catalog<Mode
         model.at("config.json").origin, detail::excerpt(stored->type)));
   }
   for (const detail::CatalogEntry& entry : std::views::reverse(tasks.entries())) {
-    std::optional<Task::Keys> keys =
-        Catalog<Model, Task>::blueprint(entry)->recognize(model, *family);
+    const std::shared_ptr<const Task> task = Catalog<Model, Task>::blueprint(entry);
+    if (family->reads_images() && !task->takes_images()) continue;
+    std::optional<Task::Keys> keys = task->recognize(model, *family);
     if (!keys) continue;
     if (tasks.find(entry.type) == &entry) return {entry.type, std::move(*keys)};
     throw InputError(std::format(
@@ -35,9 +36,10 @@ RecognizedTask task_of(const detail::ModelDescription& model, const Catalog<Mode
 
 LabelNames stored_labels(const detail::ModelDescription& model, LabelKind kind) {
   LabelNames names{.pretrained = model.labels(),
-                   .has_trained_head =
-                       model.is_class(kind == LabelKind::WordClasses ? "TokenClassification"
-                                                                     : "SequenceClassification")};
+                   .has_trained_head = kind == LabelKind::WordClasses
+                                           ? model.is_class("TokenClassification")
+                                           : model.is_class("SequenceClassification") ||
+                                                 model.is_class("ImageClassification")};
   if (kind == LabelKind::Class && !model.binary_classes().empty()) {
     names.pretrained = model.binary_classes();
   }

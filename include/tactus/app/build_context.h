@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "tactus/core/model_description.h"
 #include "tactus/data/text_options.h"
+#include "tactus/images/preprocessing.h"
 #include "tactus/pretrained/model_source.h"
 
 // What components are built from besides their options. A recipe's parts are built in the order of
@@ -39,6 +41,8 @@ struct DataContext : BuildContext {
   std::shared_ptr<const SampleBuilder> samples;
   LabelNames labels;
   Prompts prompts;
+  /// How the model wants its images, if it is of a family that reads them.
+  std::optional<images::Preprocessing> images;
 };
 
 struct ModelContext : BuildContext {

@@ -23,8 +23,13 @@ class Backbone {
   virtual at::Tensor extend(const Batch& /*batch*/, KeyValueCache& /*cache*/) const {
     throw InputError("the model's backbone cannot generate text");
   }
-  /// A language model's decoder may be tied to these. They also give the width.
-  virtual const Embedding& word_embeddings() const = 0;
+  /// Where each sample's tokens begin, as in Batch::offsets.
+  virtual std::vector<std::int64_t> offsets(const Batch& batch) const { return batch.offsets; }
+  virtual std::int64_t width() const { return word_embeddings().width(); }
+  /// A language model's decoder may be tied to these. A backbone of text must have them.
+  virtual const Embedding& word_embeddings() const {
+    throw InputError("the model has no word embeddings");
+  }
 
   /// Whether it tells the two texts of a pair apart by their "token_type_ids".
   virtual bool has_token_types() const { return false; }

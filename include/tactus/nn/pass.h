@@ -25,6 +25,9 @@ inline constexpr std::uint64_t kGraphStream = 3;
 /// Is shown the activations of a pass, by name. It may be empty.
 using Observer = std::function<void(const std::string& name, const at::Tensor& activation)>;
 
+/// A batch's "pixel_values". An InputError unless they are [samples, 3, height, width].
+const at::Tensor& pixels_of(const Batch& batch);
+
 /// What the layers of one forward pass share: where its sequences lie, and the randomness of its
 /// tokens. A copy draws the same dropout again, and may outlive the batch.
 class Pass {

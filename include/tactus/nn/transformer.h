@@ -31,6 +31,10 @@ class Transformer final : public Backbone {
   at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                      Observer observer) const override;
   at::Tensor extend(const Batch& batch, KeyValueCache& cache) const override;
+  std::vector<std::int64_t> offsets(const Batch& batch) const override {
+    return stem_->offsets(batch);
+  }
+  std::int64_t width() const override { return stem_->width(); }
   const Embedding& word_embeddings() const override { return stem_->words(); }
   bool has_token_types() const override { return stem_->has_token_types(); }
   double products(const Batch& batch) const override;

@@ -8,6 +8,8 @@ namespace tactus::tasks {
 struct ClassOptions : HeadedOptions {
   std::vector<std::string> labels;
   ClassWeights class_weights;
+  /// No key of a recipe. A pretrained model's names may repeat: ImageNet has "crane" twice.
+  bool may_repeat_labels = false;
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it extends that one
   void declare(OptionSet& options);

@@ -12,12 +12,12 @@ struct ClassifierOptions : ClassOptions {
   void declare(OptionSet& options);
 };
 
-/// A class, or any number of them, for each text or pair.
+/// A class, or any number of them, for each text, pair or image.
 class Classifier final : public ClassModel {
  public:
   using Options = ClassifierOptions;
 
-  /// `train_data` is only needed to balance the classes.
+  /// `tokenizer` is null for images. `train_data` is only needed to balance the classes.
   Classifier(const Options& options, std::shared_ptr<const Tokenizer> tokenizer,
              const Dataset* train_data = nullptr);
 
@@ -26,8 +26,11 @@ class Classifier final : public ClassModel {
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 
  private:
-  std::string class_suffix() const override { return "ForSequenceClassification"; }
+  std::string class_suffix() const override;
   nlohmann::json describe_task() const override;
+
+  /// The classes' names, in which one that repeats has its number too.
+  std::vector<std::string> distinct_names_;
 };
 
 }  // namespace tactus::tasks

@@ -49,6 +49,8 @@ struct Config {
   /// The `bos_token_id` and `eos_token_id` that config.json takes over from a pretrained model.
   nlohmann::json token_ids = nlohmann::json::object();
   TokenUse token_use;
+  /// For a family that reads images. By default it is the family's.
+  std::optional<images::Preprocessing> preprocessing;
 
   /// Sets the family's sizes from a pretrained model's config.json, and `from` to that model.
   static Config of_pretrained(std::shared_ptr<Family> family, const std::filesystem::path& source);

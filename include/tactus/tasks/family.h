@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tactus/config/options.h"
+#include "tactus/images/preprocessing.h"
 #include "tactus/nn/embeddings.h"
 #include "tactus/tasks/heads.h"
 #include "tactus/tokenizers/tokenizer.h"
@@ -38,6 +39,7 @@ struct Naming {
   /// Other names that checkpoints have for a weight, each with the model's own.
   std::map<std::string, std::string> aliases;
 
+  /// An empty key is of a size that the family does not have.
   std::string layers_key = "num_hidden_layers";
   std::string width_key = "hidden_size";
   std::string heads_key = "num_attention_heads";
@@ -67,6 +69,13 @@ class Family {
                                                  const nn::Vocabulary& vocabulary) const = 0;
   /// Whether a token sees only those before it.
   virtual bool is_causal() const { return false; }
+  /// Whether its batches have "pixel_values". It then has no tokenizer and no vocabulary.
+  virtual bool reads_images() const { return false; }
+  /// How such a model wants its images, given what a pretrained one's files say.
+  virtual images::Preprocessing preprocessing(
+      const std::optional<images::Preprocessing>& stored) const {
+    return stored.value_or(images::Preprocessing());
+  }
   virtual Heads heads() const { return {}; }
   virtual nn::Initializer initializer() const { return {initializer_range}; }
 
@@ -78,6 +87,9 @@ class Family {
   virtual void normalize_config(nlohmann::json& /*stored*/) const {}
   /// Adds to config.json what follows from the declared keys.
   virtual void complete_config(nlohmann::json& /*config*/) const {}
+
+  /// Adapts a pretrained model's weights, which have their own names already, to its sizes.
+  virtual void fit_weights(TensorMap& /*stored*/) const {}
 
   /// The id of the padding, if the config and not the tokenizer decides it.
   virtual std::optional<std::int64_t> padding() const { return {}; }

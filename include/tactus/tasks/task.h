@@ -43,6 +43,8 @@ class Task : public Blueprint<Model, ModelContext> {
   /// Null unless it is built on a family, which `set_family` gives it before `declare`.
   virtual const tasks::Config* config() const { return nullptr; }
   virtual void set_family(const std::shared_ptr<tasks::Family>& /*family*/) {}
+  /// Whether it also suits a family that reads images.
+  virtual bool takes_images() const { return false; }
   /// If a model in Hugging Face's layout is of this task, the keys that it needs. The tasks that
   /// were registered last are asked first.
   virtual std::optional<Keys> recognize(const ModelDescription& /*model*/,

@@ -30,7 +30,8 @@ struct HeadWeights {
   bool matches_by_order = false;
 };
 
-/// What every task has: a family's backbone, its config and its tokenizer.
+/// What every task has: a family's backbone, its config and, unless the family reads images, its
+/// tokenizer.
 class TaskModel : public Model,
                   public TextPredictor,
                   public SupportsAlibi,
@@ -71,6 +72,12 @@ class TaskModel : public Model,
   virtual Prompts prompts() const { return {}; }
   /// Has its inputs begin with one of the model's prompts, by name, in place of the default one.
   virtual void use_prompt(const std::string& name);
+  /// How it wants its images, if it reads any.
+  const std::optional<images::Preprocessing>& preprocessing() const {
+    return config_.preprocessing;
+  }
+  /// From now on it converts pixels that were made for another model, as a teacher must.
+  void expect_pixels_of(const images::Preprocessing& other) { given_pixels_ = other; }
   /// In tokens: `max_length`, within what the model can take.
   std::int64_t longest_sample(std::optional<std::int64_t> max_length) const;
   /// One sample, truncated.
@@ -105,10 +112,13 @@ class TaskModel : public Model,
  private:
   nn::Vocabulary vocabulary() const;
   nn::Initializer initializer() const;
+  /// The tokenizer's files that it changes, and the special tokens of its config.json.
+  FileMap describe_tokens(nlohmann::json& config) const;
 
   Config config_;
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::unique_ptr<nn::Backbone> backbone_;
+  std::optional<images::Preprocessing> given_pixels_;
   LoadedWeights loaded_;
   std::shared_ptr<const detail::Adapter> adapter_;
   bool is_sharded_ = false;
