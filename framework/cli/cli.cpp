@@ -207,7 +207,7 @@ class CommandLine {
         "eval", "Score a model on a labelled file, or on its recipe's evaluation data", "MODEL",
         "A recipe or a run folder, and with --input also a checkpoint or a hub name");
     add_checkpoint_option(command, eval_.checkpoint);
-    add_input_options(command, eval_);
+    add_input_options(command, eval_, /*takes_images=*/true);
     const auto add_key = [command](const char* name, auto& field, const char* help) {
       return command->add_option(name, field, help)->allow_extra_args(false)->needs("--input");
     };
@@ -226,12 +226,12 @@ class CommandLine {
 
   void add_predict() {
     CLI::App* const command =
-        add_recipe_command("predict", "Fill in [MASK]s, label rows or write embeddings", "MODEL",
-                           "A recipe, a run folder, a checkpoint or a hub name");
+        add_recipe_command("predict", "Fill in [MASK]s, label rows or images, or write embeddings",
+                           "MODEL", "A recipe, a run folder, a checkpoint or a hub name");
     // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
     command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
     add_checkpoint_option(command, predict_.checkpoint);
-    add_input_options(command, predict_);
+    add_input_options(command, predict_, /*takes_images=*/true);
     command
         ->add_option("-o,--output", predict_.output,
                      "Write to a .jsonl, .csv or .tsv file, or embeddings to .safetensors")
@@ -309,18 +309,29 @@ class CommandLine {
     });
   }
 
-  static void add_input_options(CLI::App* command, InputRequest& request) {
+  static void add_input_options(CLI::App* command, InputRequest& request,
+                                bool takes_images = false) {
     using enum FileFormat;
-    const std::map<std::string, FileFormat> formats = {
+    std::map<std::string, std::optional<FileFormat>> formats = {
         {"text", Text},   {"jsonl", JsonLines}, {"tar", Tar},     {"table", Table},
         {"fasta", Fasta}, {"parquet", Parquet}, {"conll", Conll}, {"squad", Squad}};
     CLI::Option* const input =
         command->add_option("--input", request.input, "A file of rows; - is standard input")
             ->type_name("FILE");
+    if (takes_images) {
+      formats["images"] = std::nullopt;
+      input->description(input->get_description() + ". Or an image, or a folder or a tar of them");
+      command->add_option("--split", request.split, "Only the images under a folder of this name")
+          ->type_name("NAME")
+          ->needs(input);
+    }
     command
         ->add_option_function<std::string>(
             "--format",
-            [&request, formats](const std::string& name) { request.format = formats.at(name); },
+            [&request, formats](const std::string& name) {
+              request.format = formats.at(name);
+              request.has_images = !request.format;
+            },
             "Its type; by default what its name says")
         ->check(CLI::IsMember(formats))
         ->needs(input);

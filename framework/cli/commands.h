@@ -37,6 +37,10 @@ struct InputRequest {
   std::vector<std::string> columns;
   std::optional<bool> header;
   bool chat = false;
+  /// It was given `--format images`. A model that reads images needs no telling.
+  bool has_images = false;
+  /// Of images, only those under a folder of this name.
+  std::optional<std::string> split;
   /// Columns to carry into the output.
   std::vector<std::string> kept;
 

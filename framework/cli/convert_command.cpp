@@ -172,7 +172,8 @@ void convert_command(const ConvertRequest& request, const Registry& registry) {
     }
     log::info("{} is of no known family, so its weights are written as they are", request.source);
     model = {renamed(weights, request.source, std::identity())};
-  } else if (!tokenizer_type_of(description)) {
+  } else if (!tokenizer_type_of(description) &&
+             !registry.families.of(description).make()->reads_images()) {
     log::warning("{} has no tokenizer; --vocab adds one", request.source);
   }
   model->files.merge(tokenizer_files(description));

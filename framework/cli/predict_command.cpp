@@ -1,6 +1,7 @@
 #include <format>
 
 #include "cli/commands.h"
+#include "cli/input/image_input.h"
 #include "cli/input/input_rows.h"
 #include "cli/input/row_predictor.h"
 #include "cli/output/output_guard.h"
@@ -52,6 +53,7 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   const ChosenModel chosen =
       choose_model(source, {request.checkpoint, request.embeddings, request.pooling}, registry);
   const Recipe recipe = read_chosen(chosen, registry);
+  check_kind_of_input(request, recipe);
   request.embeddings |= recipe.task().gives_embeddings();
 
   const TrainedInput trained = trained_input(chosen, recipe, request);
@@ -60,6 +62,10 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   check_replaceable(request.output, inputs);
   TrainerSetup setup = assemble_chosen(chosen, recipe);
   if (request.prompt) use_prompt(*setup.model, *request.prompt);
+  if (recipe.reads_images()) {
+    predict_images(request, chosen, std::move(setup));
+    return;
+  }
   if (!uses_gpus(setup.run.device)) setup.train.batch_size = BatchSize::tokens(kTokensAtOnce);
   Trainer trainer(std::move(setup));
   if (trainer.state().rank() > 0) return;

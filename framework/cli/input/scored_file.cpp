@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/input/image_input.h"
 #include "cli/input/input_rows.h"
 #include "config/layering.h"
 #include "recipe/model_choice.h"
@@ -126,6 +127,10 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   const ChosenModel chosen = model_to_score(source, request, registry);
   const ModelDescription description = description_of(chosen);
   const Recipe recipe = read_chosen(with_renamed_classes(chosen), registry);
+  check_kind_of_input(request, recipe);
+  if (recipe.reads_images()) {
+    return with_scored_images(request, chosen, assemble_chosen(chosen, recipe));
+  }
   TrainedInput trained = trained_input_of(chosen, recipe.traits());
   TrainerSetup setup = assemble_chosen(chosen, recipe);
   const Tokenizer* const tokenizer = setup.model->tokenizer();
