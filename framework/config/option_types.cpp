@@ -1,7 +1,9 @@
 #include "tactus/config/option_types.h"
 
+#include <charconv>
 #include <cmath>
 #include <format>
+#include <limits>
 
 #include "config/paths.h"
 #include "config/toml.h"
@@ -49,6 +51,12 @@ std::optional<Value> OptionType<std::int64_t>::write(const std::int64_t& field) 
   return Value{field};
 }
 
+std::int64_t read_integer_between(const Value& value, std::int64_t least, std::uint64_t most) {
+  const std::int64_t integer = OptionType<std::int64_t>::read(value);
+  if (integer >= least && std::cmp_less_equal(integer, most)) return integer;
+  fail_expecting(std::format("an integer from {} to {}", least, most), value);
+}
+
 template <>
 std::string OptionType<double>::name() {
   return "number";
@@ -62,6 +70,29 @@ double OptionType<double>::read(const Value& value) {
 template <>
 std::optional<Value> OptionType<double>::write(const double& field) {
   return Value{field};
+}
+
+template <>
+std::string OptionType<float>::name() {
+  return OptionType<double>::name();
+}
+template <>
+float OptionType<float>::read(const Value& value) {
+  const double number = OptionType<double>::read(value);
+  const auto rounded = static_cast<float>(number);
+  if (std::isinf(rounded) == std::isinf(number) && (rounded == 0) == (number == 0)) return rounded;
+  using Limits = std::numeric_limits<float>;
+  fail_expecting(std::format("0 or a number of a size from {:.2g} to {:.2g}", Limits::denorm_min(),
+                             Limits::max()),
+                 value);
+}
+// By its shortest digits, so that 0.1F is written as 0.1 and is within a limit of 0.1.
+template <>
+std::optional<Value> OptionType<float>::write(const float& field) {
+  const std::string digits = std::format("{}", field);
+  double number = 0;
+  std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), number);
+  return Value{static_cast<float>(number) == field ? number : static_cast<double>(field)};
 }
 
 template <>

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tactus/config/value.h"
@@ -70,9 +73,30 @@ struct OptionType<std::vector<T>> {
 
 TACTUS_DECLARE_OPTION_TYPE(bool);
 TACTUS_DECLARE_OPTION_TYPE(std::int64_t);
+TACTUS_DECLARE_OPTION_TYPE(float);
 TACTUS_DECLARE_OPTION_TYPE(double);
 TACTUS_DECLARE_OPTION_TYPE(std::string);
 TACTUS_DECLARE_OPTION_TYPE(std::filesystem::path);
 TACTUS_DECLARE_OPTION_TYPE(Time);
+
+std::int64_t read_integer_between(const Value& value, std::int64_t least, std::uint64_t most);
+
+/// The other integers go through TOML's, which has 64 bits and a sign.
+template <std::integral T>
+  requires(!std::same_as<T, bool> && !std::same_as<T, std::int64_t>)
+struct OptionType<T> {
+  static std::string name() { return OptionType<std::int64_t>::name(); }
+
+  static T read(const Value& value) {
+    using Limits = std::numeric_limits<T>;
+    return static_cast<T>(read_integer_between(value, Limits::min(), Limits::max()));
+  }
+
+  /// What no recipe can spell, such as a default of SIZE_MAX, counts as not set.
+  static std::optional<Value> write(const T& field) {
+    if (!std::in_range<std::int64_t>(field)) return std::nullopt;
+    return Value{static_cast<std::int64_t>(field)};
+  }
+};
 
 }  // namespace tactus::detail

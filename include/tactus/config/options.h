@@ -110,7 +110,7 @@ class Review {
 ///     };
 class OptionSet {
  public:
-  /// T is bool, int64_t, double, string, path or Time, or an optional or vector of one.
+  /// T is bool, any integer, float, double, string, path or Time, or an optional or vector of one.
   template <class T>
   Option& add(std::string key, T& field, std::string help) {
     using Type = detail::OptionType<T>;
