@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include "tactus/train/attachment.h"
+
 // The records of a TensorBoard event file: Event messages of event.proto, in TFRecord frames.
 // `time` is in seconds since 1970.
 namespace tactus::detail {
@@ -18,5 +20,10 @@ std::string scalars_record(double time, std::int64_t step,
 /// TensorBoard shows it as Markdown.
 std::string text_record(double time, std::int64_t step, const std::string& tag,
                         const std::string& text);
+std::string image_record(double time, std::int64_t step, const std::string& tag,
+                         const LoggedImage& image);
+/// The histogram must have bins.
+std::string histogram_record(double time, std::int64_t step, const std::string& tag,
+                             const LoggedHistogram& histogram);
 
 }  // namespace tactus::detail

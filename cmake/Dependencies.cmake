@@ -1,11 +1,3 @@
-find_package(OpenMP REQUIRED)
-# Not from an environment that is only on the PATH, whose LibTorch would then be loaded too.
-find_package(dnnl QUIET NO_SYSTEM_ENVIRONMENT_PATH)
-find_package(hwy REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(utf8proc REQUIRED)
-
 # Makes tactus::<name>. Without an OPTIONAL library the target is empty, TACTUS_HAS_<NAME> is 0, and
 # the feature says so when it is used.
 function(tactus_find name header)
@@ -33,29 +25,27 @@ function(tactus_find name header)
   set(TACTUS_HAS_${upper} ${found} PARENT_SCOPE)
 endfunction()
 
+# The engine's. LibTorch comes first, so that one which does not fit is the first thing said.
+include(${CMAKE_CURRENT_LIST_DIR}/PublicDependencies.cmake)
+tactus_require(tactus_check_libtorch)
+find_package(OpenMP REQUIRED)
+# Not from an environment that is only on the PATH, whose LibTorch would then be loaded too.
+find_package(dnnl QUIET NO_SYSTEM_ENVIRONMENT_PATH)
+find_package(hwy REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
 tactus_find(crc32c crc32c/crc32c.h)
-tactus_find(exif libexif/exif-data.h)
 tactus_find(png png.h)
-tactus_find(turbojpeg turbojpeg.h)
-tactus_find(pcre2-8 pcre2.h)
-# Its headers make their assertions through Abseil.
-tactus_find(protobuf google/protobuf/unknown_field_set.h
-  ALSO absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard)
 tactus_find(simdutf simdutf.h)
 tactus_find(xxhash xxhash.h)
-tactus_find(z zlib.h)
-tactus_find(zstd zstd.h)
-tactus_find(archive archive.h OPTIONAL)
-tactus_find(arrow arrow/filesystem/filesystem.h OPTIONAL)
-# Its S3 file system serves buckets, if it was built with one.
-if(TACTUS_HAS_ARROW)
-  file(STRINGS ${ARROW_INCLUDE_DIR}/arrow/util/config.h TACTUS_HAS_S3 REGEX "^#define ARROW_S3")
-endif()
-tactus_find(parquet parquet/arrow/reader.h OPTIONAL ALSO arrow)
-# OpenSSL's libcrypto checks the downloads.
-tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)
-tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)
-tactus_find(zip zip.h OPTIONAL)
+
+# Of these, only headers are used.
+find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
+add_library(tactus::boost INTERFACE IMPORTED)
+target_include_directories(tactus::boost INTERFACE ${BOOST_INCLUDE_DIR})
+find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
+add_library(tactus::icu INTERFACE IMPORTED)
+target_include_directories(tactus::icu INTERFACE ${ICU_INCLUDE_DIR})
 
 # Only MPI's C interface is used, which needs no compiler wrapper.
 find_path(MPI_INCLUDE_DIR mpi.h HINTS ENV MPI_HOME PATH_SUFFIXES include mpich openmpi)
@@ -67,16 +57,30 @@ if(MPI_INCLUDE_DIR AND MPI_LIBRARY)
   target_link_libraries(tactus::mpi INTERFACE ${MPI_LIBRARY})
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/PublicDependencies.cmake)
-
-# Of these, only headers are used.
-find_package(CLI11 REQUIRED)
-find_path(BOOST_INCLUDE_DIR boost/signals2.hpp REQUIRED)
-add_library(tactus::boost INTERFACE IMPORTED)
-target_include_directories(tactus::boost INTERFACE ${BOOST_INCLUDE_DIR})
-find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
-add_library(tactus::icu INTERFACE IMPORTED)
-target_include_directories(tactus::icu INTERFACE ${ICU_INCLUDE_DIR})
+if(NOT TACTUS_ENGINE_ONLY)
+  find_package(CLI11 REQUIRED)
+  find_package(utf8proc REQUIRED)
+  tactus_find(exif libexif/exif-data.h)
+  tactus_find(turbojpeg turbojpeg.h)
+  tactus_find(pcre2-8 pcre2.h)
+  # Its headers make their assertions through Abseil.
+  tactus_find(protobuf google/protobuf/unknown_field_set.h
+    ALSO absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard)
+  tactus_find(z zlib.h)
+  tactus_find(zstd zstd.h)
+  tactus_find(archive archive.h OPTIONAL)
+  tactus_find(arrow arrow/filesystem/filesystem.h OPTIONAL)
+  # Its S3 file system serves buckets, if it was built with one.
+  if(TACTUS_HAS_ARROW)
+    file(STRINGS ${ARROW_INCLUDE_DIR}/arrow/util/config.h TACTUS_HAS_S3 REGEX "^#define ARROW_S3")
+  endif()
+  tactus_find(parquet parquet/arrow/reader.h OPTIONAL ALSO arrow)
+  # OpenSSL's libcrypto checks the downloads.
+  tactus_find(curl curl/curl.h OPTIONAL ALSO crypto)
+  tactus_find(sentencepiece sentencepiece_trainer.h OPTIONAL ALSO sentencepiece_train)
+  tactus_find(zip zip.h OPTIONAL)
+endif()
+tactus_require(tactus_check_for_second_libtorch)
 
 # What is found decides what is built in: CUDA comes with the LibTorch.
 set(TACTUS_CUDA 0)

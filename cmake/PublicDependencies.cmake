@@ -6,4 +6,7 @@ find_package(nlohmann_json REQUIRED)
 if(NOT DEFINED TORCH_CUDA_ARCH_LIST AND NOT DEFINED ENV{TORCH_CUDA_ARCH_LIST})
   set(TORCH_CUDA_ARCH_LIST "8.0;9.0+PTX")
 endif()
-find_package(Torch REQUIRED)
+# The LibTorch that a project has found for itself is the one to use.
+if(NOT TARGET torch)
+  find_package(Torch REQUIRED)
+endif()

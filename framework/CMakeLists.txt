@@ -1,12 +1,13 @@
 # The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
-  LINKS spdlog::spdlog utf8proc::utf8proc tactus::icu tactus::simdutf tactus::xxhash
-        tactus::protobuf ${CMAKE_DL_LIBS})
+  LINKS spdlog::spdlog tactus::icu tactus::simdutf tactus::xxhash ${CMAKE_DL_LIBS})
+set_source_files_properties(core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
 tactus_layer(config USES core LINKS tomlplusplus::tomlplusplus)
 add_subdirectory(ops)
 tactus_layer(weights TORCH USES core PUBLISHES weights/*.h pretrained/whole_weights.h)
 add_subdirectory(distributed)
-tactus_layer(data TORCH USES core
+tactus_layer(data TORCH USES ops
   PUBLISHES data/batch.h data/batch_shape.h data/dataset.h data/sample_origin.h data/source_summary.h)
 tactus_layer(optim TORCH USES config distributed)
 tactus_layer(checkpoint TORCH USES weights)
@@ -15,16 +16,24 @@ tactus_layer(train TORCH WITHOUT "/train/text_[a-z]*.h$"
   USES checkpoint data optim LINKS tactus::boost tactus::png)
 tactus_layer(callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks
   WITHOUT "/callbacks/(mlflow|text/|generate.h$|mask_sampler.h$)" USES train
-  LINKS tactus::crc32c utf8proc::utf8proc)
+  LINKS tactus::crc32c)
 tactus_layer(algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms
   WITHOUT "/algorithms/(text/|distillation.h$)" USES train)
 
 tactus_library(engine tactus_engine
   core config ops weights distributed data optim checkpoint train callbacks algorithms)
+if(TACTUS_MPI)
+  tactus_layer(mpi TORCH FOLDERS ${CMAKE_CURRENT_SOURCE_DIR}/distributed/mpi USES distributed
+    LINKS tactus::mpi)
+  tactus_module(mpi engine)
+endif()
+if(TACTUS_ENGINE_ONLY)
+  return()
+endif()
 
 # The rest, which knows text, networks, and other programs' files and servers.
 tactus_layer(nn TORCH USES data distributed)
-tactus_layer(formats USES weights LINKS tactus::crc32c tactus::zip)
+tactus_layer(formats USES weights LINKS tactus::crc32c tactus::protobuf tactus::zip)
 tactus_layer(storage WITHOUT /storage/s3/ USES core LINKS tactus::curl)
 tactus_layer(remote USES checkpoint storage)
 tactus_layer(text WITHOUT /readers/arrow/ USES config data formats storage
@@ -67,12 +76,10 @@ add_dependencies(tactus_recipe tactus_interface_id)
 # Alone, so that another id compiles little again.
 set_source_files_properties(recipe/plugins/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-set_source_files_properties(core/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS TACTUS_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(standard/standard_registry.cpp PROPERTIES
   COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 # These have large libraries' headers to themselves.
-set_source_files_properties(cli/cli.cpp core/protobuf.cpp storage/http.cpp PROPERTIES
+set_source_files_properties(cli/cli.cpp formats/protobuf.cpp storage/http.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
@@ -83,12 +90,10 @@ target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 add_executable(tactus cli/main.cpp)
 target_link_libraries(tactus PRIVATE tactus::tactus)
 tactus_compile(tactus plain)
-
 if(TACTUS_MPI)
-  tactus_layer(mpi TORCH FOLDERS ${CMAKE_CURRENT_SOURCE_DIR}/distributed/mpi USES distributed
-    LINKS tactus::mpi)
-  tactus_module(mpi engine)
+  add_dependencies(tactus tactus_mpi_module)
 endif()
+
 # Apache Arrow brings some 70 libraries, so only a run that needs it loads it.
 if(TACTUS_HAS_PARQUET)
   tactus_layer(arrow FOLDERS text/readers/arrow USES text LINKS tactus::parquet)

@@ -16,6 +16,7 @@ PACKAGES = [
     *("catch2", "cli11", "fmt", "libhwy", "libstdcxx", "libutf8proc"),
     *("nlohmann_json", "pcre2", "spdlog", "tomlplusplus", "xxhash"),
     *("libabseil", "libcrc32c", "libprotobuf", "libzlib", "simdutf", "zlib", "zstd"),
+    *("libexif", "libjpeg-turbo", "libpng"),
 ]
 # Of Boost and ICU, only these and what they include are used.
 HEADERS = [
@@ -26,12 +27,16 @@ HEADERS = [
 ]
 LEFT_OUT = [
     *("bin/*", "share/doc/Catch2/*", "share/doc/pcre2/[!L]*", "share/man/*"),
+    *("lib/libexif.a", "lib/libjpeg*", "lib/libpng*.a", "lib/libturbojpeg.a", "share/locale/*"),
+    *("share/doc/libexif/*", "share/doc/libjpeg-turbo/[!L]*", "lib/cmake/libjpeg-turbo/*"),
     *("lib/libpcre2-16*", "lib/libpcre2-32*"),
     # Of Protocol Buffers, the runtime is used, and no generated code.
     *("lib/libprotobuf-lite*", "lib/libprotoc*", "lib/libupb*", "include/upb*"),
     *("include/google/protobuf/compiler/*", "include/google/protobuf/*.pb.h"),
     # These describe files that are left out, and PyTorch's CMake files would find them.
     "lib/cmake/protobuf/*",
+    # Highway's operations for other processors than x86.
+    *("include/hwy/ops/arm_*", "include/hwy/ops/[lprw]*"),
     # Boost's preprocessor with raised limits, and its workarounds for long-gone compilers.
     *("include/boost/preprocessor/*_512.hpp", "include/boost/preprocessor/*_1024.hpp"),
     "include/boost/mpl/aux_/preprocessed/[bdmn]*",

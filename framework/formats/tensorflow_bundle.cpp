@@ -10,7 +10,7 @@
 
 #include "core/byte_reader.h"
 #include "core/mapped_file.h"
-#include "core/protobuf.h"
+#include "formats/protobuf.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 

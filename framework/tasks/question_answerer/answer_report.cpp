@@ -7,10 +7,10 @@
 #include <cctype>
 #include <format>
 
-#include "core/unicode.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
 #include "tasks/question_answerer/answer_spans.h"
+#include "text/unicode.h"
 
 namespace tactus::tasks {
 namespace {

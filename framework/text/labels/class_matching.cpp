@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/strings.h"
-#include "core/unicode.h"
 #include "text/labels/labels.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 

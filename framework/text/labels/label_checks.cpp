@@ -7,10 +7,10 @@
 #include <set>
 
 #include "core/strings.h"
-#include "core/unicode.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "text/readers/class_cells.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "core/json.h"
 #include "core/strings.h"
-#include "core/unicode.h"
 #include "tactus/core/errors.h"
 #include "text/readers/class_cells.h"
 #include "text/readers/numbers.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 namespace {

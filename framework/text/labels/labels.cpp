@@ -8,11 +8,11 @@
 
 #include "core/printable.h"
 #include "core/strings.h"
-#include "core/unicode.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "text/labels/class_matching.h"
 #include "text/labels/label_checks.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/strings.h"
-#include "core/unicode.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include <format>
 
 #include "core/strings.h"
-#include "core/unicode.h"
 #include "tactus/core/log.h"
 #include "text/readers/numbers.h"
+#include "text/unicode.h"
 
 namespace tactus::detail {
 namespace {

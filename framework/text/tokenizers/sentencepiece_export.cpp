@@ -7,7 +7,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "core/protobuf.h"
+#include "formats/protobuf.h"
 
 namespace tactus::detail {
 namespace {

@@ -1,20 +1,16 @@
-#include "core/protobuf.h"
+#include "formats/protobuf.h"
 
 #include <google/protobuf/unknown_field_set.h>
 
-#include <bit>
-
 #include "core/byte_reader.h"
-#include "tactus/core/errors.h"
 
 namespace tactus::detail {
 
 using google::protobuf::UnknownField;
 using google::protobuf::UnknownFieldSet;
 
-ProtobufMessage::ProtobufMessage() : fields_(std::make_unique<UnknownFieldSet>()) {}
-
-ProtobufMessage::ProtobufMessage(std::string_view bytes) : ProtobufMessage() {
+ProtobufMessage::ProtobufMessage(std::string_view bytes)
+    : fields_(std::make_unique<UnknownFieldSet>()) {
   if (!fields_->ParseFromString(bytes)) throw Malformed("a message is damaged");
 }
 
@@ -44,36 +40,6 @@ std::vector<std::string_view> ProtobufMessage::repeated(int field) const {
     }
   }
   return all;
-}
-
-ProtobufMessage& ProtobufMessage::add(int field, std::int64_t value) {
-  fields_->AddVarint(field, value);
-  return *this;
-}
-
-ProtobufMessage& ProtobufMessage::add(int field, float value) {
-  fields_->AddFixed32(field, std::bit_cast<std::uint32_t>(value));
-  return *this;
-}
-
-ProtobufMessage& ProtobufMessage::add(int field, double value) {
-  fields_->AddFixed64(field, std::bit_cast<std::uint64_t>(value));
-  return *this;
-}
-
-ProtobufMessage& ProtobufMessage::add(int field, const std::string& value) {
-  fields_->AddLengthDelimited(field, value);
-  return *this;
-}
-
-ProtobufMessage& ProtobufMessage::add(int field, const ProtobufMessage& value) {
-  return add(field, value.serialized());
-}
-
-std::string ProtobufMessage::serialized() const {
-  std::string message;
-  if (!fields_->SerializeToString(&message)) throw Error("cannot serialize a protocol buffer");
-  return message;
 }
 
 }  // namespace tactus::detail

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,12 +11,11 @@ class UnknownFieldSet;
 
 namespace tactus::detail {
 
-/// The fields of a Protocol Buffers message, by number. Tactus uses a few fields of three large
+/// The fields of a Protocol Buffers message, by number. Tactus uses a few fields of two large
 /// schemas, so it generates no code. That also keeps libprotobuf's headers from LibTorch's, which
 /// in PyTorch's wheels come with those of another version.
 class ProtobufMessage {
  public:
-  ProtobufMessage();
   /// Throws Malformed.
   explicit ProtobufMessage(std::string_view bytes);
   ProtobufMessage(const ProtobufMessage&) = delete;
@@ -29,14 +27,6 @@ class ProtobufMessage {
   /// A string or a message, which lives as long as this one. It is empty if it is absent.
   std::string_view bytes(int field) const;
   std::vector<std::string_view> repeated(int field) const;
-
-  ProtobufMessage& add(int field, std::int64_t value);
-  ProtobufMessage& add(int field, float value);
-  ProtobufMessage& add(int field, double value);
-  ProtobufMessage& add(int field, const std::string& value);
-  ProtobufMessage& add(int field, const ProtobufMessage& value);
-  /// The fields are in the order in which they were added.
-  std::string serialized() const;
 
  private:
   std::unique_ptr<google::protobuf::UnknownFieldSet> fields_;
