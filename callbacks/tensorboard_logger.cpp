@@ -30,6 +30,18 @@ std::string as_code_block(const Attachment& attachment) {
   return "    " + detail::join(detail::split(text, '\n'), "\n    ");
 }
 
+std::string attachment_record(std::int64_t step, const std::string& tag,
+                              const Attachment& attachment) {
+  if (const auto* const image = std::get_if<LoggedImage>(&attachment)) {
+    return detail::image_record(unix_time(), step, tag, *image);
+  }
+  if (const auto* const histogram = std::get_if<LoggedHistogram>(&attachment)) {
+    if (histogram->counts.empty()) return {};
+    return detail::histogram_record(unix_time(), step, tag, *histogram);
+  }
+  return detail::text_record(unix_time(), step, tag, as_code_block(attachment));
+}
+
 }  // namespace
 
 void TensorBoardLoggerOptions::declare(OptionSet& options) {
@@ -61,8 +73,8 @@ void TensorBoardLogger::after_load(const State& state, Control& /*control*/) {
 void TensorBoardLogger::record(const Record& record, const State& state) {
   if (!file_) return;
   for (const auto& [key, attachment] : record.attachments) {
-    file_->write(detail::text_record(unix_time(), record.timestamp.batch,
-                                     detail::chart_name(record, key), as_code_block(attachment)));
+    file_->write(
+        attachment_record(record.timestamp.batch, detail::chart_name(record, key), attachment));
   }
   const bool is_step = record.kind == Record::Kind::Train;
   if (is_step && !options_.interval.includes_step(state, Event::BATCH_END)) return;

@@ -31,6 +31,15 @@ std::size_t hash_of(std::int64_t batch, const std::string& name, const json& val
   return std::hash<std::string>()(std::format("{} {} {}", batch, name, json_line(value)));
 }
 
+json table_of(const LoggedHistogram& histogram) {
+  json rows = json::array();
+  for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+    rows.push_back({histogram.edges[i], histogram.edges[i + 1], histogram.counts[i]});
+  }
+  if (histogram.not_finite > 0) rows.push_back({nullptr, nullptr, histogram.not_finite});
+  return {{"columns", {"from", "to", "count"}}, {"data", std::move(rows)}};
+}
+
 fs::path queue_in(const fs::path& folder) {
   create_folder(folder);
   return folder / kQueueFile;
@@ -96,15 +105,27 @@ void Queue::add_attachment(const std::string& name, std::int64_t batch,
     add_file(stem + "/" + valid_name(file->stem().string()) +
                  (file->has_extension() ? valid_name(file->extension().string()) : ""),
              *file);
+  } else if (const auto* const image = std::get_if<LoggedImage>(&attachment)) {
+    add_bytes(stem + ".png", image->png);
+  } else if (const auto* const histogram = std::get_if<LoggedHistogram>(&attachment)) {
+    append({{"artifact", stem + ".json"}, {"table", table_of(*histogram)}});
   } else {
     add_text(stem + ".txt", std::get<std::string>(attachment));
   }
 }
 
+std::string Queue::next_copy() const { return std::format("file-{}", file_.size()); }
+
+void Queue::add_bytes(const std::string& path, std::string_view bytes) {
+  const std::string copy = next_copy();
+  File(folder_ / copy, File::Mode::Overwrite).write(bytes);
+  append({{"artifact", path}, {"copy", copy}});
+}
+
 // A callback may write over its file before it is sent. Copying a large one would hold training up.
 void Queue::add_file(const std::string& path, const fs::path& file) {
   constexpr std::uintmax_t kLargestCopy = 16 << 20;
-  const std::string copy = std::format("file-{}", file_.size());
+  const std::string copy = next_copy();
   std::error_code error;
   if (fs::file_size(file, error) <= kLargestCopy &&
       fs::copy_file(file, folder_ / copy, fs::copy_options::overwrite_existing, error)) {

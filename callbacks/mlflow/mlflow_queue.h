@@ -34,6 +34,9 @@ class Queue {
   void add_attachment(const std::string& name, std::int64_t batch, const Attachment& attachment);
 
  private:
+  /// A name in the folder for what the next line refers to.
+  std::string next_copy() const;
+  void add_bytes(const std::string& path, std::string_view bytes);
   void add_file(const std::string& path, const std::filesystem::path& file);
   void append(const nlohmann::json& entry);
 

@@ -18,7 +18,7 @@ bool RunOutputs::contains(const std::string& name) const {
          matches_any({kOutputsFile, "run.json", "recipe.toml", "history.jsonl", "metrics.jsonl",
                       "train.log", "train-rank-[0-9]*.log", "*events.out.tfevents.*.tactus",
                       "traces/batch-[0-9]*.json", "mlflow/*/queue.jsonl", "mlflow/*/sent.json",
-                      "mlflow/*/file-[0-9]*"},
+                      "mlflow/*/file-[0-9]*", "logged_images/*.png"},
                      name);
 }
 

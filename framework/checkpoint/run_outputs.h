@@ -11,6 +11,8 @@ namespace tactus::detail {
 /// Names, one on each line, those that do not have one of Tactus's own names.
 inline constexpr const char* kOutputsFile = ".outputs";
 
+inline constexpr const char* kLoggedImagesFolder = "logged_images";
+
 class RunOutputs {
  public:
   explicit RunOutputs(const std::filesystem::path& run_dir);

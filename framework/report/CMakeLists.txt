@@ -1,4 +1,4 @@
-tactus_layer(report USES checkpoint config)
+tactus_layer(report USES checkpoint config LINKS tactus::simdutf)
 tactus_compile_alone(plotly.cpp)
 
 # ./run names the file. It is optional, as in the offline build.

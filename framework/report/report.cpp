@@ -93,7 +93,7 @@ json describe_run(const FoundRun& found, const Value& recipe) {
   run["name"] = found.name;
   run["marks"] = marks_of(found.path);
   run["scores"] = scores_of(scores, recipe);
-  run["attachments"] = attachments.to_json();
+  run["attachments"] = attachments.to_json(found.path);
   run["length"] = recipe.text_at("train.max_duration");
   if (const std::optional<MetricName> best = best_metric_of(recipe)) {
     run["best_metric"] = {{"evaluator", best->evaluator}, {"metric", best->metric}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -8,13 +9,14 @@
 
 namespace tactus::detail {
 
-/// Gathers logged texts, tables and files' paths from the lines of a metrics.jsonl. Of a key that
-/// is logged often it keeps evenly spaced ones and the last, and it cuts long ones short.
+/// Gathers all but the numbers from the lines of a metrics.jsonl. Of a key that is logged often it
+/// keeps evenly spaced entries and the last, and it cuts long ones short.
 class RunAttachments {
  public:
   void add(const nlohmann::json& line);
-  /// `{TITLE: [entry]}`. An entry is as in the file, with its `batch` and whether it `is_cut`.
-  nlohmann::json to_json() const;
+  /// `{TITLE: [entry]}`. An entry is as in the file, with its `batch` and whether it `is_cut`. An
+  /// image that is in the run's folder and fits has its bytes as `png`, in base64.
+  nlohmann::json to_json(const std::filesystem::path& run) const;
 
  private:
   struct History {

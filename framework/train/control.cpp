@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <format>
 
 #include "checkpoint/run_outputs.h"
@@ -7,6 +8,8 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/train/logger.h"
+#include "train/attachments/histogram.h"
+#include "train/attachments/image.h"
 #include "train/evaluation/inference_scope.h"
 #include "train/step/device_batch.h"
 
@@ -70,14 +73,38 @@ void Control::log_file(const std::string& key, const std::filesystem::path& file
   detail::record_output(data_.run_dir, file);
 }
 
+void Control::log_image(const std::string& key, const at::Tensor& image) {
+  const std::string checked = attachable(key, data_);
+  if (auto logged = detail::logged_image(key, image))
+    data_.logged.attach(checked, std::move(*logged));
+}
+
+void Control::log_histogram(const std::string& key, const at::Tensor& values, std::int64_t bins) {
+  data_.logged.attach(attachable(key, data_), detail::logged_histogram(key, values, bins));
+}
+
+void Control::set_learning_rate_scale(double scale) {
+  if (!std::isfinite(scale) || scale < 0) {
+    throw Error(
+        std::format("the learning rate's scale must be finite and at least 0, not {}", scale));
+  }
+  data_.step.set_scale(scale);
+}
+
 double Control::sum_over_processes(double value) {
   return data_.mesh.data->sum_numbers({value}).at(0);
+}
+
+std::vector<std::string> Control::gather_from_processes(const std::string& bytes) {
+  return data_.mesh.data->gather(bytes);
 }
 
 void Control::request_stop(const std::string& reason) {
   if (!data_.is_over()) log::info("Stopping early: {}", reason);
   data_.requests.request_stop();
 }
+
+void Control::request_pause() { data_.requests.request_pause(); }
 
 void Control::request_save() { data_.requests.request_save(); }
 

@@ -36,6 +36,7 @@ const std::vector<at::Tensor>& State::loss_sums() const { return data_.pass.loss
 std::vector<at::Tensor>& State::loss_sums() { return data_.pass.loss_sums; }
 double State::loss() const { return results().loss().value(); }
 double State::learning_rate() const { return results().learning_rate(); }
+double State::learning_rate_scale() const { return results().scale(); }
 std::int64_t State::skipped_steps() const { return data_.step.skipped(); }
 const std::vector<std::string>& State::evaluator_names() const {
   return data_.evaluations.evaluator_names();

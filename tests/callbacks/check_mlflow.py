@@ -42,6 +42,7 @@ callbacks = [
   {{type = "checkpoint_saver", interval = "50ba"}},
   {{type = "optimizer_monitor", interval = "1ba"}},
   {{type = "chatterer"}},
+  {{type = "painter"}},
 ]
 
 [model]
@@ -124,6 +125,12 @@ def check_artifacts(client, run):
         assert file.suffix == ".bin" and file.read_bytes() == b"\0\xff" + str(batch).encode()
         table = json.loads((folder / f"eval/table/batch-{batch}.json").read_text())
         assert table == {"columns": ["batch", "text"], "data": [[str(batch), 'a "b"\n']]}
+        picture = (folder / f"eval/picture/batch-{batch}.png").read_bytes()
+        (kept,) = Path("run/logged_images").glob(f"picture-{batch}-*.png")
+        assert picture.startswith(b"\x89PNG") and picture == kept.read_bytes()
+        spread = json.loads((folder / f"eval/spread/batch-{batch}.json").read_text())
+        middle = batch + 11.5
+        assert spread["data"] == [[batch, middle, 12], [middle, batch + 23, 12], [None, None, 1]]
     tables = json.loads(run.data.tags["mlflow.loggedArtifacts"])
     assert tables.count({"path": "eval/table/batch-50.json", "type": "table"}) == 1
 

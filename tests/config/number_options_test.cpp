@@ -3,6 +3,7 @@
 #include "config/toml.h"
 #include "support/workspace.h"
 #include "tactus/config/options.h"
+#include "tactus/core/errors.h"
 
 namespace tactus::test {
 namespace {

@@ -57,6 +57,18 @@ TEST_CASE_METHOD(Project, "one rank's request to stop stops all") {
   CHECK(metrics_of("run").back()["batch"] == 6);
 }
 
+TEST_CASE_METHOD(Project, "the first rank's scale of the rate is that of all, or the job ends") {
+  const Strings sharded = {"distributed.zero_stage=1"};
+  const Strings scaler = {"callbacks.lone_scaler.too_late=false"};
+  train_on(2, sharded + scaler, "sabotaged");
+  train_on(1, scaler + Strings{"run.dir=alone"}, "sabotaged");
+  check_same_metrics("run", "alone");
+
+  const Outcome outcome = sabotaged_job({"run.dir=late", "callbacks.lone_scaler.too_late=true"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("the processes have stepped at different rates"));
+}
+
 TEST_CASE_METHOD(Project, "a NaN on one rank is skipped or rolled back by all") {
   const Strings settings =
       sabotage("poison") +

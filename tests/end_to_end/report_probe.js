@@ -18,6 +18,8 @@
 
   draw();
   const seen = { ranked: names(), raw: curves(), latest: cells() };
+  seen.bars = [...all(".bars")[0].children].map((bin) => `${bin.title}, ${bin.firstChild.style.height}`);
+  const pictures = all(".cards img");
   Plotly.Fx.hover(loss, [{ curveNumber: 0, pointNumber: 0 }]);
   seen.hover = document.querySelector(".hovertext").textContent;
   all("#runs button").find((button) => button.textContent === "optimizer.lr").click();
@@ -29,6 +31,9 @@
   all("#runs tbody input")[0].click();
   draw();
   seen.shown = curves().length;
-  seen.markup = all("main :is(img, a[href], b, script)").length;
-  dump(`seen: ${JSON.stringify(seen)}\n`);
+  seen.markup = all("main :is(img:not([src^=data]), a[href], b, script)").length;
+  addEventListener("load", () => {
+    seen.pictures = pictures.map((picture) => picture.naturalWidth);
+    dump(`seen: ${JSON.stringify(seen)}\n`);
+  });
 })();

@@ -29,6 +29,13 @@ Strings marks_in(const nlohmann::json& run) {
 
 constexpr const char* kMarkup = "<img src=x><a href='x'><b>%{x}&amp;";
 
+// A PNG of a black pixel and a white one.
+constexpr std::string_view kTwoDots(
+    "\x89\x50\x4e\x47\x0d\x0a\x1a\x0a\x00\x00\x00\x0d\x49\x48\x44\x52\x00\x00\x00\x02\x00\x00\x00"
+    "\x01\x08\x00\x00\x00\x00\xd1\x49\x20\x56\x00\x00\x00\x0b\x49\x44\x41\x54\x78\x9c\x63\x60\xf8"
+    "\x0f\x00\x01\x02\x01\x00\x42\xbe\xbc\x68\x00\x00\x00\x00\x49\x45\x4e\x44\xae\x42\x60\x82",
+    68);
+
 // Three steps, each with the loss `first_loss` - batch, and an evaluation before and after each.
 void write_scored_run(const fs::path& run, const std::string& recipe, double first_loss,
                       const std::vector<nlohmann::json>& scores) {
@@ -44,8 +51,11 @@ void write_scored_run(const fs::path& run, const std::string& recipe, double fir
     }
     line["matrix"] = {{"columns", Strings{kMarkup}},
                       {"rows", std::vector<Strings>{Strings{kMarkup + std::to_string(batch)}}}};
+    line["picture"] = {{"image", "logged_images/dots.png"}, {"width", 2}, {"height", 1}};
+    line["spread"] = {{"edges", {0, 0.5, 1}}, {"counts", {batch, 6}}, {"not_finite", 1}};
     lines += line.dump() + "\n";
   }
+  write(run / "logged_images/dots.png", std::string(kTwoDots));
   write(run / "metrics.jsonl", lines);
   write(run / "recipe.toml", recipe);
 }
@@ -147,6 +157,27 @@ TEST_CASE_METHOD(Workspace, "a report keeps a bounded number of logged texts, an
   CHECK(notes.back()["text"] == "1001");
 }
 
+TEST_CASE_METHOD(Workspace, "a report holds only its run's own images, and the newest that fit") {
+  write("run/logged_images/large.png", std::string(5 << 20, 'x'));
+  write("run/notes.png", "mine");
+  std::string lines;
+  for (const char* const file :
+       {"logged_images/large.png", "logged_images/large.png", "notes.png"}) {
+    const nlohmann::json line = {{"kind", "event"},
+                                 {"batch", lines.size()},
+                                 {"token", 0},
+                                 {"seconds", 0},
+                                 {"key", {{"image", file}, {"width", 1}}}};
+    lines += line.dump() + "\n";
+  }
+  write("run/metrics.jsonl", lines);
+  const nlohmann::json images = report_of({"run"})["runs"][0]["attachments"]["key"];
+  REQUIRE(images.size() == 3);
+  CHECK_FALSE(images[0].contains("png"));
+  CHECK(images[1].value("png", "").substr(0, 4) == "eHh4");
+  CHECK_FALSE(images[2].contains("png"));
+}
+
 TEST_CASE_METHOD(Workspace, "in a browser a report sorts, smooths, and keeps users' text as text") {
   write_scored_run(fs::path("all") / kMarkup, "optimizer.lr = 1e-5", 9, {9, 8, 7, 6});
   write_scored_run("all/b", "optimizer.lr = 0.001", 5, {9, 3, 2, 4});
@@ -162,6 +193,8 @@ TEST_CASE_METHOD(Workspace, "in a browser a report sorts, smooths, and keeps use
   CHECK(seen["earliest"][0] == kMarkup + std::string("0"));
   CHECK(seen["hover"] == kMarkup + std::string("8 at batch 1"));
   CHECK(seen["markup"] == 0);
+  CHECK(seen["pictures"] == nlohmann::json{2, 2});
+  CHECK(seen["bars"] == Strings{"0 to 0.5: 3, 50%", "0.5 to 1: 6, 100%"});
 }
 
 TEST_CASE_METHOD(Project,

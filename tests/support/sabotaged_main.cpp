@@ -1,7 +1,8 @@
-// The program with an algorithm that makes one process go wrong in one step, and a callback that
-// logs what is hard to pass on.
+// The program with an algorithm that makes one process go wrong in one step, and callbacks that
+// log what is hard to pass on or that scale the rate in one process.
 #include <ATen/ATen.h>
 
+#include <cmath>
 #include <csignal>
 #include <fstream>
 #include <limits>
@@ -91,11 +92,43 @@ class Chatterer : public Callback {
   }
 };
 
+class Painter : public Callback {
+  void eval_end(const State& state, Control& control) override {
+    const at::Tensor bytes = (at::arange(24) + state.timestamp().batch).to(at::kByte);
+    control.log_image("picture", bytes.view({3, 2, 4}));
+    control.log_histogram("spread", at::cat({bytes.to(at::kFloat), at::full({1}, NAN)}), 2);
+  }
+};
+
+class LoneScaler : public Callback {
+ public:
+  struct Options {
+    bool too_late = false;
+
+    void declare(OptionSet& options) {
+      options.add("too_late", too_late, "After they have agreed.");
+    }
+  };
+
+  explicit LoneScaler(const Options& options)
+      : event_(options.too_late ? Event::BEFORE_DATALOADER : Event::BATCH_END) {}
+
+  void on_event(Event event, const State& state, Control& control) override {
+    if (event != event_ || state.rank() > 0 || state.timestamp().batch != 3) return;
+    control.set_learning_rate_scale(0.25);
+  }
+
+ private:
+  Event event_;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   Registry registry = standard_registry();
   registry.algorithms.add<Saboteur>("saboteur", "Makes one process go wrong.");
   registry.callbacks.add<Chatterer>("chatterer", "Logs awkward things at each evaluation.");
+  registry.callbacks.add<Painter>("painter", "Logs an image and a histogram at each evaluation.");
+  registry.callbacks.add<LoneScaler>("lone_scaler", "Scales the rate in the first process only.");
   return run_cli(argc, argv, registry);
 }

@@ -17,7 +17,7 @@ struct TensorBoardLoggerOptions {
   void declare(OptionSet& options);
 };
 
-/// Writes every record as scalars for TensorBoard, with the batch count as their step.
+/// Writes every record for TensorBoard, with the batch count as their step.
 class TensorBoardLogger final : public Logger {
  public:
   using Options = TensorBoardLoggerOptions;

@@ -113,6 +113,8 @@ class State {
   double loss() const;
   /// The latest step's learning rate, from BATCH_START on.
   double learning_rate() const;
+  /// What Control::set_learning_rate_scale() last set; at first 1.
+  double learning_rate_scale() const;
   /// The steps that advanced the clock but not the weights. On a GPU it may lag by one step.
   std::int64_t skipped_steps() const;
 
@@ -149,11 +151,23 @@ class Control {
   void log_text(const std::string& key, std::string text);
   void log_table(const std::string& key, LoggedTable table);
   void log_file(const std::string& key, const std::filesystem::path& file);
+  /// A picture [H, W] or [C, H, W], or a batch [N, C, H, W] as a grid, with 1, 3 or 4 channels of
+  /// bytes or of floats from 0 to 1. An empty tensor logs nothing. It waits for a GPU.
+  void log_image(const std::string& key, const at::Tensor& image);
+  /// The distribution of a tensor's elements, in equal bins. It waits for a GPU.
+  void log_histogram(const std::string& key, const at::Tensor& values, std::int64_t bins = 64);
+  /// Multiplies the schedule's rates by `scale`, from the next BATCH_START on. Checkpoints carry
+  /// it. Call it in every process; from BATCH_END to a *_CHECKPOINT, the first alone will do.
+  void set_learning_rate_scale(double scale);
   /// Every process must call it, so not at the events of a microbatch or an evaluation's batch.
   /// Processes that split one model by tensor parallelism see the same samples, and count once.
   double sum_over_processes(double value);
+  /// Each process's bytes, by rank. The rules of sum_over_processes() hold.
+  std::vector<std::string> gather_from_processes(const std::string& bytes);
   /// Ends training after the current batch, with the usual last evaluation and checkpoint.
   void request_stop(const std::string& reason);
+  /// Makes fit() return after the current batch, as Trainer::pause() does.
+  void request_pause();
   /// Makes every saver write at the next *_CHECKPOINT event.
   void request_save();
   /// Keeps the submodules whose names match in eval mode while the rest trains. It is an
