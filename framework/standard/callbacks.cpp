@@ -5,11 +5,13 @@
 #include "tactus/callbacks/early_stopper.h"
 #include "tactus/callbacks/eval_mode_holder.h"
 #include "tactus/callbacks/generate.h"
+#include "tactus/callbacks/lr_finder.h"
 #include "tactus/callbacks/mask_sampler.h"
 #include "tactus/callbacks/memory_monitor.h"
 #include "tactus/callbacks/mlflow_logger.h"
 #include "tactus/callbacks/optimizer_monitor.h"
 #include "tactus/callbacks/profiler.h"
+#include "tactus/callbacks/reduce_on_plateau.h"
 #include "tactus/callbacks/speed_monitor.h"
 #include "tactus/callbacks/tensorboard_logger.h"
 #include "tactus/callbacks/threshold_stopper.h"
@@ -26,6 +28,10 @@ void add_callbacks(Catalog<Callback>& all) {
   all.add<ActivationMonitor>("activation_monitor", "Logs statistics of activations.");
   all.add<EarlyStopper>("early_stopper", "Ends training when a metric has stopped improving.");
   all.add<ThresholdStopper>("threshold_stopper", "Ends training when a metric is good enough.");
+  all.add<ReduceOnPlateau>("reduce_on_plateau",
+                           "Lowers the learning rate when a metric has stopped improving.");
+  all.add<LrFinder>("lr_finder",
+                    "Tries rising learning rates in place of training, and suggests one.");
   all.add<EvalModeHolder>("eval_mode_guard",
                           "Holds submodules in eval mode while the rest trains.");
   all.add<MaskSampler>("mask_sampler", "Shows how the model fills in the masks of a few texts.");
