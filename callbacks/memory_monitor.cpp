@@ -25,10 +25,6 @@ void MemoryMonitorOptions::declare(OptionSet& options) {
   options.add("interval", interval, "How often to report.");
 }
 
-void MemoryMonitor::init(const State& state, Control& /*control*/) {
-  if (state.device().is_cpu()) ops::install_counting_allocator();
-}
-
 void MemoryMonitor::batch_end(const State& state, Control& control) {
   if (!options_.interval.includes_step(state, Event::BATCH_END)) return;
   std::ifstream status("/proc/self/status");

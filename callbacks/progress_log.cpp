@@ -32,7 +32,9 @@ std::string clock_text(double seconds) {
 std::string ProgressLog::summary(const State& state) const {
   const Timestamp& now = state.timestamp();
   const double fraction = fraction_done(state.progress());
-  std::string text = std::format("{:3}%  batch {}", static_cast<int>(100 * fraction), now.batch);
+  const bool is_endless = state.progress().is_endless();
+  std::string text = is_endless ? "" : std::format("{:3}%  ", static_cast<int>(100 * fraction));
+  text += std::format("batch {}", now.batch);
   if (mean_loss_) text += std::format("  loss {:.4f}", *mean_loss_);
   const double seconds = now.seconds() - start_.seconds();
   if (seconds <= 0 || fraction <= start_fraction_) return text;
@@ -40,9 +42,10 @@ std::string ProgressLog::summary(const State& state) const {
   const bool in_tokens = now.token > 0;
   const auto done =
       static_cast<double>(in_tokens ? now.token - start_.token : now.sample - start_.sample);
-  return std::format("{}  {} {}/s  {} left", text,
-                     detail::with_commas(std::llround(done / seconds)),
-                     in_tokens ? "tok" : "samples",
+  text += std::format("  {} {}/s", detail::with_commas(std::llround(done / seconds)),
+                      in_tokens ? "tok" : "samples");
+  if (is_endless) return text;
+  return std::format("{}  {} left", text,
                      clock_text(seconds * (1 - fraction) / (fraction - start_fraction_)));
 }
 
@@ -50,7 +53,10 @@ void ProgressLog::draw_bar(const State& state) {
   const auto now = std::chrono::steady_clock::now();
   if (now - drawn_at_ < kRedrawPeriod) return;
   drawn_at_ = now;
-  if (detail::status_line_width() > 0) {
+  if (detail::status_line_width() == 0) return;
+  if (state.progress().is_endless()) {
+    detail::set_status_line(summary(state).substr(0, detail::status_line_width() - 1));
+  } else {
     detail::show_bar(fraction_done(state.progress()), summary(state));
   }
 }

@@ -21,7 +21,6 @@ class MemoryMonitor final : public Callback {
   explicit MemoryMonitor(const Options& options = {}) : options_(validated(options)) {}
 
  private:
-  void init(const State& state, Control& control) override;
   void batch_end(const State& state, Control& control) override;
 
   Options options_;
