@@ -87,7 +87,8 @@ class ForeignLoader {
     add(steps, ".step");
 
     const TensorMap whole = run_.data.optimizer->state();
-    if (std::ranges::none_of(whole, [&](const auto& entry) {
+    if (run_.data.optimizer->can_load_state() ||
+        std::ranges::none_of(whole, [&](const auto& entry) {
           return entry.first.ends_with(".exp_avg_sq") && stored.contains(entry.first);
         })) {
       throw InputError(options_.from.string() +

@@ -6,6 +6,8 @@
 #include "checkpoint/shard_files.h"
 #include "checkpoint/snapshot.h"
 #include "core/json.h"
+#include "core/strings.h"
+#include "optim/lazy_state.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saved_state.h"
 #include "train/adapter.h"
@@ -57,6 +59,34 @@ std::vector<std::string> optimizer_ignores(std::vector<std::string> names,
   return names;
 }
 
+void restore_optimizer(RunContext& run, const Stepper& stepper,
+                       const std::filesystem::path& checkpoint,
+                       const std::vector<std::string>& ignore, bool strict) {
+  Optimizer& optimizer = *run.data.optimizer;
+  const Parallelism& parallelism = run.data.parallelism();
+  const std::filesystem::path file = checkpoint / kOptimizerFile;
+  TensorMap stored = stepper.own_optimizer_state(read_stored_tensors(checkpoint, kOptimizerFile));
+  std::erase_if(stored, [&](const auto& entry) { return matches_any(ignore, entry.first); });
+
+  if (optimizer.can_load_state()) {
+    const Partition of_stored = parallelism.updates().of_state(stored);
+    TensorMap parts;
+    for (const auto& [name, whole] : stored)
+      parts[name] = of_stored.part_of(name, whole, c10::kCPU);
+    try {
+      optimizer.load_state(parts);
+    } catch (const InputError& error) {
+      throw InputError(std::format("{} does not fit this run: {}", file.string(), error.what()));
+    }
+  } else {
+    make_lazy_state(optimizer, parallelism.tensors_to_update(), stored);
+  }
+  const TensorMap state = stepper.own_optimizer_state(optimizer.state());
+  const Partition of_state = parallelism.updates().of_state(state);
+  check_fit(compare_weights(of_state.whole_shapes(state), stored, ignore), file, strict);
+  if (!optimizer.can_load_state()) of_state.load(state, stored);
+}
+
 }  // namespace
 
 void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file, bool strict) {
@@ -102,14 +132,8 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
             options.strict);
 
   if (with_optimizer) {
-    const TensorMap state = stepper.own_optimizer_state(run.data.optimizer->state());
-    const TensorMap stored =
-        stepper.own_optimizer_state(read_stored_tensors(checkpoint, kOptimizerFile));
-    const std::vector<std::string> ignore = optimizer_ignores(options.ignore, result.mismatch);
-    const Partition of_state = run.data.parallelism().updates().of_state(state);
-    check_fit(compare_weights(of_state.whole_shapes(state), stored, ignore),
-              checkpoint / kOptimizerFile, options.strict);
-    of_state.load(state, stored, ignore);
+    restore_optimizer(run, stepper, checkpoint, optimizer_ignores(options.ignore, result.mismatch),
+                      options.strict);
   }
   partition.load(weights, stored_weights, options.ignore);
   run.data.model_state.averages().clear();

@@ -27,7 +27,13 @@ class Optimizer {
   virtual double learning_rate() const = 0;
   /// The optimizer's live tensors. Saving copies from them, and loading copies into them.
   /// Name those of a parameter "PARAMETER.KIND", so that they follow it between processes.
+  /// It may make a parameter's state in the first step in which that has a gradient.
   virtual TensorMap state() const = 0;
+
+  /// Whether it has load_state(). Then state() may give copies, and change its form at any step.
+  virtual bool can_load_state() const { return false; }
+  /// Replaces all its state by what state() once gave. The tensors are its own, and on the CPU.
+  virtual void load_state(const TensorMap& /*stored*/) {}
 
   /// It is told after attach() which parameters belong to normalisation layers.
   virtual void set_norms(const std::set<std::string>& /*parameters*/) {}
