@@ -9,6 +9,7 @@
 
 #include "core/strings.h"
 #include "distributed/partition.h"
+#include "optim/parameter_patterns.h"
 #include "tactus/core/errors.h"
 
 namespace tactus {
@@ -30,18 +31,10 @@ std::vector<std::string> usual_no_decay_patterns() {
 }
 
 void GroupedOptimizer::check_patterns(const TensorMap& parameters) const {
-  std::vector<std::string> names;
-  for (const auto& [name, parameter] : parameters) names.push_back(name);
-  const auto check = [&](std::string_view key, const std::string& pattern) {
-    if (std::ranges::any_of(names, [&](const auto& name) { return matches(pattern, name); })) {
-      return;
-    }
-    throw InputError(std::format("optimizer.{}: \"{}\" matches no parameter; the model has {}", key,
-                                 pattern, brief_list(names)));
-  };
-  std::vector<std::string> unclaimed = names;
+  std::vector<std::string> unclaimed;
+  for (const auto& [name, parameter] : parameters) unclaimed.push_back(name);
   for (const ParameterGroup& group : groups_) {
-    for (const std::string& pattern : group.match) check("groups", pattern);
+    check_each_matches(group.match, parameters, "optimizer.groups");
     if (std::erase_if(unclaimed,
                       [&](const auto& name) { return matches_any(group.match, name); }) == 0) {
       throw InputError(
@@ -51,7 +44,8 @@ void GroupedOptimizer::check_patterns(const TensorMap& parameters) const {
   }
   const std::vector<std::string> usual = usual_no_decay_patterns();
   for (const std::string& pattern : no_decay_) {
-    if (std::ranges::find(usual, pattern) == usual.end()) check("no_decay", pattern);
+    if (std::ranges::find(usual, pattern) != usual.end()) continue;
+    check_each_matches({pattern}, parameters, "optimizer.no_decay");
   }
 }
 
