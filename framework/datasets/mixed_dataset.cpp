@@ -68,6 +68,19 @@ TensorMap joined(const std::vector<Batch>& samples, TensorMap Batch::* kind) {
   return whole;
 }
 
+Batch batch_from(const std::vector<Batch>& samples) {
+  Batch batch{.per_token = joined(samples, &Batch::per_token),
+              .per_sample = joined(samples, &Batch::per_sample)};
+  for (const Batch& sample : samples) {
+    batch.origins.push_back(sample.origins.empty() ? SampleOrigin() : sample.origins[0]);
+    batch.details.insert(batch.details.end(), sample.details.begin(), sample.details.end());
+    if (sample.offsets.empty()) continue;
+    if (batch.offsets.empty()) batch.offsets = {0};
+    batch.offsets.push_back(batch.tokens() + sample.tokens());
+  }
+  return batch;
+}
+
 }  // namespace
 
 void MixedDatasetOptions::Source::declare(OptionSet& options) {
@@ -170,20 +183,33 @@ std::int64_t MixedDataset::tokens_in(std::int64_t index) const {
 }
 
 Batch MixedDataset::load(std::span<const std::int64_t> indices) const {
+  return load_for({.indices = indices});
+}
+
+Batch MixedDataset::load_for(const SampleRequest& request) const {
   std::vector<Batch> samples;
-  Batch batch;
+  for (std::size_t i = 0; i < request.indices.size(); ++i) {
+    const auto [data, own] = find(request.indices[i]);
+    SampleRequest one = request;
+    one.indices = {&own, 1};
+    if (!request.keys.empty()) one.keys = request.keys.subspan(i, 1);
+    samples.push_back(data->load_for(one));
+  }
+  return batch_from(samples);
+}
+
+Batch MixedDataset::load_labels(std::span<const std::int64_t> indices) const {
+  std::vector<Batch> samples;
   for (const std::int64_t index : indices) {
     const auto [data, own] = find(index);
-    const Batch& sample = samples.emplace_back(data->load({&own, 1}));
-    batch.origins.push_back(sample.origins.empty() ? SampleOrigin() : sample.origins[0]);
-    batch.details.insert(batch.details.end(), sample.details.begin(), sample.details.end());
-    if (sample.offsets.empty()) continue;
-    if (batch.offsets.empty()) batch.offsets = {0};
-    batch.offsets.push_back(batch.tokens() + sample.tokens());
+    samples.push_back(data->load_labels({&own, 1}));
   }
-  batch.per_token = joined(samples, &Batch::per_token);
-  batch.per_sample = joined(samples, &Batch::per_sample);
-  return batch;
+  return batch_from(samples);
+}
+
+std::string MixedDataset::describe_sample(std::int64_t index) const {
+  const auto [data, own] = find(index);
+  return data->describe_sample(own);
 }
 
 std::vector<SourceSummary> MixedDataset::source_summaries() const {

@@ -1,4 +1,5 @@
 #include "recipe/data_components.h"
+#include "recipe/image_data.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
 
@@ -60,6 +61,8 @@ void add_datasets(Catalog<Dataset, DataBlueprint>& datasets) {
   datasets.add<TextData<Chat>>("chat",
                                "Records of messages, or of a prompt and its completion, as in "
                                "ShareGPT and Alpaca. Only answers are learnt.");
+  datasets.add<ImageData>("images",
+                          "JPEG and PNG, in a folder for each class, a tar archive or Parquet.");
   datasets.add<MixedData>("mix", "Several sources, in proportion to their weights.");
   datasets.set_default("text");
 }

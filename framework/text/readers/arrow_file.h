@@ -15,8 +15,9 @@ enum class ArrowContainer : std::uint8_t { None, Parquet, File, Stream };
 ArrowContainer arrow_container_of(const std::filesystem::path& path);
 
 /// `AsRecorded` gives back the JSON that a table was made from: a value of the JSON type is parsed,
-/// and a struct lacks the null fields that its column has only for other rows.
-enum class ArrowValues : std::uint8_t { AsStored, AsRecorded };
+/// and a struct lacks the null fields that its column has only for other rows. Those two take
+/// bytes for text where they can, and otherwise leave them out; `WithBytes` keeps them.
+enum class ArrowValues : std::uint8_t { AsStored, AsRecorded, WithBytes };
 
 /// A file of Parquet, or of Arrow's stream or random-access format. Any fault is an InputError.
 class ArrowFile {

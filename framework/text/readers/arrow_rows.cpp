@@ -2,11 +2,9 @@
 #include <format>
 #include <set>
 
-#include "core/json.h"
 #include "core/strings.h"
-#include "core/supported_settings.h"
 #include "tactus/core/errors.h"
-#include "text/readers/arrow_file.h"
+#include "text/readers/arrow_features.h"
 #include "text/readers/chat_columns.h"
 #include "text/readers/record_fields.h"
 #include "text/readers/row_formats.h"
@@ -60,32 +58,6 @@ class ColumnFinder {
   std::vector<std::string> names_;
   std::set<std::string> needed_;
 };
-
-// `datasets` writes the type of a list as [item] or as {"feature": item}.
-json item_type(json type) {
-  while (type.is_array() ? !type.empty() : type.contains("_type") && type.contains("feature")) {
-    type = json(type.is_array() ? type[0] : type["feature"]);
-  }
-  return type;
-}
-
-std::shared_ptr<const std::vector<std::string>> class_names_of(const ArrowFile& file,
-                                                               const std::string& file_name,
-                                                               const std::string& path) {
-  const std::string metadata = file.metadata("huggingface");
-  if (metadata.empty()) return nullptr;
-  const std::string place = file_name + ": its \"huggingface\" metadata";
-  json type = member(member(parse_json(metadata, place), "info"), "features");
-  for (const std::string& step : type.contains(path) ? std::vector{path} : split(path, '.')) {
-    if (type.contains(step) || !parse_integer(step)) type = item_type(member(type, step));
-  }
-  const json names = member(type, "names");
-  if (member(type, "_type") != "ClassLabel" || !names.is_array()) return nullptr;
-  if (!std::ranges::all_of(names, &json::is_string)) {
-    throw InputError(place + " has a class whose name is no text");
-  }
-  return std::make_shared<std::vector<std::string>>(names.get<std::vector<std::string>>());
-}
 
 }  // namespace
 

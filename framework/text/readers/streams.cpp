@@ -38,17 +38,22 @@ class TarReader {
     check(archive_read_open(archive_.get(), this, nullptr, supply, nullptr));
   }
 
-  void for_each_member(const StreamVisitor& visit) {
+  void for_each_member(const StreamVisitor& visit, const StreamVisitor& on_link) {
     archive_entry* entry = nullptr;
     while (check(archive_read_next_header(archive_.get(), &entry)) != ARCHIVE_EOF) {
       const char* const name = archive_entry_pathname(entry);
       const std::filesystem::path path = name != nullptr ? name : "?";
-      if (archive_entry_filetype(entry) != AE_IFREG || path.filename().string().starts_with('.')) {
-        continue;
+      if (path.filename().string().starts_with('.')) continue;
+      const Stream member{std::format("{}({})", stream_.name, path.string()), path,
+                          std::bind_front(&TarReader::read_member, this)};
+      const bool is_link =
+          archive_entry_hardlink(entry) != nullptr || archive_entry_filetype(entry) == AE_IFLNK;
+      if (is_link && on_link) {
+        on_link(member);
+      } else if (archive_entry_filetype(entry) == AE_IFREG) {
+        if (archive_entry_sparse_count(entry) > 0) fail(path.string() + " is sparse");
+        visit(member);
       }
-      if (archive_entry_sparse_count(entry) > 0) fail(path.string() + " is sparse");
-      visit({std::format("{}({})", stream_.name, path.string()), path,
-             std::bind_front(&TarReader::read_member, this)});
     }
     // To the end, so that a decompressor gets to its checksum.
     while (stream_.read(buffer_) > 0) {
@@ -96,16 +101,16 @@ class TarReader {
   std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(), archive_read_free};
 };
 
-void for_each_member(const Stream& tar, const StreamVisitor& visit) {
-  TarReader(tar).for_each_member(visit);
+void for_each_member(const Stream& tar, const StreamVisitor& visit, const StreamVisitor& on_link) {
+  TarReader(tar).for_each_member(visit, on_link);
 }
 #else
-void for_each_member(const Stream& tar, const StreamVisitor&) {
+void for_each_member(const Stream& tar, const StreamVisitor&, const StreamVisitor&) {
   fail_lacking("libarchive", tar.name);
 }
 #endif
 
-void unpack(Stream stream, const StreamVisitor& visit, int depth) {
+void unpack(Stream stream, const StreamVisitor& visit, const StreamVisitor& on_link, int depth) {
   constexpr int kDeepest = 4;
   constexpr std::size_t kTarBlock = 512;
   constexpr std::size_t kTarMagicAt = 257;
@@ -115,10 +120,11 @@ void unpack(Stream stream, const StreamVisitor& visit, int depth) {
   // Parallel zstd begins with a frame that is to be skipped.
   if (is_gzip || head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18")) {
     stream.read = (is_gzip ? gunzipped : unzstd)(std::move(stream.read), stream.name);
-    unpack(std::move(stream), visit, depth + 1);
+    unpack(std::move(stream), visit, on_link, depth + 1);
   } else if (head.find("ustar", kTarMagicAt) == kTarMagicAt &&
              head.find('\0') != std::string::npos) {
-    for_each_member(stream, [&](const Stream& member) { unpack(member, visit, depth + 1); });
+    for_each_member(
+        stream, [&](const Stream& member) { unpack(member, visit, on_link, depth + 1); }, on_link);
   } else if (head.starts_with("PAR1\x15") || head.starts_with("\xFF\xFF\xFF\xFF") ||
              head.starts_with(std::string_view("ARROW1\0", 7))) {
     throw InputError(stream.name +
@@ -138,8 +144,8 @@ void unpack(Stream stream, const StreamVisitor& visit, int depth) {
 
 std::string first_text(Stream& stream) { return readable_start(peek(stream.read, 1 << 16)); }
 
-void for_each_stream(Stream stream, const StreamVisitor& visit) {
-  unpack(std::move(stream), visit, 0);
+void for_each_stream(Stream stream, const StreamVisitor& visit, const StreamVisitor& on_link) {
+  unpack(std::move(stream), visit, on_link, 0);
 }
 
 }  // namespace tactus::detail

@@ -19,7 +19,8 @@ struct Stream {
 std::string first_text(Stream& stream);
 
 /// Undoes gzip, zstd and tar, which it tells by their first bytes, and visits what is inside.
-/// Hidden members are passed over.
-void for_each_stream(Stream stream, const std::function<void(const Stream&)>& visit);
+/// Hidden members are passed over. `on_link` hears of those that are links, and have no bytes.
+void for_each_stream(Stream stream, const std::function<void(const Stream&)>& visit,
+                     const std::function<void(const Stream&)>& on_link = {});
 
 }  // namespace tactus::detail

@@ -51,6 +51,9 @@ class MixedDataset final : public Dataset {
 
   std::int64_t size() const override { return ends_.back(); }
   Batch load(std::span<const std::int64_t> indices) const override;
+  Batch load_for(const SampleRequest& request) const override;
+  Batch load_labels(std::span<const std::int64_t> indices) const override;
+  std::string describe_sample(std::int64_t index) const override;
   std::int64_t tokens_in(std::int64_t index) const override;
   std::string fingerprint() const override;
   std::vector<std::string> class_names() const override { return parts_[0].data->class_names(); }

@@ -34,6 +34,9 @@ struct Element {
   template <class Array>
   ordered_json text(bool may_be_bytes = false) const {
     const std::string_view bytes = in<Array>().GetView(index);
+    if (may_be_bytes && form == ArrowValues::WithBytes) {
+      return ordered_json::binary(std::vector<std::uint8_t>(bytes.begin(), bytes.end()));
+    }
     if (may_be_bytes && find_invalid_utf8(bytes) != std::string::npos) {
       return ordered_json::binary({});
     }
@@ -74,7 +77,7 @@ struct Element {
     const auto& extension = in<arrow::ExtensionArray>();
     ordered_json stored = json_at(*extension.storage(), index, form);
     const bool is_json = extension.extension_type()->extension_name() == "arrow.json";
-    if (form == ArrowValues::AsStored || !is_json || !stored.is_string()) return stored;
+    if (form != ArrowValues::AsRecorded || !is_json || !stored.is_string()) return stored;
     return OrderedParser().parse(stored.get_ref<const std::string&>(), "a value of type JSON");
   }
 
