@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/strings.h"
+#include "data/partner_labels.h"
 #include "ops/autocast.h"
 #include "ops/generator.h"
 #include "tactus/core/errors.h"
@@ -59,7 +60,11 @@ void Distillation::check(const Model& model) const {
 }
 
 bool Distillation::matches(Event event, const State& state) const {
-  return event == Event::AFTER_LOSS || (event == Event::INIT && state.has_training_data());
+  if (event == Event::INIT) return state.has_training_data();
+  if (event != Event::AFTER_LOSS && event != Event::BEFORE_BACKWARD) return false;
+  // The labels' loss is whole only once MixUp has had its turn, whichever is listed first.
+  const bool is_mixed = state.batch().per_sample.contains(detail::kPartnerLabels);
+  return event == (is_mixed ? Event::BEFORE_BACKWARD : Event::AFTER_LOSS);
 }
 
 void Distillation::apply(Event event, State& state, Control& /*control*/) {

@@ -10,6 +10,8 @@
 #include "tactus/algorithms/lora.h"
 #include "tactus/algorithms/low_precision_layernorm.h"
 #include "tactus/algorithms/mask_rate_schedule.h"
+#include "tactus/algorithms/progressive_resizing.h"
+#include "tactus/algorithms/sample_mixing.h"
 #include "tactus/algorithms/seq_length_warmup.h"
 #include "tactus/algorithms/swa.h"
 
@@ -25,6 +27,9 @@ void add_algorithms(Catalog<Algorithm, AlgorithmBlueprint>& all) {
   all.add<MaskRateSchedule>("mask_rate_schedule", "Changes the share of masked tokens over time.");
   all.add<LayerFreezing>("layer_freezing", "Stops training layers one by one, from the input up.");
   all.add<LabelSmoothing>("label_smoothing", "Gives every class a small share of each target.");
+  all.add<MixUp>("mixup", "Blends pairs of samples, and their labels.");
+  all.add<CutMix>("cutmix", "Pastes a part of one image into another, and mixes their labels.");
+  all.add<ProgressiveResizing>("progressive_resizing", "Begins with small images.");
   all.add<Alibi>("alibi", "Replaces position embeddings by a bias on attention.");
   all.add<GatedLinearUnits>("gated_linear_units", "Gates each feed-forward block (GeGLU).");
   all.add<Lora>("lora", "Freezes a pretrained model, and trains and saves a low-rank adapter.");
