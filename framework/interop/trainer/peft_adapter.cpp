@@ -10,6 +10,7 @@
 #include "core/strings.h"
 #include "interop/adapters/adapter_folder.h"
 #include "interop/adapters/adapter_weights.h"
+#include "interop/import/renamed_modules.h"
 #include "interop/import/source.h"
 #include "tactus/core/log.h"
 #include "tactus/train/model.h"
@@ -43,7 +44,8 @@ void add_own_token_rows(const Model& model, const AdapterConfig& config,
 }  // namespace
 
 std::string PeftAdapter::stored_name(const std::string& weight) const {
-  return std::string(kPeftPrefix) + weight.substr(config_.unstored_prefix.size());
+  return std::string(kPeftPrefix) +
+         name_in_transformers(weight).substr(config_.unstored_prefix.size());
 }
 
 void PeftAdapter::describe(FileMap& files) const {

@@ -189,6 +189,7 @@ void AdapterPlan::add_token_rows(const Tokenizer& tokenizer, detail::AdapterConf
 
 detail::AdapterConfig AdapterPlan::apply(const Tokenizer* tokenizer) const {
   detail::AdapterConfig adapter = adapter_;
+  std::vector<std::string> renamed_targets;
   for (const std::string& path : linears()) {
     nn::Weight& weight = modules_[path]->as<nn::Linear>()->weight();
     weight.freeze(narrowing_);
@@ -196,12 +197,12 @@ detail::AdapterConfig AdapterPlan::apply(const Tokenizer* tokenizer) const {
       continue;
     }
     weight.add_adapter(adapter.rank, adapter.scale());
-    // PEFT renames the factors of such a layer by itself, but not the targets.
     if (std::string other = detail::name_in_transformers(path); other != path) {
-      adapter.target_modules.push_back(std::move(other));
+      renamed_targets.push_back(std::move(other));
     }
     adapter.fan_in_fan_out |= weight.layout() == nn::WeightLayout::InByOut;
   }
+  if (!renamed_targets.empty()) adapter.target_modules = renamed_targets;
   for (const auto& module : modules_) {
     if (auto* const embedding = module.value()->as<nn::Embedding>()) {
       embedding->weight().freeze(narrowing_);
