@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <format>
@@ -22,6 +23,7 @@
 #include "recipe/remote_start.h"
 #include "tactus/core/version.h"
 #include "tactus/train/model.h"
+#include "tactus/train/trial.h"
 #include "train/setup/hardware.h"
 
 namespace tactus::detail {
@@ -72,6 +74,14 @@ void warn_of_failed_steps(const State& state) {
   if (state.skipped_steps() > 0) {
     log::warning("{} of {} steps were skipped", state.skipped_steps(), steps);
   }
+}
+
+// A trial leaves the model as it found it.
+bool shows_examples(const RunParts& parts) {
+  return !parts.evaluators.empty() &&
+         std::ranges::none_of(parts.callbacks, [](const auto& callback) {
+           return dynamic_cast<const Trial*>(callback.get()) != nullptr;
+         });
 }
 
 void print_model_path(const std::filesystem::path& run_dir) {
@@ -125,7 +135,7 @@ void train_command(const RecipeSource& source, const Registry& registry,
     trainer.fit();
     if (rank > 0) {
       // Rank 0 cannot run a sharded model for its examples alone.
-      if (trainer.state().is_model_sharded() && !evaluators.empty()) {
+      if (trainer.state().is_model_sharded() && shows_examples(parts)) {
         std::ignore = examples_text(trainer, *evaluators.front().data);
       }
       trainer.close();
@@ -150,7 +160,7 @@ void train_command(const RecipeSource& source, const Registry& registry,
     throw Error(*problem);
   }
   print_evaluations(trainer.state().evaluations());
-  if (!evaluators.empty()) std::cout << examples_text(trainer, *evaluators.front().data);
+  if (shows_examples(parts)) std::cout << examples_text(trainer, *evaluators.front().data);
   trainer.close();
   print_model_path(run.dir);
 }
