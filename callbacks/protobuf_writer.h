@@ -19,13 +19,17 @@ std::string bytes_of(T value) {
 /// need it and Abseil, in versions that agree with a user's LibTorch.
 class ProtobufWriter {
  public:
-  ProtobufWriter& add(int field, std::int64_t value) { return put(field, kVarint, varint(value)); }
-  ProtobufWriter& add(int field, float value) { return put(field, kFixed32, bytes_of(value)); }
-  ProtobufWriter& add(int field, double value) { return put(field, kFixed64, bytes_of(value)); }
-  ProtobufWriter& add(int field, const std::string& value) {
-    return put(field, kLengthDelimited, varint(value.size()) + value);
+  ProtobufWriter& add(int field, std::int64_t content) {
+    return put(field, kVarint, varint(content));
   }
-  ProtobufWriter& add(int field, const ProtobufWriter& value) { return add(field, value.bytes_); }
+  ProtobufWriter& add(int field, float content) { return put(field, kFixed32, bytes_of(content)); }
+  ProtobufWriter& add(int field, double content) { return put(field, kFixed64, bytes_of(content)); }
+  ProtobufWriter& add(int field, const std::string& content) {
+    return put(field, kLengthDelimited, varint(content.size()) + content);
+  }
+  ProtobufWriter& add(int field, const ProtobufWriter& content) {
+    return add(field, content.bytes_);
+  }
 
   const std::string& serialized() const { return bytes_; }
 

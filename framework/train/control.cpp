@@ -74,9 +74,8 @@ void Control::log_file(const std::string& key, const std::filesystem::path& file
 }
 
 void Control::log_image(const std::string& key, const at::Tensor& image) {
-  const std::string checked = attachable(key, data_);
-  if (auto logged = detail::logged_image(key, image))
-    data_.logged.attach(checked, std::move(*logged));
+  std::optional<LoggedImage> logged = detail::logged_image(key, image);
+  if (logged) data_.logged.attach(attachable(key, data_), std::move(*logged));
 }
 
 void Control::log_histogram(const std::string& key, const at::Tensor& values, std::int64_t bins) {

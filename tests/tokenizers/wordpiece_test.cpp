@@ -21,16 +21,16 @@ TEST_CASE_METHOD(Workspace, "a learnt vocabulary covers its corpus, within its s
 TEST_CASE_METHOD(Workspace,
                  "casing comes from the tokenizer's config, or else from the vocabulary") {
   const std::string special = "\xEF\xBB\xBF[PAD]\r\n[UNK]\r\n[CLS]\r\n[SEP]\r\n[MASK]\r\n";
-  using Ids = std::vector<TokenId>;
+  using WordIds = std::vector<TokenId>;
   write("vocab.txt", special + "cat\r\n\r\n");
   CHECK(WordPiece::load("vocab.txt").size() == 6);
-  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{5});
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == WordIds{5});
 
   write("vocab.txt", special + "cat\nCat");
-  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{6});
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == WordIds{6});
   write("tokenizer_config.json", R"({"do_lower_case": true})");
-  CHECK(WordPiece::load("vocab.txt").encode("Cat") == Ids{5});
-  CHECK(WordPiece::load("vocab.txt", false).encode("Cat") == Ids{6});
+  CHECK(WordPiece::load("vocab.txt").encode("Cat") == WordIds{5});
+  CHECK(WordPiece::load("vocab.txt", false).encode("Cat") == WordIds{6});
 }
 
 TEST_CASE_METHOD(Workspace, "the special tokens that a vocabulary lacks are appended") {

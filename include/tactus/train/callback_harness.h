@@ -70,8 +70,8 @@ class CallbackHarness {
   std::vector<Kind> attached(const std::string& key) const {
     std::vector<Kind> all;
     for (const Record& record : records_) {
-      if (record.attachments.contains(key))
-        all.push_back(std::get<Kind>(record.attachments.at(key)));
+      if (!record.attachments.contains(key)) continue;
+      all.push_back(std::get<Kind>(record.attachments.at(key)));
     }
     return all;
   }
