@@ -8,6 +8,7 @@
 #include "recipe/assembly.h"
 #include "recipe/recipe_difference.h"
 #include "tactus/core/errors.h"
+#include "tactus/tasks/family.h"
 #include "tasks/bundled.h"
 #include "tasks/model_files/recognition.h"
 
@@ -71,6 +72,10 @@ Value recipe_with_model(const Registry& registry, const ModelSource& source,
   };
   set("from", source.is_on_hub() ? where.source : escape_path(fs::absolute(on_disk(where.source))));
   const ModelDescription description = describe_source(source);
+  if (request.embeddings && description.has(images::kPreprocessorFile) &&
+      registry.families.of(description).make()->reads_images()) {
+    throw InputError(where.source + ": --embeddings is for text, and the model reads images");
+  }
   const tasks::RecognizedTask task =
       request.embeddings
           ? tasks::RecognizedTask{tasks::kBackboneType, {{"pooling", request.pooling}}}
