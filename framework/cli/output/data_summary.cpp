@@ -131,6 +131,8 @@ std::vector<std::pair<std::string, std::string>> summary_of(
       lines.emplace_back("classes",
                          std::format("in \"{}\": {}", each.name, class_counts(*each.data, names)));
     }
+  }
+  if (!names.empty() && samples.has_labels() && samples.labels != LabelKind::Numbers) {
     lines.emplace_back("positive", names.size() == 2 && samples.labels != LabelKind::Classes
                                        ? std::format("\"{}\" is the class that f1 scores", names[1])
                                        : "none; f1 is the mean over the classes");
