@@ -1,6 +1,7 @@
 #include "support/recipes.h"
 
 #include "support/http_server.h"
+#include "support/images.h"
 #include "support/jobs.h"
 
 namespace tactus::test {
@@ -11,6 +12,7 @@ namespace {
 Strings keys_for(const std::string& type) {
   static const std::map<std::string, Strings> keys = {
       {"activation_monitor", {"interval=2ba"}},
+      {"alternating", {"turns=[{name='body', match='bert.*'}, {name='head', match='cls.*'}]"}},
       {"checkpoint_saver", {"best_metric=loss"}},
       {"distillation", {"teacher=base"}},
       {"early_stopper", {"metric=train_loss", "interval=4ba", "patience=4ba", "min_delta=9"}},
@@ -21,6 +23,7 @@ Strings keys_for(const std::string& type) {
       {"layer_freezing", {"start=0ba", "end=10ba"}},
       {"mask_sampler", {"texts=the [MASK] purrs"}},
       {"optimizer_monitor", {"interval=2ba"}},
+      {"reduce_on_plateau", {"metric=train_loss", "interval=2ba", "patience=1", "threshold=0.9"}},
       {"seq_length_warmup", {"duration=0.8dur", "min_length=4", "step=2"}},
       {"batch_size_warmup", {"duration=0.8dur"}},
       {"swa", {"start=2ba"}},
@@ -30,8 +33,13 @@ Strings keys_for(const std::string& type) {
   return keys.contains(type) ? keys.at(type) : Strings{};
 }
 
+bool needs_images(const std::string& type) {
+  return type == "mixup" || type == "cutmix" || type == "progressive_resizing";
+}
+
 // What a type needs of the rest of the recipe. The run that it is compared with has this too.
 Strings surroundings_for(const std::string& type) {
+  if (needs_images(type)) return image_assignments();
   if (type == "low_precision_layernorm") return {"run.precision=bf16"};
   if (type == "lora" || type == "distillation") return {"model.from=base"};
   if (type != "generate") return {};
@@ -66,10 +74,11 @@ std::vector<Walked> every_component() {
     const Strings walked = {"metrics", "optimizer", "scheduler", "algorithms", "callbacks"};
     if (std::ranges::count(walked, slot.path) == 0) continue;
     for (const std::string& type : slot.catalog.types()) {
+      if (type == "lr_finder") continue;  // its run saves nothing to resume from
       if (type == "mlflow" && TACTUS_HAS_CURL == 0) continue;
       cases.push_back({surroundings_for(type), assignments_for(slot.path, type)});
       if (!slot.is_list() || type == "swa" || type == "lora" || type == "generate" ||
-          type == "distillation" || type.ends_with("stopper")) {
+          type == "distillation" || type.ends_with("stopper") || needs_images(type)) {
         continue;
       }
       together = {together.surroundings + cases.back().surroundings,

@@ -6,10 +6,13 @@
 #include <set>
 #include <string>
 
+#include "core/json.h"
 #include "core/text_file.h"
 #include "formats/tensorflow_bundle.h"
 #include "formats/torch_file.h"
+#include "images/codecs/bitmap.h"
 #include "tactus/core/errors.h"
+#include "tactus/images/preprocessing.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "text/readers/class_cells.h"
 #include "text/readers/rows.h"
@@ -138,6 +141,23 @@ inline void parse_as_class_cell(const std::filesystem::path& path) {
   detail::classes_in_cell(detail::read_file(path));
 }
 
+inline void parse_as_image(const std::filesystem::path& path) {
+  const detail::Bitmap bitmap = detail::decode_bitmap(detail::read_file(path), path, 1'000'000);
+  if (std::ssize(bitmap.bytes) != bitmap.height * bitmap.width * 3) {
+    throw std::logic_error("the pixels do not fit the size");
+  }
+}
+
+/// The file has any number of them, by name.
+inline void parse_as_preprocessors(const std::filesystem::path& path) {
+  for (const nlohmann::json& config : detail::read_json_object(path)) {
+    const auto read = images::Preprocessing::from_json(config, path, "resnet");
+    if (images::Preprocessing::from_json(read.to_json(), path, "vit") != read) {
+      throw std::logic_error("it is not written as it was read");
+    }
+  }
+}
+
 /// Returns how many of the parsers accept the file.
 inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
@@ -145,7 +165,8 @@ inline int parse_every_way(const std::filesystem::path& path) {
        {parse_as_torch, parse_as_tensorflow, parse_as_safetensors, parse_as_table,
         parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_chats,
         parse_as_fasta, parse_as_conll, parse_as_tokenizer, parse_as_pattern,
-        parse_as_chat_template, parse_as_chat_settings, parse_as_class_cell}) {
+        parse_as_chat_template, parse_as_chat_settings, parse_as_class_cell, parse_as_image,
+        parse_as_preprocessors}) {
     try {
       parse(path);
       ++accepted;
