@@ -3,6 +3,7 @@
 //   many_runs runs PROCESSES FILE    FILE is JSON, with a list of assignments for each run
 //   many_runs COMMAND...             as tactus, with the components below
 #include <ATen/ATen.h>
+#include <torch/optim/adam.h>
 
 #include <atomic>
 #include <optional>
@@ -11,10 +12,13 @@
 #include "distributed/launch.h"
 #include "distributed/world.h"
 #include "recipe/assembly.h"
+#include "support/lazy_optimizer.h"
 #include "tactus/app/cli.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/optim/alternating.h"
+#include "tactus/optim/torch_optimizer.h"
 #include "tactus/recipes/standard_registry.h"
 #include "tactus/train/model.h"
 
@@ -89,6 +93,15 @@ class NormalizedDescent : public Optimizer {
   TensorMap parameters_, state_;
 };
 
+std::shared_ptr<Optimizer> mixed_turns(const tactus::detail::NoOptions& /*options*/,
+                                       const BuildContext& /*context*/) {
+  const auto adam = torch::optim::AdamOptions(3e-3).eps(1e-5);
+  return std::make_shared<AlternatingOptimizer>(std::vector<Turn>{
+      {"torch", {"bert.*"}, torch_optimizer<torch::optim::Adam>(adam)},
+      {"lazy", {"cls.*", "bert.embeddings.*"}, std::make_shared<test::LazyMomentum>()},
+      {"bundled", {"*.bias"}, std::make_shared<AdamW>(AdamWOptions{.eps = 1e-5})}});
+}
+
 int train_each(const std::filesystem::path& file, const Registry& registry) {
   std::optional<std::string> failure;
   std::string current;
@@ -121,6 +134,7 @@ int main(int argc, char** argv) {
   registry.callbacks.add<LonePredictor>("lone_predictor", "Predicts in rank 0 only.");
   registry.algorithms.add<WeightWriter>("weight_writer", "Changes the weights at INIT.");
   registry.optimizers.add<NormalizedDescent>("normalized", "An optimizer of a user's own.");
+  registry.optimizers.add<Optimizer>("mixed", "Three kinds that take turns.", mixed_turns);
   if (argc != 4 || std::string_view(argv[1]) != "runs") return run_cli(argc, argv, registry);
   const int processes = std::stoi(argv[2]);
   if (processes == 1) return train_each(argv[3], registry);

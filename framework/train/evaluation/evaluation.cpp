@@ -1,16 +1,19 @@
 #include "train/evaluation/evaluation.h"
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
+#include "data/blame.h"
 #include "data/loader.h"
 #include "ops/autocast.h"
 #include "tactus/core/log.h"
 #include "tactus/train/metric_set.h"
+#include "train/evaluation/evaluation_loss.h"
 #include "train/evaluation/inference_scope.h"
 #include "train/setup/batching.h"
 #include "train/step/device_batch.h"
-#include "train/step/loss_total.h"
+#include "train/step/model_errors.h"
 
 namespace tactus::detail {
 namespace {
@@ -41,10 +44,13 @@ class PassScope {
 // Reads data once, in order.
 class SinglePass {
  public:
-  /// With `shared`, each process reads its share of each batch.
+  /// With `shared`, each process reads its share of each batch. `name` is for errors.
   SinglePass(const RunContext& run, std::optional<std::int64_t> microbatch_size,
-             std::shared_ptr<const Dataset> data, bool shared, const Loader::Prepare& prepare)
-      : size_(data->size()),
+             std::shared_ptr<const Dataset> data, const std::string& name, bool shared,
+             const Loader::Prepare& prepare)
+      : data_(data),
+        purpose_(" of " + name),
+        size_(data->size()),
         device_(run.data.device),
         loader_(
             sampler(run, microbatch_size, std::move(data),
@@ -57,54 +63,98 @@ class SinglePass {
 
   bool next(Batch& batch) {
     if (read_ == size_) return false;
-    LoadedBatch loaded = loader_.batch_at({.now = {.sample_in_epoch = read_}});
+    LoadedBatch loaded = loader_.batch_at({.now = {.batch = batches_++, .sample_in_epoch = read_}});
     read_ += loaded.samples;
     batch = std::move(loaded.batch);
     move_to_device(batch, device_);
     return true;
   }
 
+  /// For errors in the latest batch.
+  std::string occasion() const { return std::format("batch {}{}", batches_, purpose_); }
+  const Dataset* data() const { return data_.get(); }
+
  private:
-  static Sampler sampler(const RunContext& run, std::optional<std::int64_t> microbatch_size,
-                         std::shared_ptr<const Dataset> data, const Placement& place) {
+  Sampler sampler(const RunContext& run, std::optional<std::int64_t> microbatch_size,
+                  std::shared_ptr<const Dataset> data, const Placement& place) const {
     BatchSize size = run.setup.train.batch_size;
     if (const auto each = microbatch_size;
         each && (size.in_tokens || *each < size.count / place.size)) {
       size = *each * place.size;
     }
-    return {std::move(data), size, /*shuffle=*/false, kEvaluationKey, place.rank, place.size};
+    return {.data = std::move(data),
+            .batch_size = size,
+            .shuffle = false,
+            .key = kEvaluationKey,
+            .rank = place.rank,
+            .processes = place.size,
+            .purpose = purpose_};
   }
 
+  std::shared_ptr<const Dataset> data_;
+  std::string purpose_;
   std::int64_t size_;
   c10::Device device_;
   std::int64_t read_ = 0;
+  std::int64_t batches_ = 0;
   Loader loader_;
 };
 
-void score_batch(RunContext& run, LossTotal& loss) {
+void update_metrics(const RunContext& run, const SinglePass& reader) {
+  const PassValues& pass = run.data.pass;
+  for (const auto& [name, metric] : run.setup.metrics) {
+    try {
+      metric->update(pass.batch, pass.outputs);
+    } catch (...) {
+      throw_blaming(std::format("metric \"{}\"", name), reader.occasion(), "",
+                    cause_with_keys(pass.batch, pass.outputs));
+    }
+  }
+}
+
+void set_turn(Batch& batch, const std::string& turn) {
+  if (std::exchange(batch.turn, turn) == turn || !batch.host_copy) return;
+  Batch on_host = *batch.host_copy;
+  on_host.turn = turn;
+  batch.host_copy = std::make_shared<Batch>(std::move(on_host));
+}
+
+// Once for each turn. The metrics see the last one's outputs, with those of the `earlier` ones.
+void score_batch(RunContext& run, const SinglePass& reader, EvaluationLoss& loss,
+                 const std::string& turn, TensorMap& earlier) {
   StateData& data = run.data;
   PassValues& pass = data.pass;
   Model& model = *data.model;
-  const auto compute = [&](const std::function<void()>& work) {
-    const ops::AutocastScope autocast(data.device.type(), data.precision);
-    work();
+  const auto compute = [&](std::string_view function, const std::function<void()>& work) {
+    try {
+      const ops::AutocastScope autocast(data.device.type(), data.precision);
+      work();
+    } catch (...) {
+      blame_model(data, function, reader.occasion(), reader.data());
+    }
   };
   const auto needs_predictions = [](const auto& entry) {
     return entry.second->needs_predictions();
   };
 
+  set_turn(pass.batch, turn);
   run.emit(Event::EVAL_BATCH_START);
   run.emit(Event::EVAL_BEFORE_FORWARD);
-  compute([&] { pass.outputs = model.forward(pass.batch); });
+  compute("forward()", [&] { pass.outputs = model.forward(pass.batch); });
   run.emit(Event::EVAL_AFTER_FORWARD);
-  loss.add_weights(model.loss_weights(pass.batch.on_host()));
-  compute([&] {
-    loss.add_sums(model.loss(pass.batch, pass.outputs));
+  const std::vector<double> weights = model.loss_weights(pass.batch.on_host());
+  compute("loss()", [&] {
+    loss.add(turn, weights, model.loss(pass.batch, pass.outputs));
     if (std::ranges::any_of(run.setup.metrics, needs_predictions)) {
       pass.outputs.merge(model.predictions(pass.batch, pass.outputs));
     }
   });
-  for (const auto& [name, metric] : run.setup.metrics) metric->update(pass.batch, pass.outputs);
+  pass.outputs.merge(earlier);
+  if (turn == loss.turns().back()) {
+    update_metrics(run, reader);
+  } else {
+    earlier = pass.outputs;
+  }
   run.emit(Event::EVAL_BATCH_END);
 }
 
@@ -131,10 +181,11 @@ void add_report(MetricReport report, const StateData& data, Evaluation& result) 
 bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bool()>& abandon) {
   StateData& data = run_.data;
   ProcessGroup& group = *data.mesh.data;
-  SinglePass pass(run_, microbatching_.size(), evaluator.data, /*shared=*/true,
-                  [&](Batch& batch) { data.model->prepare(batch); });
+  SinglePass pass(run_, microbatching_.size(), evaluator.data,
+                  std::format("evaluator \"{}\"", evaluator.name), /*shared=*/true,
+                  [&](Batch& batch) { prepare_batch(*data.model, batch, evaluator.data.get()); });
   for (const auto& [name, metric] : run_.setup.metrics) (*metric).reset();
-  LossTotal loss(data.device);
+  EvaluationLoss loss(*data.optimizer, data.device);
   double scored = 0;
 
   data.evaluations.begin(evaluator.name);
@@ -142,19 +193,16 @@ bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bo
   while (pass.next(data.pass.batch)) {
     if (abandon()) return false;
     scored += static_cast<double>(data.pass.batch.samples());
-    if (data.pass.batch.samples() > 0) score_batch(run_, loss);
-    data.parallelism().end_pass();
+    TensorMap earlier;
+    for (const std::string& turn : loss.turns()) {
+      if (data.pass.batch.samples() > 0) score_batch(run_, pass, loss, turn, earlier);
+      data.parallelism().end_pass();
+    }
   }
 
-  loss.combine_weights(group);
-  loss.combine_sums(group);
   Evaluation result{data.clock.now().batch,
                     static_cast<std::int64_t>(group.sum_numbers({scored}).at(0)),
-                    {{"loss", loss.mean().item<double>()}}};
-  const std::vector<std::string> terms = data.model->loss_names();
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    result.metrics[terms[i]] = loss.mean_of(i).item<double>();
-  }
+                    loss.report(data.model->loss_names(), group)};
   for (const auto& [name, metric] : run_.setup.metrics) {
     merge_over_processes(*metric, group);
     if (const auto* const set = dynamic_cast<const MetricSet*>(metric.get())) {
@@ -212,13 +260,20 @@ void Inference::predict(std::shared_ptr<const Dataset> data,
                         const Trainer::PredictionHandler& handle) {
   const PassScope scope(run_.data);
   Batch& batch = run_.data.pass.batch;
-  SinglePass pass(run_, microbatching_.size(), std::move(data), /*shared=*/false, [](Batch&) {});
+  SinglePass pass(run_, microbatching_.size(), std::move(data), "the prediction", /*shared=*/false,
+                  [](Batch&) {});
 
   run_.emit(Event::PREDICT_START);
   while (pass.next(batch)) {
     run_.emit(Event::PREDICT_BATCH_START);
     run_.emit(Event::PREDICT_BEFORE_FORWARD);
-    run_.data.pass.outputs = scope.inference().predictions(batch);
+    try {
+      run_.data.pass.outputs = scope.inference().predictions(batch);
+    } catch (const InputError&) {
+      throw;
+    } catch (...) {
+      blame_model(run_.data, "predictions()", pass.occasion(), pass.data());
+    }
     run_.emit(Event::PREDICT_AFTER_FORWARD);
     handle(batch.on_host(), on_cpu(run_.data.pass.outputs));
     run_.emit(Event::PREDICT_BATCH_END);

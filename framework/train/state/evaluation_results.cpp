@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tactus/optim/alternating.h"
 #include "tactus/train/metric_set.h"
 #include "tactus/train/model.h"
 
@@ -9,6 +10,8 @@ namespace tactus::detail {
 
 EvaluationResults::EvaluationResults(const TrainerSetup& setup) {
   for (const Evaluator& evaluator : setup.evaluators) evaluator_names_.push_back(evaluator.name);
+  std::ranges::transform(turn_names(*setup.optimizer), std::back_inserter(metric_names_),
+                         loss_of_turn);
   std::ranges::copy(setup.model->loss_names(), std::back_inserter(metric_names_));
   for (const auto& [name, metric] : setup.metrics) {
     if (const auto* const set = dynamic_cast<const MetricSet*>(metric.get())) {

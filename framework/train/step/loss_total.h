@@ -29,6 +29,7 @@ class LossTotal {
   /// The part of the mean loss that these sums make up; undefined if no term has any weight.
   at::Tensor share_of(const std::vector<at::Tensor>& sums) const;
   bool has_weight() const;
+  double weight_of(std::size_t term) const { return weights_.at(term); }
   /// NaN if no term has any weight.
   at::Tensor mean() const;
   /// The same for one term.

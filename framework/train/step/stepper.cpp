@@ -11,6 +11,7 @@
 #include "tactus/train/supports_lora.h"
 #include "train/step/placement.h"
 #include "train/step/tally.h"
+#include "train/step/turn_scope.h"
 
 namespace tactus::detail {
 namespace {
@@ -78,7 +79,17 @@ void Stepper::attach_optimizer() {
   if (data.optimizer->can_update_parts()) {
     data.optimizer->set_partition(data.parallelism().updates());
   }
-  data.optimizer->attach(data.parallelism().tensors_to_update());
+  const TensorMap parameters = data.parallelism().tensors_to_update();
+  data.optimizer->attach(parameters);
+  alternating_ = dynamic_cast<AlternatingOptimizer*>(data.optimizer.get());
+  if (alternating_ != nullptr) {
+    idle_parameters_ = idle_parameters(*alternating_, data.model->unique_parameters());
+    for (const Turn& turn : alternating_->turns()) {
+      state_checks_.try_emplace(turn.name, *turn.optimizer, parameters);
+    }
+  } else {
+    state_checks_.try_emplace("", *data.optimizer, parameters);
+  }
   data.optimizer->set_norms(norm_parameters_of(*data.model));
   const bool can_here = ops::is_gpu(data.device) && data.optimizer->can_step_on_device() &&
                         ops::is_gpu_route_enabled(ops::Operation::OptimizerStep);
@@ -97,6 +108,17 @@ TensorMap Stepper::own_optimizer_state(TensorMap state) const {
   return state;
 }
 
+std::string Stepper::turn_after(std::int64_t batches) const {
+  return alternating_ != nullptr ? alternating_->turn_after(batches).name : "";
+}
+
+void Stepper::choose_rate() {
+  StateData& data = run_.data;
+  if (alternating_ != nullptr) alternating_->begin_turn_after(data.clock.now().batch);
+  data.pass.batch.turn = turn_after(data.clock.now().batch);
+  data.step.set_rate(data.optimizer->learning_rate(), run_.lr_factor());
+}
+
 StepResult Stepper::step(const std::function<bool()>& can_roll_back) {
   StateData& data = run_.data;
   data.model_state.gradients().clear();
@@ -111,11 +133,39 @@ StepResult Stepper::step(const std::function<bool()>& can_roll_back) {
   data.model_state.renew_holds();
   const BufferBackup backup(buffers_);
   run_.emit(Event::BEFORE_TRAIN_BATCH);
-  const auto [total, tokens] =
-      accumulate_gradients({run_, microbatching_, scaler_.get(), [&] { backup.restore(); }});
+  const auto [total, tokens] = take_gradients(backup);
   const StepAction action = conclude(total, backup, can_roll_back);
   if (action == StepAction::Skip) data.step.count_skip();
   return {action, tokens};
+}
+
+BatchResult Stepper::take_gradients(const BufferBackup& backup) {
+  // Again, since an algorithm may have replaced the batch.
+  run_.data.pass.batch.turn = turn_after(run_.data.clock.now().batch);
+  const TurnScope turn(idle_parameters_[run_.data.pass.batch.turn]);
+  return accumulate_gradients({run_, microbatching_, scaler_.get(), [&] { backup.restore(); }});
+}
+
+void Stepper::log_losses(const LossTotal& total) {
+  StateData& data = run_.data;
+  const std::string turn = turn_after(data.clock.now().batch);
+  if (!turn.empty()) data.logged.add(loss_of_turn(turn), data.step.loss());
+  const std::vector<std::string> terms = data.model->loss_names();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const at::Tensor mean = total.mean_of(i);
+    // A term without weight is another turn's.
+    if (turn.empty() || total.weight_of(i) != 0) data.logged.add(terms[i], ops::Reading(mean));
+  }
+}
+
+StepAction Stepper::judge(const StepHealth& health, const std::function<bool()>& can_roll_back) {
+  const RecoveryOptions& options = run_.setup.recovery;
+  if (alternating_ == nullptr) return check_step(health, options, recovery_, can_roll_back);
+  RecoveryState& own = recovery_of_turns_[turn_after(health.batch - 1)];
+  own.rollbacks = recovery_.rollbacks;  // those are the whole run's
+  const StepAction action = check_step(health, options, own, can_roll_back);
+  recovery_.rollbacks = std::exchange(own.rollbacks, {});
+  return action;
 }
 
 StepAction Stepper::conclude(const LossTotal& total, const BufferBackup& backup,
@@ -124,10 +174,7 @@ StepAction Stepper::conclude(const LossTotal& total, const BufferBackup& backup,
   const std::int64_t number = data.clock.now().batch + 1;
   const at::Tensor loss = total.mean();
   data.step.set_loss(ops::Reading(loss));
-  const std::vector<std::string> terms = data.model->loss_names();
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    data.logged.add(terms[i], ops::Reading(total.mean_of(i)));
-  }
+  log_losses(total);
   finalize_gradients();
   run_.emit(Event::AFTER_TRAIN_BATCH);
   if (!total.has_weight()) {
@@ -150,7 +197,7 @@ StepAction Stepper::conclude(const LossTotal& total, const BufferBackup& backup,
     unread_ = health;
     return StepAction::Apply;
   }
-  const StepAction action = check_step(health, run_.setup.recovery, recovery_, can_roll_back);
+  const StepAction action = judge(health, can_roll_back);
   if (action == StepAction::Apply) {
     update_weights(is_bad, backup);
   } else {
@@ -183,28 +230,31 @@ void Stepper::update_weights(const at::Tensor& is_bad, const BufferBackup& backu
     } else {
       data.optimizer->step(lr_factor, data.model_state.gradients().pending_scale());
     }
+    if (!data.run_dir.empty()) state_checks_.at(turn_after(data.clock.now().batch)).after_step();
   });
   copy_from_first(*data.group, buffers_, data.device);
 }
 
 void Stepper::check_pending_step() {
   const std::optional<StepHealth> health = std::exchange(unread_, {});
-  if (health && check_step(*health, run_.setup.recovery, recovery_, [] { return false; }) !=
-                    StepAction::Apply) {
+  if (health && judge(*health, [] { return false; }) != StepAction::Apply) {
     run_.data.step.count_skip();
   }
 }
 
 nlohmann::json Stepper::to_json() const {
   const std::optional<std::int64_t> found = microbatching_.found_size();
-  return {{"microbatch_size", found ? nlohmann::json(*found) : nlohmann::json()},
-          {"recovery", recovery_},
-          {"knows_norms", knows_norms_},
-          {"loss_scaler", scaler_ ? scaler_->to_json() : nlohmann::json()}};
+  nlohmann::json saved = {{"microbatch_size", found ? nlohmann::json(*found) : nlohmann::json()},
+                          {"recovery", recovery_},
+                          {"knows_norms", knows_norms_},
+                          {"loss_scaler", scaler_ ? scaler_->to_json() : nlohmann::json()}};
+  if (alternating_ != nullptr) saved["recovery_of_turns"] = recovery_of_turns_;
+  return saved;
 }
 
 void Stepper::load(const nlohmann::json& saved) {
   saved.at("recovery").get_to(recovery_);
+  saved.value("recovery_of_turns", nlohmann::json::object()).get_to(recovery_of_turns_);
   knows_norms_ = knows_norms_ && saved.value("knows_norms", false);
   if (!knows_norms_) run_.data.optimizer->set_norms({});
   if (scaler_ && !saved.at("loss_scaler").is_null()) scaler_->load(saved.at("loss_scaler"));
