@@ -8,6 +8,7 @@
 #include "checkpoint/shard_files.h"
 #include "core/json.h"
 #include "tactus/core/version.h"
+#include "tactus/train/module_files.h"
 #include "tactus/train/saved_state.h"
 #include "train/adapter.h"
 #include "train/saving/component_state.h"
@@ -120,6 +121,10 @@ class Capture {
 
   void add_descriptions() {
     FileMap& files = snapshot_.files = model_.files();
+    if (const auto* const exporter = dynamic_cast<const ExportsWeights*>(&model_)) {
+      const auto weights = snapshot_.tensor_files.find(kWeightsFile);
+      if (weights != snapshot_.tensor_files.end()) files.merge(exporter->exported(weights->second));
+    }
     if (model_.tokenizer() != nullptr) files.merge(model_.tokenizer()->files());
     const std::string& recipe = run_.setup.recipe.text;
     if (!recipe.empty()) files[kRecipeFile] = recipe;
