@@ -1,7 +1,9 @@
 #include "tactus/app/registry.h"
 
 #include "recipe/data_components.h"
+#include "tactus/data/tensor_dataset.h"
 #include "tactus/optim/adam.h"
+#include "tactus/optim/alternating.h"
 #include "tactus/optim/decay_schedules.h"
 #include "tactus/optim/endless_schedules.h"
 #include "tactus/optim/muon.h"
@@ -20,6 +22,8 @@ void LogOptions::declare(OptionSet& options) {
 Registry::Registry() {
   detail::add_tokenizers(tokenizers);
   detail::add_datasets(datasets);
+  datasets.add<TensorDataset>("tensors",
+                              "Safetensors files whose tensors have a row for each sample.");
   metrics.add<TopKAccuracy>("top_k_accuracy",
                             "How often the target is among the likeliest classes.");
   optimizers.add<AdamW>("adamw", "Adam with decoupled weight decay, as in PyTorch.");
@@ -32,6 +36,8 @@ Registry::Registry() {
   optimizers.add<Sgd>("sgd", "Gradient descent with momentum, as in PyTorch.");
   optimizers.add<Muon>(
       "muon", "Orthogonalized momentum for matrices, and AdamW for embeddings and vectors.");
+  optimizers.add<AlternatingOptimizer>(
+      "alternating", "Several AdamWs that take turns, each with its own parameters, as for a GAN.");
   optimizers.set_default("adamw");
 
   schedules.add<ConstantSchedule>("constant", "The full rate.");
