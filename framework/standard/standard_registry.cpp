@@ -3,6 +3,7 @@
 #include "standard/components.h"
 #include "tactus/callbacks/metrics_log.h"
 #include "tactus/callbacks/progress_log.h"
+#include "tactus/tasks/torchscript.h"
 #include "tasks/bundled.h"
 
 namespace tactus {
@@ -23,6 +24,8 @@ Registry standard_registry() {
   Registry registry;
   detail::add_families(registry.families);
   tasks::add_bundled(registry.models);
+  registry.models.add<TorchScriptModel>(
+      "torchscript", "A module that `torch.jit.save` wrote. Each checkpoint has it as module.pt.");
   detail::add_algorithms(registry.algorithms);
   detail::add_callbacks(registry.callbacks);
   registry.models.mark_bundled();
