@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.29)
+project(gan LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+find_package(tactus 0.1 REQUIRED)
+
+add_executable(gan main.cpp)
+target_link_libraries(gan PRIVATE tactus::engine)
