@@ -5,6 +5,7 @@
 #include "checkpoint/run_folder.h"
 #include "core/json.h"
 #include "recipe/assembly.h"
+#include "recipe/image_teacher.h"
 #include "recipe/model_choice.h"
 #include "tactus/data/dataset.h"
 #include "tactus/tasks/task_model.h"
@@ -88,10 +89,11 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
   }
   task.configure_teacher(*recipe.part("model").blueprint<Task>());
   const std::shared_ptr<Model> teacher = assemble_for_prediction(recipe, {}, labels).model;
-  if (auto* const bundled = dynamic_cast<tasks::TaskModel*>(teacher.get())) {
-    if (preprocessing) bundled->expect_pixels_of(*preprocessing);
+  if (const auto* const bundled = dynamic_cast<const tasks::TaskModel*>(teacher.get())) {
     check_fit(*bundled, data.get(), labels, name);
     check_prompts(bundled->prompts(), prompts, name);
+    const std::optional<images::Preprocessing>& own = bundled->preprocessing();
+    if (own && preprocessing) return with_converted_pixels(teacher, *own, *preprocessing);
   }
   return teacher;
 }

@@ -1,4 +1,5 @@
 // The golden values come from make_image_golden.py.
+#include "recipe/image_teacher.h"
 #include "support/golden.h"
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/optim/gradients.h"
@@ -126,8 +127,9 @@ TEST_CASE("PEFT's adapter of a ViT gives its logits, though its modules have oth
 
 TEST_CASE("a teacher takes the pixels that were made for its student") {
   const TensorMap golden = read_safetensors(golden_folder("vit") / "expected.safetensors");
-  const std::shared_ptr<Model> teacher = image_classifier(golden_image_config("vit"));
-  dynamic_cast<tasks::TaskModel&>(*teacher).expect_pixels_of(
+  const tasks::Config config = golden_image_config("vit");
+  const std::shared_ptr<Model> teacher = detail::with_converted_pixels(
+      image_classifier(config), config.family->preprocessing({}),
       {.rescale_factor = 2.0 / 255, .mean = {0, 1, 2}, .std = {4, 4, 4}});
   // The teacher's own are (byte / 255 - 0.5) / 0.5.
   const at::Tensor doubled = (golden.at("sixteenths") / 16) + 1;

@@ -8,7 +8,6 @@
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/common/adapter_plan.h"
-#include "tasks/common/pixel_conversion.h"
 #include "tasks/model_files/config_file.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/pretrained.h"
@@ -86,17 +85,11 @@ void TaskModel::load_pretrained_weights(const HeadWeights& head) {
 }
 
 at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
-  nn::Observer observer;
-  if (!taps().empty()) {
-    observer = [this](const std::string& name, const at::Tensor& activation) {
-      taps().show(name, activation);
-    };
-  }
-  if (!given_pixels_ || !config_.preprocessing) return backbone_->forward(batch, wanted, observer);
-  Batch own = batch;
-  own.per_sample["pixel_values"] =
-      converted_pixels(nn::pixels_of(batch), *given_pixels_, *config_.preprocessing);
-  return backbone_->forward(own, wanted, observer);
+  if (taps().empty()) return backbone_->forward(batch, wanted, nullptr);
+  return backbone_->forward(batch, wanted,
+                            [this](const std::string& name, const at::Tensor& activation) {
+                              taps().show(name, activation);
+                            });
 }
 
 std::optional<double> TaskModel::training_flops(const Batch& batch) const {

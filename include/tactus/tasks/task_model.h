@@ -76,8 +76,6 @@ class TaskModel : public Model,
   const std::optional<images::Preprocessing>& preprocessing() const {
     return config_.preprocessing;
   }
-  /// From now on it converts pixels that were made for another model, as a teacher must.
-  void expect_pixels_of(const images::Preprocessing& other) { given_pixels_ = other; }
   /// In tokens: `max_length`, within what the model can take.
   std::int64_t longest_sample(std::optional<std::int64_t> max_length) const;
   /// One sample, truncated.
@@ -118,7 +116,6 @@ class TaskModel : public Model,
   Config config_;
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::unique_ptr<nn::Backbone> backbone_;
-  std::optional<images::Preprocessing> given_pixels_;
   LoadedWeights loaded_;
   std::shared_ptr<const detail::Adapter> adapter_;
   bool is_sharded_ = false;
