@@ -44,7 +44,7 @@ double paste_rectangle(const at::Tensor& own, at::Tensor& partners, double alpha
     throw InputError(c10::str("CutMix needs images, and its input has the shape ", own.sizes()));
   }
   const double half_side = std::sqrt(1 - draw_beta(alpha, key[0])) / 2;
-  at::Tensor inside = at::zeros({own.size(-2), own.size(-1)}, at::kBool);
+  const at::Tensor inside = at::zeros({own.size(-2), own.size(-1)}, at::kBool);
   at::Tensor rectangle = inside;
   for (const std::int64_t axis : {0, 1}) {
     const std::int64_t side = inside.size(axis);

@@ -70,7 +70,7 @@ class ProcessorFile {
   Preprocessing read() const {
     Preprocessing result;
     read_sizes(result);
-    const auto code = std::ranges::find_if(
+    const auto* const code = std::ranges::find_if(
         kResampleCodes, [&](int each) { return settings_.at("resample") == each; });
     if (code == kResampleCodes.end()) refuse("resample");
     result.interpolation = static_cast<Interpolation>(code - kResampleCodes.begin());

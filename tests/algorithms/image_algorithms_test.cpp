@@ -113,6 +113,16 @@ TEST_CASE_METHOD(Project, "mixing does not depend on the processes, even if one 
   }
 }
 
+TEST_CASE_METHOD(Project, "mixing and distillation give one loss in either order") {
+  const Strings work = image_assignments() + Strings{"train.max_duration=2ba"};
+  fit(Assembled(work + Strings{"run.dir=teacher"}).setup);
+  const std::string mixup = "algorithms.mixup.alpha=5";
+  const std::string distillation = "algorithms.distillation.teacher=teacher";
+  fit(Assembled(work + Strings{"run.dir=one", mixup, distillation}).setup);
+  fit(Assembled(work + Strings{"run.dir=other", distillation, mixup}).setup);
+  CHECK(logged("one", "loss") == logged("other", "loss"));
+}
+
 TEST_CASE_METHOD(Project, "mixing refuses a second mixer, and a model without its input") {
   CHECK_THAT(
       input_error_of([] {
@@ -125,8 +135,8 @@ TEST_CASE_METHOD(Project, "mixing refuses a second mixer, and a model without it
 
 TEST_CASE_METHOD(Project, "images grow on Composer's schedule, whoever makes them small") {
   const bool is_bundled = GENERATE(false, true);
-  Assembled built(image_assignments() +
-                  Strings{"algorithms.progressive_resizing={}", "train.max_duration=10ba"});
+  const Assembled built(image_assignments() +
+                        Strings{"algorithms.progressive_resizing={}", "train.max_duration=10ba"});
   TrainerSetup setup =
       is_bundled ? built.setup : swatch_setup(std::make_shared<ProgressiveResizing>(), 10);
   Batches heights;

@@ -128,6 +128,14 @@ TEST_CASE_METHOD(Pets, "stray files are passed over, and no image is") {
   CHECK(open_images({.files = {"pets"}, .split = "test"}).size() == 6);
 }
 
+TEST_CASE_METHOD(Pets, "a link to an image is a sample, and a broken one is named") {
+  fs::create_symlink("../dog/0.png", "pets/test/cat/link.png");
+  CHECK(open_images({.files = {"pets/test"}}).size() == 7);
+  fs::remove("pets/test/dog/0.png");
+  CHECK_THAT(error_of_images({.files = {"pets/test"}}),
+             ContainsSubstring("cat/link.png: it is a link to a file that is not there"));
+}
+
 TEST_CASE_METHOD(Pets, "what an archive cannot give is an error") {
   needs_archive();
   const std::string archive = contents_of(image_fixture("pets.tar.gz"));
@@ -179,6 +187,7 @@ TEST_CASE_METHOD(Pets, "only training is augmented, and by each sample's key alo
   const ImageDataset data = open_images({.files = {"pets"}, .augmentation = augmentation});
   const std::vector<std::int64_t> indices(8, 5);
   std::vector<RandomKey> keys;
+  keys.reserve(indices.size());
   for (int i = 0; i < 8; ++i) keys.push_back(RandomKey(0)[i]);
   const at::Tensor plain = open_images({.files = {"pets"}}).load(indices).at("pixel_values");
   CHECK(data.load_for({indices, keys}).at("pixel_values").equal(plain));

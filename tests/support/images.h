@@ -24,8 +24,10 @@ inline double furthest(const at::Tensor& actual, const at::Tensor& expected) {
 /// Makes the Project's recipe one of a very small ResNet, with every kind of augmentation.
 inline Strings image_assignments() {
   return {"model=",
-          "model={type='classifier', family='resnet', image_size=32, embedding_size=4, "
-          "hidden_sizes=[8], depths=[1], layer_type='basic'}",
+          "model={type='classifier', family='resnet', layer_type='basic', depths=[1]}",
+          "model.image_size=32",
+          "model.embedding_size=4",
+          "model.hidden_sizes=[8]",
           "data.train=",
           "data.eval=",
           "data.train={type='images', crop='resized', flip=true, rand_augment=2, hue=0.1}",

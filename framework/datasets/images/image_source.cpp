@@ -84,6 +84,16 @@ class FileSorter {
 
 }  // namespace
 
+void refuse_broken_links(const fs::path& folder) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (!entry.is_symlink() || !is_named_as_image(entry)) continue;
+    const fs::path inside = entry.path().lexically_relative(folder);
+    if (is_in_hidden_folder(inside / "") || entry.exists()) continue;
+    throw InputError(entry.path().string() + ": it is a link to a file that is not there");
+  }
+}
+
 ImageSource::Kind ImageSource::kind_of(const fs::path& file, bool by_content) {
   static const std::vector<std::string> tars = {"*.tar", "*.tar.*", "*.tgz", "*.tzst"};
   static const std::vector<std::string> tables = {"*.parquet", "*.arrow"};

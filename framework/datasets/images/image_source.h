@@ -48,6 +48,10 @@ struct ImageSource {
   std::vector<std::filesystem::path> files;
 };
 
+/// Throws an InputError if a link under the folder is named as an image and leads nowhere. A search
+/// for files would pass over it.
+void refuse_broken_links(const std::filesystem::path& folder);
+
 /// The images of Parquet or Arrow in the hub's layout.
 SourceNotes read_image_table(const std::filesystem::path& file, const ImageDatasetOptions& options,
                              const ImageSource::Visitor& visit);

@@ -64,6 +64,7 @@ void refuse_idle_columns(const std::vector<ImageSource>& sources, const fs::path
 // First the files that are no archives or tables, if there are any.
 std::vector<ImageSource> sources_of(const fs::path& pattern, SplitChooser* splits) {
   const std::vector<fs::path> files = fetch_files({pattern});
+  if (fs::is_directory(pattern)) refuse_broken_links(pattern);
   const bool is_named_alone = files.size() == 1 && !fs::is_directory(pattern);
   ImageSource loose;
   std::vector<ImageSource> sources;
