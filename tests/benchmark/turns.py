@@ -18,7 +18,7 @@ from tables import print_heads, print_row, spread
 
 WARM_UP, TRIAL_STEPS, TIMED_STEPS = 2, 2, 10
 FINALISTS = 2
-HEADS = ["Tokens/s", "Fastest peer", "Tactus", "Ratio", "Limit, GFLOP/s", "Share of it"]
+HEADS = ["Fastest peer", "Tactus", "Ratio", "Limit, GFLOP/s", "Share of it"]
 HEADS += ["Peak MiB, Tactus / leanest peer", "Tactus's baseline"]
 
 
@@ -58,13 +58,13 @@ def race(workload, runs):
     winner = 1 + theirs.index(max(theirs))
     memory = statistics.median(each.mebibytes for each in results[0])
     leanest = min(each.mebibytes for _, each in tried)
-    share = ["", ""]
+    share, form = ["", ""], ",.0f" if ours > 30 else ".1f"
     if limits:
         reached = ours * workload.flops_per_token / statistics.median(limits)
         share = [spread([limit / 1e9 for limit in limits]), f"**{reached:.0%}**"]
     return [
-        f"{', '.join(entrants[winner].values())}: {spread(rates[winner])}",
-        spread(rates[0]),
+        f"{', '.join(entrants[winner].values())}: {spread(rates[winner], form)}",
+        spread(rates[0], form),
         f"**{ours / max(theirs):.2f}×**",
         *share,
         f"{memory:,.0f} / {leanest:,.0f} = {memory / leanest:.0%}",
@@ -74,16 +74,16 @@ def race(workload, runs):
     ]
 
 
-def main(description, workloads, default=None):
+def main(description, workloads, default=None, unit="Tokens"):
     """Each workload is a class, and its arguments after the data and a scratch folder."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with wikitext-2/ and vocab/")
+    parser.add_argument("data", type=Path, help="a folder with wikitext-2/, vocab/ and images/")
     parser.add_argument("--workloads", nargs="+", choices=workloads, default=default)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     prepare_peers()
 
-    print_heads(HEADS)
+    print_heads([f"{unit}/s", *HEADS])
     for name in arguments.workloads or workloads:
         kind, *settings = workloads[name]
         with tempfile.TemporaryDirectory() as scratch:
