@@ -67,6 +67,16 @@ class Counter(nn.Linear):
         return functional.linear(x, self.weight) / self.calls
 
 
+class Historian(nn.Linear):
+    def __init__(self) -> None:
+        super().__init__(3, 3)
+        self.sizes = [0]
+
+    def forward(self, x: Tensor) -> Tensor:
+        self.sizes.append(len(x))
+        return functional.linear(x, self.weight) / sum(self.sizes)
+
+
 def save(module: torch.jit.ScriptModule, name: str) -> None:
     """Without the debugging records, which have this machine's paths."""
     whole = io.BytesIO()
@@ -132,6 +142,7 @@ def main() -> None:
         save(torch.jit.trace(layers, data["x"], check_trace=False), name)
     save(torch.jit.script(Counter()), "counter")
     save(torch.jit.script(Game()), "game")
+    save(torch.jit.script(Historian()), "historian")
 
 
 if __name__ == "__main__":

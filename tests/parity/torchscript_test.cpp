@@ -146,6 +146,7 @@ TEST_CASE_METHOD(ScriptProject, "a TorchScript module that would train wrongly i
   CHECK_THAT(error_of("traced_dropout.pt"), ContainsSubstring(R"(dropout in "1" does the same)"));
   CHECK_THAT(error_of("frozen.pt"), ContainsSubstring("it is frozen"));
   CHECK_THAT(error_of("counter.pt"), ContainsSubstring("changes self.calls"));
+  CHECK_THAT(error_of("historian.pt"), ContainsSubstring("changes self.sizes"));
   CHECK_THAT(error_of("data.safetensors"), ContainsSubstring("not what torch.jit.save writes"));
   CHECK(error_of("traced_plain.pt") == "no error");
 

@@ -25,8 +25,9 @@ at::Tensor script_cross_entropy(const at::Tensor& logits, const at::Tensor& targ
   }
   // The target has either each class's probability, or a class's number.
   const bool is_soft = target.is_floating_point();
-  if (target.sizes() != (is_soft ? logits : logits.select(1, 0)).sizes())
+  if (target.sizes() != (is_soft ? logits : logits.select(1, 0)).sizes()) {
     refuse_target_shape(logits, target);
+  }
   return at::cross_entropy_loss(logits, target.to(is_soft ? logits.scalar_type() : at::kLong), {},
                                 at::Reduction::Sum, kNoLabel, smoothing);
 }
@@ -43,8 +44,9 @@ double named_loss_weight(ScriptLoss loss, const at::Tensor& target) {
 at::Tensor named_loss_sum(ScriptLoss loss, const at::Tensor& output, const at::Tensor& target,
                           double label_smoothing) {
   const at::Tensor values = output.to(at::promote_types(output.scalar_type(), at::kFloat));
-  if (loss == ScriptLoss::CrossEntropy)
+  if (loss == ScriptLoss::CrossEntropy) {
     return script_cross_entropy(values, target, label_smoothing);
+  }
 
   if (values.squeeze().sizes() != target.squeeze().sizes()) refuse_target_shape(output, target);
   const at::Tensor wanted = target.to(values.scalar_type()).reshape_as(values);

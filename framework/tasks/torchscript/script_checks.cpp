@@ -37,13 +37,30 @@ bool has_fixed_mode(const Node& node) {
   const auto is_constant = [&](const char* name) {
     return constant_argument(node, name).has_value();
   };
-  if (std::ranges::none_of(std::array{"train", "training", "use_input_stats"}, is_constant))
+  if (std::ranges::none_of(std::array{"train", "training", "use_input_stats"}, is_constant)) {
     return false;
+  }
   const auto does_nothing = [&](const char* name) {
     const std::optional<c10::IValue> value = constant_argument(node, name);
     return value && (value->isNone() || (value->isDouble() && value->toDouble() == 0));
   };
   return std::ranges::none_of(std::array{"p", "dropout", "running_mean"}, does_nothing);
+}
+
+// The attribute that a node assigns to or changes in place, unless that is a tensor.
+std::string changed_attribute(const Node& node) {
+  const Node* access = &node;
+  if (node.kind() != c10::prim::SetAttr) {
+    const c10::FunctionSchema* const schema = node.maybeSchema();
+    if (schema == nullptr || node.inputs().empty() || schema->arguments().empty()) return {};
+    const c10::AliasInfo* const first = schema->arguments()[0].alias_info();
+    access = node.inputs()[0]->node();
+    if (first == nullptr || !first->isWrite() || access->kind() != c10::prim::GetAttr) return {};
+  }
+  const c10::ClassTypePtr owner = access->input(0)->type()->cast<c10::ClassType>();
+  if (!owner || !owner->is_module()) return {};
+  const std::string& name = access->s(c10::attr::name);
+  return owner->getAttribute(name)->kind() == c10::TypeKind::TensorType ? "" : name;
 }
 
 [[noreturn]] void refuse_fixed_mode(const std::string& place) {
@@ -56,16 +73,15 @@ bool has_fixed_mode(const Node& node) {
 void check_own_code(const torch::jit::Module& module, const std::string& place) {
   bool reads_mode = false;
   const auto check = [&](const Node& node) {
-    if (has_fixed_mode(node))
+    if (has_fixed_mode(node)) {
       refuse_fixed_mode(std::format("{} in {}", node.kind().toUnqualString(), place));
+    }
     if (node.kind() == c10::prim::GetAttr) reads_mode |= node.s(c10::attr::name) == "training";
-    if (node.kind() != c10::prim::SetAttr || !node.input(0)->type()->is_module()) return;
-    const std::string& attribute = node.s(c10::attr::name);
-    const c10::ClassTypePtr owner = node.input(0)->type()->expect<c10::ClassType>();
-    if (owner->getAttribute(attribute)->kind() == c10::TypeKind::TensorType) return;
-    throw InputError(
-        std::format("{} changes self.{}, which checkpoints cannot carry; keep it in a buffer",
-                    place, attribute));
+    if (const std::string attribute = changed_attribute(node); !attribute.empty()) {
+      throw InputError(
+          std::format("{} changes self.{}, which checkpoints cannot carry; keep it in a buffer",
+                      place, attribute));
+    }
   };
   for (const torch::jit::Method& method : module.get_methods()) {
     if (method.name() != "__setstate__") visit_nodes(*method.graph()->block(), check);
@@ -93,8 +109,9 @@ void check_trainable(const torch::jit::Module& module) {
         "it is frozen, so its weights are constants; save it without torch.jit.freeze");
   }
   bool has_trainable = false;
-  for (const at::Tensor& parameter : module.parameters())
+  for (const at::Tensor& parameter : module.parameters()) {
     has_trainable |= parameter.requires_grad();
+  }
   if (!has_trainable) throw InputError("it has no parameter that requires a gradient");
   for (const auto& [name, part] : module.named_modules()) {
     check_own_code(part, name.empty() ? class_name_of(part) : std::format("\"{}\"", name));

@@ -88,8 +88,9 @@ c10::IValue ScriptNetwork::call(const std::string& method, const torch::jit::Kwa
     if (script.hasattr("training")) script.setattr("training", module->is_training());
   }
   // An alias, so that autograd keeps the old values of a buffer that the script assigns to.
-  for (auto& [owner, name, tensor, lent] : buffers_)
+  for (auto& [owner, name, tensor, lent] : buffers_) {
     owner.setattr(name, lent = tensor.tensor_data());
+  }
 
   // The optimiser rewrites the code after a few calls, which a resumed run would make again.
   const torch::jit::GraphOptimizerEnabledGuard as_written(false);

@@ -48,8 +48,9 @@ TensorMap outputs_in(const c10::IValue& result) {
     if (value.isTensor()) outputs[name] = value.toTensor();
   };
   const auto add_in_order = [&](c10::ArrayRef<c10::IValue> values) {
-    for (std::size_t i = 0; i < values.size(); ++i)
+    for (std::size_t i = 0; i < values.size(); ++i) {
       add(i == 0 ? "logits" : std::to_string(i), values[i]);
+    }
   };
   add("logits", result);
   if (result.isTuple()) add_in_order(result.toTupleRef().elements());
@@ -66,7 +67,7 @@ TensorMap outputs_in(const c10::IValue& result) {
 // The reverse of outputs_in(), from the outputs as algorithms have left them.
 c10::IValue result_of_type(const c10::TypePtr& type, const TensorMap& outputs) {
   if (type->kind() == c10::TypeKind::DictType) {
-    c10::Dict<std::string, at::Tensor> dict;
+    const c10::Dict<std::string, at::Tensor> dict;
     for (const auto& [name, tensor] : outputs) dict.insert(name, tensor);
     return dict;
   }
