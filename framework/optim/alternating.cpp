@@ -87,8 +87,9 @@ std::size_t AlternatingOptimizer::place_after(std::int64_t batches) const {
   std::int64_t round = 0;
   for (const Turn& turn : turns_) round += turn.batches;
   std::size_t place = 0;
-  for (batches %= round; batches >= turns_[place].batches; ++place)
+  for (batches %= round; batches >= turns_[place].batches; ++place) {
     batches -= turns_[place].batches;
+  }
   return place;
 }
 
@@ -121,8 +122,9 @@ std::vector<OptimizerGroup> AlternatingOptimizer::describe_groups() const {
     std::vector<OptimizerGroup> groups = turn.optimizer->describe_groups();
     if (groups.empty()) {
       groups.push_back({.learning_rate = turn.optimizer->learning_rate()});
-      for (const auto& [name, parameter] : parameters_of(turn))
+      for (const auto& [name, parameter] : parameters_of(turn)) {
         groups[0].parameters.push_back(name);
+      }
     }
     all.insert(all.end(), groups.begin(), groups.end());
   }
@@ -145,8 +147,9 @@ void AlternatingOptimizer::load_state(const TensorMap& stored) {
     TensorMap own;
     for (const auto& [name, tensor] : stored) {
       const std::size_t kind = start_of_kind(name);
-      if (name.substr(kind).starts_with(mark))
+      if (name.substr(kind).starts_with(mark)) {
         own[std::string(name).erase(kind, mark.size())] = tensor;
+      }
     }
     if (turn.optimizer->can_load_state()) {
       turn.optimizer->load_state(own);

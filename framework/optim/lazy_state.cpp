@@ -71,8 +71,9 @@ void LazyStateCheck::after_step() {
   if (is_first_of_any) {
     shapes_.clear();
     for (const auto& [name, tensor] : optimizer_->state()) {
-      if (tensor.numel() > 0 && !tensor.is_alias_of(state.at(name)))
+      if (tensor.numel() > 0 && !tensor.is_alias_of(state.at(name))) {
         refuse_state(name, "is a copy");
+      }
       shapes_[name] = tensor.sizes().vec();
     }
   }

@@ -105,8 +105,9 @@ c10::IValue laid_out_as(const at::Tensor& parameter, const c10::IValue& value) {
 
 TensorMap archived_state(const torch::optim::Optimizer& optimizer, const TensorMap& parameters) {
   PrefixesByPath prefixes;
-  for (const auto& [name, parameter] : parameters)
+  for (const auto& [name, parameter] : parameters) {
     prefixes[archive_path_of(parameter)] = name + ".";
+  }
   TensorMap state;
   flatten_archive(archive_of(optimizer), "", prefixes, state);
   return state;

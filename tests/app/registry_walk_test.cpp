@@ -40,6 +40,7 @@ bool needs_images(const std::string& type) {
 // What a type needs of the rest of the recipe. The run that it is compared with has this too.
 Strings surroundings_for(const std::string& type) {
   if (needs_images(type)) return image_assignments();
+  if (type == "alternating") return {"optimizer="};
   if (type == "low_precision_layernorm") return {"run.precision=bf16"};
   if (type == "lora" || type == "distillation") return {"model.from=base"};
   if (type != "generate") return {};

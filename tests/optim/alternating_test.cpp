@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Workspace,
   };
   // The third turn has had no step at the first checkpoint, and one at the second.
   for (const std::int64_t batch : {5, 9}) {
-    TrainerSetup setup = setup_in("broken");
+    const TrainerSetup setup = setup_in("broken");
     CHECK_THROWS_WITH(fit(with(setup, crash_at(Event::BATCH_END, batch))),
                       ContainsSubstring("crash"));
   }

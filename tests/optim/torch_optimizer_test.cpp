@@ -44,7 +44,7 @@ class SignDescent : public optim::Optimizer {
 };
 
 template <class T, class Options>
-TorchOptimizer::Factory factory_of(Options options) {
+TorchOptimizer::Factory factory_of(const Options& options) {
   return [options](const TensorMap& all) {
     return std::make_shared<T>(parameters_matching(all, {"*"}), options);
   };

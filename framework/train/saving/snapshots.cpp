@@ -71,8 +71,9 @@ void restore_optimizer(RunContext& run, const Stepper& stepper,
   if (optimizer.can_load_state()) {
     const Partition of_stored = parallelism.updates().of_state(stored);
     TensorMap parts;
-    for (const auto& [name, whole] : stored)
+    for (const auto& [name, whole] : stored) {
       parts[name] = of_stored.part_of(name, whole, c10::kCPU);
+    }
     try {
       optimizer.load_state(parts);
     } catch (const InputError& error) {

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <utility>
@@ -53,6 +54,11 @@ class Gradients {
   /// norm_on_device(), but from its latest measurement if no gradient has been replaced or written
   /// to since, as far as LibTorch's version counters tell.
   at::Tensor latest_norm_on_device() const;
+  /// Whether this process has a gradient for any parameter.
+  bool has_any() const {
+    return std::ranges::any_of(parameters_,
+                               [](const auto& entry) { return entry.second.grad().defined(); });
+  }
   /// After the gradients have changed. Every process must call it.
   void measure_shares();
   /// For when the scale has been applied.

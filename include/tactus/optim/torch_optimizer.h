@@ -51,7 +51,7 @@ std::vector<at::Tensor> parameters_matching(const TensorMap& parameters,
 
 /// One group of all parameters: `torch_optimizer<torch::optim::Adam>(AdamOptions(1e-3))`.
 template <class T, class... Arguments>
-std::shared_ptr<TorchOptimizer> torch_optimizer(Arguments... arguments) {
+std::shared_ptr<TorchOptimizer> torch_optimizer(const Arguments&... arguments) {
   return std::make_shared<TorchOptimizer>([arguments...](const TensorMap& parameters) {
     return std::make_shared<T>(parameters_matching(parameters, {"*"}), arguments...);
   });
