@@ -31,8 +31,9 @@ void print_side_by_side(const torch::Tensor& images) {
   constexpr std::string_view kShades = " .:+#";
   const torch::Tensor shades = (torch::cat(images.squeeze(1).unbind(), 1) * 4).round().cpu();
   for (const torch::Tensor& row : shades.unbind()) {
-    for (const torch::Tensor& shade : row.unbind())
+    for (const torch::Tensor& shade : row.unbind()) {
       std::cout << std::string(2, kShades.at(shade.item<int>()));
+    }
     std::cout << '\n';
   }
 }
@@ -51,7 +52,7 @@ void train(const std::filesystem::path& folder, const char* duration) {
       .callbacks = {std::make_shared<CheckpointSaver>(
                         CheckpointSaverOptions{.interval = "0.1dur", .keep = 2}),
                     std::make_shared<MetricsLog>(), std::make_shared<ProgressLog>()},
-      .run = {.dir = folder},
+      .run = {.dir = folder, .threads = 1},  // more would only wait for each other
       .train = {.max_duration = duration, .batch_size = 64},
   });
 

@@ -69,7 +69,7 @@ void train(const std::filesystem::path& folder, const char* duration) {
       .callbacks = {std::make_shared<CheckpointSaver>(
                         CheckpointSaverOptions{.interval = "0.1dur", .keep = 2}),
                     std::make_shared<MetricsLog>()},
-      .run = {.dir = folder},
+      .run = {.dir = folder, .threads = 1},  // more would only wait for each other
       .train = {.max_duration = duration, .batch_size = 128},
   });
 
