@@ -4,7 +4,9 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/tensor.h>
 
+#include <algorithm>
 #include <format>
+#include <set>
 
 #include "core/checksum.h"
 #include "core/strings.h"
@@ -26,6 +28,26 @@ const detail::ImageStore::Image& image_at(const detail::ImageStore& store, std::
     throw Error(std::format("there is no sample {}", index));
   }
   return store.images()[index];
+}
+
+// Numbers that name folders, or digits, are not places in the list of a head with other classes.
+std::vector<std::string> classes_in(const detail::ImageStore& store, LabelNames labels) {
+  labels.has_trained_head &=
+      std::ranges::none_of(store.labels(), [](const detail::FoundLabel& label) {
+        return detail::parse_integer(detail::label_key(label.name)).has_value();
+      });
+  return detail::class_names(store.labels(), labels, LabelKind::Class);
+}
+
+// The folder "00007" is of the class "7", unless a class has that very name.
+std::vector<detail::FoundLabel> without_padding(std::vector<detail::FoundLabel> found,
+                                                const std::vector<std::string>& classes) {
+  const std::set<std::string_view> known(classes.begin(), classes.end());
+  for (detail::FoundLabel& label : found) {
+    const std::optional<std::int64_t> number = detail::parse_integer(label.name);
+    if (number && !known.contains(label.name)) label.name = std::to_string(*number);
+  }
+  return found;
 }
 
 }  // namespace
@@ -54,9 +76,9 @@ ImageDataset::ImageDataset(const Options& options, const images::Preprocessing& 
     : options_(validated(options)),
       preprocessing_(preprocessing),
       store_(std::make_shared<detail::ImageStore>(options_)),
-      class_names_(detail::class_names(store_->labels(), labels, LabelKind::Class)) {
-  const std::vector<std::int64_t> by_label =
-      detail::classes_of(store_->labels(), class_names_, labels.matches_by_order);
+      class_names_(classes_in(*store_, labels)) {
+  const std::vector<std::int64_t> by_label = detail::classes_of(
+      without_padding(store_->labels(), class_names_), class_names_, labels.matches_by_order);
   // By the contents alone, so that the data can be moved, or packed, in the middle of a run.
   detail::Checksum samples;
   for (const detail::ImageStore::Image& image : store_->images()) {
