@@ -37,7 +37,7 @@ class SplitChooser {
   void finish() const;
 
  private:
-  std::optional<std::string> usual_among(const std::vector<std::string>& names) const;
+  std::string usual_among(const std::vector<std::string>& names) const;
 
   std::optional<std::string> wanted_;
   bool is_scored_;
