@@ -8,6 +8,16 @@
 #include "tactus/train/supports_lora.h"
 
 namespace tactus::detail {
+namespace {
+
+// What has not changed keeps its bits, and so does what is not finite, such as a mask's infinity.
+at::Tensor blended_buffer(const at::Tensor& average, const at::Tensor& buffer, double share) {
+  if (!average.defined() || average.sizes() != buffer.sizes()) return buffer.clone();
+  const at::Tensor change = buffer - average;
+  return at::where(change.isfinite() & (change != 0), average.lerp(buffer, share), buffer);
+}
+
+}  // namespace
 
 bool WeightAverage::matches(Event event, const State& state) const {
   const bool has_started = state.progress().fraction_of(start_) >= 1;
@@ -39,6 +49,12 @@ void WeightAverage::update(State& state) {
     } else {
       average = parameter.detach().clone();
     }
+  }
+  // The averaged weights need statistics that go with them, such as BatchNorm's.
+  for (const auto& [name, buffer] : without_base(model, model.unique_buffers())) {
+    if (!buffer.is_floating_point()) continue;
+    at::Tensor& average = averages[name];
+    average = blended_buffer(average, buffer.detach(), share);
   }
   ++count_;
   latest_ = state.timestamp();

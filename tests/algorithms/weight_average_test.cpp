@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "support/toys.h"
 #include "tactus/algorithms/ema.h"
 #include "tactus/algorithms/swa.h"
@@ -52,6 +54,40 @@ TEST_CASE_METHOD(Workspace, "an extension that puts the start ahead again drops 
   for (const std::string file : {"checkpoint-12/model.safetensors", "latest/model.safetensors"}) {
     CHECK(contents_of("run/checkpoints/" + file) == contents_of("whole/checkpoints/" + file));
   }
+}
+
+TEST_CASE_METHOD(Workspace, "buffers are averaged, used and resumed, and constant ones stay") {
+  const at::Tensor constant = at::tensor({-0.0F, 0.1F, -std::numeric_limits<float>::infinity()});
+  const auto setup_in = [&](const fs::path& run) {
+    TrainerSetup setup = saving_setup(run);
+    setup.model->register_buffer("constant", constant.clone());
+    const at::Tensor steps = setup.model->register_buffer("steps", at::zeros({1}));
+    setup.train.max_duration = Time("8ba");
+    setup.algorithms = {
+        std::make_shared<Swa>(SwaOptions{"0ba"}),
+        std::make_shared<Meddler>(Event::AFTER_TRAIN_BATCH, [steps](State&) { steps.add_(1); })};
+    return setup;
+  };
+  CHECK_THROWS(fit(with(setup_in("run"), crash_at(Event::BATCH_END, 6))));
+  double evaluated = 0;
+  const TensorMap trained = fit(with(
+      setup_in("run"), at_event(Event::EVAL_BATCH_START, -1, [&](const State& state, Control&) {
+        evaluated = state.model().weights().at("steps").item<double>();
+      })));
+  const TensorMap exported = read_safetensors("run/checkpoints/latest/model.safetensors");
+  CHECK(trained.at("steps").item<double>() == 8);
+  CHECK_THAT(exported.at("steps").item<double>(), WithinAbs(4.5, 1e-5));
+  CHECK_THAT(evaluated, WithinAbs(4.5, 1e-5));
+  CHECK(exported.at("constant").view(at::kInt).equal(constant.view(at::kInt)));
+
+  // A checkpoint that has no average of a buffer resumes too.
+  TrainerSetup older = setup_in("older");
+  older.algorithms.push_back(std::make_shared<Meddler>(
+      Event::BATCH_END, [](State& state) { state.averaged_weights().erase("steps"); }));
+  CHECK_THROWS(fit(with(older, crash_at(Event::BATCH_END, 6))));
+  CHECK_FALSE(
+      read_safetensors("older/checkpoints/latest/state.safetensors").contains("trained/steps"));
+  CHECK(identical(fit(setup_in("older")), trained));
 }
 
 TEST_CASE("the half-life means the same in any unit") {

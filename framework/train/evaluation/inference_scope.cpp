@@ -7,17 +7,17 @@ namespace tactus::detail {
 InferenceScope::AveragedWeights::AveragedWeights(const StateData& data) {
   // An outer scope has gathered the averages already.
   if (data.model_state.averages().empty() || data.parallelism().has_gathered()) return;
-  for (const auto& [name, parameter] : data.model->unique_parameters()) {
+  for (const auto& [name, weight] : data.model->weights()) {
     const auto average = data.model_state.averages().find(name);
     if (average == data.model_state.averages().end()) continue;
-    swapped_.emplace_back(parameter, parameter.tensor_data());
-    parameter.set_data(average->second);
+    swapped_.emplace_back(weight, weight.tensor_data());
+    weight.set_data(average->second);
   }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 InferenceScope::AveragedWeights::~AveragedWeights() {
-  for (const auto& [parameter, own] : swapped_) parameter.set_data(own);
+  for (const auto& [weight, own] : swapped_) weight.set_data(own);
 }
 
 InferenceScope::InferenceScope(StateData& data)

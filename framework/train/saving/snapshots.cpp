@@ -26,15 +26,15 @@ using nlohmann::json;
 // The model has just been given the stored average, if there is one.
 void restore_trained_weights(RunContext& run, const json& saved, const TensorMap& trained,
                              const LoadOptions& options) {
-  const TensorMap parameters = run.data.model->unique_parameters();
+  const TensorMap weights = run.data.model->weights();
   const std::string averager = saved.value("averaged_by", "");
   if (options.clock && !averager.empty() && averager == averager_among(run.setup.algorithms)) {
     TensorMap& averages = run.data.model_state.averages();
-    for (const auto& [name, parameter] : parameters) {
-      if (trained.contains(name)) averages[name] = parameter.detach().clone();
+    for (const auto& [name, weight] : weights) {
+      if (trained.contains(name)) averages[name] = weight.detach().clone();
     }
   }
-  run.data.parallelism().weights().load(parameters, trained, options.ignore);
+  run.data.parallelism().weights().load(weights, trained, options.ignore);
 }
 
 bool holds_adapter(const std::filesystem::path& checkpoint) {
