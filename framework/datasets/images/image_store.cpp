@@ -61,6 +61,13 @@ void refuse_idle_columns(const std::vector<ImageSource>& sources, const fs::path
                                pattern.string(), options.image ? "image" : "label"));
 }
 
+// `datasets` leaves the results of map() and filter() beside the data, with the same images again.
+bool is_cached_copy(const fs::path& file) {
+  return matches_any({"cache-*.arrow"}, file.filename().string()) &&
+         (fs::exists(file.parent_path() / "state.json") ||
+          fs::exists(file.parent_path() / "dataset_info.json"));
+}
+
 // First the files that are no archives or tables, if there are any.
 std::vector<ImageSource> sources_of(const fs::path& pattern, SplitChooser* splits) {
   const std::vector<fs::path> files = fetch_files({pattern});
@@ -73,6 +80,8 @@ std::vector<ImageSource> sources_of(const fs::path& pattern, SplitChooser* split
     const ImageSource::Kind kind = ImageSource::kind_of(file, is_named_alone);
     if (kind == ImageSource::Kind::Loose) {
       loose.files.push_back(file);
+    } else if (!is_named_alone && is_cached_copy(file)) {
+      log::info("{}: passed over, since it is a copy that `datasets` has cached", file.string());
     } else {
       sources.push_back({kind, {file}});
       archives.push_back(fs::absolute(file));
