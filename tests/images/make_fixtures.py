@@ -182,6 +182,7 @@ def write_pets() -> None:
         write_table(FOLDER / f"hub/data/{split}-00000-of-00001.parquet", rows)
     write_table(FOLDER / "unlabelled.parquet", [rows[0], rows[1] | {"kind": -1}])
     write_table(FOLDER / "paths.parquet", [rows[0], rows[1] | {"img": {"path": "a.png"}}])
+    write_table(FOLDER / "two_labels.parquet", [rows[0] | {"label": 1}, rows[2] | {"label": 0}])
 
     strays = {"README": b"Pets", "train/cat/._0.png": b"\0\5\x16\7", "train/cat/Thumbs.db": b"\xd0"}
     strays["train/.ipynb_checkpoints/0.png"] = members["train/cat/0.png"]
@@ -194,7 +195,7 @@ def write_table(path: Path, rows: list[dict[str, Any]]) -> None:
     image = pa.struct({"bytes": pa.binary(), "path": pa.string()})
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     path.parent.mkdir(parents=True, exist_ok=True)
-    schema = pa.schema({"img": image, "kind": pa.int64()}, metadata)
+    schema = pa.schema({name: image if name == "img" else pa.int64() for name in rows[0]}, metadata)
     parquet.write_table(pa.Table.from_pylist(rows, schema), path, write_statistics=False)
 
 

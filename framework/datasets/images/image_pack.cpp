@@ -21,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Part of every pack's name. Raise it when the same files would give other entries.
-constexpr int kPackVersion = 1;
+constexpr int kPackVersion = 2;
 constexpr std::size_t kFooterDigits = 16;
 
 // The source's names, which the entries repeat, are part of it. The split is not, so that training

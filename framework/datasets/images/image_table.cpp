@@ -25,7 +25,7 @@ std::string find_column(const ArrowFile& file, const std::string& file_name,
   const nlohmann::json features = features_of(file, file_name);
   std::vector<std::string> found;
   const auto look_for = [&](const auto& is_wanted) {
-    if (found.empty()) std::ranges::copy_if(columns, std::back_inserter(found), is_wanted);
+    std::ranges::copy_if(columns, std::back_inserter(found), is_wanted);
   };
   if (wanted.given) {
     look_for([&](const std::string& name) { return name == wanted.given; });
@@ -33,7 +33,11 @@ std::string find_column(const ArrowFile& file, const std::string& file_name,
     look_for([&](const std::string& name) {
       return member(member(features, name), "_type") == wanted.type;
     });
-    look_for([&](const std::string& name) { return matches_any(wanted.usual_names, name); });
+    // One column with the type and another with the name leave it open which is meant.
+    const auto is_usual = [&](const std::string& name) {
+      return matches_any(wanted.usual_names, name);
+    };
+    if (std::ranges::none_of(found, is_usual)) look_for(is_usual);
   }
   if (found.size() == 1) return found[0];
   const std::string cause =
