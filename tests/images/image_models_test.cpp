@@ -1,6 +1,7 @@
 #include <format>
 
 #include "core/json.h"
+#include "support/libraries.h"
 #include "support/recipes.h"
 #include "support/tables.h"
 #include "tactus/tasks/task_model.h"
@@ -72,6 +73,25 @@ TEST_CASE_METHOD(PetsProject, "a model of images trains, and converts, predicts 
   CHECK_THAT(metrics_of("run", "eval").back()["loss"].get<double>(), WithinRel(loss, 1e-4));
   const auto scores = json_lines_of("eval", {"converted", "--input=pets", "--split=test"});
   CHECK_THAT(scores.back()["loss"].get<double>(), WithinRel(loss, 1e-4));
+}
+
+TEST_CASE_METHOD(PetsProject, "eval and predict read the columns that the run was trained on") {
+  needs_arrow();
+  const std::string file = source_folder() / "tests/fixtures/images/two_labels.parquet";
+  train({"data.eval=", "data.train.split=", "data.train.files=" + file, "data.train.image=img",
+         "data.train.label=label", "train.batch_size=2"});
+  CHECK(json_lines_of("eval", {"run", "--input=" + file}).back().contains("accuracy"));
+  CHECK(predicted({"run", "pets/test/cat/0.png"}).size() == 1);
+}
+
+TEST_CASE_METHOD(PetsProject, "a pretrained head gives way to fewer classes that are numbers") {
+  change_base({{"id2label", {{"0", "tench"}, {"1", "goldfish"}, {"2", "shark"}}}});
+  fs::create_directory("digits");
+  fs::rename("pets/train/cat", "digits/0");
+  fs::rename("pets/train/dog", "digits/1");
+  use("from = 'base'");
+  const Assembled assembled({"data.eval=", "data.train.split=", "data.train.files=digits"});
+  CHECK(dynamic_cast<tasks::TaskModel&>(*assembled.setup.model).label_names() == Strings{"0", "1"});
 }
 
 TEST_CASE_METHOD(PetsProject, "a ViT's adapter predicts as the model does that it is merged into") {

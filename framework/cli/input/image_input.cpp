@@ -18,16 +18,19 @@ void refuse_flags_for_text(std::initializer_list<std::pair<const char*, bool>> f
   }
 }
 
-std::optional<std::string> only_column(const std::vector<std::string>& names, const char* flag) {
+// What the flag names, or else the training data's key.
+std::optional<std::string> column_for(const std::vector<std::string>& names, const char* flag,
+                                      const ChosenModel& chosen, const std::string& key) {
   if (names.size() > 1) throw InputError(std::format("{} can be given once for images", flag));
-  return names.empty() ? std::nullopt : std::optional(names[0]);
+  const std::string name = names.empty() ? chosen.recipe.text_at("data.train." + key) : names[0];
+  return name.empty() ? std::nullopt : std::optional(name);
 }
 
 // They are read as the training data was, unless the request says otherwise.
 ImageDatasetOptions image_options_for(const InputRequest& request, const ChosenModel& chosen) {
   ImageDatasetOptions options{.files = {request.texts.begin(), request.texts.end()},
                               .split = request.split,
-                              .image = only_column(request.columns, "--column")};
+                              .image = column_for(request.columns, "--column", chosen, "image")};
   if (!request.input.empty()) options.files = {request.input};
   if (const Value* const most = chosen.recipe.find("data.train.max_pixels")) {
     options.max_pixels = OptionType<std::int64_t>::read(*most);
@@ -65,6 +68,8 @@ void predict_images(const PredictRequest& request, const ChosenModel& chosen, Tr
   const tasks::TaskModel& model = model_of_images(setup);
   ImageDatasetOptions options = image_options_for(request, chosen);
   options.has_labels = false;
+  // As for an evaluator, the training data's column does not rule out files that have none.
+  options.is_scored = request.columns.empty();
   const std::shared_ptr<const ImageDataset> data = images_for(model, options);
   setup.train.batch_size = kImagesAtOnce;
   Trainer trainer(std::move(setup));
@@ -93,7 +98,7 @@ TrainerSetup with_scored_images(const EvalRequest& request, const ChosenModel& c
   const tasks::TaskModel& model = model_of_images(setup);
   ImageDatasetOptions options = image_options_for(request, chosen);
   options.is_scored = true;
-  options.label = only_column(request.labels, "--label");
+  options.label = column_for(request.labels, "--label", chosen, "label");
   const LabelNames labels{
       .given = model.label_names(),
       .matches_by_order = chosen.recipe.text_at("model.match_classes") == "order"};
