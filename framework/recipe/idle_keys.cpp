@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/strings.h"
+#include "tactus/images/augmentation.h"
 
 namespace tactus::detail {
 namespace {
@@ -36,6 +37,18 @@ class IdleKeyFinder {
     check_for_model(table,
                     table.find("only_label") != nullptr || training.find("only_label") != nullptr);
     check_for_type(table, type);
+  }
+
+  void check_evaluator(const Value& table, const Value& training) {
+    check(table, training);
+    // A recipe that Tactus wrote also spells out what an evaluator inherits.
+    if (spells_out_defaults_ || table.text_at("type", training.text_at("type")) != "images") return;
+    images::Augmentation augmentation;
+    OptionSet options;
+    augmentation.declare(options);
+    for (const std::string& key : options.keys()) {
+      refuse(table, key.c_str(), "an evaluator's images are never augmented");
+    }
   }
 
   Problems problems;
@@ -95,7 +108,7 @@ void refuse_idle_data_keys(const Recipe& recipe) {
   const Value* const sources = training->find("sources");
   const Value& inherited = sources != nullptr ? sources->items.at(0) : *training;
   if (const Value* const evaluators = recipe.given().find("evaluators")) {
-    for (const Value& evaluator : evaluators->items) finder.check(evaluator, inherited);
+    for (const Value& evaluator : evaluators->items) finder.check_evaluator(evaluator, inherited);
   }
   finder.problems.throw_if_any();
 }
