@@ -30,6 +30,10 @@ Batch every_image(const Dataset& data) {
 struct Pets : Workspace {
   Pets() { fs::copy(image_fixture("pets"), "pets", fs::copy_options::recursive); }
 
+  static std::string table_of(const std::string& split) {
+    return contents_of(image_fixture("hub/data/" + split + "-00000-of-00001.parquet"));
+  }
+
   const std::string png = contents_of(image_fixture("photo.png"));
 };
 
@@ -103,6 +107,70 @@ TEST_CASE_METHOD(Pets, "classes are matched by name, and one that is called trai
   fs::rename("pets/train", "pets/val");
   CHECK_THAT(error_of_images({.files = {"pets"}}),
              ContainsSubstring("name one in the key `split`"));
+}
+
+TEST_CASE_METHOD(Pets, "classes that are numbers keep a trained head only if it has as many") {
+  const std::string zeros = GENERATE("", "0000");
+  for (const char* const digit : {"0", "1"}) write("digits/" + zeros + digit + "/a.png", png);
+  LabelNames names{.pretrained = {"tench", "goldfish", "shark"}, .has_trained_head = true};
+  const ImageDataset digits = open_images({.files = {"digits"}}, names);
+  CHECK(digits.class_names() == Strings{"0", "1"});
+  CHECK(every_image(digits).at("labels").equal(at::tensor({0L, 1L})));
+  names.pretrained.pop_back();
+  CHECK(open_images({.files = {"digits"}}, names).class_names() == names.pretrained);
+}
+
+TEST_CASE_METHOD(Pets, "splits are found by the names of files in folders that are no splits") {
+  needs_arrow();
+  const std::string ending = GENERATE("-0000.parquet", "/0000.parquet");
+  for (const std::string folder : {"ds/a/", "ds/b/"}) {
+    write(folder + "train" + ending, table_of("train"));
+    write(folder + "test" + ending, table_of("test"));
+  }
+  CHECK(open_images({.files = {"ds"}}).size() == 36);
+  CHECK(open_images({.files = {"ds"}, .is_scored = true}).size() == 12);
+  CHECK(open_images({.files = {"ds"}, .split = "test"}).size() == 12);
+}
+
+TEST_CASE_METHOD(Pets, "a file's split is its name up to the shard's number") {
+  needs_arrow();
+  const std::string start = GENERATE("ds/", "ds/food-101-");
+  for (const char* const name : {"train-00000-of-00002-9f", "train_1", "test_hard-0000"}) {
+    write(start + name + ".parquet", table_of("train"));
+  }
+  for (const char* const name : {"test", "train_extra-0"}) {
+    write(start + name + ".parquet", table_of("test"));
+  }
+  CHECK(open_images({.files = {"ds"}}).size() == 36);
+  CHECK(open_images({.files = {"ds"}, .is_scored = true}).size() == 6);
+  CHECK(open_images({.files = {"ds"}, .split = "test_hard"}).size() == 18);
+}
+
+TEST_CASE_METHOD(Pets, "folders for training and testing are splits beside one that is neither") {
+  fs::rename("pets/train", "pets/seg_train");
+  fs::rename("pets/test", GENERATE("pets/seg_test", "pets/val"));
+  write("pets/seg_pred/a.png", png);
+  CHECK(open_images({.files = {"pets"}}).class_names() == Strings{"cat", "dog", "fox"});
+  CHECK(open_images({.files = {"pets"}, .is_scored = true}).size() == 6);
+}
+
+TEST_CASE_METHOD(Pets, "what `datasets` has cached beside its data is passed over") {
+  needs_arrow();
+  write("ds/train/data-00000-of-00001.parquet", table_of("train"));
+  write("ds/train/cache-0a1b.arrow", table_of("train"));
+  write("ds/train/" + std::string(GENERATE("state.json", "dataset_info.json")), "{}");
+  log::set_level(log::Level::Info);
+  const std::string log = log_of([] {
+    CHECK(ImageDataset({.files = {"ds"}}, images::Preprocessing::square(8)).size() == 18);
+  });
+  CHECK_THAT(log, ContainsSubstring("cache-0a1b.arrow: passed over"));
+}
+
+TEST_CASE_METHOD(Pets, "a column of classes beside a plain one called label needs the key") {
+  needs_arrow();
+  const fs::path file = image_fixture("two_labels.parquet");
+  CHECK_THAT(error_of_images({.files = {file}}), ContainsSubstring("say in the key `label`"));
+  CHECK(open_images({.files = {file}, .label = "label"}).class_names() == Strings{"0", "1"});
 }
 
 TEST_CASE_METHOD(Pets, "stray files are passed over, and no image is") {
@@ -237,6 +305,7 @@ TEST_CASE_METHOD(Project, "keys of image data that would do nothing are refused"
   const auto [key, cause] = GENERATE(table<std::string, std::string>(
       {{"data.train.crop_padding=2", R"(crop is not "padded")"},
        {"data.train.crop_scale=[0.9, 0.5]", "expected [lowest, highest]"},
+       {"data.eval.flip=true", "flip: it has no effect, since an evaluator's images are never"},
        {"data.train.size=64", "model.image_size"}}));
   CHECK_THAT(input_error_of([&] { Assembled(image_assignments() + Strings{key}); }),
              ContainsSubstring(cause));
