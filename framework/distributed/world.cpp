@@ -110,6 +110,8 @@ class Connection {
     if (!group->job()) return group;
     if (group->size() > 1) set_log_rank(group->rank());
     watch_.emplace(group->job());
+    // Before MPICH's own handler, which only then tells the launcher that this process ended well.
+    std::atexit([] { of_process().close(0); });
     return group_ = std::move(group);
   }
 
