@@ -4,8 +4,8 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "ops/arguments.h"
-#include "ops/batch_statistics.h"
 #include "ops/cpu/batch_norm.h"
+#include "ops/interception/batch_statistics.h"
 #include "ops/routing.h"
 
 namespace tactus::ops {

@@ -124,6 +124,7 @@ void Control::hold_in_eval_mode(const std::string& pattern) {
 void Control::infer(const std::function<void(Model&)>& work) {
   expect_every_process(data_);
   const detail::InferenceScope scope(data_);
+  data_.seed_inference();
   const ops::AutocastScope autocast(data_.device.type(), data_.precision);
   work(*data_.model);
 }
@@ -131,6 +132,7 @@ void Control::infer(const std::function<void(Model&)>& work) {
 TensorMap Control::predict(const Batch& batch) {
   expect_every_process(data_);
   const detail::InferenceScope scope(data_);
+  data_.seed_inference();
   Batch placed = batch;
   detail::move_to_device(placed, data_.device);
   return detail::on_cpu(scope.predictions(placed));

@@ -8,6 +8,7 @@
 #include "tactus/train/state.h"
 #include "train/state/control_requests.h"
 #include "train/state/evaluation_results.h"
+#include "train/state/inference_draws.h"
 #include "train/state/logged_values.h"
 #include "train/state/model_state.h"
 #include "train/state/run_clock.h"
@@ -49,6 +50,7 @@ struct StateData {
   ControlRequests requests;
   LoggedValues logged;
   PassValues pass;
+  InferenceDraws draws;
   nlohmann::json user_state = nlohmann::json::object();
 
   Parallelism& parallelism() const { return model_state.parallelism(); }
@@ -58,6 +60,9 @@ struct StateData {
   bool is_finished() const { return clock.position() == Event::FIT_END && is_over(); }
   /// Takes back a request to stop, and leaves the run's end to be decided afresh.
   void reopen();
+
+  /// Within an InferenceScope, which puts the generators back: seeds them for one more call.
+  void seed_inference();
 
   /// Its keys of a checkpoint's state.json.
   nlohmann::json to_json() const;
