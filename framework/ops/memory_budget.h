@@ -1,12 +1,33 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 
 namespace tactus::ops {
 
-/// Replaces LibTorch's CPU allocator, for the rest of the process, by one that can count. Without
-/// it a MemoryBudget sees nothing. Calling it again does nothing.
+/// For a program that is Tactus's alone: replaces LibTorch's CPU allocator for good, by one that
+/// counts and wastes less. Calling it again does nothing.
 void install_counting_allocator();
+
+/// The memory that counts towards one run's budget.
+struct MemoryAccount {
+  std::atomic<std::int64_t> bytes = 0;
+  std::atomic<std::int64_t> peak = 0;
+};
+
+/// While it lives, this thread's MemoryBudgets count in the account. For that, an allocator is put
+/// before LibTorch's present one, until the last such scope of the process ends.
+class MemoryCounting {
+ public:
+  explicit MemoryCounting(std::shared_ptr<MemoryAccount> own);
+  MemoryCounting(const MemoryCounting&) = delete;
+  MemoryCounting& operator=(const MemoryCounting&) = delete;
+  ~MemoryCounting();
+
+ private:
+  std::shared_ptr<MemoryAccount> outer_;
+};
 
 /// Gives the CPU the limit that a GPU has by nature. Tensors that this thread makes within such a
 /// scope count until they are freed, and one that would pass the limit is a c10::OutOfMemoryError.
@@ -20,7 +41,8 @@ class MemoryBudget {
   MemoryBudget& operator=(const MemoryBudget&) = delete;
   ~MemoryBudget();
 
-  /// The most that has counted at once since the last call of reset_peak().
+  /// The most that has counted at once in this thread's account, since the last call of
+  /// reset_peak().
   static std::int64_t peak();
   static void reset_peak();
 

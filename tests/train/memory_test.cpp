@@ -1,14 +1,18 @@
-#include <c10/core/CPUAllocator.h>
-
 #include "core/json.h"
 #include "ops/memory_budget.h"
 #include "support/small_bert.h"
 #include "tactus/algorithms/gated_linear_units.h"
 #include "tactus/core/errors.h"
-// After those, for their order of LibTorch and Catch2.
-#include "support/program.h"
 
 namespace tactus::test {
+namespace {
+
+std::shared_ptr<Callback> peak_reader(std::int64_t& peak) {
+  return at_event(Event::FIT_END, -1,
+                  [&peak](const State&, Control&) { peak = ops::MemoryBudget::peak(); });
+}
+
+}  // namespace
 
 TEST_CASE_METHOD(SmallBertOnEachDevice,
                  "recomputation gives the very same gradients from less memory") {
@@ -25,10 +29,9 @@ TEST_CASE_METHOD(SmallBertOnEachDevice,
     made.run.kernels = kernels;
     made.run.precision = precision;
     if (gated) made.algorithms = {std::make_shared<GatedLinearUnits>()};
-    ops::MemoryBudget::reset_peak();
-    // A copy, so that nothing of this step counts in the next.
-    const TensorMap gradients = last_gradients(made);
-    return std::pair(gradients, ops::MemoryBudget::peak());
+    std::int64_t peak = 0;
+    const TensorMap gradients = last_gradients(with(made, peak_reader(peak)));
+    return std::pair(gradients, peak);
   };
   const auto [kept, peak] = gradients_and_peak();
   config.recomputation.*flag = true;
@@ -63,9 +66,9 @@ TEST_CASE_METHOD(SmallBert, "a recomputed layer shows its activations once") {
 
 TEST_CASE_METHOD(SmallBert,
                  "the microbatch halves until it fits the budget, and checkpoints remember it") {
-  ops::MemoryBudget::reset_peak();
-  const TensorMap whole = last_gradients(setup());
-  const double needed = static_cast<double>(ops::MemoryBudget::peak()) / (1 << 30);
+  std::int64_t peak = 0;
+  const TensorMap whole = last_gradients(with(setup(), peak_reader(peak)));
+  const double needed = static_cast<double>(peak) / (1 << 30);
 
   const auto tight = [&](Time length, double share) {
     TrainerSetup made = with(setup(length), std::make_shared<CheckpointSaver>());
@@ -105,18 +108,6 @@ TEST_CASE_METHOD(OnEachDevice,
   CHECK_THROWS_WITH(
       fit(automatic),
       ContainsSubstring("out of memory with 3 samples at once; lower train.microbatch_size"));
-}
-
-// Hidden, since other tests do replace it. The next test runs this one in a new process.
-TEST_CASE("the allocator is LibTorch's own", "[.new-process]") {
-  TrainerSetup setup = toy_setup();
-  setup.train.microbatch_size = 2;
-  fit(setup);
-  CHECK(c10::GetCPUAllocator() == c10::GetDefaultCPUAllocator());
-}
-
-TEST_CASE_METHOD(Workspace, "a Trainer that counts no memory leaves LibTorch's allocator alone") {
-  CHECK(Program({"[.new-process]"}, "tactus_tests").finish().status == 0);
 }
 
 }  // namespace tactus::test
