@@ -46,6 +46,9 @@ Batch Batch::slice(std::int64_t begin, std::int64_t end) const {
   if (std::ssize(origins) == samples()) {
     part.origins.assign(origins.begin() + begin, origins.begin() + end);
   }
+  if (std::ssize(indices) == samples()) {
+    part.indices.assign(indices.begin() + begin, indices.begin() + end);
+  }
   if (std::ssize(details) == samples()) {
     part.details.assign(details.begin() + begin, details.begin() + end);
   }

@@ -14,7 +14,7 @@ constexpr std::int64_t kSamplesAtOnce = 1024;
 Batch samples_from(const Dataset& data, std::int64_t first, std::int64_t end) {
   std::vector<std::int64_t> indices(std::min(kSamplesAtOnce, end - first));
   std::iota(indices.begin(), indices.end(), first);
-  return data.load(indices);
+  return data.load_labels(indices);
 }
 
 void append_numbers(const at::Tensor& tensor, std::vector<std::int64_t>& numbers) {

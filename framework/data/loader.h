@@ -48,7 +48,9 @@ class Loader {
   };
 
   Request request_at(const Progress& progress) const;
-  LoadedBatch make(const BatchPlan& plan) const;
+  /// `number` is the batch's, for errors.
+  Batch load(const BatchPlan& plan, std::int64_t number) const;
+  LoadedBatch make(const BatchPlan& plan, std::int64_t number) const;
   void fill_queue();
 
   Sampler sampler_;

@@ -22,7 +22,14 @@ class SelectedSamples : public Dataset {
   std::vector<std::string> class_names() const final { return whole_->class_names(); }
   bool keeps_last_token() const final { return whole_->keeps_last_token(); }
   std::vector<SourceSummary> source_summaries() const final { return whole_->source_summaries(); }
+  std::string name() const final { return whole_->name(); }
+  std::string describe_sample(std::int64_t index) const final {
+    return whole_->describe_sample(original(index));
+  }
 
+  Batch load_labels(std::span<const std::int64_t> indices) const final {
+    return whole_->load_labels(originals(indices));
+  }
   Batch load(std::span<const std::int64_t> indices) const final {
     return whole_->load(originals(indices));
   }
@@ -33,7 +40,6 @@ class SelectedSamples : public Dataset {
     return whole_->load_for(of_whole);
   }
 
- protected:
   const Dataset& whole() const { return *whole_; }
 
  private:

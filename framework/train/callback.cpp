@@ -5,13 +5,12 @@
 #include <array>
 #include <typeinfo>
 
+#include "data/blame.h"
+
 namespace tactus {
 
 std::string Component::name() const {
-  if (!name_.empty()) return name_;
-  const std::string type = c10::demangle(typeid(*this).name());
-  const std::size_t scope = type.rfind("::", type.find('<'));
-  return scope == std::string::npos ? type : type.substr(scope + 2);
+  return name_.empty() ? detail::unqualified(c10::demangle(typeid(*this).name())) : name_;
 }
 
 void Callback::on_event(Event event, const State& state, Control& control) {

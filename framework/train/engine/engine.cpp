@@ -1,5 +1,7 @@
 #include "train/engine/engine.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include <array>
 #include <boost/signals2/signal.hpp>
 #include <exception>
@@ -7,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "data/blame.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saver.h"
@@ -27,21 +30,15 @@ std::string_view kind_of(const Component& component) {
   return dynamic_cast<const Algorithm*>(&component) != nullptr ? "algorithm" : "callback";
 }
 
-std::string failure_text(const Component& component, std::string_view occasion) {
-  return std::format("{} \"{}\" failed at {}: {}", kind_of(component), component.name(), occasion,
-                     message_of());
-}
-
 }  // namespace
 
 void with_error_context(const Component& component, std::string_view occasion,
                         const std::function<void()>& call) {
   try {
     call();
-  } catch (const InputError&) {
-    std::throw_with_nested(InputError(failure_text(component, occasion)));
   } catch (...) {
-    std::throw_with_nested(Error(failure_text(component, occasion)));
+    throw_blaming(std::format("{} \"{}\"", kind_of(component), component.name()), occasion, "",
+                  message_of());
   }
 }
 
@@ -100,6 +97,7 @@ void Engine::connect(Event event) {
   }
   for (const auto& callback : callbacks_) {
     const auto call = [this, event, callback] {
+      if (is_rehearsing_) return;
       trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
     };
     add(stage_of(*callback), [=, this] { call_component(*callback, name, call); });
@@ -110,6 +108,8 @@ void Engine::connect(Event event) {
 void Engine::call_component(const Component& component, std::string_view occasion,
                             const std::function<void()>& call) {
   const bool was_stopping = data_.requests.wants_stop();
+  const auto give_back = c10::make_scope_exit(
+      [this, outer = std::exchange(data_.draws, {component, occasion})] { data_.draws = outer; });
   with_error_context(component, occasion, call);
   if (data_.requests.wants_stop() && !was_stopping) data_.requests.credit_stop_to(component.name());
 }
@@ -153,6 +153,7 @@ void Engine::announce_checkpoint(const WrittenCheckpoint& checkpoint) {
 }
 
 void Engine::publish(const Record& record, const State& state, Event event) {
+  if (is_rehearsing_) return;
   for (const auto& callback : callbacks_) {
     if (auto* const logger = dynamic_cast<Logger*>(callback.get())) {
       with_error_context(*logger, to_string(event),

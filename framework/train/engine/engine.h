@@ -26,6 +26,8 @@ class Engine {
   ~Engine();
 
   void emit(Event event);
+  /// From now on only the algorithms get events, so nothing is logged or saved.
+  void begin_rehearsal() { is_rehearsing_ = true; }
   Records& records() { return records_; }
   /// Tells every callback.
   void announce_checkpoint(const WrittenCheckpoint& checkpoint);
@@ -64,6 +66,7 @@ class Engine {
   std::vector<Tracer*> tracers_;
   std::unique_ptr<Signals> signals_;
   bool closed_ = false;
+  bool is_rehearsing_ = false;
 };
 
 /// Runs a component's code. An error is thrown on with the component's name and `occasion` in its

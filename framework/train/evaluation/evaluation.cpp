@@ -259,6 +259,7 @@ std::map<std::string, Evaluation> Inference::evaluate_standalone(
 void Inference::predict(std::shared_ptr<const Dataset> data,
                         const Trainer::PredictionHandler& handle) {
   const PassScope scope(run_.data);
+  run_.data.seed_inference();
   Batch& batch = run_.data.pass.batch;
   SinglePass pass(run_, microbatching_.size(), std::move(data), "the prediction", /*shared=*/false,
                   [](Batch&) {});

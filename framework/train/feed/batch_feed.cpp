@@ -6,6 +6,7 @@
 #include "train/feed/indexed_source.h"
 #include "train/setup/batching.h"
 #include "train/step/device_batch.h"
+#include "train/step/model_errors.h"
 
 namespace tactus::detail {
 namespace {
@@ -110,7 +111,7 @@ void BatchFeed::prepare_share(Batch& share, std::int64_t first, const BatchShape
     for (std::int64_t sample = begin; sample < end; ++sample) share.keys.push_back(samples[sample]);
   }
   if (shape.mask_probability) share.mask_probability = shape.mask_probability;
-  data.model->prepare(share);
+  prepare_batch(*data.model, share, nullptr);
   pin(share, data.device);
 }
 

@@ -5,6 +5,7 @@
 #include "tactus/train/model.h"
 #include "train/setup/batching.h"
 #include "train/step/device_batch.h"
+#include "train/step/model_errors.h"
 
 namespace tactus::detail {
 
@@ -25,7 +26,7 @@ std::optional<SourcedBatch> IndexedSource::next(const BatchRequest& request, con
                                                 Control& /*control*/) {
   if (!loader_) {
     const auto prepare = [this, device = state.device()](Batch& batch) {
-      setup_.model->prepare(batch);
+      prepare_batch(*setup_.model, batch, setup_.train_data.get());
       pin(batch, device);
     };
     // It works ahead of the requests, and so asks for the shapes itself.

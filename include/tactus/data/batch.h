@@ -35,6 +35,8 @@ struct Batch {
   std::vector<std::string> details;
   /// If several optimizers take turns, the name of the one that this batch trains.
   std::string turn;
+  /// Each sample's index in its Dataset, set by the loader.
+  std::vector<std::int64_t> indices;
 
   /// By its keys, or in a batch that was built by hand by its offsets or its tensors.
   std::int64_t samples() const;

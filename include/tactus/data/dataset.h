@@ -36,9 +36,17 @@ class Dataset {
   virtual Batch load_for(const SampleRequest& request) const;
   /// A sample's length, for batch sizes and run lengths in tokens.
   virtual std::int64_t tokens_in(std::int64_t /*index*/) const { return 0; }
-  /// Text that changes when the samples do, so that a run does not resume on other data.
+  /// Text that changes when the samples do, so that a run does not resume on other data. Unless it
+  /// is overridden, the Trainer also compares the contents of up to 1,024 samples.
   virtual std::string fingerprint() const { return std::to_string(size()); }
 
+  /// For messages. By default it is the name of the class.
+  virtual std::string name() const;
+  /// For messages, such as "sample 12".
+  virtual std::string describe_sample(std::int64_t index) const;
+
+  /// For counting classes, where the "labels" alone are much cheaper than load().
+  virtual Batch load_labels(std::span<const std::int64_t> indices) const;
   /// If its labels are classes, or several numbers for each sample, their names in order.
   virtual std::vector<std::string> class_names() const { return {}; }
   /// Whether a sample that is cut short keeps its last token, as a separator should be kept. For a
@@ -53,6 +61,12 @@ namespace detail {
 std::shared_ptr<const Dataset> first_samples(std::shared_ptr<const Dataset> data,
                                              std::int64_t count);
 
+/// Index number `i` of `count` that lie evenly over the data.
+std::int64_t spread_index(const Dataset& data, std::int64_t i, std::int64_t count);
+/// How many samples' lengths to look at: all, unless that would take too long.
+std::int64_t lengths_to_scan(const Dataset& data);
+/// By the lengths of those.
+double total_tokens(const Dataset& data);
 /// The mean length of up to 1,000 samples from all over the data.
 double typical_length(const Dataset& data);
 
