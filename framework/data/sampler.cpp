@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/length_pool.h"
 #include "data/permutation.h"
@@ -15,6 +16,7 @@ namespace {
 constexpr std::uint64_t kOrderStream = 0;
 constexpr std::uint64_t kSampleStream = 1;
 constexpr std::uint64_t kPoolStream = 2;
+constexpr std::uint64_t kLoadingStream = 3;
 
 std::int64_t length_of(const Dataset& data, std::int64_t index, const BatchShape& shape) {
   const std::int64_t whole = data.tokens_in(index);
@@ -112,6 +114,7 @@ Batch Sampler::load(const BatchPlan& plan) const {
   for (const std::int64_t index : indices) keys.push_back(epoch[index]);
   Batch batch = data->load_for({indices, keys, is_training, plan.shape.image_scale});
   batch.keys = std::move(keys);
+  batch.indices.assign(indices.begin(), indices.end());
 
   check_layout(batch, "dataset");
   if (plan.shape.max_length) {
@@ -121,10 +124,21 @@ Batch Sampler::load(const BatchPlan& plan) const {
   return batch;
 }
 
+RandomKey Sampler::generator_key(const BatchPlan& plan) const {
+  return key[kLoadingStream][plan.start.epoch][plan.start.sample][rank];
+}
+
 std::int64_t Sampler::batches_in_epoch(std::int64_t epoch) const {
   if (!batch_size.in_tokens && (!drop_last || data->size() >= batch_size.count)) {
     return drop_last ? data->size() / batch_size.count
                      : ((data->size() - 1) / batch_size.count) + 1;
+  }
+  if (lengths_to_scan(*data) < data->size()) {
+    // Too many to count. A budget is filled up to half a sample, on average.
+    const double each = typical_length(*data);
+    if (each == 0) throw InputError("a batch size in tokens needs data that has tokens");
+    const double samples = std::max(1.0, (static_cast<double>(batch_size.count) / each) - 0.5);
+    return std::llround(std::min(static_cast<double>(data->size()) / samples, 9e18));
   }
   std::int64_t batches = 0;
   for (DataPosition at{.epoch = epoch}; at.epoch == epoch; at = plan(at).next) ++batches;

@@ -44,6 +44,8 @@ struct Sampler {
   /// Sorts the samples by length within pools of about 100 batches, and shuffles those batches.
   bool bucket_by_length = false;
   bool is_training = false;
+  /// What follows a batch's number in an error, such as " of the prediction".
+  std::string purpose;
   /// The pool that plan() last looked into. So only one thread may call that.
   mutable std::shared_ptr<const LengthPool> pool;
 
@@ -53,6 +55,8 @@ struct Sampler {
   std::span<const std::int64_t> share_of(const BatchPlan& plan) const;
   /// Reads that share, gives it its shape, and gives its samples their keys.
   Batch load(const BatchPlan& plan) const;
+  /// Seeds LibTorch's random functions while this process's share is made.
+  RandomKey generator_key(const BatchPlan& plan) const;
   std::int64_t batches_in_epoch(std::int64_t epoch) const;
 };
 

@@ -17,9 +17,11 @@ std::string count_text(double count, bool exact) {
 }  // namespace
 
 Plan::Plan(const Progress& progress, const Dataset& data)
-    : progress_(progress), samples_(data.size()), batches_(progress.batches_per_epoch.value_or(1)) {
-  for (std::int64_t index = 0; index < samples_; ++index) tokens_ += data.tokens_in(index);
-}
+    : progress_(progress),
+      samples_(data.size()),
+      batches_(progress.batches_per_epoch.value_or(1)),
+      tokens_(total_tokens(data)),
+      has_counted_all_(lengths_to_scan(data) == samples_) {}
 
 std::optional<double> Plan::batches_in(Time span) const {
   span = progress_.resolve(span);
@@ -34,15 +36,16 @@ std::optional<double> Plan::batches_in(Time span) const {
     case TimeUnit::Sample:
       return scaled / static_cast<double>(samples_);
     case TimeUnit::Token:
-      return tokens_ > 0 ? std::optional(scaled / static_cast<double>(tokens_)) : std::nullopt;
+      return tokens_ > 0 ? std::optional(scaled / tokens_) : std::nullopt;
     default:
       return std::nullopt;
   }
 }
 
 std::string Plan::data() const {
-  return std::format("{} samples, {} tokens, {} batches an epoch", with_commas(samples_),
-                     with_commas(tokens_), with_commas(batches_));
+  const std::string tokens = tokens_ > 0 ? count_text(tokens_, has_counted_all_) + " tokens, " : "";
+  return std::format("{} samples, {}{} batches an epoch", with_commas(samples_), tokens,
+                     with_commas(batches_));
 }
 
 std::string Plan::steps() const {

@@ -29,7 +29,8 @@ class Plan {
   Progress progress_;
   std::int64_t samples_;
   std::int64_t batches_;
-  std::int64_t tokens_ = 0;
+  double tokens_;
+  bool has_counted_all_;
 };
 
 }  // namespace tactus::detail

@@ -25,15 +25,16 @@ std::int64_t learnt_in_sample(const Dataset& data, std::int64_t index,
 std::string spread_of_lengths(const Dataset& data) {
   // By length, the samples that have it and then those that have no more.
   std::vector<std::int64_t> samples(1);
-  for (std::int64_t index = 0; index < data.size(); ++index) {
-    const auto length = static_cast<std::size_t>(data.tokens_in(index));
+  const std::int64_t scanned = lengths_to_scan(data);
+  for (std::int64_t i = 0; i < scanned; ++i) {
+    const auto length = static_cast<std::size_t>(data.tokens_in(spread_index(data, i, scanned)));
     if (length >= samples.size()) samples.resize(length + 1);
     ++samples[length];
   }
   if (samples.size() == 1) return {};
   std::partial_sum(samples.begin(), samples.end(), samples.begin());
   const auto percentile = [&](std::int64_t percent) {
-    const std::int64_t rank = std::max<std::int64_t>(1, ((percent * data.size()) + 99) / 100);
+    const std::int64_t rank = std::max<std::int64_t>(1, ((percent * scanned) + 99) / 100);
     return with_commas(std::ranges::lower_bound(samples, rank) - samples.begin());
   };
   if (percentile(0) == percentile(100)) return percentile(0) + " tokens in every sample";
@@ -56,16 +57,15 @@ std::string learnt_tokens(const Dataset& data, const SampleTraits& samples) {
   std::int64_t seen = 0;
   std::int64_t learnt = 0;
   for (std::int64_t i = 0; i < loaded; ++i) {
-    const std::int64_t index = i * data.size() / loaded;
+    const std::int64_t index = spread_index(data, i, loaded);
     seen += data.tokens_in(index);
     learnt += learnt_in_sample(data, index, samples);
   }
   if (seen == 0) return {};
-  std::int64_t all = 0;
-  for (std::int64_t index = 0; index < data.size(); ++index) all += data.tokens_in(index);
+  const double all = std::min(total_tokens(data), 9e18);
   const double share = static_cast<double>(learnt) / static_cast<double>(seen);
   return std::format("{}{} of {} tokens ({:.1f}%)", loaded < data.size() ? "about " : "",
-                     with_commas(std::llround(share * static_cast<double>(all))), with_commas(all),
+                     with_commas(std::llround(share * all)), with_commas(std::llround(all)),
                      100 * share);
 }
 
