@@ -57,6 +57,10 @@ std::vector<std::string> changed_data(const Recipe& recipe, nlohmann::json saved
   std::vector<std::string> changed;
   if (saved["training data"] != now["training data"]) changed.emplace_back("training data");
   if (saved["evaluators"] != now["evaluators"]) changed.emplace_back("evaluation data");
+  const bool has_contents = saved.contains("contents") && now.contains("contents");
+  if (changed.empty() && has_contents && saved["contents"] != now["contents"]) {
+    changed.emplace_back("data");
+  }
   return changed;
 }
 

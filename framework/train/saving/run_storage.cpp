@@ -25,6 +25,20 @@ bool differs(const RunContext& run, const nlohmann::json& saved, const char* fin
          run.fingerprints.value(fingerprint, nlohmann::json());
 }
 
+// The data that only its contents tell from the saved run's, where both have a digest of those.
+std::vector<std::string> with_other_contents(const RunContext& run, const nlohmann::json& saved) {
+  const nlohmann::json before =
+      saved.at("fingerprints").value("contents", nlohmann::json::object());
+  const nlohmann::json now = run.fingerprints.value("contents", nlohmann::json::object());
+  std::vector<std::string> titles;
+  for (const auto& [title, digest] : now.items()) {
+    const bool is_told =
+        differs(run, saved, title == "the training data" ? "training data" : "evaluators");
+    if (!is_told && before.value(title, digest) != digest) titles.push_back(title);
+  }
+  return titles;
+}
+
 // Logs what differs from the saved run.
 RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
                             const nlohmann::json& saved) {
@@ -40,6 +54,9 @@ RecipeChanges changes_since(const RunContext& run, const fs::path& checkpoint,
   if (differs(run, saved, "vocabulary")) changes.emplace_back("the vocabulary");
   if (run.setup.has_training_data() && differs(run, saved, "training data")) {
     changes.emplace_back("the training data");
+  }
+  if (run.setup.has_training_data()) {
+    std::ranges::copy(with_other_contents(run, saved), std::back_inserter(changes));
   }
   for (const std::string& change : changes) {
     if (std::ranges::count(found.decisive, change) == 0) found.decisive.push_back(change);

@@ -22,6 +22,11 @@ class RunStorage {
   void start_or_resume();
   /// Finds, verifies and loads the checkpoint that `options.from` names.
   LoadResult load(LoadOptions options);
+  /// Training will go on from where it has ended in this Trainer, as it would in a new one.
+  void note_reopening() {
+    resumed_ = true;
+    repeats_history_ = false;
+  }
   void unlock() { lock_.reset(); }
 
   const std::optional<LoadResult>& loaded() const { return loaded_; }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/checksum.h"
+#include "data/content_fingerprint.h"
 #include "distributed/process_group.h"
 #include "distributed/world.h"
 #include "tactus/core/errors.h"
@@ -12,6 +13,7 @@
 #include "tactus/train/model.h"
 #include "tactus/train/saver.h"
 #include "tactus/train/tracer.h"
+#include "tactus/train/trial.h"
 #include "train/feed/indexed_source.h"
 #include "train/setup/batching.h"
 
@@ -27,6 +29,13 @@ void add_model_metrics(Metrics& metrics, const Model& model) {
     if (!metric) throw InputError(std::format("the metric \"{}\" is null", name));
     if (!is_reserved_key(name)) continue;
     throw InputError(std::format("a metric cannot be named \"{}\": Tactus writes that key", name));
+  }
+}
+
+void adapt_to_trials(TrainerSetup& setup) {
+  // A copy, since a trial may remove callbacks.
+  for (const auto& callback : std::vector(setup.callbacks)) {
+    if (const auto* const trial = dynamic_cast<const Trial*>(callback.get())) trial->adapt(setup);
   }
 }
 
@@ -64,6 +73,15 @@ void check_training_data(const TrainerSetup& setup) {
   }
 }
 
+// Such a stream is one epoch, so the default interval means that.
+void evaluate_stream_at_its_end(TrainerSetup& setup) {
+  if (!setup.batch_source || setup.batch_source->batches_per_epoch()) return;
+  const Time every = setup.train.eval_interval.every().value_or(0);
+  if (every.unit() == TimeUnit::Epoch && every.count() == 1) {
+    setup.train.eval_interval = Time::forever();
+  }
+}
+
 }  // namespace
 
 TrainerSetup completed(TrainerSetup setup) {
@@ -78,9 +96,11 @@ TrainerSetup completed(TrainerSetup setup) {
   setup.load = validated(setup.load);
   setup.distributed = validated(setup.distributed);
   setup.loss_scaler = validated(setup.loss_scaler);
+  adapt_to_trials(setup);
   if (!setup.world->group()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
 
   check_training_data(setup);
+  evaluate_stream_at_its_end(setup);
   std::set<std::string> names;
   for (Evaluator& evaluator : setup.evaluators) {
     if (evaluator.data) evaluator.data = scored_data(evaluator, setup.train.batch_size);
@@ -108,6 +128,15 @@ nlohmann::json fingerprints_of(const TrainerSetup& setup) {
   }
   for (const Evaluator& evaluator : setup.evaluators) {
     prints["evaluators"][evaluator.name] = evaluator.data->fingerprint();
+  }
+  const bool is_compared = !setup.run.dir.empty() || setup.run.resume != "auto";
+  if (!is_compared) return prints;
+  const auto add_contents = [&](const std::string& title, const Dataset& data) {
+    if (const auto contents = content_fingerprint(data)) prints["contents"][title] = *contents;
+  };
+  if (setup.train_data) add_contents("the training data", *setup.train_data);
+  for (const Evaluator& evaluator : setup.evaluators) {
+    add_contents(std::format("the data of evaluator \"{}\"", evaluator.name), *evaluator.data);
   }
   return prints;
 }
