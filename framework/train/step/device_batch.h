@@ -12,7 +12,9 @@ inline void pin(Batch& batch, c10::Device device) {
   if (device.is_cpu()) return;
   ops::use_gpu(device);
   for (TensorMap* tensors : {&batch.per_token, &batch.per_sample}) {
-    for (auto& [name, tensor] : *tensors) tensor = tensor.contiguous().pin_memory();
+    for (auto& [name, tensor] : *tensors) {
+      tensor = tensor.contiguous(tensor.suggest_memory_format()).pin_memory();
+    }
   }
 }
 

@@ -37,6 +37,7 @@ BatchTally tally_batch(RunContext& run, BatchTally own, LossTotal& loss) {
   for (std::size_t rank = 0; rank < messages.size(); rank += mesh.tensor->size()) {
     const std::vector<double>& each = messages[rank];
     all.tokens += static_cast<std::int64_t>(each.at(Tokens));
+    all.is_uneven |= each.at(Passes) != messages[0].at(Passes);
     all.passes = std::max(all.passes, static_cast<std::int64_t>(each.at(Passes)));
     if (each.size() > Weights) loss.add_weights({each.begin() + Weights, each.end()});
   }

@@ -14,6 +14,8 @@ struct BatchTally {
   std::int64_t tokens = 0;
   /// Those of the busiest.
   std::int64_t passes = 0;
+  /// Whether another process has fewer.
+  bool is_uneven = false;
 };
 
 /// Also makes the loss's weights those of the whole batch.
