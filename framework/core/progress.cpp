@@ -60,6 +60,10 @@ bool Progress::emits(Event closing) const {
   }
 }
 
+bool Progress::is_endless() const {
+  return max_duration.unit() == TimeUnit::Batch && max_duration == Time::forever();
+}
+
 Time Progress::resolve(Time span) const {
   if (!has_epochs && span.unit() <= TimeUnit::Epoch && span.count() > 0) {
     throw InputError(
@@ -67,6 +71,12 @@ Time Progress::resolve(Time span) const {
                     span.to_string()));
   }
   if (span.unit() != TimeUnit::Duration) return span;
+  if (is_endless() && span.count() > 0) {
+    throw InputError(
+        std::format("{} is a share of the run, whose length is not known; give train.max_duration, "
+                    "or use ba, sp, tok or wall time",
+                    span.to_string()));
+  }
   const TimeUnit unit = max_duration.unit();
   if (unit != TimeUnit::Epoch && unit != TimeUnit::Iteration) return span.of(max_duration);
 

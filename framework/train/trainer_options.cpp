@@ -263,5 +263,18 @@ std::optional<Value> OptionType<MicrobatchSize>::write(const MicrobatchSize& fie
   return field.samples ? Value{*field.samples} : Value{std::string("auto")};
 }
 
+template <>
+std::string OptionType<RunLength>::name() {
+  return OptionType<Time>::name();
+}
+template <>
+RunLength OptionType<RunLength>::read(const Value& value) {
+  return OptionType<Time>::read(value);
+}
+template <>
+std::optional<Value> OptionType<RunLength>::write(const RunLength& field) {
+  return OptionType<Time>::write(field);
+}
+
 }  // namespace detail
 }  // namespace tactus

@@ -69,7 +69,23 @@ TEST_CASE_METHOD(Workspace, "a stream trains until it ends, with a last evaluati
   Trainer again(setup());
   CHECK(again.state().timestamp().sample == samples);
   log::set_level(log::Level::Warning);
-  CHECK_THAT(log_of([&] { again.fit(); }), ContainsSubstring("\"walk\" stopped it"));
+  CHECK_THAT(log_of([&] { again.fit(); }), ContainsSubstring("Trainer::reopen() takes back"));
+}
+
+TEST_CASE_METHOD(Workspace, "a stream needs no length, and is then evaluated at its end") {
+  TrainerSetup setup = quiet_walk("run");
+  setup.train = {.batch_size = 4};
+  setup.evaluators = {{.data = std::make_shared<WalkTargets>()}};
+  SECTION("with a constant rate") {
+    CHECK(identical(fit(setup), fit(quiet_walk("bounded"))));
+    REQUIRE(metrics_of("run", "eval").size() == 1);
+    CHECK(metrics_of("run", "eval")[0]["batch"] == 11);
+  }
+  SECTION("but no share of that can be taken") {
+    setup.schedule = std::make_shared<LinearSchedule>(LinearScheduleOptions{});
+    CHECK_THAT(input_error_of([&] { fit(setup); }),
+               ContainsSubstring("the schedule: 1dur is a share of the run, whose length is not"));
+  }
 }
 
 TEST_CASE_METHOD(Workspace, "a stream resumes bit for bit") {
@@ -113,8 +129,8 @@ TEST_CASE_METHOD(Workspace, "what needs epochs is refused for a source that has 
     place = "train.iteration_length";
   }
   SECTION("evaluations") {
-    setup.evaluators = {{.data = std::make_shared<WalkTargets>()}};
-    place = "train.eval_interval";
+    setup.evaluators = {{.data = std::make_shared<WalkTargets>(), .interval = "1ep"}};
+    place = "evaluator \"eval\"";
   }
   SECTION("a callback") {
     setup.callbacks = {

@@ -74,15 +74,16 @@ StorageMirror::StorageMirror(RunContext& run) : run_(run) {}
 
 StorageMirror::~StorageMirror() { close(); }
 
-void StorageMirror::around(const std::function<void()>& train) {
+void StorageMirror::around(const std::function<bool()>& train) {
   const RunOptions& options = run_.setup.run;
   if (!mirror_ && run_.data.group->is_first()) {
     mirror_ = std::make_unique<Mirror>(options.dir, open_storage(options.remote));
     // By then the run has claimed its folder, and set aside what it does not continue from.
     run_.engine.subscribe(Event::FIT_START, [this](const State&, Control&) { mirror_->start(); });
   }
+  if (std::exchange(is_waiting_to_go_on_, false) && mirror_) mirror_->start();
   try {
-    train();
+    if (!train()) return;
   } catch (const Interrupted&) {
     finish();
     throw;
@@ -93,6 +94,7 @@ void StorageMirror::around(const std::function<void()>& train) {
   // A first signal now should not lose what it would have waited for a moment ago.
   const SignalWatch signals(run_.setup.handle_signals, run_.data.group->size() > 1);
   finish();
+  is_waiting_to_go_on_ = !run_.data.is_finished();
 }
 
 void StorageMirror::finish() {

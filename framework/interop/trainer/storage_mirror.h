@@ -24,7 +24,7 @@ class StorageMirror final : public RunMirror {
   StorageMirror& operator=(const StorageMirror&) = delete;
   ~StorageMirror() override;
 
-  void around(const std::function<void()>& train) override;
+  void around(const std::function<bool()>& train) override;
   void close() noexcept override;
 
  private:
@@ -32,6 +32,7 @@ class StorageMirror final : public RunMirror {
 
   RunContext& run_;
   std::unique_ptr<Mirror> mirror_;
+  bool is_waiting_to_go_on_ = false;
 };
 
 }  // namespace tactus::detail

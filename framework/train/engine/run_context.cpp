@@ -46,7 +46,7 @@ StateData initial_state(const TrainerSetup& setup) {
           .precision = precision_on(device, setup.run),
           .model = setup.model,
           .optimizer = setup.optimizer,
-          .clock = RunClock(initial_progress(setup)),
+          .clock = RunClock(initial_progress(setup), setup.train.max_duration.is_given),
           .evaluations = EvaluationResults(setup)};
 }
 

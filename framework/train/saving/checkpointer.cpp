@@ -14,10 +14,8 @@
 namespace tactus::detail {
 
 Checkpointer::Checkpointer(RunStorage& storage)
-    : storage_(storage),
-      run_(storage.run_),
-      stepper_(storage.stepper_),
-      requests_(run_.data, run_.setup.handle_signals) {
+    : storage_(storage), run_(storage.run_), stepper_(storage.stepper_), requests_(run_.data) {
+  watch_signals(run_.setup.handle_signals);
   if (!storage_.folder_) {
     if (!storage_.savers_.empty()) throw InputError("saving checkpoints needs run.dir");
     return;
@@ -178,6 +176,13 @@ void Checkpointer::offer_save() {
   // No process may exit before the checkpoint is safe, or its launcher would end the others.
   run_.data.group->barrier();
   throw Interrupted(signal);
+}
+
+void Checkpointer::save_now() {
+  run_.data.requests.request_save();
+  offer_save();
+  wait_for_saves();
+  run_.data.group->barrier();
 }
 
 void Checkpointer::wait_for_saves() {

@@ -18,9 +18,13 @@ class Checkpointer {
   /// Offers the savers the present state. After a signal to end, it saves and throws Interrupted.
   void offer_save();
   void wait_for_saves();
+  /// Has every saver write, and returns when that is safe.
+  void save_now();
+  void watch_signals(bool enabled) { requests_.watch_signals(enabled); }
   /// Makes a signal, or a request to stop or to save, that any process has had known to all.
   void synchronize_requests();
   bool has_agreed_to_stop() const { return requests_.has_agreed_to_stop(); }
+  bool take_agreed_pause() { return requests_.take_pause(); }
   bool asked_to_end();
   /// After a signal to end it throws Interrupted, for a run that has nothing to save yet.
   void end_unsaved_if_asked();

@@ -9,9 +9,9 @@ class RunMirror {
  public:
   virtual ~RunMirror() = default;
 
-  /// Sends in the background while `train` runs. When that returns or is interrupted, all
-  /// processes wait for the rest, and throw an Error if it cannot be sent.
-  virtual void around(const std::function<void()>& train) { train(); }
+  /// Sends in the background from the time that `train` runs. If that returns true or is
+  /// interrupted, all processes wait for the rest, and throw an Error if it cannot be sent.
+  virtual void around(const std::function<bool()>& train) { train(); }
   /// One more try, for the last lines of the logs, and for what a run that failed has saved.
   virtual void close() noexcept {}
 };

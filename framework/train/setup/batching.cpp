@@ -20,7 +20,7 @@ void check_times(const TrainerSetup& setup, const Progress& progress) {
   const auto check_time = [&](const std::string& place, const std::optional<Time>& time) {
     if (time) check(place, [&, span = *time] { progress.resolve(span); });
   };
-  check_time("train.max_duration", setup.train.max_duration);
+  check_time("train.max_duration", progress.max_duration);
   check_time("train.iteration_length", setup.train.iteration_length);
   for (const Evaluator& evaluator : setup.evaluators) {
     check_time(evaluator.interval ? std::format("evaluator \"{}\"", evaluator.name)
@@ -56,6 +56,12 @@ std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize
   return end.epoch == 0 ? first_samples(evaluator.data, end.sample) : evaluator.data;
 }
 
+Time length_of_run(const TrainerSetup& setup, const Progress& progress, bool is_in_parts) {
+  const RunLength& length = setup.train.max_duration;
+  if (length.is_given || (progress.has_epochs && !is_in_parts)) return length;
+  return Time::forever();
+}
+
 Progress initial_progress(const TrainerSetup& setup) {
   Progress progress{.max_duration = setup.train.max_duration};
   if (setup.train.iteration_length) {
@@ -67,6 +73,7 @@ Progress initial_progress(const TrainerSetup& setup) {
     throw InputError("the batch source's batches_per_epoch() must be at least 1");
   }
   progress.has_epochs = progress.batches_per_epoch.has_value();
+  progress.max_duration = length_of_run(setup, progress);
   if (!progress.has_epochs) check_times(setup, progress);
   if (!setup.train_data) return progress;
 

@@ -20,6 +20,8 @@ inline constexpr RandomKey kEvaluationKey = RandomKey(0)[kEvaluationStream];
 void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape& shape);
 /// The part of an evaluator's data that its batch limit leaves.
 std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize batch_size);
+/// `train.max_duration`, or what stands for it if it was not given.
+Time length_of_run(const TrainerSetup& setup, const Progress& progress, bool is_in_parts = false);
 /// The clock before the first batch. It is an InputError if the setup counts in epochs that its
 /// source does not have.
 Progress initial_progress(const TrainerSetup& setup);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
@@ -20,6 +21,10 @@ class ControlRequests {
     stopped_by_.clear();
   }
 
+  /// Any thread may ask.
+  void request_pause() { wants_pause_ = true; }
+  bool take_pause_request() { return wants_pause_.exchange(false); }
+
   void request_save() { wants_save_ = true; }
   bool take_save_request() { return std::exchange(wants_save_, false); }
 
@@ -35,6 +40,7 @@ class ControlRequests {
  private:
   bool wants_stop_ = false;
   std::string stopped_by_;
+  std::atomic<bool> wants_pause_ = false;
   bool wants_save_ = false;
 };
 

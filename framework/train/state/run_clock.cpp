@@ -68,6 +68,7 @@ void RunClock::save(nlohmann::json& saved) const {
 
 void RunClock::load(const nlohmann::json& saved) {
   load_time(saved);
+  if (goes_on_without_length(saved)) set_length(Time::forever());
   position_ = event_named(saved.at("position"));
   schedule_lag_ = saved.value("schedule_lag", std::int64_t{0});
   forget_ending();
@@ -81,7 +82,12 @@ void RunClock::load_time(const nlohmann::json& saved) {
 }
 
 bool RunClock::has_length_of(const nlohmann::json& saved) const {
-  return saved.at("max_duration") == progress_.max_duration.to_string();
+  return saved.at("max_duration") == progress_.max_duration.to_string() ||
+         goes_on_without_length(saved);
+}
+
+bool RunClock::goes_on_without_length(const nlohmann::json& saved) const {
+  return !is_length_given_ && saved.at("max_duration") == Time::forever().to_string();
 }
 
 }  // namespace tactus::detail

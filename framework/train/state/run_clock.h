@@ -9,7 +9,9 @@ namespace tactus::detail {
 /// How far a run has come, in time and among the events. The training loop advances it.
 class RunClock {
  public:
-  explicit RunClock(const Progress& start) : progress_(start) {}
+  /// A run whose length was not given takes that of a checkpoint which has none.
+  explicit RunClock(const Progress& start, bool is_length_given = true)
+      : progress_(start), is_length_given_(is_length_given) {}
 
   const Progress& progress() const { return progress_; }
   const Timestamp& now() const { return progress_.now; }
@@ -28,6 +30,7 @@ class RunClock {
   void move_past(Event event) { position_ = event; }
   /// No batch follows. Only the first event at which that is known counts.
   void note_ending(Event next);
+  void set_length(Time length) { progress_.max_duration = length; }
   void forget_ending() { progress_.ending_since.reset(); }
 
   /// Carries on from another program's run, between two batches.
@@ -42,7 +45,10 @@ class RunClock {
   bool has_length_of(const nlohmann::json& saved) const;
 
  private:
+  bool goes_on_without_length(const nlohmann::json& saved) const;
+
   Progress progress_;
+  bool is_length_given_;
   Progress planned_;
   Event position_ = Event::ITERATION_CHECKPOINT;
   std::int64_t schedule_lag_ = 0;

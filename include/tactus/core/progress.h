@@ -36,6 +36,8 @@ struct Progress {
   /// iteration's can only if the batch completes it.
   bool emits(Event closing) const;
   bool reached_max_duration() const { return after.get(max_duration.unit()) >= max_duration; }
+  /// Whether the run's length is Time::forever(), of which no `dur` can be taken.
+  bool is_endless() const;
 
   /// Turns a `dur` into the run's own unit, or into batches (samples, if their number
   /// varies) for a run given in epochs or iterations. Other times are returned as they are, but

@@ -35,6 +35,8 @@ class Time {
   /// Parses "200ba", "3e4tok", "0.1dur", "1h30m" and the like.
   Time(const char* text) : Time(parse(text)) {}
   static Time parse(std::string_view text);
+  /// As a run's length, it leaves the end to a stop or to the data.
+  static Time forever() { return {INT64_MAX, TimeUnit::Batch}; }
 
   TimeUnit unit() const { return unit_; }
   /// The number of units: nanoseconds for wall time, and parts of kWholeRun for a fraction.

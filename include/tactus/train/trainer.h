@@ -45,7 +45,8 @@ struct RecipeRecord {
   std::function<RecipeChanges(const std::filesystem::path& saved)> compare;
   /// Adds what the recipe says of the model's input to the files that are saved with it.
   std::function<void(FileMap&)> annotate;
-  /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir.
+  /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir,
+  /// and fit() only rehearses a batch.
   bool check_only = false;
   /// The Trainer only scores a checkpoint of the run in this folder, which it does not lock. Its
   /// callbacks see that folder, and the checkpoint's clock.
@@ -106,9 +107,17 @@ struct LoadResult {
   WeightMismatch mismatch;
 };
 
+struct FitResult {
+  /// False after a pause or a part of the run, when another fit() would go on.
+  bool finished = false;
+};
+
 /// Trains, evaluates and predicts, emitting events as it goes. Under a launcher such as mpiexec,
 /// the Trainers of all processes work as one, and must be used alike. When anything throws, every
 /// callback is closed and the Trainer cannot be used again.
+///
+/// It draws from a generator of its own, and each call leaves LibTorch's seed, threads and
+/// allocator as it found them. One thread at a time may use it, but any may call pause().
 class Trainer {
  public:
   /// Emits INIT, and resumes from `run.dir` if that holds a checkpoint.
@@ -118,7 +127,17 @@ class Trainer {
   ~Trainer();
 
   /// Trains until `max_duration`, until a callback asks to stop, or until a BatchSource ends.
-  void fit();
+  FitResult fit();
+  /// The same, but it returns once the clock has advanced by `duration`. Any number of such calls
+  /// give the events and the model of one fit().
+  FitResult fit(Time duration);
+  /// Makes the fit() that is running, or else the next, save and return after its current batch.
+  void pause();
+  /// Between two calls of fit(), has the savers write what they lack. close() does so too.
+  void save();
+  /// Takes back a stop or the end of a BatchSource, so that fit() goes on to `max_duration`.
+  void reopen();
+
   /// Runs every evaluator. Training afterwards is the same as without.
   std::map<std::string, Evaluation> eval();
 

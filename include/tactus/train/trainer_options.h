@@ -47,8 +47,18 @@ struct MicrobatchSize {
   std::optional<std::int64_t> samples;
 };
 
+/// A Time that knows whether it was given. If not, fit() makes one pass over the data, however long
+/// a stream that is, and fit(duration) has no limit.
+struct RunLength : Time {
+  RunLength() : Time("1ep"), is_given(false) {}
+  template <std::convertible_to<Time> Length>
+  RunLength(Length length) : Time(length) {}
+
+  bool is_given = true;
+};
+
 struct TrainOptions {
-  Time max_duration = "1ep";
+  RunLength max_duration;
   BatchSize batch_size = 32;
   MicrobatchSize microbatch_size;
   std::optional<double> memory_budget_gib;
@@ -103,6 +113,7 @@ struct LoadOptions {
 namespace detail {
 TACTUS_DECLARE_OPTION_TYPE(BatchSize);
 TACTUS_DECLARE_OPTION_TYPE(MicrobatchSize);
+TACTUS_DECLARE_OPTION_TYPE(RunLength);
 }  // namespace detail
 
 }  // namespace tactus
