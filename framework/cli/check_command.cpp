@@ -20,6 +20,19 @@ void print_row(std::string_view label, std::string_view text) {
   std::cout << std::format("  {:<13}{}\n", label, text);
 }
 
+std::string try_first_batch(Trainer& trainer, const Settings& settings) {
+  const State& state = trainer.state();
+  if (settings.distributed.shards_model() && state.world_size() == 1) {
+    return "not run, since the model is to be sharded";
+  }
+  // Metrics would warn of what a few samples make of them.
+  log::set_level(log::Level::Error);
+  trainer.fit();
+  const std::int64_t samples = state.batch().samples();
+  return std::format("a step on {} of its samples ran, with a loss of {:.4f}", samples,
+                     state.loss());
+}
+
 }  // namespace
 
 void check_command(const RecipeSource& source, const Registry& registry,
@@ -36,6 +49,7 @@ void check_command(const RecipeSource& source, const Registry& registry,
   const std::vector<Evaluator>& evaluators = parts.evaluators;
   Trainer trainer(std::move(setup));
   refuse_flaws(recipe, trainer.state(), parts);
+  const std::string first_batch = try_first_batch(trainer, settings);
   if (trainer.state().rank() > 0) return;
   const Plan plan(trainer.state().progress(), *parts.data);
 
@@ -47,6 +61,7 @@ void check_command(const RecipeSource& source, const Registry& registry,
        summary_of(*parts.data, evaluators, trainer.state().model().tokenizer(), recipe.traits())) {
     print_row(title, text);
   }
+  print_row("first batch", first_batch);
   print_row("steps", plan.steps());
   if (trainer.state().progress().samples_per_epoch) {
     print_row("", "these counts are for batches of the full size, which an algorithm varies");
