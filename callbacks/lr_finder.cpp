@@ -7,6 +7,7 @@
 #include "lr_curve.h"
 #include "tactus/core/files.h"
 #include "tactus/core/log.h"
+#include "tactus/optim/alternating.h"
 #include "tactus/train/model.h"
 #include "tactus/train/remote_logger.h"
 #include "tactus/train/saver.h"
@@ -43,6 +44,9 @@ void LrFinderOptions::declare(OptionSet& options) {
 
 void LrFinder::adapt(TrainerSetup& setup) const {
   if (!setup.has_training_data()) return;
+  if (std::dynamic_pointer_cast<AlternatingOptimizer>(setup.optimizer)) {
+    throw InputError("lr_finder needs one optimizer and one loss, and these take turns");
+  }
   std::erase_if(setup.callbacks, outlasts_a_trial);
   setup.schedule = nullptr;
   setup.train.eval_first = false;
