@@ -42,7 +42,10 @@ TEST_CASE_METHOD(Workspace, "the plain module learns its spirals") {
 }
 
 TEST_CASE_METHOD(Workspace, "the manual's programs run, with one component of every kind") {
-  CHECK_THAT(run_example("docs_events", {}).err, ContainsSubstring("stopped at batch"));
+  CHECK_THAT(run_example("docs_trainer", {}).err, ContainsSubstring("stopped at batch"));
+
+  run_example("docs_README", {});
+  CHECK(fs::exists("runs/sums/checkpoints/checkpoint-939"));
 
   const std::string page = contents_of(source_folder() / "docs/extending.md");
   const std::size_t start = page.find('\n', page.find("```toml"));

@@ -53,7 +53,7 @@ void write_foreign_weights(const fs::path& file) {
 }  // namespace
 
 TEST_CASE_METHOD(Workspace, "the manual's Trainer loads at most ten libraries besides LibTorch's") {
-  const std::set<fs::path> all = libraries_needed_by(binary_folder() / "docs_events");
+  const std::set<fs::path> all = libraries_needed_by(binary_folder() / "docs_trainer");
   std::set<fs::path> others = all;
   for (const fs::path& library : all) {
     if (!detail::matches_any({"libtorch*", "libc10*"}, library.filename())) continue;
@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Workspace, "the manual's Trainer loads at most ten libraries be
   CAPTURE(others);
   CHECK(others.size() <= 10);
 
-  const std::string loaded = libraries_loaded_by("docs_events");
+  const std::string loaded = libraries_loaded_by("docs_trainer");
   CHECK_THAT(loaded, ContainsSubstring("libtactus_engine.so"));
   for (const char* const heavy :
        {"libtactus.", "libcurl", "libarrow", "libmpi", "libsentencepiece", "libpcre2"}) {
