@@ -79,6 +79,33 @@ TEST_CASE_METHOD(Workspace, "a loss that reaches no parameter is an error, unles
   })));
 }
 
+TEST_CASE_METHOD(Workspace, "a loss that is a mean is refused") {
+  const int way = GENERATE(0, 1, 2);
+  CHECK_THROWS_WITH(fit(with_loss([&](const Batch& batch, const TensorMap& outputs) {
+                      const at::Tensor& y = outputs.at("y");
+                      if (way == 0) return at::mse_loss(y, batch.at("y"));
+                      if (way == 1) return y.square().mean();
+                      return at::cross_entropy_loss(at::stack({y, -y}, 1), batch.at("index") % 2);
+                    })),
+                    ContainsSubstring("at batch 1 in loss(): it returned a mean"));
+  CHECK_NOTHROW(fit(with_loss([](const Batch& batch, const TensorMap& outputs) {
+    return at::mse_loss(outputs.at("y"), batch.at("y")) * batch.samples();
+  })));
+}
+
+TEST_CASE_METHOD(Workspace, "a weight that is not registered is warned of, and an input is not") {
+  const at::Tensor forgotten = at::ones({1}).requires_grad_();
+  const auto warnings = [&](bool uses_it) {
+    const TrainerSetup setup = with_loss([&](const Batch&, const TensorMap& outputs) {
+      return (outputs.at("y") * (uses_it ? forgotten : at::ones({1}).requires_grad_())).sum();
+    });
+    log::set_level(log::Level::Warning);
+    return log_of([&] { fit(setup); });
+  };
+  CHECK_THAT(warnings(true), ContainsSubstring("[1] that needs a gradient and is no parameter"));
+  CHECK(warnings(false).empty());
+}
+
 TEST_CASE_METHOD(Workspace, "other data of the same size does not resume") {
   CHECK_THROWS(fit(with(saving_setup("run"), crash_at(Event::BATCH_END, 7))));
   TrainerSetup setup = saving_setup("run");

@@ -246,7 +246,11 @@ class Attempt {
 
   std::vector<at::Tensor> loss_of(const Microbatch& part) {
     PassValues& pass = data_.pass;
-    if (!cache_) return data_.model->loss(pass.batch, pass.outputs);
+    if (!cache_) {
+      std::vector<at::Tensor> sums = data_.model->loss(pass.batch, pass.outputs);
+      check_are_sums(sums, part.weights, pass.batch.samples());
+      return sums;
+    }
     const at::Tensor& embeddings = pass.outputs.at("embeddings");
     return {part.is_stand_in() ? embeddings.sum() * 0
                                : cache_->next_loss(part.own_rows(embeddings))};
@@ -268,6 +272,7 @@ class Attempt {
     at::Tensor share = total_.share_of(data_.pass.loss_sums);
     if (share.defined() && share.requires_grad()) {
       has_graph_ = true;
+      if (!parallelism_.shards_model()) step_.strays.look_at(share, *data_.model);
     } else if (share.defined() && has_shared_statistics_) {
       share = zero_of_outputs();
     }

@@ -2,6 +2,7 @@
 
 #include "optim/loss_scaler.h"
 #include "train/engine/run_context.h"
+#include "train/step/loss_checks.h"
 #include "train/step/loss_total.h"
 #include "train/step/microbatching.h"
 
@@ -11,6 +12,7 @@ namespace tactus::detail {
 struct StepParts {
   RunContext& run;
   Microbatching& microbatching;
+  StrayParameterWatch& strays;
   const LossScaler* scaler;
   /// Takes back what forward passes have done to the model's buffers.
   std::function<void()> undo_forward;

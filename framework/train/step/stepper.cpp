@@ -143,7 +143,8 @@ BatchResult Stepper::take_gradients(const BufferBackup& backup) {
   // Again, since an algorithm may have replaced the batch.
   run_.data.pass.batch.turn = turn_after(run_.data.clock.now().batch);
   const TurnScope turn(idle_parameters_[run_.data.pass.batch.turn]);
-  return accumulate_gradients({run_, microbatching_, scaler_.get(), [&] { backup.restore(); }});
+  return accumulate_gradients(
+      {run_, microbatching_, strays_, scaler_.get(), [&] { backup.restore(); }});
 }
 
 void Stepper::log_losses(const LossTotal& total) {

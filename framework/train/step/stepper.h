@@ -72,6 +72,7 @@ class Stepper {
 
   RunContext& run_;
   Microbatching microbatching_;
+  StrayParameterWatch strays_;
   RecoveryState recovery_;
   /// Null unless the optimizer is one.
   AlternatingOptimizer* alternating_ = nullptr;
