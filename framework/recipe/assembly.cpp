@@ -16,6 +16,7 @@
 #include "interop/import/source.h"
 #include "recipe/class_names.h"
 #include "recipe/idle_keys.h"
+#include "recipe/image_data.h"
 #include "recipe/recipe_difference.h"
 #include "recipe/teacher.h"
 #include "recipe/template_date.h"
@@ -280,7 +281,8 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
 TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
   refuse_idle_data_keys(recipe);
   Start start{checkpoint_to_load(recipe)};
-  if (!start.checkpoint.empty() || !recipe.pretrained().empty()) {
+  const bool has_family = recipe.task().config() != nullptr;
+  if (!start.checkpoint.empty() || !recipe.pretrained().empty() || !has_family) {
     start.resumed = checkpoint_to_resume(recipe.settings.run);
   }
   const Assembler assembler(recipe, start);
@@ -300,12 +302,14 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
   setup.recipe.compare = [&recipe](const fs::path& saved) {
     return compare_with_saved(recipe, saved);
   };
-  setup.recipe.annotate = [input = TrainedInput::of_recipe(recipe.resolved()),
-                           type = recipe.part("model").type,
-                           keys = recipe.part("model").keys_to_store()](FileMap& files) {
-    record_trained_input(input, files);
-    if (keys) tasks::store_task({type, *keys}, files);
-  };
+  setup.recipe.annotate =
+      [input = TrainedInput::of_recipe(recipe.resolved()), type = recipe.part("model").type,
+       keys = recipe.part("model").keys_to_store(),
+       of_images = has_family ? FileMap() : files_for_inference(*data.train)](FileMap& files) {
+        files.insert(of_images.begin(), of_images.end());
+        record_trained_input(input, files);
+        if (keys) tasks::store_task({type, *keys}, files);
+      };
   return setup;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/json.h"
+#include "data/selected_samples.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {
@@ -62,6 +64,16 @@ std::shared_ptr<Dataset> ImageData::build(const DataContext& context) const {
                      "needs other labels");
   }
   return std::make_shared<ImageDataset>(options_, preprocessing_for(context), context.labels);
+}
+
+FileMap files_for_inference(const Dataset& data) {
+  if (const auto* const part = dynamic_cast<const SelectedSamples*>(&data)) {
+    return files_for_inference(part->whole());
+  }
+  const auto* const photos = dynamic_cast<const ImageDataset*>(&data);
+  if (photos == nullptr) return {};
+  return {{images::kPreprocessorFile, json_text(photos->preprocessing().to_json())},
+          {"classes.json", json_text(photos->class_names())}};
 }
 
 }  // namespace tactus::detail

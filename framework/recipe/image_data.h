@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tactus/app/catalog.h"
+#include "tactus/core/maps.h"
 #include "tactus/data/image_dataset.h"
 
 namespace tactus::detail {
@@ -21,5 +22,9 @@ class ImageData final : public DataBlueprint {
   std::vector<double> mean_;
   std::vector<double> std_;
 };
+
+/// What whoever runs a model of no family must know of the images that it was trained on: how they
+/// were prepared, and their classes. There is nothing for other data.
+FileMap files_for_inference(const Dataset& data);
 
 }  // namespace tactus::detail

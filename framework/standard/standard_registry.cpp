@@ -9,6 +9,13 @@
 namespace tactus {
 namespace {
 
+// A run's weights belong to the code that they were trained with, whatever has become of its file.
+std::shared_ptr<Model> script_model(TorchScriptOptions options, const ModelContext& context) {
+  const std::filesystem::path own = context.resumed / TorchScriptModel::kExportedFile;
+  if (!context.resumed.empty() && std::filesystem::exists(own)) options.file = own;
+  return std::make_shared<TorchScriptModel>(options);
+}
+
 // That of the CMake which built Tactus, or else of one installed in the program's own prefix.
 std::filesystem::path cmake_manual() {
   const std::filesystem::path built_with = TACTUS_CMAKE_ROOT;
@@ -25,7 +32,8 @@ Registry standard_registry() {
   detail::add_families(registry.families);
   tasks::add_bundled(registry.models);
   registry.models.add<TorchScriptModel>(
-      "torchscript", "A module that `torch.jit.save` wrote. Each checkpoint has it as module.pt.");
+      "torchscript", "A module that `torch.jit.save` wrote. Each checkpoint has it as module.pt.",
+      script_model);
   detail::add_algorithms(registry.algorithms);
   detail::add_callbacks(registry.callbacks);
   registry.models.mark_bundled();

@@ -1,5 +1,7 @@
 #include "tactus/tasks/torchscript.h"
 
+#include <torch/csrc/jit/serialization/import.h>
+
 #include "support/jobs.h"
 #include "support/recipes.h"
 #include "support/tensors.h"
@@ -88,6 +90,7 @@ TEST_CASE_METHOD(ScriptProject,
   CAPTURE(recipe);
   const TensorMap unbroken = fit(Assembled(recipe + Strings{"run.dir=whole"}).setup);
   CHECK_THROWS(fit(with(Assembled(recipe).setup, crash_at(Event::BATCH_END, 5))));
+  for (const char* file : {"tied.pt", "convolutional.pt"}) write(file, "another module by now");
   CHECK(identical(fit(Assembled(recipe).setup), unbroken));
 
   const TensorMap averaged = read_safetensors("run/checkpoints/latest/model.safetensors");
@@ -125,6 +128,23 @@ TEST_CASE_METHOD(ScriptProject,
           .setup);
   CHECK(logged("run", "accuracy", "eval").size() == 2);
   CHECK(fs::exists(kScriptExport));
+  CHECK_THAT(contents_of("run/checkpoints/latest/classes.json"), ContainsSubstring("cat"));
+  CHECK_THAT(contents_of("run/checkpoints/latest/preprocessor_config.json"),
+             ContainsSubstring("0.485"));
+}
+
+TEST_CASE_METHOD(ScriptProject, "a part that was saved in eval mode stays so, also on resuming") {
+  torch::jit::Module script = torch::jit::load("convolutional.pt");
+  script.train();
+  script.attr("1").toModule().eval();
+  script.save("convolutional.pt");
+  CHECK_THROWS(fit(with(Assembled(convolutional_script()).setup, crash_at(Event::BATCH_END, 5))));
+  CHECK(fit(Assembled(convolutional_script()).setup).at("1.num_batches_tracked").item<int>() == 0);
+}
+
+TEST_CASE_METHOD(ScriptProject, "a TorchScript module that needs too much memory is told so") {
+  CHECK_THAT(script_error({"train.memory_budget_gib=1e-9"}),
+             ContainsSubstring("out of memory with one sample at once"));
 }
 
 TEST_CASE_METHOD(ScriptProject, "a TorchScript module's loss is told whose turn it is") {

@@ -134,7 +134,11 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   TrainedInput trained = trained_input_of(chosen, recipe.traits());
   TrainerSetup setup = assemble_chosen(chosen, recipe);
   const Tokenizer* const tokenizer = setup.model->tokenizer();
-  if (tokenizer == nullptr) throw InputError(source.path.string() + ": the model takes no text");
+  if (tokenizer == nullptr) {
+    throw InputError(source.path.string() +
+                     ": the model takes no text, and --input cannot read its data; leave that out, "
+                     "and use --set data.eval.files=FILE");
+  }
   if (trained.type.empty()) assume_training(trained, recipe);
 
   TextDatasetOptions options = options_for(request, trained, recipe.traits());

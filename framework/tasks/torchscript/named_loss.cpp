@@ -25,6 +25,10 @@ at::Tensor script_cross_entropy(const at::Tensor& logits, const at::Tensor& targ
   }
   // The target has either each class's probability, or a class's number.
   const bool is_soft = target.is_floating_point();
+  if (is_soft && target.dim() < logits.dim()) {
+    throw InputError(
+        "cross_entropy needs classes as integers, and the target's are floating-point");
+  }
   if (target.sizes() != (is_soft ? logits : logits.select(1, 0)).sizes()) {
     refuse_target_shape(logits, target);
   }

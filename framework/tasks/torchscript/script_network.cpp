@@ -16,9 +16,32 @@
 namespace tactus::detail {
 namespace {
 
+// An exported module is all in eval mode, so this entry of its archive lists the parts that were.
+constexpr const char* kHeldParts = "tactus_held_parts";
+
+// Leaves the parts that are to train in training mode, and only those.
 torch::jit::Module parse_script(const std::string& bytes) {
   std::istringstream stream(bytes);
-  return torch::jit::load(stream, c10::Device(c10::kCPU));
+  torch::jit::ExtraFilesMap extra = {{kHeldParts, ""}};
+  torch::jit::Module script = torch::jit::load(stream, c10::Device(c10::kCPU), extra);
+  if (!script.hasattr("training") || script.is_training()) return script;
+  for (auto [name, part] : script.named_modules()) {
+    const bool is_held = extra.at(kHeldParts).find("\n" + name + "\n") != std::string::npos;
+    if (part.hasattr("training")) part.setattr("training", !is_held);
+  }
+  return script;
+}
+
+// The interpreter puts its traceback first, and throws every error as the same type.
+[[noreturn]] void rethrow_with_cause_first(const std::string& message) {
+  constexpr std::string_view kCause = "RuntimeError: ";
+  TORCH_CHECK_WITH(OutOfMemoryError,
+                   !matches_any({"*its memory budget*", "*CUDA out of memory*"}, message), message);
+  const std::size_t cause = message.rfind(kCause);
+  const std::size_t traceback = message.rfind("Traceback of TorchScript");
+  if (cause == std::string::npos || traceback > cause) throw;
+  throw Error(std::format("{}\n{}", trim(std::string_view(message).substr(cause + kCause.size())),
+                          trim(std::string_view(message).substr(traceback, cause - traceback))));
 }
 
 std::string first_sentence(std::string_view message) {
@@ -62,7 +85,7 @@ ScriptNetwork::ScriptNetwork(const std::filesystem::path& file, torch::nn::Modul
 
 // Any tensor that is no parameter counts as a buffer, so that it is moved and saved.
 void ScriptNetwork::mirror(const torch::jit::Module& script, torch::nn::Module& module) {
-  parts_.push_back({script, &module});
+  parts_.push_back({script, &module, script.hasattr("training") && !script.is_training()});
   for (const auto& [name, value] : script.named_attributes(/*recurse=*/false)) {
     if (value.isModule()) {
       const auto child = std::make_shared<torch::nn::Module>(class_name_of(value.toModule()));
@@ -84,8 +107,8 @@ std::vector<c10::Argument> ScriptNetwork::arguments_of(const std::string& method
 }
 
 c10::IValue ScriptNetwork::call(const std::string& method, const torch::jit::Kwargs& arguments) {
-  for (auto& [script, module] : parts_) {
-    if (script.hasattr("training")) script.setattr("training", module->is_training());
+  for (auto& [script, module, is_held] : parts_) {
+    if (script.hasattr("training")) script.setattr("training", module->is_training() && !is_held);
   }
   // An alias, so that autograd keeps the old values of a buffer that the script assigns to.
   for (auto& [owner, name, tensor, lent] : buffers_) {
@@ -94,7 +117,12 @@ c10::IValue ScriptNetwork::call(const std::string& method, const torch::jit::Kwa
 
   // The optimiser rewrites the code after a few calls, which a resumed run would make again.
   const torch::jit::GraphOptimizerEnabledGuard as_written(false);
-  c10::IValue result = script_.get_method(method)({}, arguments);
+  c10::IValue result;
+  try {
+    result = script_.get_method(method)({}, arguments);
+  } catch (const std::runtime_error& error) {
+    rethrow_with_cause_first(error.what());
+  }
 
   for (const auto& [owner, name, tensor, lent] : buffers_) {
     const at::Tensor now = owner.attr(name).toTensor();
@@ -124,9 +152,13 @@ std::string ScriptNetwork::saved_with(const TensorMap& weights) const {
     const auto weight = weights.find(name);
     if (weight != weights.end()) value.toTensor().detach().copy_(weight->second);
   }
+  std::string held = "\n";
+  for (const auto& [name, part] : copy.named_modules()) {
+    if (part.hasattr("training") && !part.is_training()) held += name + "\n";
+  }
   copy.eval();
   std::ostringstream bytes;
-  copy.save(bytes);
+  copy.save(bytes, {{kHeldParts, held}});
   return std::move(bytes).str();
 }
 

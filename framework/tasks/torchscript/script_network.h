@@ -35,6 +35,8 @@ class ScriptNetwork {
   struct Part {
     torch::jit::Module script;
     torch::nn::Module* mirror;
+    /// It was saved in eval mode within a module that was not, and so stays in that.
+    bool is_held;
   };
   struct Buffer {
     torch::jit::Module owner;

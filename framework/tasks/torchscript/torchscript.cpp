@@ -151,6 +151,10 @@ TensorMap TorchScriptModel::forward(const Batch& batch) {
 
 std::vector<double> TorchScriptModel::loss_weights(const Batch& batch) const {
   if (options_.loss == Options::Loss::Module) return Model::loss_weights(batch);
+  if (!batch_has(batch, options_.target)) {
+    throw InputError(std::format("model.target is \"{}\", and the data has no tensor of that name",
+                                 options_.target));
+  }
   return {detail::named_loss_weight(options_.loss, batch.at(options_.target))};
 }
 

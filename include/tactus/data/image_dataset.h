@@ -52,6 +52,7 @@ class ImageDataset final : public Dataset {
   std::string fingerprint() const override { return fingerprint_; }
   std::vector<std::string> class_names() const override { return class_names_; }
 
+  const images::Preprocessing& preprocessing() const { return preprocessing_; }
   /// Such as "pets/cat/1.jpg", "pets.tar(cat/1.jpg)" or "pets.parquet:7".
   std::string name_of(std::int64_t index) const;
 
