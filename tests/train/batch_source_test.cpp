@@ -69,7 +69,8 @@ TEST_CASE_METHOD(Workspace, "a stream trains until it ends, with a last evaluati
   Trainer again(setup());
   CHECK(again.state().timestamp().sample == samples);
   log::set_level(log::Level::Warning);
-  CHECK_THAT(log_of([&] { again.fit(); }), ContainsSubstring("Trainer::reopen() takes back"));
+  CHECK_THAT(log_of([&] { again.fit(); }),
+             ContainsSubstring("\"walk\" stopped it; call Trainer::reopen()"));
 }
 
 TEST_CASE_METHOD(Workspace, "a stream needs no length, and is then evaluated at its end") {

@@ -20,12 +20,11 @@ std::string resume_hint(const RunContext& run) {
   const StateData& data = run.data;
   const Progress& progress = data.clock.progress();
   if (progress.reached_max_duration()) return "A longer train.max_duration extends it.";
-  if (run.setup.recipe.text.empty()) return "Trainer::reopen() takes back the stop that ended it.";
   const std::string& stopper = data.requests.stopped_by();
-  if (stopper.empty()) {
-    return "A callback in another process stopped it; change or remove that to go on.";
-  }
-  return std::format("\"{}\" stopped it; change or remove that to go on.", stopper);
+  return std::format(
+      "{} stopped it; {} to go on.",
+      stopper.empty() ? "A callback in another process" : '"' + stopper + '"',
+      run.setup.recipe.text.empty() ? "call Trainer::reopen()" : "change or remove that");
 }
 
 void warn_of_finished_run(const RunContext& run) {
