@@ -38,6 +38,8 @@ class Patience : public Callback {
 class CountingPoints : public Points {
  public:
   using Points::Points;
+  // Without one of its own, some samples are read to tell it from other data.
+  std::string fingerprint() const override { return "counted"; }
   Batch load(std::span<const std::int64_t> indices) const override {
     ++loads;
     return Points::load(indices);
