@@ -68,8 +68,9 @@ std::string digest_of(const Dataset& data, std::int64_t count) {
   SampleDigest digest;
   for (std::int64_t place = 0; place < count && digest.bytes() < kMostDigestedBytes;) {
     std::vector<std::int64_t> indices;
-    while (place < count && std::ssize(indices) < kDigestedAtOnce)
+    while (place < count && std::ssize(indices) < kDigestedAtOnce) {
       indices.push_back(order[place++]);
+    }
     digest.add(data.load(indices));
   }
   return digest.hex();

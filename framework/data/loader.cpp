@@ -64,8 +64,9 @@ void Loader::fill_queue() {
 
 LoadedBatch Loader::batch_at(const Progress& progress) {
   const Request request = request_at(progress);
-  if (pool_.size() == 0)
+  if (pool_.size() == 0) {
     return make(sampler_.plan(request.start, request.shape), progress.now.batch + 1);
+  }
   if (queue_.empty() || queue_.front().request != request) {
     queue_.clear();
     after_queue_ = progress;

@@ -71,8 +71,9 @@ std::vector<std::int64_t> Patches::offsets(const Batch& batch) const {
   const at::Tensor& pixels = pixels_of(batch);
   const auto [rows, columns] = grid_of(pixels, options_.patch_size);
   std::vector<std::int64_t> starts = {0};
-  while (std::ssize(starts) <= pixels.size(0))
+  while (std::ssize(starts) <= pixels.size(0)) {
     starts.push_back(starts.back() + 1 + (rows * columns));
+  }
   return starts;
 }
 

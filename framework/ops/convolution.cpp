@@ -41,8 +41,9 @@ struct WinogradConvolution : torch::autograd::Function<WinogradConvolution> {
     const cpu::WinogradProblem problem = winograd_problem(x, grad_out.size(1));
     variable_list results(2);
     if (context->needs_input_grad(0)) results[0] = empty_channels_last(x.sizes()).zero_();
-    if (context->needs_input_grad(1))
+    if (context->needs_input_grad(1)) {
       results[1] = empty_channels_last({problem.out, problem.in, 3, 3});
+    }
     cpu::winograd_convolve_backward(problem, floats(x), floats(saved[1]),
                                     {floats(grad_out), floats(results[0]), floats(results[1])});
     return results;

@@ -88,7 +88,7 @@ std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<st
                                  recipe.reads_images() ? "images" : "text"));
   }
   task.configure_teacher(*recipe.part("model").blueprint<Task>());
-  const std::shared_ptr<Model> teacher = assemble_for_prediction(recipe, {}, labels).model;
+  std::shared_ptr<Model> teacher = assemble_for_prediction(recipe, {}, labels).model;
   if (const auto* const bundled = dynamic_cast<const tasks::TaskModel*>(teacher.get())) {
     check_fit(*bundled, data.get(), labels, name);
     check_prompts(bundled->prompts(), prompts, name);

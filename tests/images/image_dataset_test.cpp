@@ -1,5 +1,6 @@
 #include "tactus/data/image_dataset.h"
 
+#include <format>
 #include <numeric>
 
 #include "support/images.h"
@@ -124,8 +125,8 @@ TEST_CASE_METHOD(Pets, "splits are found by the names of files in folders that a
   needs_arrow();
   const std::string ending = GENERATE("-0000.parquet", "/0000.parquet");
   for (const std::string folder : {"ds/a/", "ds/b/"}) {
-    write(folder + "train" + ending, table_of("train"));
-    write(folder + "test" + ending, table_of("test"));
+    write(std::format("{}train{}", folder, ending), table_of("train"));
+    write(std::format("{}test{}", folder, ending), table_of("test"));
   }
   CHECK(open_images({.files = {"ds"}}).size() == 36);
   CHECK(open_images({.files = {"ds"}, .is_scored = true}).size() == 12);

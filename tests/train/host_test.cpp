@@ -41,8 +41,9 @@ TEST_CASE_METHOD(Workspace, "random calls in a dataset are exact on any threads,
   reseeded.train.shuffle = false;
   std::vector<at::Tensor> first_batches;
   fit(with(reseeded, at_event(Event::AFTER_DATALOADER, -1, [&](const State& state, Control&) {
-             if (state.timestamp().batch_in_epoch == 0)
+             if (state.timestamp().batch_in_epoch == 0) {
                first_batches.push_back(state.batch().at("x"));
+             }
            })));
   CHECK_FALSE(first_batches.at(0).equal(first_batches.at(1)));
 }
@@ -92,7 +93,7 @@ TEST_CASE_METHOD(Workspace, "a Trainer leaves the host's seed, threads and alloc
 
 TEST_CASE_METHOD(Workspace, "each inference draws anew, whatever others have drawn") {
   const auto draws = [](bool has_rival) {
-    TrainerSetup setup = toy_setup();
+    const TrainerSetup setup = toy_setup();
     const auto rival = at_event(Event::BATCH_END, -1, [](const State&, Control& control) {
       control.infer([](Model&) { at::rand({}); });
     });

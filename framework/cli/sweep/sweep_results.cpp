@@ -80,7 +80,7 @@ RunStanding standing_of(const Recipe& recipe, const fs::path& dir) {
   std::vector<std::string> lengths;
   if (fs::exists(dir / kLengthsFile)) lengths = split_at_spaces(read_file(dir / kLengthsFile));
   const Time before = Time::parse(read_toml(saved_recipe).text_at("train.max_duration"));
-  const Time now = recipe.settings.train.max_duration;
+  const Time& now = recipe.settings.train.max_duration;
   if (now.unit() == before.unit() && now.count() > before.count()) {
     std::erase(keys, "train.max_duration");
     standing.is_finished = false;

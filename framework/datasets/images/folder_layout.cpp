@@ -66,8 +66,9 @@ bool are_splits(const std::vector<std::string>& names, bool may_hold_classes) {
       return role_of_name(name) > Training &&
              (may_hold_classes || around_role(name) == around_role(training));
     };
-    if (role_of_name(training) == Training && std::ranges::any_of(names, is_its_partner))
+    if (role_of_name(training) == Training && std::ranges::any_of(names, is_its_partner)) {
       return true;
+    }
   }
   return false;
 }
@@ -119,7 +120,7 @@ std::vector<std::string> distinct_names(const std::vector<std::string>& names) {
 std::vector<std::string> splits_of_archives(const std::vector<fs::path>& paths,
                                             const fs::path& root,
                                             const std::optional<std::string>& wanted) {
-  const std::vector<std::string> names = splits_in_names(paths);
+  std::vector<std::string> names = splits_in_names(paths);
   std::vector<std::string> splits;
   for (std::int64_t depth = 0; splits != names; ++depth) {
     splits = folders_at(depth, paths, root, names);
@@ -181,8 +182,9 @@ std::string SplitChooser::usual_among(const std::vector<std::string>& names) con
   for (const SplitRole role : is_scored_ ? std::vector{Validation, Test} : std::vector{Training}) {
     // "train" goes before "train_extra".
     for (const auto role_of : {role_of_word, role_of_name}) {
-      if (std::ranges::count(names, role, role_of) == 1)
+      if (std::ranges::count(names, role, role_of) == 1) {
         return *std::ranges::find(names, role, role_of);
+      }
     }
     if (std::ranges::count(names, role, role_of_name) > 1) break;
   }

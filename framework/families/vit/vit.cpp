@@ -115,8 +115,9 @@ void Vit::fit_weights(TensorMap& stored) const {
   const std::int64_t their_side = std::llround(std::sqrt(std::max<std::int64_t>(patches, 1)));
   const std::int64_t side = image_size / patch_size;
   if (side == 0 || their_side == side || their_side * their_side != patches ||
-      positions.numel() == 0)
+      positions.numel() == 0) {
     return;
+  }
   positions = nn::resized_positions(detail::materialized(positions), side, side);
 }
 

@@ -57,13 +57,13 @@ std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize
 }
 
 Time length_of_run(const TrainerSetup& setup, const Progress& progress, bool is_in_parts) {
-  const RunLength& length = setup.train.max_duration;
-  if (length.is_given || (progress.has_epochs && !is_in_parts)) return length;
+  const Time& length = setup.train.max_duration;
+  if (setup.train.max_duration.is_given || (progress.has_epochs && !is_in_parts)) return length;
   return Time::forever();
 }
 
 Progress initial_progress(const TrainerSetup& setup) {
-  Progress progress{.max_duration = setup.train.max_duration};
+  Progress progress{.max_duration = length_of_run(setup, {})};
   if (setup.train.iteration_length) {
     progress.epochs_per_iteration = setup.train.iteration_length->count();
   }

@@ -17,8 +17,9 @@ std::vector<T> twice(const std::vector<T>& items) {
 
 nlohmann::json forms_of(const TensorMap& tensors) {
   nlohmann::json forms = nlohmann::json::object();
-  for (const auto& [name, tensor] : tensors)
+  for (const auto& [name, tensor] : tensors) {
     forms[name] = {tensor.scalar_type(), tensor.sizes().vec()};
+  }
   return forms;
 }
 

@@ -114,8 +114,10 @@ class Attempt {
     const Gradients& gradients = data_.model_state.gradients();
     const bool has_any =
         had_gradients.empty() ? gradients.has_any() : std::ranges::max(had_gradients) > 0;
-    if ((has_any && has_graph_) || !total_.has_weight() || !total_.sums().ne(0).any().item<bool>())
+    if ((has_any && has_graph_) || !total_.has_weight() ||
+        !total_.sums().ne(0).any().item<bool>()) {
       return;
+    }
     const auto trains = [](const auto& entry) { return entry.second.requires_grad(); };
     const bool trains_any = std::ranges::any_of(data_.model->unique_parameters(), trains);
     if (!trains_any && data_.clock.now().batch > 0) return;
@@ -179,6 +181,7 @@ class Attempt {
     for (Microbatch& part : parts_) {
       move_to_device(part.batch, data_.device);
       data_.pass.batch = part.batch;
+      // NOLINTNEXTLINE(misc-const-correctness): it counts its uses
       ops::SampleDropout dropout(part.batch.keys, part.batch.offsets);
       at::Tensor of_part;
       compute("forward()", part,
@@ -225,6 +228,7 @@ class Attempt {
     const std::shared_ptr<const Batch> loaded = part.batch.host_copy;
     pass.batch = std::move(part.batch);
     emit(Event::BEFORE_FORWARD);
+    // NOLINTNEXTLINE(misc-const-correctness): it counts its uses
     ops::SampleDropout dropout(pass.batch.keys, pass.batch.offsets);
     compute("forward()", part, [&] { pass.outputs = data_.model->forward(pass.batch); });
     emit(Event::AFTER_FORWARD);

@@ -67,8 +67,9 @@ void check_are_sums(const std::vector<at::Tensor>& terms, const std::vector<doub
 void StrayParameterWatch::look_at(const at::Tensor& loss, const Model& model) {
   if (passes_ == 2) return;
   std::set<const void*> own;
-  for (const at::Tensor& parameter : model.parameters())
+  for (const at::Tensor& parameter : model.parameters()) {
     own.insert(parameter.unsafeGetTensorImpl());
+  }
   std::vector<at::Tensor> strays = leaves_of(loss);
   std::erase_if(strays,
                 [&](const at::Tensor& leaf) { return own.contains(leaf.unsafeGetTensorImpl()); });
@@ -77,8 +78,9 @@ void StrayParameterWatch::look_at(const at::Tensor& loss, const Model& model) {
     return;
   }
   for (const at::Tensor& earlier : std::exchange(strays_, {})) {
-    if (std::ranges::none_of(strays, [&](const at::Tensor& now) { return now.is_same(earlier); }))
+    if (std::ranges::none_of(strays, [&](const at::Tensor& now) { return now.is_same(earlier); })) {
       continue;
+    }
     log::warning(
         "the loss depends on a tensor of the shape {} that needs a gradient and is no parameter of "
         "the model, so it is neither trained nor saved; use register_module or register_parameter",
