@@ -15,6 +15,7 @@
 #include <ranges>
 
 // Older Clangs have the library's macros, but cannot compile its views.
+// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would be warned of
 std::string last_of(const std::string& text) {
   return std::format("{}", (text | std::views::reverse).front());
 }

@@ -21,7 +21,7 @@ class PointMatrices {
   // An odd number of cache lines apart, so that the 36 do not compete for the same few.
   static std::int64_t spacing(std::int64_t rows, std::int64_t columns) {
     constexpr std::int64_t kLine = 16;
-    return (((rows * columns) + kLine - 1) / kLine | 1) * kLine;
+    return ((((rows * columns) + kLine - 1) / kLine) | 1) * kLine;
   }
 
   // Without `data` it has memory of its own.
@@ -134,8 +134,9 @@ void change_filters(TileChange change, const WinogradProblem& problem, float* we
   parallel_for(problem.out, kRowGrain, [&](Range filters) {
     for (std::int64_t filter = filters.begin; filter < filters.end; ++filter) {
       Tile taps{};
-      for (std::int64_t i = 0; i < kTaps; ++i)
+      for (std::int64_t i = 0; i < kTaps; ++i) {
         taps[i] = weight + (((filter * kTaps) + i) * problem.in);
+      }
       const Tile own = points.tile(filter);
       change_tile(change, reads ? taps : own, reads ? own : taps, problem.in);
     }
@@ -196,8 +197,9 @@ void winograd_convolve_backward(const WinogradProblem& problem, float* x, float*
     });
     if (grad.x != nullptr) tiling.change(TileChange::AddToInput, grad.x, inputs, chunk);
   }
-  if (grad.weight != nullptr)
+  if (grad.weight != nullptr) {
     change_filters(TileChange::ToFilter, problem, grad.weight, grad_weights);
+  }
 }
 
 }  // namespace tactus::ops::cpu
