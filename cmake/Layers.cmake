@@ -110,6 +110,13 @@ function(tactus_library name file)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_compile_options(${target} INTERFACE ${tactus_abi_options})
   target_link_libraries(${target} PUBLIC torch nlohmann_json::nlohmann_json)
+  # A linker with a sysroot, such as conda's, does not look along the run path for what it needs.
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    foreach(prefix ${CMAKE_PREFIX_PATH} $ENV{CMAKE_PREFIX_PATH})
+      string(REPLACE : /lib: folders ${prefix})
+      target_link_options(${target} INTERFACE $<BUILD_INTERFACE:LINKER:-rpath-link,${folders}/lib>)
+    endforeach()
+  endif()
   # It needs nothing that it does not name, and calls its own functions directly.
   target_link_options(${target} PRIVATE LINKER:--no-undefined,--as-needed,-Bsymbolic-functions)
   # The libtorch.so of PyTorch's wheels exports a std::filesystem whose remove_all() crashes, so the
