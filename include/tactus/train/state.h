@@ -87,8 +87,8 @@ class State {
   /// The L2 norm of whole tensors, given by name as the model has its parameters. If the model is
   /// sharded, every process must call it.
   double norm_of(const TensorMap& tensors) const;
-  /// Parameters by name that evaluation, prediction and model.safetensors take in place of those
-  /// being trained. Checkpoints carry both. Empty unless an algorithm averages the weights.
+  /// Parameters and buffers that evaluation, prediction and model.safetensors take in place of
+  /// those being trained. Checkpoints carry both. Empty unless an algorithm averages the weights.
   const TensorMap& averaged_weights() const;
   TensorMap& averaged_weights();
   const Optimizer& optimizer() const;
