@@ -15,7 +15,7 @@ std::string heading(const ReferenceSection& section) {
 std::string reference_as_markdown(const std::vector<ReferenceSection>& sections) {
   std::string page =
       "# Option reference\n\n"
-      "Generated from the declarations by `./run list --markdown > docs/options.md`.\n"
+      "Generated from the declarations by `tactus list --markdown`.\n"
       "A key marked † cannot change when a run is resumed.\n";
   for (const ReferenceSection& section : sections) {
     page += std::format("\n{} `{}`\n\n{}\n", section.type.empty() ? "##" : "###", heading(section),

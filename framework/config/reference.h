@@ -17,7 +17,7 @@ struct ReferenceSection {
   std::string type_key = "type";
 };
 
-/// The page docs/options.md.
+/// The page docs/reference/options.md.
 std::string reference_as_markdown(const std::vector<ReferenceSection>& sections);
 /// The same for a terminal.
 std::string reference_as_text(const std::vector<ReferenceSection>& sections);

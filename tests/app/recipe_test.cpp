@@ -143,9 +143,9 @@ TEST_CASE_METHOD(Project, "the bundled recipes have their sizes") {
         size);
 }
 
-TEST_CASE("docs/options.md is up to date") {
-  INFO("regenerate it: ./run list --markdown > docs/options.md");
-  CHECK(contents_of(source_folder() / "docs/options.md") ==
+TEST_CASE("docs/reference/options.md is up to date") {
+  INFO("regenerate it: ./run list --markdown > docs/reference/options.md");
+  CHECK(contents_of(source_folder() / "docs/reference/options.md") ==
         detail::option_reference(standard_registry(), "", true));
 }
 

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Workspace, "the manual's programs run, with one component of ev
   run_example("docs_README", {});
   CHECK(fs::exists("runs/sums/checkpoints/checkpoint-939"));
 
-  const std::string page = contents_of(source_folder() / "docs/extending.md");
+  const std::string page = contents_of(source_folder() / "docs/guides/extending.md");
   const std::size_t start = page.find('\n', page.find("```toml"));
   write("recipe.toml", page.substr(start, page.find("```", start) - start));
   run_example("docs_extending", {"train", "recipe.toml"});

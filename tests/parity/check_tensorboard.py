@@ -22,7 +22,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = [
-    "data.train.files=" + str(ROOT / "docs" / "*.md"),
+    "data.train.files=" + str(ROOT / "docs/guides/*.md"),
     "train.max_duration=20ba",
     "train.eval_interval=5ba",
     "callbacks.checkpoint_saver.interval=5ba",

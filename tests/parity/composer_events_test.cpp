@@ -16,7 +16,7 @@ std::string renamed(const std::string& line, const std::string& name) {
   return name + line.substr(line.find(' '));
 }
 
-// Applies the differences that docs/events.md lists, and no others.
+// Applies the differences that docs/reference/events.md lists, and no others.
 Strings as_tactus_orders_it(Strings trace) {
   // No BEFORE_DATALOADER only to find that the epoch is over.
   for (auto at = trace.begin(); (at = find_event(trace, at, "EPOCH_END")) != trace.end();) {

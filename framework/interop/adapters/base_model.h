@@ -29,7 +29,7 @@ struct BaseModel {
   void check_same(const BaseModel& other, const std::filesystem::path& adapter) const;
 };
 
-/// Of the tensors as they are stored; docs/checkpoint-format.md.
+/// Of the tensors as they are stored; docs/reference/checkpoint-format.md.
 std::string checksum_of_weights(const TensorMap& weights);
 
 }  // namespace tactus::detail

@@ -15,8 +15,8 @@ struct CaptureOptions {
 /// Whether more than rank 0 must take part in a capture.
 bool capture_needs_everyone(const StateData& data, bool weights_only);
 
-/// A copy of the run as the files of a checkpoint, which docs/checkpoint-format.md describes. The
-/// other processes get only their own file of shards, if anything.
+/// A copy of the run as the files of a checkpoint, which docs/reference/checkpoint-format.md
+/// describes. The other processes get only their own file of shards, if anything.
 Snapshot capture(const RunContext& run, const Stepper& stepper, CaptureOptions options);
 
 }  // namespace tactus::detail

@@ -11,7 +11,7 @@
 
 namespace tactus::detail {
 
-/// The formats of a whole model, in whole files or in shards; docs/checkpoint-format.md.
+/// The formats of a whole model, in whole files or in shards; docs/reference/checkpoint-format.md.
 inline constexpr std::int64_t kCheckpointFormat = 1;
 inline constexpr std::int64_t kShardedCheckpointFormat = 2;
 

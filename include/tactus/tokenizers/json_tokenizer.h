@@ -21,7 +21,8 @@ struct JsonTokenizerOptions {
 };
 
 /// The tokenizer that a tokenizer.json describes, with the ids and the decoded text of Hugging
-/// Face's library. docs/tokenizers.md lists the parts that it supports; any other is an InputError.
+/// Face's library. docs/reference/tokenizers.md lists the parts that it supports; any other is an
+/// InputError.
 class JsonTokenizer final : public Tokenizer {
  public:
   using Options = JsonTokenizerOptions;

@@ -13,7 +13,7 @@
 
 namespace tactus {
 
-/// What is not set is as the model's generation_config.json says; docs/generation.md.
+/// What is not set is as the model's generation_config.json says; docs/guides/generation.md.
 struct GenerationOptions {
   std::optional<std::int64_t> max_new_tokens;
   std::optional<double> temperature;

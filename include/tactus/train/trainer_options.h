@@ -12,7 +12,7 @@
 #include "tactus/optim/loss_scaler_options.h"
 #include "tactus/train/interval.h"
 
-// The Trainer's tables of a recipe. docs/options.md explains each field.
+// The Trainer's tables of a recipe. docs/reference/options.md explains each field.
 namespace tactus {
 
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
