@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of BatchSizeWarmup.
 struct BatchSizeWarmupOptions {
   Time duration = "0.3dur";
   double initial_share = 0.25;

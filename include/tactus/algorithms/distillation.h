@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of Distillation.
 struct DistillationOptions {
   /// For recipes. A program gives the constructor a function in its place.
   detail::ModelSource teacher;

@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of Ema.
 struct EmaOptions {
   Time half_life = "0.02dur";
   Time start = "0ba";

@@ -8,8 +8,10 @@
 
 namespace tactus {
 
+/// Whether to limit the whole norm, each element, or each row's norm relative to its weight.
 enum class ClippingMethod : std::uint8_t { Norm, Value, Adaptive };
 
+/// The options of GradientClipping.
 struct GradientClippingOptions {
   ClippingMethod method = ClippingMethod::Norm;
   std::optional<double> max_norm;

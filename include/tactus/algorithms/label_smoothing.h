@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of LabelSmoothing.
 struct LabelSmoothingOptions {
   double smoothing = 0.1;
 

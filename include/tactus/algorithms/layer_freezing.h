@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of LayerFreezing.
 struct LayerFreezingOptions {
   Time start = "0.5dur";
   Time end = "0.9dur";

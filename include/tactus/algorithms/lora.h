@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of Lora.
 struct LoraOptions : LoraSettings {
   void declare(OptionSet& options);
 };

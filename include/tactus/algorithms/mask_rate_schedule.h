@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of MaskRateSchedule.
 struct MaskRateScheduleOptions {
   double initial_rate = 0.3;
   double final_rate = 0.15;

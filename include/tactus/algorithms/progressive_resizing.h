@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of ProgressiveResizing.
 struct ProgressiveResizingOptions {
   double initial_scale = 0.5;
   Time start = "0.5dur";

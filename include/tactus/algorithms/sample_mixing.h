@@ -44,6 +44,7 @@ class SampleMixing : public Algorithm {
   double own_share_ = 1;
 };
 
+/// The options of MixUp.
 struct MixUpOptions {
   double alpha = 0.2;
   SampleMixingOptions mixing;
@@ -65,6 +66,7 @@ class MixUp final : public SampleMixing {
   double alpha_;
 };
 
+/// The options of CutMix.
 struct CutMixOptions {
   double alpha = 1;
   std::optional<double> mixup_alpha;

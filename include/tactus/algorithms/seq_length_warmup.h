@@ -8,6 +8,7 @@
 
 namespace tactus {
 
+/// The options of SeqLengthWarmup.
 struct SeqLengthWarmupOptions {
   Time duration = "0.3dur";
   std::int64_t min_length = 8;

@@ -5,6 +5,7 @@
 
 namespace tactus {
 
+/// The options of Swa.
 struct SwaOptions {
   Time start = "0.75dur";
   Interval interval = "1ba";

@@ -27,6 +27,7 @@ struct BuildContext {
   std::shared_ptr<const Dataset> train_data;
 };
 
+/// What a recipe gives a tokenizer's constructor.
 struct TokenizerContext : BuildContext {
   /// The files of the model that the run begins with, if there is one.
   ModelDescription pretrained;
@@ -37,6 +38,7 @@ struct TokenizerContext : BuildContext {
   std::function<ModelDescription()> saved = [] { return ModelDescription(); };
 };
 
+/// What a recipe gives a dataset's constructor.
 struct DataContext : BuildContext {
   std::shared_ptr<const SampleBuilder> samples;
   LabelNames labels;
@@ -45,6 +47,7 @@ struct DataContext : BuildContext {
   std::optional<images::Preprocessing> images;
 };
 
+/// What a recipe gives a model's constructor.
 struct ModelContext : BuildContext {
   /// The config and the tokenizer of `checkpoint`, or else of `model.from`.
   ModelDescription pretrained;
@@ -61,6 +64,7 @@ struct ModelContext : BuildContext {
   bool defers_weights = false;
 };
 
+/// What a recipe gives an algorithm's constructor.
 struct AlgorithmContext : BuildContext {
   /// Builds another, trained model of the recipe's task and classes. It can be kept and called
   /// for as long as the recipe lives.

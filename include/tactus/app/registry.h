@@ -12,6 +12,7 @@ namespace tactus {
 class Metric;
 class Schedule;
 
+/// What the console shows: a recipe's `[log]`.
 struct LogOptions {
   log::Level level = log::Level::Info;
   Time interval = "10s";
@@ -19,7 +20,9 @@ struct LogOptions {
   void declare(OptionSet& options);
 };
 
+/// Holds a tokenizer's options, and builds it.
 using TokenizerBlueprint = Blueprint<Tokenizer, TokenizerContext>;
+/// Holds an algorithm's options, and builds it.
 using AlgorithmBlueprint = Blueprint<Algorithm, AlgorithmContext>;
 
 /// Everything that a program's recipes can name. Nothing registers itself.

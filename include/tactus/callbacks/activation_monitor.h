@@ -11,6 +11,7 @@
 
 namespace tactus {
 
+/// The options of ActivationMonitor.
 struct ActivationMonitorOptions {
   Interval interval = "100ba";
   std::vector<std::string> match = {"*"};

@@ -27,6 +27,7 @@ namespace detail {
 TACTUS_DECLARE_OPTION_TYPE(KeepCount);
 }
 
+/// The options of CheckpointSaver.
 struct CheckpointSaverOptions {
   Interval interval = "10m";
   std::string folder = "checkpoints";

@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of CsvLogger.
 struct CsvLoggerOptions {
   Interval interval = "1ba";
   std::string file = "metrics.csv";

@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of EarlyStopper.
 struct EarlyStopperOptions {
   std::string metric = "loss";
   std::optional<std::string> evaluator;

@@ -8,6 +8,7 @@
 
 namespace tactus {
 
+/// The options of EvalModeHolder.
 struct EvalModeHolderOptions {
   std::vector<std::string> modules;
 

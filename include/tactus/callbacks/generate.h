@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of Generate.
 struct GenerateOptions {
   std::vector<std::string> prompts;
   Interval interval = "0.1dur";

@@ -12,6 +12,7 @@
 
 namespace tactus {
 
+/// The options of LrFinder.
 struct LrFinderOptions {
   double min_lr = 1e-7;
   double max_lr = 10;
@@ -26,6 +27,7 @@ class LrFinder final : public Callback, public detail::Trial {
  public:
   using Options = LrFinderOptions;
 
+  /// One step of the range test.
   struct Point {
     double rate;
     double loss;

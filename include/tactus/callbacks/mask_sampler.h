@@ -12,6 +12,7 @@
 
 namespace tactus {
 
+/// The options of MaskSampler.
 struct MaskSamplerOptions {
   std::vector<std::string> texts;
   Interval interval = "0.1dur";

@@ -6,6 +6,7 @@
 
 namespace tactus {
 
+/// The options of MemoryMonitor.
 struct MemoryMonitorOptions {
   Interval interval = "10ba";
 

@@ -11,6 +11,7 @@
 
 namespace tactus {
 
+/// The options of MlflowLogger.
 struct MlflowLoggerOptions {
   std::optional<std::string> tracking_uri;
   std::optional<std::string> experiment;

@@ -10,8 +10,10 @@
 
 namespace tactus {
 
+/// Whether OptimizerMonitor reports a norm for each layer or for each parameter.
 enum class NormsBy : std::uint8_t { Layer, Parameter };
 
+/// The options of OptimizerMonitor.
 struct OptimizerMonitorOptions {
   Interval interval = "100ba";
   NormsBy by = NormsBy::Layer;

@@ -13,6 +13,7 @@
 
 namespace tactus {
 
+/// The options of Profiler.
 struct ProfilerOptions {
   Time start = "2ba";
   std::int64_t batches = 5;

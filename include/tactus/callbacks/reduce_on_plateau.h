@@ -9,8 +9,10 @@
 
 namespace tactus {
 
+/// Whether an improvement is measured as a share of the best value or as a difference.
 enum class ThresholdMode : std::uint8_t { Relative, Absolute };
 
+/// The options of ReduceOnPlateau.
 struct ReduceOnPlateauOptions {
   std::string metric = "loss";
   std::optional<std::string> evaluator;

@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// The options of SpeedMonitor.
 struct SpeedMonitorOptions {
   Interval interval = "10ba";
   std::optional<double> peak_flops;

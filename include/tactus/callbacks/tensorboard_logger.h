@@ -10,6 +10,7 @@
 
 namespace tactus {
 
+/// The options of TensorBoardLogger.
 struct TensorBoardLoggerOptions {
   Interval interval = "1ba";
   std::filesystem::path folder;

@@ -8,6 +8,7 @@
 
 namespace tactus {
 
+/// The options of ThresholdStopper.
 struct ThresholdStopperOptions {
   std::string metric = "loss";
   std::optional<std::string> evaluator;

@@ -12,6 +12,7 @@
 
 namespace tactus {
 
+/// Whether a lower or a higher value of a metric is better. Auto goes by its name.
 enum class BestMode : std::uint8_t { Auto, Min, Max };
 
 namespace detail {

@@ -24,7 +24,7 @@ struct OptionType {
   static std::optional<Value> write(const T& field);
 };
 
-/// Throws "expected <expected>, got <value>".
+/// Throws "expected EXPECTED, got VALUE".
 [[noreturn]] void fail_expecting(std::string_view expected, const Value& value);
 
 template <class T>

@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// At which events an Interval fires.
 struct IntervalOptions {
   /// Fire at the *_CHECKPOINT events, which follow evaluation, and not at the *_END events.
   bool checkpoint_events = false;

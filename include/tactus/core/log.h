@@ -9,6 +9,7 @@
 /// Messages for people. They go to standard error and, during a run, to its train.log.
 namespace tactus::log {
 
+/// How severe a message is.
 enum class Level : std::uint8_t { Debug, Info, Warning, Error };
 
 /// Hides messages below `level` on the console. The file always gets Info and above.

@@ -16,6 +16,7 @@ inline constexpr const char* kBinaryClassesKey = "tactus_classes";
 /// and the tokenizer's.
 class ModelDescription {
  public:
+  /// One of a model's small files, such as config.json.
   struct File {
     /// Where it was found, for messages.
     std::string origin;

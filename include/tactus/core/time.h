@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// What a Time counts.
 enum class TimeUnit : std::uint8_t {
   Iteration,  ///< `iter`: a span of several epochs
   Epoch,      ///< `ep`

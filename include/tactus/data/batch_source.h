@@ -23,6 +23,7 @@ struct BatchTotals {
 
 }  // namespace detail
 
+/// What the Trainer asks a BatchSource for.
 struct BatchRequest {
   /// `train.batch_size` and what algorithms have made of it, for all processes together. A source
   /// may give another number of samples, but no longer ones.
@@ -36,6 +37,7 @@ struct BatchRequest {
   int processes = 1;
 };
 
+/// What a BatchSource gives the Trainer.
 struct SourcedBatch {
   /// This process's share, on the CPU. It may be empty. Samples that have no keys are given some.
   Batch batch;

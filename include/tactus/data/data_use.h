@@ -12,6 +12,7 @@ enum class LabelKind : std::uint8_t { None, Class, Classes, Numbers, WordClasses
 
 /// What those who read files must know of the samples that will be made of them.
 struct SampleTraits {
+  /// How much of a file's text one sample has.
   enum class Extent : std::uint8_t {
     Row,          ///< a sample is a row
     RunningText,  ///< rows may run together, and be cut into windows

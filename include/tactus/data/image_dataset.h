@@ -15,6 +15,7 @@ namespace detail {
 class ImageStore;
 }
 
+/// The options of ImageDataset.
 struct ImageDatasetOptions {
   /// Folders, tar archives, Parquet files or single images, or patterns of them.
   std::vector<std::filesystem::path> files;

@@ -7,7 +7,9 @@
 
 namespace tactus {
 
+/// The options of MixedDataset.
 struct MixedDatasetOptions {
+  /// One of the datasets of a mix, and its share of the samples.
   struct Source : TextDatasetOptions {
     double weight = 1;
 
@@ -33,6 +35,7 @@ struct MixedDatasetOptions {
 class MixedDataset final : public Dataset {
  public:
   using Options = MixedDatasetOptions;
+  /// A dataset that is already built, and its share of the samples.
   struct Part {
     std::shared_ptr<const Dataset> data;
     double weight;

@@ -8,6 +8,7 @@
 
 namespace tactus {
 
+/// The options of ReplayBuffer.
 struct ReplayBufferOptions {
   std::int64_t capacity = 100'000;
   std::int64_t min_size = 1;

@@ -40,8 +40,10 @@ struct BasicSample {
   Text details;
 };
 
+/// A Sample that does not own its tokens.
 using SampleView = BasicSample<std::span<const std::int32_t>, std::string_view>;
 
+/// The tokens of one sample, with its labels.
 struct Sample : BasicSample<std::vector<std::int32_t>> {
   /// One text or a pair, in a tokenizer's frame.
   static Sample framed(const Frame& frame, std::span<const TokenId> text);

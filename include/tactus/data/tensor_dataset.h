@@ -11,6 +11,7 @@
 
 namespace tactus {
 
+/// The options of TensorDataset.
 struct TensorDatasetOptions {
   std::vector<std::filesystem::path> files;
 

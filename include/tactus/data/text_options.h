@@ -10,6 +10,7 @@
 
 namespace tactus {
 
+/// Whether samples are windows of the running text, or its rows.
 enum class TextLayout : std::uint8_t { Windows, Lines };
 /// What a list of strings is where a text is expected.
 enum class TextLists : std::uint8_t { Texts, Words };
@@ -19,6 +20,7 @@ inline constexpr std::int64_t kUsualWindowLength = 128;
 /// The default `max_length` of a question with a window of its context.
 inline constexpr std::int64_t kUsualQuestionLength = 384;
 
+/// The options of the datasets that read text.
 struct TextDatasetOptions {
   std::vector<std::filesystem::path> files;
   /// The defaults of these three depend on the model; see fit_to().

@@ -42,6 +42,7 @@ at::Tensor rand_augment(const at::Tensor& image, RandomKey key, std::int64_t ope
 
 /// The usual chain of those, in the order of its fields. By default it changes nothing.
 struct Augmentation {
+  /// How a random part of an image is chosen.
   enum class Crop : std::uint8_t { None, Resized, Padded };
 
   Crop crop = Crop::None;

@@ -12,6 +12,7 @@ namespace tactus::images {
 /// Where a Hugging Face folder keeps a model's Preprocessing.
 inline constexpr const char* kPreprocessorFile = "preprocessor_config.json";
 
+/// An image's sides in pixels.
 struct Size {
   std::int64_t height = 0;
   std::int64_t width = 0;
@@ -19,6 +20,7 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+/// How an image is resampled when it is resized.
 enum class Interpolation : std::uint8_t { Nearest, Bilinear, Bicubic };
 
 /// How a model wants its images: resized, cropped in the centre, and normalised.

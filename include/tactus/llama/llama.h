@@ -9,6 +9,7 @@ namespace tactus::llama {
 /// and SwiGLU.
 class LlamaLike : public tasks::Family {
  public:
+  /// How the rotary frequencies are scaled.
   enum class RopeType : std::uint8_t { Default, Llama3 };
 
   std::unique_ptr<nn::Backbone> backbone(const nn::Scope& scope,

@@ -9,6 +9,7 @@
 
 namespace tactus::nn {
 
+/// The options of Attention.
 struct AttentionOptions {
   std::int64_t heads = 1;
   /// Of the keys and of the values. By default there are as many as of the queries.

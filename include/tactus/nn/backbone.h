@@ -33,7 +33,7 @@ class Backbone {
 
   /// Whether it tells the two texts of a pair apart by their "token_type_ids".
   virtual bool has_token_types() const { return false; }
-  /// The multiplications in the matrix products of a forward pass, or 0 if it does not count them.
+  /// The multiplications in the matmuls of a forward pass, or 0 if it does not count them.
   virtual double products(const Batch& /*batch*/) const { return 0; }
 
   /// For the algorithms of these names.

@@ -35,6 +35,7 @@ struct Residual {
   const torch::nn::Module* dropout_module = nullptr;
 };
 
+/// What a Block is assembled from.
 struct BlockParts {
   std::unique_ptr<Mixer> mixer;
   Residual around_mixer;

@@ -11,6 +11,7 @@ namespace tactus::nn {
 /// A square convolution without a bias, which keeps an image's size but for its stride.
 class Convolution : public torch::nn::Module {
  public:
+  /// The channels in and out, the kernel's side and the stride.
   struct Shape {
     std::int64_t in, out, side;
     std::int64_t stride = 1;

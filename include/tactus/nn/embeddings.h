@@ -14,6 +14,7 @@ struct Vocabulary {
   std::optional<std::int64_t> padding;
 };
 
+/// The options of Embeddings.
 struct EmbeddingOptions {
   /// The rows of the learnt positions, and of the token types. With 0 there are none.
   std::int64_t positions = 0;

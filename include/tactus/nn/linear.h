@@ -11,7 +11,7 @@
 
 namespace tactus::nn {
 
-/// A matrix product, and the bias that the next fused operation is to add to it, if there is one.
+/// A matmul, and the bias that the next fused operation is to add to it, if there is one.
 struct Product {
   at::Tensor values;
   at::Tensor bias;

@@ -11,6 +11,7 @@
 
 namespace tactus::nn {
 
+/// The options of Mlp.
 struct MlpOptions {
   std::int64_t inner_width = 0;
   /// One Linear. A gated activation may also have one for its gates and one for their factors.

@@ -7,6 +7,7 @@
 
 namespace tactus::nn {
 
+/// The options of a LayerNorm or an RmsNorm.
 struct NormOptions {
   double epsilon = 1e-5;
   bool has_bias = true;
@@ -19,12 +20,13 @@ class Norm : public torch::nn::Module {
  public:
   virtual at::Tensor forward(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const = 0;
   at::Tensor forward(const at::Tensor& x) const { return forward(x, {}); }
-  /// For a post-norm block, where the result goes both into the residual stream and into a product.
+  /// For a post-norm block, where the result goes both into the residual stream and into a matmul.
   virtual ops::Forked fork(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const;
-  /// For a pre-norm block, where the stream is the sum and only the product gets its norm.
+  /// For a pre-norm block, where the stream is the sum and only the matmul gets its norm.
   virtual ops::Forked fork_sum(const at::Tensor& x, const at::Tensor& residual) const;
 };
 
+/// Like `torch.nn.LayerNorm`, on a fused kernel.
 class LayerNorm : public Norm {
  public:
   explicit LayerNorm(std::int64_t width, const NormOptions& options = {},
@@ -45,6 +47,7 @@ class LayerNorm : public Norm {
   bool follows_autocast_ = false;
 };
 
+/// Like `torch.nn.RMSNorm`, on a fused kernel.
 class RmsNorm : public Norm {
  public:
   RmsNorm(std::int64_t width, double epsilon, const Initializer& initializer = {});

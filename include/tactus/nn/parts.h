@@ -12,6 +12,7 @@
 // its dropout from the Pass, so that it computes the same when it is recomputed.
 namespace tactus::nn {
 
+/// What the parts of a Transformer have in common.
 class Part {
  public:
   virtual ~Part() = default;

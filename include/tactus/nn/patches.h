@@ -5,6 +5,7 @@
 
 namespace tactus::nn {
 
+/// How an image is cut into patches and embedded.
 struct PatchOptions {
   /// The sides of a patch, and of the images that the positions are learnt for, in pixels.
   std::int64_t patch_size = 16;

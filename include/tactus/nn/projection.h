@@ -7,8 +7,10 @@
 
 namespace tactus::nn {
 
+/// The nonlinearity that follows a Projection's dense layer.
 enum class Activation : std::uint8_t { Gelu, Relu, Tanh };
 
+/// The options of Projection.
 struct ProjectionOptions {
   /// An empty path leaves that layer out.
   std::string dense;

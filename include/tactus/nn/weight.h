@@ -24,7 +24,7 @@ using TensorGroup = std::shared_ptr<detail::TensorParallel>;
 /// The shape of a weight in checkpoints.
 enum class WeightLayout : std::uint8_t { OutByIn, InByOut };
 
-/// When a weight that is no longer trained is held in bf16. Products keep the run's precision.
+/// When a weight that is no longer trained is held in bf16. Matmuls keep the run's precision.
 enum class Narrowing : std::uint8_t { IfExact, Always, Never };
 
 /// How to compute with a frozen matrix that is packed into integers, in a row for each output.
@@ -71,7 +71,7 @@ class Weight {
   /// Makes every value zero.
   void clear();
 
-  /// Adds scale × B × A to it in products, as LoRA does. A and B are the parameters "lora_A.weight"
+  /// Adds scale × B × A to it in matmuls, as LoRA does. A and B are the parameters "lora_A.weight"
   /// [rank, in] and "lora_B.weight" [out, rank]. B begins at zero.
   void add_adapter(std::int64_t rank, double scale);
   /// Lets these rows of a frozen table train, for lookup(), logits() and cross_entropy(). They are
@@ -80,7 +80,7 @@ class Weight {
 
   /// Leaves each process a share of each of these sections of the outputs.
   void split_outputs(const TensorGroup& group, const std::vector<std::int64_t>& sections);
-  /// Leaves each process a share of the inputs. Products are summed over the group.
+  /// Leaves each process a share of the inputs. Matmuls are summed over the group.
   void split_inputs(const TensorGroup& group);
   /// From now on its parameter, which it returns, has values only after a call of `fetch`.
   at::Tensor fetch_with(std::function<void()> fetch);

@@ -4,6 +4,7 @@
 
 namespace tactus::ops {
 
+/// The result of the fused cross-entropy.
 struct CrossEntropy {
   at::Tensor loss;     ///< the sum over the rows
   at::Tensor correct;  ///< bool [rows]: whether no logit exceeds the target's

@@ -11,7 +11,7 @@ enum class Kernels : std::uint8_t {
   Reference,  ///< plain ATen, on any device
 };
 
-/// The type of matrix products. Weights stay in fp32.
+/// The type of matmuls. Weights stay in fp32.
 enum class Precision : std::uint8_t {
   Fp32,
   Bf16,
@@ -35,7 +35,7 @@ class KernelScope {
   Kernels previous_;
 };
 
-/// The vector instruction set and the library for matrix products that the CPU's kernels use.
+/// The vector instruction set and the library for matmuls that the CPU's kernels use.
 std::string cpu_kernels_description();
 
 }  // namespace ops

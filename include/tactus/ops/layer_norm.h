@@ -22,7 +22,7 @@ at::Tensor layer_norm(const at::Tensor& x, const at::Tensor& weight, const at::T
                       double epsilon, const LayerNormPrelude& prelude = {},
                       bool follows_autocast = false);
 
-/// One activation for its two uses: the residual stream, and the next matrix product.
+/// One activation for its two uses: the residual stream, and the next matmul.
 struct Forked {
   at::Tensor stream;
   at::Tensor for_products;

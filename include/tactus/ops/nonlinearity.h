@@ -4,7 +4,7 @@
 
 namespace tactus::ops {
 
-/// What a feed-forward network applies between its two products. A gated one takes twice as many
+/// What a feed-forward network applies between its two matmuls. A gated one takes twice as many
 /// columns as it gives: the gates, then what they multiply.
 enum class Nonlinearity : std::uint8_t {
   Gelu,

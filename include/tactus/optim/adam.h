@@ -59,6 +59,7 @@ class AdamFamily : public GroupedOptimizer {
 
 }  // namespace detail
 
+/// The options of AdamW.
 struct AdamWOptions {
   double lr = 1e-3;
   std::vector<double> betas = {0.9, 0.999};
@@ -80,6 +81,7 @@ class AdamW final : public detail::AdamFamily {
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
 };
 
+/// The options of Adam.
 struct AdamOptions {
   double lr = 1e-3;
   std::vector<double> betas = {0.9, 0.999};
@@ -104,6 +106,7 @@ class Adam final : public detail::AdamFamily {
   std::optional<double> decoupled_decay(const Slot& /*slot*/) const override { return {}; }
 };
 
+/// The options of DecoupledAdamW.
 struct DecoupledAdamWOptions {
   double lr = 1e-3;
   std::vector<double> betas = {0.9, 0.95};
@@ -126,6 +129,7 @@ class DecoupledAdamW final : public detail::AdamFamily {
   std::optional<double> decoupled_decay(const Slot& slot) const override;
 };
 
+/// The options of Lamb.
 struct LambOptions {
   double lr = 1e-3;
   std::vector<double> betas = {0.9, 0.999};

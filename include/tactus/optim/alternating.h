@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// One of the optimizers of an AlternatingOptimizer, and the parameters that it trains.
 struct Turn {
   /// What Batch::turn is in its batches. Its loss is logged as "loss/NAME".
   std::string name;
@@ -21,6 +22,7 @@ struct Turn {
 
 /// A recipe's turns, each of which has an AdamW.
 struct AlternatingOptions {
+  /// One turn of a recipe, with the options of its AdamW.
   struct AdamWTurn {
     std::string name;
     std::vector<std::string> match;

@@ -7,6 +7,7 @@
 // The schedules that fall from 1 to `final_factor` by `t_max`, and stay there.
 namespace tactus {
 
+/// The options of LinearSchedule.
 struct LinearScheduleOptions {
   Time warmup = "0ba";
   Time t_max = "1dur";
@@ -15,8 +16,10 @@ struct LinearScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays in a straight line.
 using LinearSchedule = detail::WarmedSchedule<LinearScheduleOptions>;
 
+/// The options of CosineSchedule.
 struct CosineScheduleOptions {
   Time warmup = "0ba";
   Time t_max = "1dur";
@@ -25,8 +28,10 @@ struct CosineScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays along half a cosine.
 using CosineSchedule = detail::WarmedSchedule<CosineScheduleOptions>;
 
+/// The options of PolynomialSchedule.
 struct PolynomialScheduleOptions {
   Time warmup = "0ba";
   Time t_max = "1dur";
@@ -36,10 +41,13 @@ struct PolynomialScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays as a power of the time that is left.
 using PolynomialSchedule = detail::WarmedSchedule<PolynomialScheduleOptions>;
 
+/// The curve along which WarmupStableDecay falls.
 enum class DecayShape : std::uint8_t { Linear, Cosine, SquareRoot };
 
+/// The options of WarmupStableDecay.
 struct WarmupStableDecayOptions {
   Time warmup = "0ba";
   Time t_max = "1dur";
@@ -50,6 +58,7 @@ struct WarmupStableDecayOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, holds the rate, and decays at the end.
 using WarmupStableDecay = detail::WarmedSchedule<WarmupStableDecayOptions>;
 
 }  // namespace tactus

@@ -8,14 +8,17 @@
 // The schedules that need no end, so that a longer run simply continues them.
 namespace tactus {
 
+/// The options of ConstantSchedule.
 struct ConstantScheduleOptions {
   Time warmup = "0ba";
 
   void declare(OptionSet& options);
   static double after_warmup(const Progress& /*progress*/) { return 1; }
 };
+/// Warms up, and then holds the rate.
 using ConstantSchedule = detail::WarmedSchedule<ConstantScheduleOptions>;
 
+/// The options of StepSchedule.
 struct StepScheduleOptions {
   Time warmup = "0ba";
   Time step_size = "1ep";
@@ -24,8 +27,10 @@ struct StepScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and multiplies the rate by `gamma` at each `step_size`.
 using StepSchedule = detail::WarmedSchedule<StepScheduleOptions>;
 
+/// The options of MultiStepSchedule.
 struct MultiStepScheduleOptions {
   Time warmup = "0ba";
   std::vector<Time> milestones;
@@ -34,8 +39,10 @@ struct MultiStepScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and multiplies the rate by `gamma` at each milestone.
 using MultiStepSchedule = detail::WarmedSchedule<MultiStepScheduleOptions>;
 
+/// The options of ExponentialSchedule.
 struct ExponentialScheduleOptions {
   Time warmup = "0ba";
   Time decay_period = "1ep";
@@ -44,8 +51,10 @@ struct ExponentialScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays smoothly by `gamma` in each `decay_period`.
 using ExponentialSchedule = detail::WarmedSchedule<ExponentialScheduleOptions>;
 
+/// The options of InverseSqrtSchedule.
 struct InverseSqrtScheduleOptions {
   Time warmup = "0ba";
   std::optional<Time> timescale;
@@ -53,8 +62,10 @@ struct InverseSqrtScheduleOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays as the inverse square root of the time.
 using InverseSqrtSchedule = detail::WarmedSchedule<InverseSqrtScheduleOptions>;
 
+/// The options of CosineRestarts.
 struct CosineRestartsOptions {
   Time warmup = "0ba";
   Time t_0 = "1ep";
@@ -64,6 +75,7 @@ struct CosineRestartsOptions {
   void declare(OptionSet& options);
   double after_warmup(const Progress& progress) const;
 };
+/// Warms up, and then decays along half a cosine in each cycle.
 using CosineRestarts = detail::WarmedSchedule<CosineRestartsOptions>;
 
 }  // namespace tactus

@@ -6,6 +6,7 @@
 
 namespace tactus {
 
+/// How the loss is scaled in fp16: a recipe's `[loss_scaler]`.
 struct LossScalerOptions {
   double initial_scale = 65536;
   double growth_factor = 2;

@@ -7,8 +7,11 @@
 
 namespace tactus {
 
+/// The options of Muon.
 struct MuonOptions {
+  /// How the rate is scaled by a matrix's shape.
   enum class RateAdjustment : std::uint8_t { MatchRmsAdamW, Original };
+  /// The dtype of the Newton-Schulz iterations.
   enum class IterationType : std::uint8_t { Bf16, Fp32 };
 
   double lr = 1e-3;

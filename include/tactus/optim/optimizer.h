@@ -12,6 +12,7 @@ namespace detail {
 class Partition;
 }
 
+/// Updates the parameters from their gradients. TorchOptimizer wraps those of `torch::optim`.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;

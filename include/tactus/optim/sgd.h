@@ -7,6 +7,7 @@
 
 namespace tactus {
 
+/// The options of Sgd.
 struct SgdOptions {
   double lr = 1e-2;
   double momentum = 0.9;

@@ -8,6 +8,7 @@ namespace tactus::resnet {
 /// are ResNet-50's. It has none of the sizes of a transformer.
 class ResNet : public tasks::Family {
  public:
+  /// Whether a layer has two convolutions, as in ResNet-18, or three, as in ResNet-50.
   enum class LayerType : std::uint8_t { Basic, Bottleneck };
 
   tasks::Naming naming() const override;

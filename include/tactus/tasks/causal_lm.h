@@ -9,6 +9,7 @@ namespace tactus::tasks {
 
 class GenerationConfig;
 
+/// The options of CausalLM.
 struct CausalLMOptions {
   Config config;
   bool isolate_documents = false;

@@ -5,6 +5,7 @@
 
 namespace tactus::tasks {
 
+/// The options of a task that predicts classes.
 struct ClassOptions : HeadedOptions {
   std::vector<std::string> labels;
   ClassWeights class_weights;
@@ -15,6 +16,7 @@ struct ClassOptions : HeadedOptions {
   void declare(OptionSet& options);
 };
 
+/// How many classes a row has, which decides a classifier's loss.
 enum class ProblemType : std::uint8_t {
   SingleLabel,  ///< a softmax over the classes
   MultiLabel,   ///< a sigmoid for each

@@ -4,6 +4,7 @@
 
 namespace tactus::tasks {
 
+/// The options of Classifier.
 struct ClassifierOptions : ClassOptions {
   /// By default one label for each row.
   std::optional<ProblemType> problem_type;

@@ -4,6 +4,7 @@
 
 namespace tactus::tasks {
 
+/// The options of Embedder.
 struct EmbedderOptions : EncoderOptions {
   double scale = 20;
   std::vector<std::int64_t> top_k = {1, 5, 10};

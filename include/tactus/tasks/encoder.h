@@ -9,7 +9,9 @@ class PromptedTexts;
 
 namespace tactus::tasks {
 
+/// The options of Encoder.
 struct EncoderOptions {
+  /// Which tokens make a text's vector. Declared follows the model's own files.
   enum class Pooling : std::uint8_t { Declared, Mean, Start, Last };
 
   Config config;

@@ -15,6 +15,7 @@ class Family;
 /// The families that recipes can name, each by its `model_type`. The first is the default.
 class Families {
  public:
+  /// One registered family.
   struct Entry {
     std::string model_type;
     std::string summary;

@@ -4,8 +4,10 @@
 
 namespace tactus::tasks {
 
+/// How the data's classes are paired with those of a pretrained head.
 enum class ClassMatching : std::uint8_t { Name, Order };
 
+/// The options of a HeadedModel.
 struct HeadedOptions {
   Config config;
   std::optional<double> classifier_dropout;

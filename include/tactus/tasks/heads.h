@@ -10,6 +10,7 @@
 // What the tasks put on a backbone. A family describes its heads, and the tasks build them.
 namespace tactus::tasks {
 
+/// The layers of a head that predicts tokens.
 struct LanguageHeadOptions {
   nn::ProjectionOptions transform = {.dense = "lm_head.dense", .norm_path = "lm_head.norm"};
   /// What checkpoints call the decoder, also where its weight is the word embeddings.
@@ -18,8 +19,10 @@ struct LanguageHeadOptions {
   std::string bias = "decoder.bias";
 };
 
+/// Which of a sample's tokens make its vector.
 enum class Pooling : std::uint8_t { First, Mean, Last };
 
+/// The layers of a head that classifies sequences or tokens.
 struct ClassifierHeadOptions {
   /// How a sample's tokens become one vector. A head for tokens does not use it.
   Pooling pooling = Pooling::Mean;
@@ -35,6 +38,7 @@ struct ClassifierHeadOptions {
   std::optional<double> deviation;
 };
 
+/// The layers and names of a family's head for each kind of task.
 struct Heads {
   LanguageHeadOptions language;
   ClassifierHeadOptions sequence;

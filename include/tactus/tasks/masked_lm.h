@@ -5,8 +5,10 @@
 
 namespace tactus::tasks {
 
+/// Whether each token or each sequence has the same weight in the loss.
 enum class LossAverage : std::uint8_t { Token, Sequence };
 
+/// The options of MaskedLM.
 struct MaskedLMOptions {
   Config config;
   double mask_probability = 0.15;
@@ -48,6 +50,7 @@ class MaskedLM : public TaskModel,
   std::vector<Example> examples(const Dataset& held_out) const override;
 
  protected:
+  /// Selects the constructor that loads no weights.
   struct WithoutWeights {};
 
   /// For a subclass, which loads them once it has added its own head.
@@ -70,6 +73,7 @@ class MaskedLM : public TaskModel,
   double label_smoothing_ = 0;
 };
 
+/// The options of masked-LM with next-sentence prediction.
 struct PretrainingOptions : MaskedLMOptions {
   double next_sentence_weight = 1;
 

@@ -6,6 +6,7 @@
 
 namespace tactus::tasks {
 
+/// How the tokens to mask are chosen.
 struct Masking {
   double probability;
   /// A word's first token decides whether all of its tokens are chosen.

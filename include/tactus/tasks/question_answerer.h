@@ -4,6 +4,7 @@
 
 namespace tactus::tasks {
 
+/// The options of QuestionAnswerer.
 struct QuestionAnswererOptions : HeadedOptions {
   std::int64_t max_answer_length = 30;
   /// If it is not known, the model abstains only in an evaluation that has questions without an

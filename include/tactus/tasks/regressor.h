@@ -4,7 +4,9 @@
 
 namespace tactus::tasks {
 
+/// The options of Regressor.
 struct RegressorOptions : HeadedOptions {
+  /// What a prediction goes through.
   enum class Activation : std::uint8_t { Identity, Sigmoid };
 
   /// No key of a recipe: the data names the numbers if there are several.

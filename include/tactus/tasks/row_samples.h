@@ -51,6 +51,7 @@ class RowSamples : public SampleBuilder {
   void collate(const detail::Collation& from, Batch& batch) const final;
 
  protected:
+  /// Which columns of the data a Row has besides its texts.
   struct Columns {
     /// Whether a Row has the `label` that the data's key of that name points to.
     bool has_label = true;

@@ -4,6 +4,7 @@
 
 namespace tactus::tasks {
 
+/// The options of Tagger.
 struct TaggerOptions : ClassOptions {
   /// By default true for a decoder.
   std::optional<bool> skip_spaces;

@@ -18,7 +18,9 @@ namespace detail {
 class ScriptNetwork;
 }
 
+/// A scripted module's file, its inputs and its loss.
 struct TorchScriptOptions {
+  /// Which loss compares the output with the target.
   enum class Loss : std::uint8_t {
     Module,
     CrossEntropy,

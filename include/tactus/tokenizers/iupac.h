@@ -4,8 +4,8 @@
 
 namespace tactus {
 
-/// A token for each residue of a protein, with TAPE's ids: <pad>, <mask>, <cls>, <sep>, <unk>,
-/// then A to Z without J. Letter case and spaces make no difference.
+/// A token for each residue of a protein, with TAPE's ids: `<pad>`, `<mask>`, `<cls>`, `<sep>`,
+/// `<unk>`, then A to Z without J. Letter case and spaces make no difference.
 class Iupac final : public Tokenizer {
  public:
   std::vector<TokenId> encode(std::string_view text) const override;

@@ -10,6 +10,7 @@
 
 namespace tactus {
 
+/// The options of JsonTokenizer.
 struct JsonTokenizerOptions {
   std::filesystem::path vocab;
   TemplateSource chat_template;

@@ -8,7 +8,9 @@
 
 namespace tactus {
 
+/// The options of SentencePiece.
 struct SentencePieceOptions {
+  /// How a vocabulary is learnt.
   enum class Method : std::uint8_t { Unigram, Bpe };
 
   std::filesystem::path model;

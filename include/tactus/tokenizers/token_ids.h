@@ -8,6 +8,7 @@
 
 namespace tactus {
 
+/// The options of TokenIds.
 struct TokenIdsOptions {
   std::optional<std::int64_t> vocab_size;
   std::optional<std::int64_t> pad_id;

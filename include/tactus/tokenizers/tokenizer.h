@@ -12,11 +12,13 @@
 
 namespace tactus {
 
+/// A token's place in the vocabulary.
 using TokenId = std::int32_t;
 
 /// The id of a special token that a tokenizer does not have.
 inline constexpr TokenId kNoToken = -1;
 
+/// The ids of a tokenizer's special tokens.
 struct SpecialTokens {
   TokenId pad;
   TokenId unknown;
@@ -31,6 +33,7 @@ struct SpecialTokens {
 
 /// The special tokens that a tokenizer puts around a text, or around and between a pair of texts.
 struct Frame {
+  /// The special tokens before a text and after it.
   struct Ends {
     std::vector<TokenId> before, after;
   };
@@ -87,7 +90,7 @@ class Tokenizer {
 
 namespace detail {
 
-/// A special token as it can be written in text. It begins with [ or <.
+/// A special token as it can be written in text. It begins with `[` or `<`.
 struct SpeltToken {
   std::string_view text;
   TokenId id;

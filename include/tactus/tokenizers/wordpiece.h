@@ -13,6 +13,7 @@ namespace detail {
 struct Vocabulary;
 }
 
+/// The options of WordPiece.
 struct WordPieceOptions {
   std::filesystem::path vocab;
   std::optional<bool> lowercase;

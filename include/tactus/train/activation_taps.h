@@ -9,6 +9,7 @@
 
 namespace tactus {
 
+/// Receives each activation that a model shows, with its name.
 using ActivationTap = std::function<void(const std::string& name, const at::Tensor& activation)>;
 
 /// Where a model shows its inner results to callbacks, since LibTorch's modules have no hooks.

@@ -8,12 +8,14 @@
 
 namespace tactus {
 
+/// A table of texts that a callback or a metric has logged.
 struct LoggedTable {
   std::vector<std::string> columns;
   /// Each has a cell for every column.
   std::vector<std::vector<std::string>> rows;
 };
 
+/// A picture that a callback has logged.
 struct LoggedImage {
   std::int64_t width = 0;
   std::int64_t height = 0;

@@ -6,6 +6,7 @@
 
 namespace tactus {
 
+/// What Callback::checkpoint_written() is told.
 struct WrittenCheckpoint {
   std::filesystem::path path;
   /// The clock that it holds. Training has gone on while it was written.

@@ -12,6 +12,7 @@ namespace tactus {
 
 /// The figures of one step or one evaluation, or those logged at an event outside either.
 struct Record {
+  /// Whether the figures are those of a step, an evaluation or another event.
   enum class Kind : std::uint8_t { Train, Eval, Event };
 
   Kind kind;

@@ -10,6 +10,7 @@
 
 namespace tactus {
 
+/// What a MetricSet gives at the end of an evaluation.
 struct MetricReport {
   std::map<std::string, double> values;
   std::map<std::string, LoggedTable> tables;

@@ -25,6 +25,7 @@ class ContrastsSamples {
   virtual at::Tensor sample_losses(const at::Tensor& embeddings) const = 0;
 };
 
+/// A model that LabelSmoothing applies to.
 class SmoothsLabels {
  public:
   virtual ~SmoothsLabels() = default;
@@ -32,6 +33,7 @@ class SmoothsLabels {
   virtual void set_label_smoothing(double share) = 0;
 };
 
+/// A model that Distillation can train towards a teacher's logits.
 class LearnsFromTeacher {
  public:
   virtual ~LearnsFromTeacher() = default;
@@ -41,6 +43,7 @@ class LearnsFromTeacher {
                                        const TensorMap& taught, double temperature) = 0;
 };
 
+/// A model that Alibi applies to.
 class SupportsAlibi {
  public:
   virtual ~SupportsAlibi() = default;
@@ -48,6 +51,7 @@ class SupportsAlibi {
   virtual void use_alibi() = 0;
 };
 
+/// A model that GatedLinearUnits applies to.
 class SupportsGatedLinearUnits {
  public:
   virtual ~SupportsGatedLinearUnits() = default;
@@ -55,6 +59,7 @@ class SupportsGatedLinearUnits {
   virtual void use_gated_linear_units() = 0;
 };
 
+/// A model whose LayerNorms can return bf16 or fp16.
 class SupportsLowPrecisionLayerNorm {
  public:
   virtual ~SupportsLowPrecisionLayerNorm() = default;

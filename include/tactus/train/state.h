@@ -41,6 +41,7 @@ enum class Strategy : std::uint8_t {
   ZeroStage3
 };
 
+/// The result of one evaluator's pass over its data.
 struct Evaluation {
   /// The optimizer steps that had been taken.
   std::int64_t batch = 0;

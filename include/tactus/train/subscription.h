@@ -7,6 +7,7 @@
 
 namespace tactus {
 
+/// A function that Trainer::on() calls at an event.
 using Subscriber = std::function<void(const State&, Control&)>;
 
 /// What Trainer::on() returns. Dropping it leaves the subscriber connected.

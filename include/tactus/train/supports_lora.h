@@ -17,6 +17,7 @@ class Adapter;
 /// How frozen matrices are held. `Auto` is bf16 for each that loses nothing by it.
 enum class FrozenWeights : std::uint8_t { Auto, Bf16, Fp32 };
 
+/// The rank, the scale and the targets of a LoRA adapter.
 struct LoraSettings {
   std::int64_t rank = 8;
   /// The update B × A is multiplied by alpha / rank.

@@ -32,6 +32,7 @@ class MeanMetric : public Metric {
 /// predicted.
 class ClassMetric final : public Metric {
  public:
+  /// Which figure it reports.
   enum class Kind : std::uint8_t { Accuracy, F1, Matthews };
   ClassMetric(Kind kind, std::int64_t classes) : kind_(kind), classes_(classes) {}
 
@@ -57,6 +58,7 @@ class ClassMetric final : public Metric {
 /// constant. It keeps every pair.
 class Correlation final : public Metric {
  public:
+  /// Which figure it reports.
   enum class Kind : std::uint8_t { Pearson, Spearman };
   explicit Correlation(Kind kind) : kind_(kind) {}
 

@@ -28,6 +28,7 @@ struct GenerationOptions {
   void declare(OptionSet& options);
 };
 
+/// The tokens that a TextGenerator continues.
 struct Prompt {
   std::vector<TokenId> ids;
   /// With the seed it decides what is sampled, whatever other prompts are in the batch.
@@ -36,6 +37,7 @@ struct Prompt {
 
 /// What a model wrote after a prompt.
 struct Completion {
+  /// Why the text ended.
   enum class Ending : std::uint8_t { NotYet, StopToken, MaxNewTokens, FullContext, StopString };
 
   /// A stop token is among the ids, but not in the text.

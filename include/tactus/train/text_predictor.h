@@ -12,6 +12,7 @@
 
 namespace tactus {
 
+/// What `predict` prints for one row.
 struct Prediction {
   std::string text;     ///< for people
   nlohmann::json json;  ///< for programs: an object
@@ -24,6 +25,7 @@ class TextPredictor {
   /// One text or two. Each is a string, a list of words or a list of token ids.
   using Texts = std::vector<nlohmann::json>;
 
+  /// The texts of one row, and the samples that they make.
   struct Input {
     Texts texts;
     /// Several if the text had to be split.
@@ -31,6 +33,7 @@ class TextPredictor {
     bool is_truncated = false;
   };
 
+  /// An input together with its right answer.
   struct Example {
     Input input;
     std::string answer;

@@ -7,6 +7,7 @@
 
 namespace tactus {
 
+/// The options of TopKAccuracy.
 struct TopKAccuracyOptions {
   std::int64_t k = 5;
 

@@ -57,6 +57,7 @@ struct RecipeRecord {
 
 }  // namespace detail
 
+/// A dataset to score, and when to score it.
 struct Evaluator {
   std::string name = "eval";
   std::shared_ptr<const Dataset> data;
@@ -101,12 +102,14 @@ struct TrainerSetup {
   bool has_training_data() const { return train_data || batch_source; }
 };
 
+/// What Trainer::load() has read, and the weights that did not fit.
 struct LoadResult {
   std::filesystem::path path;
   nlohmann::json user_state;
   WeightMismatch mismatch;
 };
 
+/// What Trainer::fit() returns.
 struct FitResult {
   /// False after a pause or a part of the run, when another fit() would go on.
   bool finished = false;

@@ -15,8 +15,10 @@
 // The Trainer's tables of a recipe. docs/reference/options.md explains each field.
 namespace tactus {
 
+/// Where to train. Auto takes a GPU if there is one.
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
 
+/// Where and how to run: a recipe's `[run]`.
 struct RunOptions {
   /// Empty for a run that stores nothing.
   std::filesystem::path dir;
@@ -39,6 +41,7 @@ struct RunOptions {
   void declare(OptionSet& options);
 };
 
+/// The samples in each forward pass of a process.
 struct MicrobatchSize {
   /// Chosen by the Trainer.
   MicrobatchSize() = default;
@@ -57,6 +60,7 @@ struct RunLength : Time {
   bool is_given = true;
 };
 
+/// The length of the run and of its batches: a recipe's `[train]`.
 struct TrainOptions {
   RunLength max_duration;
   BatchSize batch_size = 32;
@@ -73,8 +77,10 @@ struct TrainOptions {
   void declare(OptionSet& options);
 };
 
+/// How often the processes add up their gradients.
 enum class Reduction : std::uint8_t { EachStep, EachMicrobatch };
 
+/// How processes share the work: a recipe's `[distributed]`.
 struct DistributedOptions {
   std::int64_t zero_stage = 0;
   Reduction reduce = Reduction::EachStep;
@@ -88,6 +94,7 @@ struct DistributedOptions {
   void declare(OptionSet& options);
 };
 
+/// What follows a bad step: a recipe's `[recovery]`.
 struct RecoveryOptions {
   std::int64_t max_skips_in_a_row = 5;
   bool rollback = false;
@@ -98,6 +105,7 @@ struct RecoveryOptions {
   void declare(OptionSet& options);
 };
 
+/// Which parts of a checkpoint a run begins with: a recipe's `[load]`.
 struct LoadOptions {
   /// A checkpoint of Tactus or another program, or a run folder. Empty to load nothing.
   std::filesystem::path from;
