@@ -26,7 +26,7 @@ dependencies:
   # LibTorch and Arrow decide the versions of these two.
   - icu
   - libprotobuf
-  - libarchive=3.8.9
+  - libarchive=3.8.7=lgpl*
   - libarrow=24.0.0=*cpu
   - libboost-headers=1.91.0
   - libcrc32c=1.1.2

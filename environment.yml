@@ -20,7 +20,8 @@ dependencies:
   # LibTorch and Arrow decide the versions of these two.
   - icu
   - libprotobuf
-  - libarchive=3.8.9
+  # The other build links to LZO, whose GPL would extend to the archive of Tactus.
+  - libarchive=3.8.7=lgpl*
   - libarrow=25.0.0=*cpu
   - libboost-headers=1.91.0
   - libcrc32c=1.1.2
