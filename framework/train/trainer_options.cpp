@@ -43,11 +43,11 @@ void RunOptions::declare(OptionSet& options) {
         if (device == Device::Cuda) detail::uses_gpus(device);
       });
   options.add_choice("precision", precision, {"fp32", "bf16", "fp16", "auto"},
-                     "The type of matrix products. Weights and the optimizer stay in fp32. `auto` "
+                     "The dtype of matmuls. Weights and the optimizer stay in fp32. `auto` "
                      "is bf16 on a GPU or a CPU that has it, and otherwise fp32.");
   options.add_choice("kernels", kernels, {"fused", "reference"},
                      "Tactus's own kernels, or their slower references in plain ATen.");
-  options.add("tf32", tf32, "Let a GPU round the inputs of fp32 products to 10 bits.");
+  options.add("tf32", tf32, "Let a GPU round the inputs of fp32 matmuls to 10 bits.");
   options.add("deterministic", deterministic,
               "Use only GPU kernels that repeat bit for bit, at some cost. The CPU's always do.");
   options.add("cuda_graphs", cuda_graphs,
