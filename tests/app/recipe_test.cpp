@@ -144,7 +144,7 @@ TEST_CASE_METHOD(Project, "the bundled recipes have their sizes") {
 }
 
 TEST_CASE("docs/reference/options.md is up to date") {
-  INFO("regenerate it: ./run list --markdown > docs/reference/options.md");
+  INFO("regenerate it: tactus list --markdown > docs/reference/options.md");
   CHECK(contents_of(source_folder() / "docs/reference/options.md") ==
         detail::option_reference(standard_registry(), "", true));
 }

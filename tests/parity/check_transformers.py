@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 ROOT = Path(__file__).resolve().parents[2]
 FOREIGN = ROOT / "tests/fixtures/foreign"
 ROWS = ROOT / "tests/parity/golden/tasks/rows.jsonl"
-PROSE = ROOT / "docs/guides/checkpoints.md"
+PROSE = ROOT / "docs/reference/resuming.md"
 
 
 def tactus(*arguments):

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-// What the keys of PEFT's adapter_config.json ask for; docs/guides/lora.md has the verdict on each.
+// What the keys of PEFT's adapter_config.json ask for; docs/reference/adapters.md has each verdict.
 namespace tactus::detail {
 
 /// Throws an InputError that names the first key which is set and which Tactus cannot honour.

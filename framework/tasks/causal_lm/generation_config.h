@@ -16,7 +16,7 @@ inline constexpr const char* kGenerationConfigFile = "generation_config.json";
 /// A pretrained model's generation_config.json. Without one, the same keys of its config.json.
 nlohmann::json generation_settings_of(const detail::ModelDescription& model);
 
-/// How a model's own files say that it writes; docs/guides/generation.md has the verdict on each
+/// How a model's own files say that it writes; docs/reference/generate.md has the verdict on each
 /// key.
 class GenerationConfig {
  public:
