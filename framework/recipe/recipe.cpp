@@ -11,6 +11,7 @@
 #include "recipe/default_saver.h"
 #include "recipe/implied_data_types.h"
 #include "recipe/plugins/named_plugins.h"
+#include "recipe/portable_paths.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/core/errors.h"
 #include "tactus/tasks/config.h"
@@ -232,6 +233,7 @@ void Recipe::resolve() {
       resolved_.set(top, part.options.write());
     }
   }
+  make_paths_portable(resolved_, registry_);
 }
 
 SampleTraits Recipe::traits() const {

@@ -9,6 +9,7 @@
 #include "core/strings.h"
 #include "interop/adapters/adapter_folder.h"
 #include "recipe/model_names.h"
+#include "recipe/portable_paths.h"
 #include "recipe/recipe_defaults.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
@@ -144,7 +145,8 @@ bool has_other_start(const std::string& key, const Recipe& recipe, const Value& 
 
 RecipeChanges compare(const Recipe& recipe, const fs::path& saved_file,
                       const std::vector<std::string>& prefixes, bool resumes) {
-  const Value saved = read_toml(saved_file);
+  Value saved = read_toml(saved_file);
+  make_paths_portable(saved, recipe.registry());
   const Comparison keys = sides_of(recipe, saved);
   const std::set<std::string> fixed = recipe.fixed_keys();
   RecipeChanges changes;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "checkpoint/run_folder.h"
+#include "config/bundled_recipes.h"
 #include "config/layering.h"
 #include "config/paths.h"
 #include "config/toml.h"
@@ -47,8 +48,7 @@ void expand_data_eval(Value& tree) {
 
 fs::path parent_recipe(const Value& extends, const std::vector<fs::path>& children) {
   try {
-    fs::path parent = OptionType<fs::path>::read(extends);
-    if (!fs::is_regular_file(parent)) throw InputError(parent.string() + ": no such file");
+    fs::path parent = locate_parent(extends);
     if (std::ranges::any_of(children,
                             [&](const fs::path& child) { return fs::equivalent(child, parent); })) {
       throw InputError(parent.string() + " ends up extending itself");
@@ -73,7 +73,13 @@ Value read_with_parents(const fs::path& file, std::vector<fs::path> children = {
   if (extends == nullptr) return tree;
 
   children.push_back(file);
-  Value merged = read_with_parents(parent_recipe(*extends, children), children);
+  const fs::path parent = parent_recipe(*extends, children);
+  Value merged = read_with_parents(parent, children);
+  // A recipe that names a bundled one should not continue that one's run.
+  const BundledRecipe* const named = bundled_recipe(tree.text_at("extends"));
+  if (named != nullptr && named->file == parent && merged.find("run") != nullptr) {
+    merged.find("run")->erase("dir");
+  }
   tree.erase("extends");
   unify_model_types(merged, tree);
   overlay(merged, tree, named_lists());
@@ -87,15 +93,14 @@ void set_run_dir(Value& tree, const fs::path& dir) {
   if (run.is_table()) run.set("dir", {.content = escape_path(dir), .where = run.where});
 }
 
-void apply_assignment(Value& tree, const std::string& assignment, Problems& problems) {
-  const Location where{.source = "--set " + assignment};
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos || find_invalid_utf8(assignment) != std::string::npos) {
-    problems.add(where, "expected key=value in UTF-8, as in optimizer.lr=1e-4");
+void apply_assignment(Value& tree, const std::string& flag, Problems& problems) {
+  std::optional<Assignment> assignment = Assignment::parse(flag);
+  if (!assignment) {
+    problems.add({.source = "--set " + flag},
+                 "expected key=value in UTF-8, as in optimizer.lr=1e-4");
     return;
   }
-  std::string path(trim(assignment.substr(0, equals)));
-  const std::string_view text = trim(std::string_view(assignment).substr(equals + 1));
+  auto& [path, text, where] = *assignment;
   if (constexpr std::string_view kShorthand = "data.eval."; path.starts_with(kShorthand)) {
     path.replace(0, kShorthand.size(), "evaluators.eval.");
   } else if (path == "data.eval") {
@@ -162,6 +167,33 @@ void replace_lost_sources(Value& tree) {
 }
 
 }  // namespace
+
+std::optional<Assignment> Assignment::parse(const std::string& flag) {
+  const std::size_t equals = flag.find('=');
+  if (equals == std::string::npos || find_invalid_utf8(flag) != std::string::npos) return {};
+  return Assignment{std::string(trim(flag.substr(0, equals))),
+                    std::string(trim(flag.substr(equals + 1))),
+                    {.source = "--set " + flag}};
+}
+
+fs::path locate_recipe(const fs::path& name) {
+  if (const std::optional<fs::path> found = find_recipe(name.native(), name)) return *found;
+  throw InputError(
+      name.string() + ": cannot open: No such file, folder or bundled recipe" +
+      recipe_suggestion(name.native()).value_or("; `tactus list recipes` shows those"));
+}
+
+fs::path locate_parent(const Value& extends) {
+  const std::string name = OptionType<std::string>::read(extends);
+  const fs::path place = OptionType<fs::path>::read(extends);
+  const std::optional<fs::path> found = find_recipe(name, place);
+  if (found && fs::is_regular_file(*found)) return *found;
+  if (found && fs::is_directory(*found)) {
+    throw InputError(place.string() + ": it is a folder, not a recipe");
+  }
+  throw InputError(place.string() + ": no such file" +
+                   (found ? "" : recipe_suggestion(name).value_or("")));
+}
 
 Value read_given_tree(const RecipeSource& source, Problems& problems) {
   const bool is_folder = fs::is_directory(source.path);

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "config/bundled_recipes.h"
 #include "config/paths.h"
 #include "core/bucket_address.h"
 #include "core/strings.h"
@@ -79,6 +80,7 @@ ModelSource ModelSource::parse(const std::string& text, const fs::path& folder) 
   if (is_bucket_address(text)) {
     source.path_ = BucketAddress::parse(text).to_string();
   } else if (HubModel::is_name(text) && !looks_like_path(text, folder)) {
+    refuse_recipe_as_model(text);
     source.hub_name_ = text;
   } else {
     source.path_ = folder / text;

@@ -49,12 +49,11 @@ bool holds_run_or_model(const fs::path& folder) {
 
 std::optional<Value> assigned_plugins(const std::vector<std::string>& assignments) {
   std::optional<Value> listed;
-  for (const std::string& assignment : assignments) {
-    const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos || trim(assignment.substr(0, equals)) != "plugins") continue;
-    const std::string_view text = trim(std::string_view(assignment).substr(equals + 1));
-    listed = text.empty() ? Value{Value::List{}}
-                          : parse_flag_value(text, {.source = "--set " + assignment});
+  for (const std::string& flag : assignments) {
+    const std::optional<Assignment> assignment = Assignment::parse(flag);
+    if (!assignment || assignment->key != "plugins") continue;
+    listed = assignment->text.empty() ? Value{Value::List{}}
+                                      : parse_flag_value(assignment->text, assignment->where);
   }
   return listed;
 }
@@ -68,7 +67,7 @@ std::optional<Value> listed_plugins(fs::path file) {
       const Value tree = read_toml(file);
       if (const Value* const listed = tree.find("plugins")) return *listed;
       const Value* const parent = tree.find("extends");
-      file = parent != nullptr ? OptionType<fs::path>::read(*parent) : fs::path();
+      file = parent != nullptr ? locate_parent(*parent) : fs::path();
     }
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): see above
   }

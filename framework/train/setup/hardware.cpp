@@ -46,10 +46,10 @@ void configure_gpu(const RunOptions& run, c10::Device device) {
 bool uses_gpus(Device wanted) {
   if (wanted == Device::Cpu) return false;
   if (ops::gpu_count() > 0 || wanted == Device::Auto) return ops::gpu_count() > 0;
-  throw InputError(
-      ops::kBuiltForCuda
-          ? "no GPU was found; check the driver and CUDA_VISIBLE_DEVICES"
-          : "this build has no CUDA; on a machine with a GPU, ./run makes one that has");
+  throw InputError(ops::kBuiltForCuda
+                       ? "no GPU was found; check the driver and CUDA_VISIBLE_DEVICES"
+                       : "this build has no CUDA; install the CUDA package of Tactus, or build it "
+                         "on a machine with a GPU");
 }
 
 c10::Device prepare_hardware(const RunOptions& run, World& world) {
