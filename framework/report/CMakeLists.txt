@@ -7,17 +7,13 @@ find_file(PLOTLY_JS plotly.min.js HINTS ENV TACTUS_PLOTLY PATH_SUFFIXES share/pl
 if(PLOTLY_JS)
   set_source_files_properties(plotly.cpp PROPERTIES
     COMPILE_DEFINITIONS TACTUS_PLOTLY_JS="${PLOTLY_JS}" OBJECT_DEPENDS ${PLOTLY_JS})
-  cmake_path(GET PLOTLY_JS PARENT_PATH folder)
-  file(GLOB licence ${folder}/LICENSE* ${folder}/../../plotly-*.dist-info/licenses/LICENSE*)
-  if(TACTUS_INSTALL)
-    install(FILES ${licence} DESTINATION share/tactus/licenses/plotly)
-  endif()
 else()
   message(STATUS "Reports will have no plots, because PLOTLY_JS names no plotly.min.js")
 endif()
 
 # The page becomes one string in the program.
-set(scripts page/elements.js page/plots.js page/runs_table.js page/attachments.js page/page.js)
+set(scripts page/elements.js page/plots.js page/runs_table.js page/attachments.js page/page.js
+            page/refresh.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
   page/page.css page/page.html ${scripts})
 set(script "")

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include <algorithm>
+#include <format>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,6 @@
 #include "report/run_attachments.h"
 #include "report/run_curves.h"
 #include "report/run_scores.h"
-#include "report/run_search.h"
 #include "report_page.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/core/files.h"
@@ -114,36 +114,54 @@ void fill_in(std::string& html, std::string_view placeholder, std::string_view t
   html.replace(html.find(placeholder), placeholder.size(), text);
 }
 
-void check_page_path(const fs::path& page) {
-  const std::string extension = to_lower(page.extension().string());
-  if (fs::is_directory(page) || (fs::exists(page) && extension != ".html" && extension != ".htm")) {
-    throw InputError(page.string() + " exists and is no HTML page; choose another --output");
+}  // namespace
+
+ReportPage::ReportPage(fs::path file) : file_(std::move(file)) {
+  const std::string extension = to_lower(file_.extension().string());
+  if (fs::is_directory(file_) ||
+      (fs::exists(file_) && extension != ".html" && extension != ".htm")) {
+    throw InputError(file_.string() + " exists and is no HTML page; choose another --output");
+  }
+  if (plotly_script().empty()) {
+    log::warning("the page has no plots, because this build of Tactus was made without plotly.js");
   }
 }
 
-}  // namespace
-
-void write_report(const std::vector<fs::path>& folders, const fs::path& page) {
-  check_page_path(page);
-  json data;
+void ReportPage::read(const std::vector<FoundRun>& runs) {
+  json data = {{"runs", json::array()}};
   std::vector<RecipeKeys> recipes;
-  for (const FoundRun& run : find_runs(folders)) {
+  for (const FoundRun& run : runs) {
     const fs::path file = run.path / kRecipeFile;
     const Value recipe = fs::exists(file) ? read_toml(file) : Value();
     data["runs"].push_back(describe_run(run, recipe));
     recipes.push_back(keys_of(recipe));
   }
   data["differences"] = differences_of(recipes);
-  if (plotly_script().empty()) {
-    log::warning("the page has no plots, because this build of Tactus was made without plotly.js");
-  }
+  data_ = script_text(data);
+}
 
+void ReportPage::write(Kind kind) const {
   // The later place first, so that nothing is searched that has been filled in.
   std::string html(kReportPage);
   fill_in(html, "PLOTLY_SCRIPT", plotly_script());
-  fill_in(html, "RUN_DATA", script_text(data));
-  if (page.has_parent_path()) create_folder(page.parent_path());
-  write_file_atomically(page, html);
+  fill_in(html, "RUN_DATA", data_);
+  fill_in(html, "PAGE_KIND", kind == Kind::Live ? "live" : "final");
+  fill_in(html, "FRAME_SOURCES", kind == Kind::Live ? "'self' file:" : "'none'");
+  if (file_.has_parent_path()) create_folder(file_.parent_path());
+  write_file_atomically(file_, html);
+}
+
+std::string stamp_of(const std::vector<FoundRun>& runs) {
+  std::string stamp;
+  for (const FoundRun& run : runs) {
+    for (const fs::path& file :
+         {run.path / kMetricsFile, run.path / kHistoryFile, run.path / kRecipeFile}) {
+      std::error_code absent;
+      stamp += std::format("{} {} {}\n", file.string(), fs::file_size(file, absent),
+                           fs::last_write_time(file, absent).time_since_epoch().count());
+    }
+  }
+  return stamp;
 }
 
 }  // namespace tactus::detail

@@ -32,15 +32,16 @@ std::string name_under(const fs::path& folder, const fs::path& run) {
 
 }  // namespace
 
-std::vector<FoundRun> find_runs(const std::vector<fs::path>& folders) {
+std::vector<FoundRun> find_runs(const std::vector<fs::path>& folders, bool may_begin_later) {
   std::vector<FoundRun> found;
   std::set<fs::path> seen;
   std::set<std::string> names;
   for (const fs::path& folder : folders) {
+    if (!fs::exists(folder) && may_begin_later) continue;
     if (!fs::exists(folder)) throw InputError(folder.string() + ": no such folder");
     std::vector<fs::path> runs;
     collect_runs(folder, 0, runs);
-    if (runs.empty()) {
+    if (runs.empty() && !(may_begin_later && fs::is_directory(folder))) {
       throw InputError(folder.string() +
                        ": expected a run folder, with a metrics.jsonl, or a folder of them");
     }

@@ -12,8 +12,9 @@ struct FoundRun {
   std::string name;
 };
 
-/// The run folders among these and up to three levels below them, each once. A folder with none is
-/// an InputError.
-std::vector<FoundRun> find_runs(const std::vector<std::filesystem::path>& folders);
+/// The run folders among these and up to three levels below them, each once. A folder that has
+/// none, or does not exist, is an InputError unless `may_begin_later`.
+std::vector<FoundRun> find_runs(const std::vector<std::filesystem::path>& folders,
+                                bool may_begin_later = false);
 
 }  // namespace tactus::detail

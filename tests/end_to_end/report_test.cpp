@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdlib>
 #include <format>
 #include <fstream>
@@ -8,14 +9,18 @@
 namespace tactus::test {
 namespace {
 
+nlohmann::json data_in_page() {
+  const std::string page = contents_of("pages/report.html");
+  const std::size_t start = page.find('>', page.find("<script id=\"data\"")) + 1;
+  return nlohmann::json::parse(page.substr(start, page.find('<', start) - start));
+}
+
 nlohmann::json report_of(Strings runs) {
   runs.insert(runs.begin(), {"report", "-o", "pages/report.html"});
   const Outcome outcome = run_tactus(runs);
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
-  const std::string page = contents_of("pages/report.html");
-  const std::size_t start = page.find('>', page.find("<script id=\"data\"")) + 1;
-  return nlohmann::json::parse(page.substr(start, page.find('<', start) - start));
+  return data_in_page();
 }
 
 Strings marks_in(const nlohmann::json& run) {
@@ -78,13 +83,11 @@ user_pref("network.proxy.type", 0);
 user_pref("network.trr.mode", 5);
 )";
 
-// The screenshot makes it end once the page has loaded. conda-forge's Firefox does not find the
-// libraries of its own environment.
+// conda-forge's Firefox does not find the libraries of its own environment.
 constexpr const char* kOpenInFirefox = R"sh(
 browser=$(command -v "${TACTUS_BROWSER:-firefox}") || exit
-env -i PATH="$PATH" HOME="$PWD" LD_LIBRARY_PATH="${browser%/*}/../lib" timeout 120 "$browser" \
-  --headless --offline --no-remote --profile profile --screenshot "$PWD/page.png" \
-  "file://$PWD/probed.html" >browser.out 2>browser.log
+exec env -i PATH="$PATH" HOME="$PWD" LD_LIBRARY_PATH="${browser%/*}/../lib" timeout 120 "$browser" \
+  --headless --offline --no-remote --profile profile "$@" >browser.out 2>browser.log
 )sh";
 
 // With a browser named, whatever keeps its test from running is a failure.
@@ -94,26 +97,46 @@ void skip_unless_browser_is_named(const char* reason) {
   FAIL("TACTUS_BROWSER is " << named << ", but the test " << reason);
 }
 
-// What report_probe.js saw in the page.
-nlohmann::json seen_in_browser() {
+// Adds a script to the page, and gives the arguments with which /bin/sh opens that in Firefox.
+Strings opening_with_probe(const char* probe) {
   const std::string page = contents_of("pages/report.html");
   if (page.find("Plotly, Inc.") == std::string::npos) {
     skip_unless_browser_is_named("needs plotly.js");
   }
-  const std::string probe = contents_of(source_folder() / "tests/end_to_end/report_probe.js");
-  write("probed.html", page + "<script>" + probe + "</script>");
+  const std::string script = contents_of(source_folder() / "tests/end_to_end" / probe);
+  write("pages/report.html", page + "<script>" + script + "</script>");
   write("profile/user.js", kFirefoxSettings);
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  const int status = std::system(kOpenInFirefox);
+  return {"-c", kOpenInFirefox, "sh", "file://" + fs::absolute("pages/report.html").string()};
+}
+
+// What the probe saw, once the browser has ended.
+nlohmann::json seen_in(Program& browser) {
+  const int status = browser.finish().status;
   if (!fs::exists("browser.out")) skip_unless_browser_is_named("needs a Firefox that can be found");
 
   const std::string out = contents_of("browser.out");
-  INFO("status " << WEXITSTATUS(status) << "\n" << out << contents_of("browser.log"));
+  INFO("status " << status << "\n" << out << contents_of("browser.log"));
   const std::string mark = "seen: ";
   REQUIRE(out.find(mark) != std::string::npos);
   nlohmann::json seen;
   std::istringstream(out.substr(out.find(mark) + mark.size())) >> seen;
   return seen;
+}
+
+nlohmann::json seen_in_browser() {
+  Strings arguments = opening_with_probe("report_probe.js");
+  // The screenshot makes it end once the page has loaded.
+  arguments.insert(arguments.end() - 1, {"--screenshot", fs::absolute("page.png")});
+  Program browser(arguments, "/bin/sh");
+  return seen_in(browser);
+}
+
+constexpr const char* kFourthStep =
+    R"({"kind":"train","batch":4,"sample":4,"token":0,"seconds":4,"loss":1})"
+    "\n";
+
+void append_metrics(const fs::path& run, std::string_view text) {
+  std::ofstream(run / "metrics.jsonl", std::ios::app) << text;
 }
 
 }  // namespace
@@ -195,6 +218,58 @@ TEST_CASE_METHOD(Workspace, "in a browser a report sorts, smooths, and keeps use
   CHECK(seen["markup"] == 0);
   CHECK(seen["pictures"] == nlohmann::json{2, 2});
   CHECK(seen["bars"] == Strings{"0 to 0.5: 3, 50%", "0.5 to 1: 6, 100%"});
+}
+
+TEST_CASE_METHOD(Workspace, "a watched report waits for its run, and is final after Ctrl-C") {
+  Program watch({"report", "--watch", "runs/a", "-o", "pages/report.html"});
+  REQUIRE(watch.wait_until([] { return fs::exists("pages/report.html"); }));
+  CHECK(data_in_page()["runs"].empty());
+  CHECK_THAT(contents_of("pages/report.html"), ContainsSubstring(R"(data-kind="live")"));
+
+  const std::string_view line = kFourthStep;
+  write_scored_run("staged", "", 9, {0, 3, 1, 2});
+  append_metrics("staged", line.substr(0, 20));
+  fs::create_directory("runs");
+  fs::rename("staged", "runs/a");
+  REQUIRE(watch.wait_until([] { return !data_in_page()["runs"].empty(); }));
+  CHECK(data_in_page()["runs"][0]["last"]["batch"] == 3);
+
+  append_metrics("runs/a", line.substr(20));
+  watch.send(SIGINT);
+  const Outcome outcome = watch.finish();
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, !ContainsSubstring("metrics"));
+  CHECK(data_in_page()["runs"][0]["last"]["batch"] == 4);
+  CHECK(contents_of("pages/report.html").find(R"(data-kind="final")") != std::string::npos);
+  CHECK(names_in("pages") == Strings{"report.html"});
+}
+
+TEST_CASE_METHOD(Workspace, "in a browser a watched report grows, and keeps the reader's choices") {
+  write_scored_run("all/a", "", 9, {0, 3, 1, 2});
+  write_scored_run("all/b", "", 5, {0, -1, 1, 2});
+  Program watch({"report", "--watch", "all", "-o", "pages/report.html"});
+  REQUIRE(watch.wait_until([] { return fs::exists("pages/report.html"); }));
+  Program browser(opening_with_probe("report_watch_probe.js"), "/bin/sh");
+  const auto wait_for = [&](const char* word) {
+    browser.wait_until([&] {
+      return fs::exists("browser.out") &&
+             contents_of("browser.out").find(word) != std::string::npos;
+    });
+  };
+  wait_for("chosen");
+  append_metrics("all/a", kFourthStep);
+  wait_for("grown");
+  watch.send(SIGINT);
+  wait_for("seen: ");
+  browser.send(SIGTERM);
+
+  const nlohmann::json seen = seen_in(browser);
+  CHECK(seen["curves"] == nlohmann::json::parse("[[8, 7, 6, 1]]"));
+  CHECK(seen["keeps_zoom"] == true);
+  CHECK(seen["names"] == Strings{"a", "b"});
+  CHECK(seen["is_open"] == false);
+  CHECK(seen["batch"] == "batch 1");
+  CHECK(seen["frames"] == 0);
 }
 
 TEST_CASE_METHOD(Project,

@@ -40,28 +40,42 @@ function attachmentCard(run, entry) {
                  entry.png ? body : scrolling(body));
 }
 
-// Returns the function that draws it.
-function addAttachment(section, title, runs) {
-  const entriesOf = (run) => (Object.hasOwn(run.attachments, title) ? run.attachments[title] : []);
-  const batches = [...new Set(runs.flatMap(entriesOf).map((entry) => entry.batch))].sort((a, b) => a - b);
-  const slider = element("input", { type: "range", max: batches.length - 1, value: batches.length - 1,
-                                    hidden: batches.length < 2, ariaLabel: "Batch" });
+// The heading, slider and cards of one key. Its slider follows the newest batch unless it was moved.
+function attachmentView(title) {
+  const slider = element("input", { type: "range", ariaLabel: "Batch" });
   const cards = element("div", { className: "cards" });
-  section.append(element("h3", {}, title, " ", slider), cards);
-  const draw = () => cards.replaceChildren(...runs.filter((run) => !run.hidden).flatMap((run) => {
-    const entry = entriesOf(run).findLast(({ batch }) => batch <= batches[slider.value]);
-    return entry ? [attachmentCard(run, entry)] : [];
-  }));
-  slider.oninput = draw;
-  draw();
-  return draw;
+  const entriesOf = (run) => (Object.hasOwn(run.attachments, title) ? run.attachments[title] : []);
+  let chosenBatch = Infinity;
+  let drawn = "";
+
+  function draw(runs) {
+    const all = [...runs.flatMap(entriesOf).map((entry) => entry.batch), chosenBatch];
+    const batches = [...new Set(all.filter(Number.isFinite))].sort((a, b) => a - b);
+    slider.max = batches.length - 1;
+    slider.value = batches.findLastIndex((batch) => batch <= chosenBatch);
+    slider.hidden = batches.length < 2;
+    slider.oninput = () => {
+      chosenBatch = slider.value === slider.max ? Infinity : batches[slider.value];
+      draw(runs);
+    };
+    const shown = runs.filter((run) => !run.hidden)
+      .map((run) => [run, entriesOf(run).findLast(({ batch }) => batch <= chosenBatch)])
+      .filter(([, entry]) => entry);
+    // New cards would lose their scrolling.
+    const contents = JSON.stringify(shown.map(([run, entry]) => [run.name, entry]));
+    if (contents !== drawn) cards.replaceChildren(...shown.map(([run, entry]) => attachmentCard(run, entry)));
+    drawn = contents;
+  }
+  return { draw, whole: element("div", {}, element("h3", {}, title, " ", slider), cards) };
 }
 
-// Returns the function that draws them all again.
+const attachmentViews = new Map();
+const attachmentsSection = section("Images, histograms, texts and tables", true, element("div"));
+
 function showAttachments(runs) {
-  const titles = sorted(runs.flatMap((run) => Object.keys(run.attachments)));
-  const section = addSection("Images, histograms, texts and tables", true);
-  section.hidden = titles.length === 0;
-  const draws = titles.map((title) => addAttachment(section, title, runs));
-  return () => draws.forEach((draw) => draw());
+  const views = sorted(runs.flatMap((run) => Object.keys(run.attachments)))
+    .map((title) => kept(attachmentViews, title, () => attachmentView(title)));
+  attachmentsSection.hidden = views.length === 0;
+  setChildren(attachmentsSection.lastChild, views.map((view) => view.whole));
+  views.forEach((view) => view.draw(runs));
 }

@@ -20,9 +20,23 @@ function runLabel(run) {
   return element("span", {}, dot, run.name);
 }
 
-function addSection(title, open, ...children) {
-  const section = element("details", { open }, element("summary", {}, title), ...children);
-  return document.getElementById("sections").appendChild(section);
+function section(title, open, ...children) {
+  return element("details", { open }, element("summary", {}, title), ...children);
+}
+
+// What `made` has under a key, after making it if need be. A part of the page that is used again
+// keeps what the reader has done to it.
+function kept(made, key, make) {
+  if (!made.has(key)) made.set(key, make());
+  return made.get(key);
+}
+
+// Like replaceChildren, but a child that stays is not moved, which would reset its scrolling.
+function setChildren(parent, children) {
+  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, i) => {
+    if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
+  });
 }
 
 const compareNames = new Intl.Collator("en", { numeric: true }).compare;

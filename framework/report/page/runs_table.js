@@ -78,6 +78,9 @@ function groupRow(columns) {
   return element("tr", {}, ...cells);
 }
 
+// The order that the reader has chosen, which outlasts the columns of any one table.
+let chosenOrder;
+
 // `onToggle` is called when a run is hidden or shown again.
 function showRunsTable(runs, differences, onToggle) {
   const name = { group: "", title: "Run", value: (run) => run.name };
@@ -87,7 +90,10 @@ function showRunsTable(runs, differences, onToggle) {
   others.push(...progressColumns());
   const details = document.getElementById("details");
   details.parentElement.hidden = !metrics.some((column) => column.isDetail);
-  let order = { column: metrics[0] ?? name, descends: metrics[0]?.descends ?? false };
+  const chosen = [name, ...others].find(({ group, title }) =>
+    group === chosenOrder?.column.group && title === chosenOrder.column.title);
+  let order = chosen ? { column: chosen, descends: chosenOrder.descends }
+                     : { column: metrics[0] ?? name, descends: metrics[0]?.descends ?? false };
 
   const toggle = (targets, label) => {
     const box = element("input", { type: "checkbox", ariaLabel: label,
@@ -104,7 +110,7 @@ function showRunsTable(runs, differences, onToggle) {
     const isSorted = column === order.column;
     const button = element("button", { type: "button" }, column.title);
     button.onclick = () => {
-      order = { column, descends: isSorted ? !order.descends : Boolean(column.descends) };
+      order = chosenOrder = { column, descends: isSorted ? !order.descends : Boolean(column.descends) };
       draw();
     };
     const cell = element("th", {}, ...(column === name ? [toggle(runs, "Show all runs"), " "] : []), button);
