@@ -1,3 +1,8 @@
+# Messages that quote __FILE__ should name no folder of the machine that built them.
+foreach(folder ${PROJECT_SOURCE_DIR} ${TORCH_INSTALL_PREFIX})
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${folder}/=>")
+endforeach()
+
 # The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
   LINKS spdlog::spdlog tactus::icu tactus::simdutf tactus::xxhash ${CMAKE_DL_LIBS})
@@ -62,7 +67,9 @@ tactus_layer(families TORCH USES tasks
             vit/*.h)
 add_subdirectory(report)
 tactus_layer(recipe TORCH USES datasets PUBLISHES app/plugin.h app/registry.h)
-tactus_layer(cli TORCH WITHOUT /main.cpp$ USES recipe report PUBLISHES app/cli.h LINKS CLI11::CLI11)
+tactus_layer(cli TORCH WITHOUT "/cli/(command_line/|main.cpp$)" USES recipe report)
+tactus_layer(command_line TORCH FOLDERS cli/command_line USES cli PUBLISHES app/cli.h
+  LINKS CLI11::CLI11)
 tactus_layer(standard TORCH USES algorithms families mlflow recipe text_algorithms text_callbacks
   PUBLISHES recipes/*.h)
 
@@ -76,15 +83,13 @@ add_dependencies(tactus_recipe tactus_interface_id)
 # Alone, so that another id compiles little again.
 set_source_files_properties(recipe/plugins/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-set_source_files_properties(standard/standard_registry.cpp PROPERTIES
-  COMPILE_DEFINITIONS TACTUS_CMAKE_ROOT="${CMAKE_ROOT}")
 # These have large libraries' headers to themselves.
-set_source_files_properties(cli/cli.cpp formats/protobuf.cpp storage/http.cpp PROPERTIES
+set_source_files_properties(formats/protobuf.cpp storage/http.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
   nn formats storage remote text images datasets hub interop text_models text_callbacks
-  text_algorithms mlflow catalog tasks families report recipe cli standard)
+  text_algorithms mlflow catalog tasks families report recipe cli command_line standard)
 target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 
 add_executable(tactus cli/main.cpp)

@@ -104,6 +104,23 @@ void convert_command(const ConvertRequest& request, const Registry& registry);
 
 /// `only` names one table or type; empty means all.
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown);
+/// Prints that, or with "recipes" the bundled recipes.
+void list_command(const Registry& registry, const std::string& only, bool markdown);
+/// What it takes as `only`.
+std::vector<std::string> listable_names(const Registry& registry);
+
+/// Writes a commented recipe for a task, by default to TASK.toml. It overwrites nothing.
+void new_recipe_command(const std::string& task, std::filesystem::path file,
+                        const Registry& registry);
+/// Writes a CMake project with a callback, its test and a recipe. It overwrites nothing.
+void new_plugin_command(const std::filesystem::path& folder, const Registry& registry);
+
+struct ReportRequest {
+  std::vector<std::filesystem::path> folders;
+  std::filesystem::path page = "report.html";
+  bool watch = false;
+};
+void report_command(const ReportRequest& request);
 
 void doctor_command();
 

@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <format>
+#include <iostream>
 
 #include "cli/commands.h"
+#include "config/bundled_recipes.h"
 #include "config/reference.h"
 #include "core/strings.h"
 #include "recipe/recipe.h"
@@ -9,6 +12,8 @@
 
 namespace tactus::detail {
 namespace {
+
+constexpr const char* kRecipesTopic = "recipes";
 
 std::vector<OptionSummary> keys_of(const CatalogEntry& entry, const Slot& slot) {
   Part part(slot);
@@ -54,23 +59,51 @@ std::string bare_table(const ReferenceSection& section) {
   return name;
 }
 
+std::string recipe_list(bool markdown) {
+  std::size_t width = 0;
+  for (const BundledRecipe& recipe : bundled_recipes()) width = std::max(width, recipe.name.size());
+  std::string text = markdown ? "| Recipe | Summary |\n|---|---|\n" : "";
+  for (const BundledRecipe& recipe : bundled_recipes()) {
+    text += markdown ? std::format("| `{}` | {} |\n", recipe.name, recipe.summary())
+                     : std::format("{:<{}}  {}\n", recipe.name, width, recipe.summary());
+  }
+  return text;
+}
+
 }  // namespace
+
+std::vector<std::string> listable_names(const Registry& registry) {
+  std::vector<std::string> names = {kRecipesTopic, "families"};
+  for (const ReferenceSection& section : all_sections(registry, false)) {
+    std::string name = section.type.empty() ? bare_table(section) : section.type;
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
+  return names;
+}
 
 std::string option_reference(const Registry& registry, const std::string& only, bool markdown) {
   std::vector<ReferenceSection> shown;
-  std::vector<std::string> names;
   for (ReferenceSection& section : all_sections(registry, !only.empty())) {
-    names.push_back(section.type.empty() ? bare_table(section) : section.type);
     const bool is_family = section.type_key == "family" && (only == "family" || only == "families");
     if (only.empty() || only == section.type || only == bare_table(section) || is_family) {
       shown.push_back(std::move(section));
     }
   }
   if (shown.empty()) {
-    throw InputError(
-        std::format("no table or type is called \"{}\"{}", only, suggestion(only, names)));
+    throw InputError(std::format("no table or type is called \"{}\"{}", only,
+                                 suggestion(only, listable_names(registry))));
   }
   return markdown ? reference_as_markdown(shown) : reference_as_text(shown);
+}
+
+void list_command(const Registry& registry, const std::string& only, bool markdown) {
+  if (only != kRecipesTopic) {
+    std::cout << option_reference(registry, only, markdown);
+    return;
+  }
+  std::cout << recipe_list(markdown) << std::flush;
+  log::info("Their files, whose comments say what data each needs, are in {}",
+            bundled_recipes_folder().string());
 }
 
 }  // namespace tactus::detail
