@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.29)
 project(self_play LANGUAGES CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # There are none, and Clang needs another tool for it.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.29)
 project(my_plugin_plugin LANGUAGES CXX)
 
+# There are no C++ modules to scan for, which Clang needs another tool to do.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
