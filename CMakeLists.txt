@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.29)
-project(tactus VERSION 0.1.0 LANGUAGES CXX)
+project(tactus VERSION 0.2.0 LANGUAGES CXX)
 
 option(TACTUS_ENGINE_ONLY "Build tactus::engine alone, which needs few libraries" OFF)
 option(TACTUS_BUILD_TESTS "Build the test suite and the examples" ${PROJECT_IS_TOP_LEVEL})
-option(TACTUS_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_INSTALL "Make the rules for installing" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
 include(cmake/Compatibility.cmake)
 tactus_require(tactus_check_compiler)
@@ -12,6 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(framework)
+include(cmake/RuntimeFiles.cmake)
 if(TACTUS_INSTALL)
   include(cmake/Install.cmake)
 endif()

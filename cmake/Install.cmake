@@ -1,5 +1,5 @@
-# The program, the bundled recipes, the package for find_package(tactus), and CPack's archive.
-# tactus_library() installs each library.
+# The component `program` is what runs, and `development` is what builds against it. The libraries
+# are installed by tactus_library(), and what the program reads by RuntimeFiles.cmake.
 include(CMakePackageConfigHelpers)
 
 if(NOT TACTUS_ENGINE_ONLY)
@@ -7,12 +7,12 @@ if(NOT TACTUS_ENGINE_ONLY)
   set_target_properties(tactus PROPERTIES
     INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS tactus)
-  install(DIRECTORY ${PROJECT_BINARY_DIR}/include/tactus DESTINATION include)
-  install(DIRECTORY recipes examples DESTINATION share/tactus)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/include/tactus DESTINATION include COMPONENT development)
+  install(DIRECTORY examples DESTINATION share/tactus COMPONENT development)
 endif()
-install(DIRECTORY include/tactus DESTINATION include)
-install(FILES CHANGELOG.md environment.yml DESTINATION share/tactus)
-install(DIRECTORY docs DESTINATION share/tactus)
+install(DIRECTORY include/tactus DESTINATION include COMPONENT development)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE README.md DESTINATION share/tactus)
+install(DIRECTORY docs DESTINATION share/tactus PATTERN site EXCLUDE)
 
 set(package lib/cmake/tactus)
 tactus_describe_libtorch()
@@ -22,12 +22,8 @@ list(REMOVE_DUPLICATES tactus_library_folders)
 list(JOIN tactus_library_folders : tactus_library_folders)
 configure_file(cmake/tactusConfig.cmake.in tactusConfig.cmake @ONLY)
 write_basic_package_version_file(tactusConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(EXPORT tactusTargets NAMESPACE tactus:: DESTINATION ${package})
+install(EXPORT tactusTargets NAMESPACE tactus:: DESTINATION ${package} COMPONENT development)
 install(FILES cmake/Compatibility.cmake cmake/PublicDependencies.cmake
               ${PROJECT_BINARY_DIR}/tactusConfig.cmake ${PROJECT_BINARY_DIR}/tactusConfigVersion.cmake
-        DESTINATION ${package})
-install(DIRECTORY cmake/probes DESTINATION ${package})
-
-set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
-include(CPack)
+        DESTINATION ${package} COMPONENT development)
+install(DIRECTORY cmake/probes DESTINATION ${package} COMPONENT development)

@@ -7,18 +7,10 @@
 #include <future>
 #include <thread>
 
+#include "core/installation.h"
 #include "tactus/core/errors.h"
 
 namespace tactus::detail {
-namespace {
-
-std::filesystem::path own_file(const std::string& name) {
-  Dl_info own{};
-  dladdr(reinterpret_cast<const void*>(&own_file), &own);
-  return std::filesystem::path(own.dli_fname).replace_filename(name);
-}
-
-}  // namespace
 
 SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
     : handle_(dlopen(std::filesystem::absolute(file).c_str(),
@@ -27,7 +19,7 @@ SharedLibrary::SharedLibrary(const std::filesystem::path& file, Symbols symbols)
 }
 
 SharedLibrary SharedLibrary::own(const std::string& file, Symbols symbols) {
-  return SharedLibrary(own_file(file), symbols);
+  return SharedLibrary(library_folder() / file, symbols);
 }
 
 SharedLibrary SharedLibrary::arrow_module(const std::string& name) {
@@ -41,7 +33,7 @@ SharedLibrary SharedLibrary::arrow_module(const std::string& name) {
 }
 
 bool SharedLibrary::has_module(const std::string& name) {
-  return std::filesystem::exists(own_file(module_file(name)));
+  return std::filesystem::exists(library_folder() / module_file(name));
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }

@@ -3,7 +3,6 @@ if(NOT TACTUS_CUDA)
   string(APPEND absent "|/nccl_group.cpp$")
 endif()
 tactus_layer(distributed TORCH WITHOUT ${absent} USES ops weights)
-target_compile_definitions(tactus_distributed PRIVATE TACTUS_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 if(TACTUS_CUDA)
   tactus_compile_alone(nccl_group.cpp)

@@ -22,6 +22,7 @@
 
 #include "core/environment.h"
 #include "core/ignored_signals.h"
+#include "core/installation.h"
 #include "distributed/engines.h"
 #include "distributed/world.h"
 #include "tactus/core/log.h"
@@ -181,13 +182,12 @@ int free_port() {
   return ntohs(address.sin_port);
 }
 
-// The one that Tactus was built with, or else one beside the program or on PATH.
-std::string mpiexec_for(const std::filesystem::path& program) {
-  for (const auto& candidate :
-       {std::filesystem::path(TACTUS_MPIEXEC), program.parent_path() / "mpiexec"}) {
-    if (std::filesystem::exists(candidate)) return candidate;
-  }
-  return "mpiexec";
+// That of the MPI which Tactus was built with, or else the one on PATH.
+std::string mpiexec() {
+  std::error_code missing;
+  // It looks for its helpers beside itself, so the link must be followed.
+  const auto own = std::filesystem::canonical(installed_file("libexec/tactus/mpiexec"), missing);
+  return missing ? "mpiexec" : own;
 }
 
 }  // namespace
@@ -197,7 +197,7 @@ int launch_locally(int count, std::vector<std::string> arguments, bool through_m
   arguments.insert(arguments.begin(), program);
   Supervisor supervisor;
   if (kBuiltWithMpi && through_mpi) {
-    arguments.insert(arguments.begin(), {mpiexec_for(program), "-n", std::to_string(count)});
+    arguments.insert(arguments.begin(), {mpiexec(), "-n", std::to_string(count)});
     const std::array relays = {Relay(STDERR_FILENO), Relay(STDOUT_FILENO)};
     if (!supervisor.fork_rank(Supervisor::kLauncher)) return supervisor.watch(relays);
     for (const Relay& relay : relays) relay.redirect_child();

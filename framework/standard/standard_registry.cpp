@@ -1,5 +1,6 @@
 #include "tactus/recipes/standard_registry.h"
 
+#include "core/installation.h"
 #include "standard/components.h"
 #include "tactus/callbacks/metrics_log.h"
 #include "tactus/callbacks/progress_log.h"
@@ -14,15 +15,6 @@ std::shared_ptr<Model> script_model(TorchScriptOptions options, const ModelConte
   const std::filesystem::path own = context.resumed / TorchScriptModel::kExportedFile;
   if (!context.resumed.empty() && std::filesystem::exists(own)) options.file = own;
   return std::make_shared<TorchScriptModel>(options);
-}
-
-// That of the CMake which built Tactus, or else of one installed in the program's own prefix.
-std::filesystem::path cmake_manual() {
-  const std::filesystem::path built_with = TACTUS_CMAKE_ROOT;
-  std::error_code error;
-  if (std::filesystem::exists(built_with / "Help", error)) return built_with / "Help";
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
-  return program.parent_path().parent_path() / "share" / built_with.filename() / "Help";
 }
 
 }  // namespace
@@ -46,7 +38,8 @@ Registry standard_registry() {
                                                   std::make_shared<ProgressLog>(options.interval)};
   };
   // The text that the bundled recipes train on.
-  registry.default_environment["TACTUS_CMAKE_MANUAL"] = cmake_manual();
+  registry.default_environment["TACTUS_CMAKE_MANUAL"] =
+      detail::installed_file("share/tactus/cmake-manual");
   return registry;
 }
 
