@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "core/environment.h"
+#include "core/installation.h"
 
 namespace tactus::detail {
 
@@ -15,6 +16,11 @@ std::string percent_encoded(std::string_view text) {
     encoded += is_plain ? std::string(1, plain) : std::format("%{:02X}", c);
   }
   return encoded;
+}
+
+std::string bundled_authorities() {
+  const std::filesystem::path file = installed_file("ssl/cacert.pem");
+  return std::filesystem::exists(file) ? file : "";
 }
 
 }  // namespace tactus::detail
@@ -156,7 +162,8 @@ HttpResponse send(const HttpRequest& request) {
       !request.authorities.empty()
           ? request.authorities
           : variable_or("CURL_CA_BUNDLE",
-                        variable_or("REQUESTS_CA_BUNDLE", variable_or("SSL_CERT_FILE")));
+                        variable_or("REQUESTS_CA_BUNDLE",
+                                    variable_or("SSL_CERT_FILE", bundled_authorities())));
   const std::int64_t stall_seconds = request.stall_seconds.value_or(
       parse_integer(variable_or("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(30));
   std::array<char, CURL_ERROR_SIZE> error{};

@@ -10,6 +10,10 @@
 
 namespace tactus::detail {
 
+/// The certificate authorities that are installed with Tactus, as in the archive, whose libcurl
+/// cannot know where it has been unpacked. Empty if there are none, and libcurl's own then serve.
+std::string bundled_authorities();
+
 struct HttpRequest {
   std::string url;
   /// Sent as a bearer token, if it is not empty.

@@ -212,8 +212,10 @@ class S3Storage : public Storage {
   // Not in the constructor, since finding a bucket's region takes a request.
   arrow::fs::S3FileSystem& client() {
     if (client_) return *client_;
+    const std::string authorities = variable_or("AWS_CA_BUNDLE", bundled_authorities());
     // A program that has started S3 itself also shuts it down.
     if (!arrow::fs::IsS3Initialized()) {
+      check(arrow::fs::Initialize({.tls_ca_file_path = authorities}), "connect", {});
       check(arrow::fs::EnsureS3Initialized(), "connect", {});
       // It must be shut down before the SDK's statics are destroyed, which is too early for
       // atexit().
@@ -225,7 +227,7 @@ class S3Storage : public Storage {
     if (options.region.empty() && options.endpoint_override.empty()) {
       options.region = take(arrow::fs::ResolveS3BucketRegion(bucket_), "find the region", {});
     }
-    options.tls_ca_file_path = variable_or("AWS_CA_BUNDLE");
+    options.tls_ca_file_path = authorities;
     options.connect_timeout = 5;
     options.request_timeout = 15;
     options.retry_strategy = std::make_shared<BriefRetries>();
