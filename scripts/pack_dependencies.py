@@ -23,6 +23,7 @@ HEADERS = [
     "boost/algorithm/string/replace.hpp",
     "boost/signals2.hpp",
     "boost/unordered/unordered_flat_map.hpp",
+    "boost/unordered/unordered_flat_set.hpp",
     "unicode/utf8.h",
 ]
 LEFT_OUT = [

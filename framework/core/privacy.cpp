@@ -53,14 +53,15 @@ class Exclusions {
     all_.insert(std::move(exclusion));
   }
 
-  void add_unless_open(const fs::path& path) {
+  static std::optional<Exclusion> by(const fs::path& path) {
     struct stat status = {};
-    if (::stat(path.c_str(), &status) != 0) return;
+    if (::stat(path.c_str(), &status) != 0) return {};
     const bool is_folder = S_ISDIR(status.st_mode);
     const bool admits_group = (status.st_mode & (is_folder ? S_IXGRP : S_IRGRP)) != 0;
     const bool admits_others = (status.st_mode & (is_folder ? S_IXOTH : S_IROTH)) != 0;
-    if (admits_group && admits_others) return;
-    add({admits_group ? std::optional(status.st_gid) : std::nullopt, is_folder ? path : ""});
+    if (admits_group && admits_others) return {};
+    return Exclusion{admits_group ? std::optional(status.st_gid) : std::nullopt,
+                     is_folder ? path : ""};
   }
 
   mode_t allowed_at(const fs::path& output) {
@@ -95,11 +96,14 @@ Exclusions& current_exclusions() {
 void note_input(const fs::path& file) {
   std::error_code unreachable;
   if (!fs::is_regular_file(file, unreachable)) return;
-  fs::path path = real_path_of(file);
-  // A closed home or ~/.cache does not make a public model that is cached there private.
-  const fs::path cache = real_path_of(user_cache_folder());
-  for (; path.has_relative_path() && path != cache; path = path.parent_path()) {
-    current_exclusions().add_unless_open(path);
+  const fs::path real = fs::canonical(file, unreachable);
+  for (fs::path path = real; path.has_relative_path(); path = path.parent_path()) {
+    const auto exclusion = Exclusions::by(path);
+    if (!exclusion) continue;
+    // A closed home or ~/.cache does not make a public model that is cached there private.
+    const fs::path cache = real_path_of(user_cache_folder());
+    if (lies_under(real, cache) && lies_under(cache, path)) return;
+    current_exclusions().add(*exclusion);
   }
 }
 

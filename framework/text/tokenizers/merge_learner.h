@@ -1,7 +1,8 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
-#include <map>
 #include <queue>
 #include <set>
 #include <string>
@@ -43,11 +44,11 @@ class MergeLearner {
   std::vector<std::string> tokens_;
   std::unordered_map<std::string, std::size_t> ids_;
   std::vector<Word> words_;
-  std::map<Pair, std::int64_t> counts_;
-  std::map<Pair, std::set<std::size_t>> words_with_;
+  boost::unordered_flat_map<Pair, std::int64_t> counts_;
+  boost::unordered_flat_map<Pair, std::set<std::size_t>> words_with_;
   /// An entry is stale once its pair's count has changed.
   std::priority_queue<std::pair<std::int64_t, Pair>> queue_;
-  std::set<Pair> changed_;
+  boost::unordered_flat_set<Pair> changed_;
 };
 
 }  // namespace tactus::detail
