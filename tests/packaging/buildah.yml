@@ -1,0 +1,4 @@
+channels:
+  - conda-forge
+dependencies:
+  - buildah=1.43.0
