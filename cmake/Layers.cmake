@@ -1,3 +1,8 @@
+# Messages that quote __FILE__ should name no folder of the machine that built them.
+foreach(folder ${PROJECT_SOURCE_DIR} ${TORCH_INSTALL_PREFIX})
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${folder}/=>")
+endforeach()
+
 # Makes <prefix>_plain and <prefix>_torch, the precompiled headers of this folder's targets.
 function(tactus_precompile prefix)
   foreach(kind plain torch)

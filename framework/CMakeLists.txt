@@ -1,8 +1,3 @@
-# Messages that quote __FILE__ should name no folder of the machine that built them.
-foreach(folder ${PROJECT_SOURCE_DIR} ${TORCH_INSTALL_PREFIX})
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${folder}/=>")
-endforeach()
-
 # The layers, from the bottom up. First the engine's.
 tactus_layer(core WITHOUT "/core/(model_description|prompts).h$"
   LINKS spdlog::spdlog tactus::icu tactus::simdutf tactus::xxhash ${CMAKE_DL_LIBS})
