@@ -2,3 +2,4 @@ channels:
   - conda-forge
 dependencies:
   - buildah=1.43.0
+  - netavark=1.17.2
