@@ -40,7 +40,7 @@ std::vector<ManualSection> manual_sections() {
 }
 
 /// The first group of each match.
-Strings captures_in(const std::string& text, const std::regex& pattern) {
+Strings matches_in_page(const std::string& text, const std::regex& pattern) {
   return {std::sregex_token_iterator(text.begin(), text.end(), pattern, 1),
           std::sregex_token_iterator()};
 }
@@ -55,7 +55,7 @@ TEST_CASE("the user's pages need a clone only where they say so") {
     if (text.find("./run") == std::string::npos && text.find("recipes/") == std::string::npos) {
       continue;
     }
-    for (const std::string& mention : captures_in(text, of_a_clone)) {
+    for (const std::string& mention : matches_in_page(text, of_a_clone)) {
       CAPTURE(place, mention);
       ++mentions;
       CHECK(text.find("clone") != std::string::npos);
@@ -72,7 +72,7 @@ TEST_CASE("the bundled recipes that the manual trains or extends exist") {
   int names = 0;
   for (const auto& [place, text] : manual_sections()) {
     if (text.find("```") == std::string::npos) continue;
-    for (const std::string& name : captures_in(text, bundled)) {
+    for (const std::string& name : matches_in_page(text, bundled)) {
       CAPTURE(place, name);
       ++names;
       CHECK(fs::exists(source_folder() / "recipes" / (name + ".toml")));
