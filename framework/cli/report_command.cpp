@@ -32,8 +32,7 @@ bool wait_unless_signalled(WatchClock::duration pause, const SignalWatch& signal
 
 // Returns at a signal, when the page has read all that the runs have written by then.
 void keep_current(ReportPage& page, const ReportRequest& request, const SignalWatch& signals) {
-  const auto runs_so_far = [&] { return find_runs(request.folders, /*may_begin_later=*/true); };
-  std::vector<FoundRun> runs = runs_so_far();
+  std::vector<FoundRun> runs = find_runs(request.folders, /*may_begin_later=*/true);
   std::string stamp = stamp_of(runs);
   page.read(runs);
   page.write(ReportPage::Kind::Live);
@@ -47,7 +46,9 @@ void keep_current(ReportPage& page, const ReportRequest& request, const SignalWa
     goes_on = wait_unless_signalled(pause_after(WatchClock::now() - start, last_look), signals);
     const WatchClock::time_point look = WatchClock::now();
     try {
-      runs = runs_so_far();
+      std::vector<FoundRun> found = find_runs(request.folders, /*may_begin_later=*/true);
+      if (found.empty() && !runs.empty()) throw Error("the runs are gone");
+      runs = std::move(found);
       if (std::string now = stamp_of(runs); now != stamp) {
         page.read(runs);
         if (goes_on) page.write(ReportPage::Kind::Live);

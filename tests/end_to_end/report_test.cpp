@@ -244,6 +244,16 @@ TEST_CASE_METHOD(Workspace, "a watched report waits for its run, and is final af
   CHECK(names_in("pages") == Strings{"report.html"});
 }
 
+TEST_CASE_METHOD(Workspace, "a watched report keeps its runs when their folder goes") {
+  write_scored_run("runs/a", "", 9, {0, 3, 1, 2});
+  Program watch({"report", "--watch", "runs", "-o", "pages/report.html"});
+  REQUIRE(watch.wait_until([] { return fs::exists("pages/report.html"); }));
+  fs::rename("runs", "moved");
+  watch.send(SIGINT);
+  CHECK_THAT(watch.finish().err, ContainsSubstring("the runs are gone; the page stays as it was"));
+  CHECK(data_in_page()["runs"].size() == 1);
+}
+
 TEST_CASE_METHOD(Workspace, "in a browser a watched report grows, and keeps the reader's choices") {
   write_scored_run("all/a", "", 9, {0, 3, 1, 2});
   write_scored_run("all/b", "", 5, {0, -1, 1, 2});
