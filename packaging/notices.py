@@ -41,8 +41,9 @@ def copy_texts(package: Package, folder: Path, known: Mapping[str, Package]) -> 
     folder.mkdir(parents=True, exist_ok=True)
     if (texts := package.unpacked / "info/licenses").is_dir():
         shutil.copytree(texts, folder, dirs_exist_ok=True)
+    # These come last, since a few packages have only a pointer or their recipe's licence above.
     for name in package.files:
-        if name.startswith("share/licenses/"):
+        if re.match(r"share/(licenses/|doc/[^/]+/(LICEN[CS]E|NOTICE)[^/]*$)", name):
             shutil.copy(package.prefix / name, folder)
     if "GCC-exception" in package.license:
         # GCC's libraries come with the exception, but not with the licence that it amends.
