@@ -119,8 +119,11 @@ void Config::declare(OptionSet& options) {
   if (!family) return;
 
   const Naming names = family->naming();
-  options.review({"from"}, [this](Review& review) {
+  // If `from` cannot be read, the sizes are the family's defaults, and nothing can be held to them.
+  const auto knows_sizes = std::make_shared<bool>(false);
+  options.review({"from"}, [this, knows_sizes](Review& review) {
     if (!from.empty()) take_sizes_left_out(*this, review);
+    *knows_sizes = true;
   });
   std::vector<std::string> shapeless = names.shapeless_keys;
   if (!names.heads_key.empty()) shapeless.insert(shapeless.begin(), names.heads_key);
@@ -134,8 +137,9 @@ void Config::declare(OptionSet& options) {
                             family->hidden_size, family->num_attention_heads));
   });
   if (names.positions_key.empty()) return;
-  options.review({names.positions_key},
-                 [this](Review& review) { check_sample_lengths(*family, review); });
+  options.review({names.positions_key}, [this, knows_sizes](Review& review) {
+    if (*knows_sizes) check_sample_lengths(*family, review);
+  });
 }
 
 }  // namespace tactus::tasks
