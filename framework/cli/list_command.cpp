@@ -8,6 +8,7 @@
 #include "core/strings.h"
 #include "recipe/recipe.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/files.h"
 #include "tactus/tasks/family.h"
 
 namespace tactus::detail {
@@ -97,6 +98,11 @@ std::string option_reference(const Registry& registry, const std::string& only, 
 }
 
 void list_command(const Registry& registry, const std::string& only, bool markdown) {
+  if (const BundledRecipe* const recipe = bundled_recipe(only)) {
+    std::cout << read_file(recipe->file) << std::flush;
+    log::info("That recipe is {}", recipe->file.string());
+    return;
+  }
   if (only != kRecipesTopic) {
     std::cout << option_reference(registry, only, markdown);
     return;

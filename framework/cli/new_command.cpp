@@ -26,7 +26,7 @@ std::string as_argument(const std::filesystem::path& path) {
 
 std::string request_for_task(const Registry& registry) {
   std::string text =
-      "say what to write: `tactus new plugin FOLDER`, or `tactus new TASK` with one of";
+      "Say what to write: `tactus new plugin FOLDER`, or `tactus new TASK` with one of";
   for (const CatalogEntry* const task : trainable_tasks(registry)) {
     text += std::format("\n  {:<18} {}", task->type, task->summary);
   }
@@ -37,7 +37,10 @@ std::string request_for_task(const Registry& registry) {
 
 void new_recipe_command(const std::string& task, std::filesystem::path file,
                         const Registry& registry) {
-  if (task.empty()) throw InputError(request_for_task(registry));
+  if (task.empty()) {
+    std::cout << request_for_task(registry) << '\n';
+    return;
+  }
   const std::string recipe = recipe_for_task(task, registry);
   if (file.empty()) file = task + ".toml";
   if (file.extension() != ".toml") {

@@ -38,6 +38,9 @@ void keep_current(ReportPage& page, const ReportRequest& request, const SignalWa
   page.write(ReportPage::Kind::Live);
   std::cout << "Keeping " << request.page.string() << " current until Ctrl-C"
             << (runs.empty() ? "; no run has begun yet\n" : "\n") << std::flush;
+  for (const std::filesystem::path& folder : request.folders) {
+    if (!std::filesystem::exists(folder)) log::warning("{} does not exist yet", folder.string());
+  }
 
   const WatchClock::time_point start = WatchClock::now();
   WatchClock::duration last_look{};

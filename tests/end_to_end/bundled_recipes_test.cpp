@@ -94,4 +94,16 @@ TEST_CASE_METHOD(Workspace, "a bundled recipe trains by name, and its run names 
   CHECK_THAT(again.err, !ContainsSubstring("is now"));
 }
 
+TEST_CASE_METHOD(Workspace, "`list` prints a bundled recipe, and `eval` says that one is missing") {
+  CHECK(run_tactus({"list", "bert/tiny"}).out ==
+        contents_of(source_folder() / "recipes/bert/tiny.toml"));
+  CHECK_THAT(run_tactus({"eval", "bert/tny"}).err, ContainsSubstring(R"(mean "bert/tiny"?)"));
+  CHECK_THAT(run_tactus({"eval", "runs/none"}).err, ContainsSubstring("no such recipe or run"));
+}
+
+TEST_CASE_METHOD(Workspace, "a model that cannot be read is not held to its family's sizes") {
+  const std::string said = run_tactus({"check", "llama/chat_lora", "--set=model.from=./gone"}).err;
+  CHECK_THAT(said, ContainsSubstring("gone") && !ContainsSubstring("max_position_embeddings"));
+}
+
 }  // namespace tactus::test

@@ -31,7 +31,7 @@ void write_example_data(const std::string& recipe) {
 }  // namespace
 
 TEST_CASE_METHOD(Workspace, "the recipe that `new` writes for each task takes a step") {
-  const Strings listed = detail::split(detail::trim(run_tactus({"new"}).err), '\n');
+  const Strings listed = detail::split(detail::trim(run_tactus({"new"}).out), '\n');
   REQUIRE(listed.size() > 9);
   const fs::path scripts = source_folder() / "tests/parity/golden/torchscript";
   fs::copy(scripts / "traced_plain.pt", "net.pt");

@@ -67,7 +67,8 @@ void add_list(CommandLine& line) {
   CLI::App* const command = line.app.add_subcommand(
       "list", "Show the components and their options, or the bundled recipes");
   command
-      ->add_option("NAME", only, "recipes, or only this table or type, such as callbacks or adamw")
+      ->add_option("NAME", only,
+                   "recipes, one recipe, or one table or type, such as callbacks or adamw")
       ->type_name("");
   command->add_flag("--markdown", markdown, "Print the reference page");
   command->callback([&line, &only, &markdown] { list_command(line.registry, only, markdown); });
