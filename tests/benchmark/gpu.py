@@ -3,8 +3,9 @@
 Usage: python3 tests/benchmark/gpu.py BIN DATA [--only PART...] [--device cpu]
 
 BIN holds tactus and tactus_tests. DATA holds wikitext-2/, vocab/ and glue/. The race needs PyTorch
-for CUDA and transformers. Each part runs even if the last failed, since a GPU may not be at hand
-for long. --device cpu rehearses the checks and the race at a toy size.
+for CUDA, transformers and PEFT. Each part runs even if the last failed, since a GPU may not be at
+hand for long, and the race takes fewer turns if that keeps the whole within --minutes.
+--device cpu rehearses the checks and the race at a toy size.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -39,14 +41,14 @@ def run_tests(machine: Machine) -> bool:
         return all(list(pool.map(passes, range(shards)))) and doctor.returncode == 0
 
 
-def run_part(part: str, machine: Machine, turns: int) -> bool:
+def run_part(part: str, machine: Machine, turns: int, deadline: float) -> bool:
     print(f"\n## {part.capitalize()}\n", flush=True)
     if part == "tests":
         return run_tests(machine)
     if missing := [str(file) for file in (machine.text, machine.vocab) if not file.exists()]:
         print("This part needs", " and ".join(missing))
         return False
-    return run_checks(machine) if part == "checks" else run_race(machine, turns)
+    return run_checks(machine) if part == "checks" else run_race(machine, turns, deadline)
 
 
 def main() -> None:
@@ -58,7 +60,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--minutes", type=float, default=20)
     arguments = parser.parse_args()
+    start = time.monotonic()
+    deadline = start + 60 * arguments.minutes
 
     with tempfile.TemporaryDirectory() as scratch:
         machine = Machine(
@@ -68,7 +73,8 @@ def main() -> None:
             Path(scratch),
         )
         parts = [part for part in PARTS if part in arguments.only]
-        failed = [part for part in parts if not run_part(part, machine, arguments.turns)]
+        failed = [part for part in parts if not run_part(part, machine, arguments.turns, deadline)]
+    print(f"\nIt took {(time.monotonic() - start) / 60:.1f} minutes.")
     if failed:
         sys.exit(f"\nFailed: {', '.join(failed)}")
 

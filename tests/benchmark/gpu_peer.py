@@ -1,19 +1,17 @@
 """BERT in transformers at its best, on one workload of gpu_race.py.
 
 It trains in bf16 with fused AdamW, a padded vocabulary, the head on masked positions only and its
-batches ready on the device, and nothing in a step waits. It compiles and prints "ready". Then it
-answers each line of input: "eager" and "compiled" with tokens a second, "matmul" with FLOP/s.
+batches ready on the device, and nothing in a step waits.
 """
 
 import json
 import random
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from gpu_serving import now, serve
 from gpu_work import MASKED_SHARE, WARM_UP_STEPS, Workload
 from tokenizers import BertWordPieceTokenizer
 from transformers import BertConfig, BertForMaskedLM
@@ -65,15 +63,10 @@ class Peer:
         logits = self.model.cls(states.flatten(0, 1)[masked])
         return torch.nn.functional.cross_entropy(logits, ids.flatten()[masked])
 
-    def now(self) -> float:
-        if self.device == "cuda":
-            torch.cuda.synchronize()
-        return time.perf_counter()
-
     def tokens_per_second(self, loss_of: Loss) -> float:
         for step in range(self.work.steps):
             if step == WARM_UP_STEPS:
-                start = self.now()
+                start = now(self.device)
             torch.compiler.cudagraph_mark_step_begin()
             with torch.autocast(self.device, torch.bfloat16):
                 loss = loss_of(self.ids[step].clone(), self.masked[step].clone())
@@ -81,38 +74,19 @@ class Peer:
             torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
             self.optimizer.step()
             self.optimizer.zero_grad()
-        seconds = self.now() - start
+        seconds = now(self.device) - start
         if not loss.isfinite():
             sys.exit("the peer diverged")
-        torch.cuda.empty_cache()
         return self.timed_tokens / seconds
-
-    def matmul_rate(self) -> float:
-        side, products = (8192 if self.device == "cuda" else 256), 20
-        a, b = torch.randn(2, side, side, device=self.device, dtype=torch.bfloat16)
-        rates = []
-        for _ in range(5):
-            start = self.now()
-            for _ in range(products):
-                torch.mm(a, b)
-            rates.append(products * 2 * side**3 / (self.now() - start))
-        return statistics.median(rates)
 
 
 def main() -> None:
     work, (text, vocab, device) = Workload(*json.loads(sys.argv[1])), sys.argv[2:]
     peer = Peer(work, samples_of(work, text, vocab), device)
     compiled = torch.compile(peer.loss, mode="reduce-overhead" if work.is_small() else None)
-    peer.tokens_per_second(compiled)
-    print("ready", flush=True)
-    for request in map(str.strip, sys.stdin):
-        if request == "matmul":
-            print(peer.matmul_rate(), flush=True)
-        else:
-            print(
-                peer.tokens_per_second({"eager": peer.loss, "compiled": compiled}[request]),
-                flush=True,
-            )
+    serve(
+        device, lambda: peer.tokens_per_second(peer.loss), lambda: peer.tokens_per_second(compiled)
+    )
 
 
 if __name__ == "__main__":

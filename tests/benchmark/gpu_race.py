@@ -5,23 +5,31 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 
-from gpu_work import REHEARSAL, WARM_UP_STEPS, WORKLOADS, Failure, Machine, Workload
+from gpu_decoders import decoder_races
+from gpu_work import (
+    REHEARSAL,
+    WARM_UP_STEPS,
+    WORKLOADS,
+    Failure,
+    Machine,
+    Race,
+    Workload,
+    tokens_per_second,
+)
 from tables import print_heads, print_row, spread
 from workload import HERE
 
 PEER_MODES = ("eager", "compiled")
-run_numbers = count()
 
 
 class PeerProcess:
-    def __init__(self, machine: Machine, work: Workload) -> None:
-        arguments = [json.dumps(work), str(machine.text), str(machine.vocab), machine.device]
+    def __init__(self, script: str, *arguments: str) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-B", str(HERE / "gpu_peer.py"), *arguments],
+            [sys.executable, "-B", str(HERE / script), *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -41,71 +49,70 @@ class PeerProcess:
         return float(answer)
 
 
-def tactus_rate(machine: Machine, work: Workload, *assignments: str) -> float:
-    """Real tokens a second, after the warm-up."""
+def bert_race(machine: Machine, work: Workload) -> Race:
+    peer = ["gpu_peer.py", json.dumps(work), str(machine.text), str(machine.vocab), machine.device]
     warm_up = WARM_UP_STEPS
-    # Small batches run longer, so that capturing falls in the warm-up, like the peer's compiling.
-    if work.is_small():
-        warm_up, work = work.steps, work._replace(steps=4 * work.steps)
-    settings = [
-        "train.drop_last=true",
-        "optimizer.lr=1e-4",
-        "callbacks.checkpoint_saver.enabled=false",
-        "log.level=warning",
-    ]
-    rows = machine.start(
-        f"race {next(run_numbers)}", *work.assignments(), *settings, *assignments
-    ).finish()
-    first, last = rows[warm_up - 1], rows[-1]
-    if any(row["loss"] is None for row in rows):
-        raise Failure("Tactus diverged")
-    return float((last["token"] - first["token"]) / (last["seconds"] - first["seconds"]))
-
-
-def race(name: str, work: Workload, peer: PeerProcess, machine: Machine, turns: int) -> None:
     variants: dict[str, list[str]] = {"Tactus": []}
     if work.is_small():
         variants["Tactus, cuda_graphs"] = ["run.cuda_graphs=true"]
+        # They run longer, so that capturing falls in the warm-up, like the peer's compiling.
+        warm_up, work = work.steps, work._replace(steps=4 * work.steps)
     if work.layout == "windows":
         variants["Tactus, low_precision_layernorm"] = ["algorithms.low_precision_layernorm={}"]
         variants["Tactus, deterministic"] = ["run.deterministic=true"]
+    rate = partial(tokens_per_second, machine, HERE / "gpu.toml", warm_up, *work.assignments())
+    return Race(
+        peer,
+        {label: partial(rate, *each) for label, each in variants.items()},
+        work.flops_per_token() if work.layout == "windows" else None,
+    )
+
+
+def hold(name: str, race: Race, peer: PeerProcess, turns: int, deadline: float) -> None:
+    """It takes fewer turns if another would pass the deadline, but at least one."""
     runners: dict[str, Callable[[], float]] = {
         mode: partial(peer.measure, mode) for mode in PEER_MODES
-    }
-    runners |= {
-        label: partial(tactus_rate, machine, work, *each) for label, each in variants.items()
-    }
-
+    } | race.runners
     rates: dict[str, list[float]] = {label: [] for label in runners}
     for _ in range(turns):
+        start = time.monotonic()
         for label, run in runners.items():
             rates[label].append(run())
+        if 2 * time.monotonic() - start > deadline:
+            break
     best_peer = max(statistics.median(rates[mode]) for mode in PEER_MODES)
-    limit = peer.measure("matmul") if work.layout == "windows" else None
+    limit = peer.measure("matmul") if race.flops_per_token else 0
     for label, each in rates.items():
         median = statistics.median(each)
-        share = (
-            f"{median * work.flops_per_token() / limit:.0%} of {limit / 1e12:.3g} TFLOP/s"
-            if limit
-            else ""
-        )
-        print_row([name, label, spread(each), f"{median / best_peer:.2f}×", share])
+        share = ""
+        if race.flops_per_token:
+            share = f"{median * race.flops_per_token / limit:.0%} of {limit / 1e12:.3g} TFLOP/s"
+        print_row([name, label, str(len(each)), spread(each), f"{median / best_peer:.2f}×", share])
 
 
-def run_race(machine: Machine, turns: int) -> bool:
+def run_race(machine: Machine, turns: int, deadline: float) -> bool:
     workloads = WORKLOADS if machine.device == "cuda" else REHEARSAL
-    # They compile side by side, and all have finished before anything is timed.
-    peers = {name: PeerProcess(machine, work) for name, work in workloads.items()}
+    races = {name: bert_race(machine, work) for name, work in workloads.items()}
+    races |= decoder_races(machine)
+    # These compile side by side, and all have finished before anything is timed.
+    peers = {name: PeerProcess(*race.peer) for name, race in races.items() if not race.fills_gpu}
     for peer in peers.values():
         peer.read()
 
-    print_heads(["Work", "Program", "Tokens/s", "÷ the faster peer", "Share of the matmul rate"])
+    print_heads(
+        ["Work", "Program", "Turns", "Tokens/s", "÷ the faster peer", "Share of the matmul rate"]
+    )
     passed = True
-    for name, peer in peers.items():
+    for index, (name, race) in enumerate(races.items()):
+        now = time.monotonic()
+        own_deadline = now + (deadline - now) / (len(races) - index)
+        if race.fills_gpu:
+            peers[name] = PeerProcess(*race.peer)
+            peers[name].read()
         try:
-            race(name, workloads[name], peer, machine, turns)
+            hold(name, race, peers[name], turns, own_deadline)
         except Failure as failure:
             print(f"FAILED  {name}: {failure}", flush=True)
             passed = False
-        peer.process.communicate()
+        peers[name].process.communicate()
     return passed

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ Rows = list[dict[str, Any]]
 WARM_UP_STEPS = 10
 MASKED_SHARE = 0.15
 VOCAB_SIZE = 30522
+run_numbers = count()
 
 
 class Workload(NamedTuple):
@@ -74,7 +77,7 @@ class Training:
             self.process.kill()
             status = self.process.wait()
         output = self.console.read_text()
-        if status != 0 or "the GPU's route" in output:
+        if status != 0 or "going on with a slower one" in output:
             raise Failure(f"{self.folder.name} ended with status {status}:\n{output[-1500:]}")
         return [row for row in read_metrics(self.folder) if row["kind"] == kind]
 
@@ -114,3 +117,30 @@ class Machine:
                 command, env=os.environ | variables, stdout=output, stderr=output
             )
         return Training(process, folder, console)
+
+
+class Race(NamedTuple):
+    """One piece of work, as each program does it."""
+
+    # A script of this folder that serves as gpu_serving.py says, and its arguments.
+    peer: list[str]
+    # Each gives the tokens a second of one way to run Tactus.
+    runners: dict[str, Callable[[], float]]
+    flops_per_token: float | None = None
+    fills_gpu: bool = False
+
+
+def tokens_per_second(machine: Machine, recipe: Path, warm_up: int, *assignments: str) -> float:
+    """Real ones, after so many steps."""
+    settings = [
+        "train.drop_last=true",
+        "optimizer.lr=1e-4",
+        "callbacks.checkpoint_saver.enabled=false",
+        "log.level=warning",
+    ]
+    name = f"race {next(run_numbers)}"
+    rows = machine.start(name, *settings, *assignments, recipe=recipe).finish()
+    first, last = rows[warm_up - 1], rows[-1]
+    if any(row["loss"] is None for row in rows):
+        raise Failure("Tactus diverged")
+    return float((last["token"] - first["token"]) / (last["seconds"] - first["seconds"]))
