@@ -70,10 +70,10 @@ at::Tensor Bucket::pack(const std::vector<at::Tensor>& wholes, const ProcessGrou
   return columns.size() == 1 ? columns[0] : at::cat(columns, 1);
 }
 
-at::Tensor Bucket::pack_shares(const std::vector<at::Tensor>& shares,
-                               const ProcessGroup& group) const {
+at::Tensor Bucket::pack_shares(const std::vector<at::Tensor>& shares, const ProcessGroup& group,
+                               at::ScalarType type) const {
   const Shape sizes = share_sizes(shapes, group.size());
-  at::Tensor packed = shares[0].new_empty({group.size(), c10::sum_integers(sizes)});
+  at::Tensor packed = shares[0].new_empty({group.size(), c10::sum_integers(sizes)}, type);
   at::_foreach_copy_(unpack_shares(packed[group.rank()], group), shares);
   return packed;
 }
@@ -107,13 +107,14 @@ std::vector<Bucket> make_buckets(const std::vector<NamedParameter>& parameters, 
   const auto has_room = [bytes](const Bucket& bucket, const at::Tensor& tensor) {
     std::size_t total = tensor.nbytes();
     for (const at::Tensor& member : bucket.parameters) total += member.nbytes();
-    return bucket.parameters[0].dtype() == tensor.dtype() && std::cmp_less_equal(total, bytes);
+    return std::cmp_less_equal(total, bytes);
   };
   std::vector<Bucket> buckets;
   for (std::size_t i = parameters.size(); i-- > 0;) {
     const at::Tensor& tensor = parameters[i].tensor;
-    const auto latest =
-        std::ranges::find(buckets.rbegin(), buckets.rend(), owner[i], &Bucket::owner);
+    const auto latest = std::find_if(buckets.rbegin(), buckets.rend(), [&](const Bucket& each) {
+      return each.owner == owner[i] && each.parameters[0].dtype() == tensor.dtype();
+    });
     Bucket& bucket = latest != buckets.rend() && has_room(*latest, tensor)
                          ? *latest
                          : buckets.emplace_back(Bucket{owner[i]});

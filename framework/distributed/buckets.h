@@ -47,7 +47,8 @@ struct Bucket {
   /// A lone tensor that needs no padding is not copied.
   at::Tensor pack(const std::vector<at::Tensor>& wholes, const ProcessGroup& group) const;
   /// With only this process's row filled.
-  at::Tensor pack_shares(const std::vector<at::Tensor>& shares, const ProcessGroup& group) const;
+  at::Tensor pack_shares(const std::vector<at::Tensor>& shares, const ProcessGroup& group,
+                         at::ScalarType type) const;
   /// A lone tensor is not copied.
   std::vector<at::Tensor> unpack(const at::Tensor& packed) const;
   /// Views of this process's row.

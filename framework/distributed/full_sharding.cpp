@@ -10,17 +10,22 @@
 
 namespace tactus::detail {
 
-FullSharding::FullSharding(Parts parts, const Units& units, std::int64_t bucket_bytes)
+FullSharding::FullSharding(Parts parts, const Units& units, std::int64_t bucket_bytes,
+                           Precision precision)
     : Parallelism(std::move(parts)),
       rest_(data_group(),
             make_buckets(units.rest, Sharing::ByRows, data_group()->size(), bucket_bytes)),
-      exchange_(data_group(), gradient_buckets(units, bucket_bytes), /*scatters=*/true) {
+      exchange_(data_group(), gradient_buckets(units, bucket_bytes),
+                {.scatters = true, .has_rounds = true}) {
+  std::optional<at::ScalarType> narrow;
+  if (precision != Precision::Fp32) narrow = ops::scalar_type_of(precision);
   TensorMap all;
   for (const auto& [name, tensor] : units.rest) all[name] = tensor;
   blocks_.reserve(units.blocks.size());
   for (const std::vector<NamedParameter>& block : units.blocks) {
     blocks_.emplace_back(data_group(),
-                         make_buckets(block, Sharing::ByRows, data_group()->size(), bucket_bytes));
+                         make_buckets(block, Sharing::ByRows, data_group()->size(), bucket_bytes),
+                         narrow);
     for (const auto& [name, tensor] : block) all[name] = tensor;
   }
   weights_ = gradients_ = updates_ = weights_.with_shared_rows(all);
@@ -90,7 +95,7 @@ void FullSharding::rewind() {
   running_.reset();
 }
 
-void FullSharding::fetch(std::size_t block) {
+at::Tensor FullSharding::fetch(std::size_t block, const at::Tensor& parameter) {
   if (open_scopes_ == 0) {
     throw Error("with zero_stage = 3, the model runs only through the Trainer or a Control");
   }
@@ -105,6 +110,7 @@ void FullSharding::fetch(std::size_t block) {
   running_ = block;
   run_tasks_until(is_backward_ ? backward_marks_[block] : std::min(block + 2, blocks_.size()));
   blocks_[block].complete();
+  return blocks_[block].whole(parameter);
 }
 
 void FullSharding::run_tasks_until(std::size_t end) {

@@ -6,6 +6,7 @@
 #include "distributed/gathered_weights.h"
 #include "distributed/gradient_exchange.h"
 #include "distributed/parallelism.h"
+#include "tactus/ops/kernels.h"
 
 namespace tactus::detail {
 
@@ -25,11 +26,11 @@ class FullSharding final : public Parallelism {
   };
 
   /// The parameters have their whole rows now, which need no memory. The caller then cuts each down
-  /// as weights() says.
-  FullSharding(Parts parts, const Units& units, std::int64_t bucket_bytes);
+  /// as weights() says. The blocks are gathered in the precision of their matmuls.
+  FullSharding(Parts parts, const Units& units, std::int64_t bucket_bytes, Precision precision);
 
-  /// Makes a block's matrices whole, and sends for those of the next.
-  void fetch(std::size_t block);
+  /// Gathers a block's matrices, sends for those of the next, and returns the values of one.
+  at::Tensor fetch(std::size_t block, const at::Tensor& parameter);
 
   bool has_gathered() const override { return open_scopes_ > 0; }
   void begin_backward(bool is_last_pass) override;

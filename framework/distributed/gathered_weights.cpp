@@ -14,8 +14,9 @@ void set_parameters(const Bucket& bucket, const std::vector<at::Tensor>& data) {
 
 }  // namespace
 
-GatheredWeights::GatheredWeights(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets)
-    : group_(std::move(group)) {
+GatheredWeights::GatheredWeights(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets,
+                                 std::optional<at::ScalarType> narrow)
+    : group_(std::move(group)), narrow_(narrow) {
   for (Bucket& bucket : buckets) {
     if (bucket.owner == Bucket::kByRows) parts_.push_back({std::move(bucket)});
   }
@@ -39,13 +40,18 @@ void GatheredWeights::close() {
     set_parameters(part.bucket, part.shares);
     part = {std::move(part.bucket)};
   }
+  wholes_.clear();
   is_whole_ = false;
 }
 
 void GatheredWeights::prefetch() {
   std::vector<at::Tensor> packed;
   packed.reserve(parts_.size());
-  for (const Part& part : parts_) packed.push_back(part.bucket.pack_shares(part.shares, *group_));
+  for (const Part& part : parts_) {
+    const at::ScalarType own = part.shares[0].scalar_type();
+    packed.push_back(part.bucket.pack_shares(part.shares, *group_,
+                                             own == at::kFloat ? narrow_.value_or(own) : own));
+  }
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     parts_[i].arriving = packed[i];
     parts_[i].wait = group_->all_gather(packed[i]);
@@ -56,9 +62,18 @@ void GatheredWeights::complete() {
   is_whole_ = true;
   for (Part& part : parts_) {
     if (part.wait) std::exchange(part.wait, nullptr)();
-    if (part.arriving.defined()) set_parameters(part.bucket, part.bucket.unpack(part.arriving));
+    if (!part.arriving.defined()) continue;
+    const std::vector<at::Tensor> wholes = part.bucket.unpack(part.arriving);
     part.arriving.reset();
+    if (!narrow_) set_parameters(part.bucket, wholes);
+    for (std::size_t i = 0; narrow_ && i < wholes.size(); ++i) {
+      wholes_[part.bucket.parameters[i].unsafeGetTensorImpl()] = wholes[i];
+    }
   }
+}
+
+at::Tensor GatheredWeights::whole(const at::Tensor& parameter) const {
+  return narrow_ ? wholes_.at(parameter.unsafeGetTensorImpl()) : parameter;
 }
 
 void GatheredWeights::release() {
@@ -67,6 +82,7 @@ void GatheredWeights::release() {
     part.arriving.reset();
     if (is_whole_) set_parameters(part.bucket, part.stand_ins);
   }
+  wholes_.clear();
   is_whole_ = false;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "distributed/buckets.h"
@@ -11,7 +13,10 @@ namespace tactus::detail {
 class GatheredWeights {
  public:
   /// The parameters have their whole shapes in the buckets, and are cut down to shares later.
-  GatheredWeights(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets);
+  /// Those in fp32 travel in the type `narrow`, if there is one. Then no parameter becomes whole
+  /// itself, since its gradient would take that type too, and only whole() has the values.
+  GatheredWeights(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets,
+                  std::optional<at::ScalarType> narrow = {});
 
   /// Takes the shares from the parameters. With `keeps_shapes`, as autograd needs, each then has
   /// its whole shape, no memory, and NaN for any value.
@@ -25,6 +30,8 @@ class GatheredWeights {
   void prefetch();
   /// After prefetch(), waits and makes the parameters whole, unless they are.
   void complete();
+  /// After complete(), the values of one of the parameters.
+  at::Tensor whole(const at::Tensor& parameter) const;
   /// Frees what was gathered, once it has arrived.
   void release();
 
@@ -40,6 +47,9 @@ class GatheredWeights {
 
   std::shared_ptr<ProcessGroup> group_;
   std::vector<Part> parts_;
+  std::optional<at::ScalarType> narrow_;
+  /// With `narrow_`, by the parameter.
+  std::map<const void*, at::Tensor> wholes_;
   bool is_whole_ = false;
 };
 

@@ -10,12 +10,22 @@
 namespace tactus::detail {
 
 /// Adds up buckets of gradients over a group, in the background. Every process must send the same
-/// buckets in the same order, and may send each several times in a step.
+/// buckets in the same order, and may send each several times in a step. Gradients in bf16 are
+/// added up in fp32, and rounded once.
 class GradientExchange {
  public:
-  /// With `scatters`, a process gets the sums of what it updates only.
-  GradientExchange(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets, bool scatters);
+  struct Options {
+    /// A process gets the sums of what it updates only.
+    bool scatters = false;
+    /// A bucket may be sent more than once before finish().
+    bool has_rounds = false;
+  };
 
+  GradientExchange(std::shared_ptr<ProcessGroup> group, std::vector<Bucket> buckets,
+                   Options options);
+
+  /// Whether any gradients take more memory while they travel.
+  bool widens() const;
   const std::vector<Bucket>& buckets() const { return buckets_; }
 
   /// Takes a bucket's gradients from its parameters, with zeros for those that have none. It first
@@ -36,12 +46,12 @@ class GradientExchange {
   Transfer start(std::size_t index, const std::vector<at::Tensor>& gradients) const;
   void receive_oldest();
   bool is_scattered_by_rows(const Bucket& bucket) const {
-    return scatters_ && bucket.owner == Bucket::kByRows;
+    return options_.scatters && bucket.owner == Bucket::kByRows;
   }
 
   std::shared_ptr<ProcessGroup> group_;
   std::vector<Bucket> buckets_;
-  bool scatters_;
+  Options options_;
   std::deque<Transfer> transfers_;
   std::vector<at::Tensor> sums_;
   std::set<const void*> had_gradient_;

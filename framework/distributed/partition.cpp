@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
 
+#include <numeric>
 #include <utility>
 
 #include "core/strings.h"
@@ -79,6 +80,25 @@ TensorMap Partition::whole_shapes(TensorMap parts) const {
   return parts;
 }
 
+// Only rows and columns are ever divided, so a shard has whole slices of any further dimensions.
+std::vector<ops::Box> Partition::boxes_of(const std::string& name) const {
+  if (!divides(name)) return {};
+  const Layout& layout = entries_.at(name).layout;
+  const at::Tensor whole = at::empty(layout.whole(), at::kMeta);
+  std::vector<ops::Box> boxes;
+  for (const Shard& shard : layout.shards_of(at::empty(layout.shape(), at::kMeta))) {
+    const at::Tensor& view = shard.tensor;
+    boxes.push_back({.rows = view.size(0),
+                     .columns = c10::multiply_integers(view.sizes().slice(1)),
+                     .offset = view.storage_offset(),
+                     .stride = view.stride(0),
+                     .place = std::inner_product(shard.offset.begin(), shard.offset.end(),
+                                                 whole.strides().begin(), std::int64_t{0}),
+                     .place_stride = whole.stride(0)});
+  }
+  return boxes;
+}
+
 bool Partition::is_first_holder(const std::string& name) const {
   if (!divides(name)) return mesh_.world->is_first();
   const Entry& entry = entries_.at(name);
@@ -96,7 +116,10 @@ at::Tensor Partition::whole(const std::string& name, const at::Tensor& part) con
   if (!divides(name)) return part;
   const Entry& entry = entries_.at(name);
   // A sum with the others' zeros gathers parts of any layout.
-  at::Tensor whole = at::zeros(entry.layout.whole(), part.options());
+  // MPI has no 16-bit floats.
+  const bool widens = part.is_cpu() && part.is_floating_point() && part.element_size() < 4;
+  const at::Tensor whole =
+      part.new_zeros(entry.layout.whole(), widens ? at::kFloat : part.scalar_type());
   for (const Shard& shard : entry.layout.shards_of(part)) {
     at::Tensor place = whole;
     for (std::int64_t dimension = 0; dimension < whole.dim(); ++dimension) {
@@ -107,7 +130,7 @@ at::Tensor Partition::whole(const std::string& name, const at::Tensor& part) con
   ProcessGroup* holders = entry.is_over_data_group ? mesh_.data.get() : mesh_.tensor.get();
   if (entry.is_over_data_group && entry.is_over_tensor_group) holders = mesh_.world.get();
   holders->sum(whole, ProcessGroup::kEveryone)();
-  return whole;
+  return whole.to(part.scalar_type());
 }
 
 void Partition::add_up(const std::vector<std::string>& names, const at::Tensor& sums) const {

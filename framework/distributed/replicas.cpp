@@ -31,7 +31,7 @@ Replicas::Replicas(Parts parts, const Options& options)
       exchange_(
           data_group(),
           make_buckets(trained(), options.sharing, data_group()->size(), options.bucket_bytes),
-          options.shares_gradients) {
+          {.scatters = options.shares_gradients, .has_rounds = options.sends_each_pass}) {
   std::map<const void*, int> owners;
   for (const Bucket& bucket : exchange_.buckets()) {
     for (const at::Tensor& each : bucket.parameters) {
@@ -100,7 +100,8 @@ void Replicas::end_pass() {
 
 void Replicas::send_next() {
   const std::size_t count = exchange_.buckets().size();
-  exchange_.send(sent_ % count, options_.shares_gradients ? kMostTransfers : count);
+  const bool saves_memory = options_.shares_gradients || exchange_.widens();
+  exchange_.send(sent_ % count, saves_memory ? kMostTransfers : count);
   ++sent_;
 }
 
@@ -144,7 +145,7 @@ std::function<void()> Replicas::share_weights(const Bucket& bucket) const {
     std::vector<at::Tensor> shares;
     shares.reserve(weights.size());
     for (const at::Tensor& weight : weights) shares.push_back(own_rows(weight));
-    const at::Tensor packed = bucket.pack_shares(shares, group);
+    const at::Tensor packed = bucket.pack_shares(shares, group, weights[0].scalar_type());
     return [&bucket, packed, wait = group.all_gather(packed)] {
       wait();
       at::_foreach_copy_(bucket.parameters, bucket.unpack(packed));

@@ -112,7 +112,7 @@ void TensorParallel::unify_gradients(const std::vector<at::Tensor>& parameters) 
     }
   }
   if (gradients.empty()) return;
-  const at::Tensor flat = at::flatten_dense_tensors(gradients);
+  const at::Tensor flat = ops::widened(at::flatten_dense_tensors(gradients));
   mesh_.tensor->sum(flat, ProcessGroup::kEveryone)();
   at::_foreach_copy_(gradients, at::unflatten_dense_tensors(flat, gradients));
 }

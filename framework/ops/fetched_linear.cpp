@@ -19,7 +19,7 @@ using torch::autograd::variable_list;
 
 // A GPU's backward pass runs on another thread, which has none of this one's settings.
 struct FetchedSettings : torch::CustomClassHolder {
-  std::function<void()> fetch;
+  FetchWeight fetch;
   std::size_t weights = 0;
   bool are_transposed = false;
   Kernels kernels = KernelScope::current();
@@ -35,8 +35,8 @@ at::Tensor weight_gradient(const at::Tensor& left, const at::Tensor& right) {
   return product;
 }
 
-// Its inputs are x, the weights and any biases. A parameter is saved as itself, and so has in the
-// backward pass whatever data it has been given since.
+// Its inputs are x, the weights and any biases. A parameter is saved as itself, which is how
+// `fetch` knows it.
 struct FetchedLinear : torch::autograd::Function<FetchedLinear> {
   static at::Tensor forward(AutogradContext* context, at::TensorList inputs,
                             const FetchedSettings* given) {
@@ -46,21 +46,24 @@ struct FetchedLinear : torch::autograd::Function<FetchedLinear> {
     variable_list weights = inputs.slice(1, given->weights).vec();
     if (std::ranges::none_of(weights, &at::Tensor::requires_grad)) saved[0].reset();
     context->save_for_backward(saved);
-    for (at::Tensor& weight : weights) weight = given->are_transposed ? weight.t() : weight;
+    for (at::Tensor& weight : weights) {
+      weight = given->fetch(weight);
+      if (given->are_transposed) weight = weight.t();
+    }
     return stacked_linear(inputs[0], weights, inputs.slice(1 + given->weights));
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
     const auto held = context->saved_data["settings"].toCapsule();
     const auto& settings = dynamic_cast<const FetchedSettings&>(*held);
-    settings.fetch();
     const KernelScope kernels(settings.kernels);
     const AutocastScope autocast(grads[0].device().type(), settings.precision);
     const variable_list saved = context->get_saved_variables();
     variable_list results(saved.size() + 1);
     std::int64_t column = 0;
     for (std::size_t i = 1; i <= settings.weights; ++i) {
-      const at::Tensor in_by_out = settings.are_transposed ? saved[i] : saved[i].t();
+      const at::Tensor values = settings.fetch(saved[i]);
+      const at::Tensor in_by_out = settings.are_transposed ? values : values.t();
       const at::Tensor own = grads[0].narrow(1, column, in_by_out.size(1)).contiguous();
       column += own.size(1);
       if (context->needs_input_grad(0)) {
@@ -83,7 +86,7 @@ struct FetchedLinear : torch::autograd::Function<FetchedLinear> {
 }  // namespace
 
 at::Tensor fetched_linear(const at::Tensor& x, at::TensorList weights, at::TensorList biases,
-                          bool are_transposed, const std::function<void()>& fetch) {
+                          bool are_transposed, const FetchWeight& fetch) {
   FetchedSettings settings;
   settings.fetch = fetch;
   settings.weights = weights.size();

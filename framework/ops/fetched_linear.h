@@ -6,10 +6,13 @@
 
 namespace tactus::ops {
 
-/// stacked_linear() of parameters that lose their values before the backward pass. It keeps no copy
-/// or view of them, and that pass calls `fetch` to have them back.
+/// Gives the whole values of a parameter, perhaps in a narrower type.
+using FetchWeight = std::function<at::Tensor(const at::Tensor& parameter)>;
+
+/// stacked_linear() of parameters whose values come from `fetch`. It keeps no copy or view of
+/// those, and the backward pass fetches them again.
 /// With `are_transposed`, the weights are [in, out].
 at::Tensor fetched_linear(const at::Tensor& x, at::TensorList weights, at::TensorList biases,
-                          bool are_transposed, const std::function<void()>& fetch);
+                          bool are_transposed, const FetchWeight& fetch);
 
 }  // namespace tactus::ops

@@ -33,7 +33,7 @@ struct HeldWeight {
     if (form == "frozen") weight.freeze(nn::Narrowing::Never);
     if (form == "bf16") weight.freeze(nn::Narrowing::IfExact);
     if (form == "quantized") weight.quantize(std::make_shared<Int8Steps>(), steps.to(at::kChar));
-    if (form == "gathered") weight.fetch_with([] {});
+    if (form == "gathered") weight.fetch_with(std::identity());
     if (form == "split by outputs") weight.split_outputs(group_of_one(), {out});
     if (form == "split by inputs") weight.split_inputs(group_of_one());
   }
@@ -146,7 +146,7 @@ TEST_CASE("a quantized weight stays packed, and refuses what needs its values") 
   CHECK(held.owner.parameters()[0].scalar_type() == at::kChar);
   CHECK(input_error_of([&] { held.weight.split_inputs(group_of_one()); }) ==
         "a quantized weight cannot be split by its inputs");
-  CHECK(input_error_of([&] { held.weight.fetch_with([] {}); }) ==
+  CHECK(input_error_of([&] { held.weight.fetch_with(std::identity()); }) ==
         "a quantized weight cannot be gathered");
   CHECK_THROWS_WITH(held.weight.quantize(std::make_shared<Int8Steps>(), held.steps.slice(0, 1)),
                     "quantize: expected 11 packed rows, got 10");
@@ -159,7 +159,7 @@ TEST_CASE("a gathered weight is fetched for each pass, and needs no values betwe
   const at::Tensor parameter = held.owner.parameters()[0];
   const at::Tensor values = parameter.detach().clone();
   const auto release = [&] { parameter.data().zero_(); };
-  held.weight.fetch_with([&] { parameter.data().copy_(values); });
+  held.weight.fetch_with([&](const at::Tensor& /*parameter*/) { return values; });
 
   release();
   const at::Tensor x = random_input(5, HeldWeight::kIn);

@@ -11,8 +11,9 @@
 #include "tactus/ops/cross_entropy.h"
 
 namespace tactus::detail {
+class ActivationCount;
 class TensorParallel;
-}
+}  // namespace tactus::detail
 
 namespace tactus::nn {
 
@@ -25,7 +26,12 @@ using TensorGroup = std::shared_ptr<detail::TensorParallel>;
 enum class WeightLayout : std::uint8_t { OutByIn, InByOut };
 
 /// When a weight that is no longer trained is held in bf16. Matmuls keep the run's precision.
-enum class Narrowing : std::uint8_t { IfExact, Always, Never };
+enum class Narrowing : std::uint8_t {
+  IfExact,
+  Always,
+  Never,
+  ToFp16,  ///< always, but in fp16, for a GPU that multiplies in that
+};
 
 /// How to compute with a frozen matrix that is packed into integers, in a row for each output.
 class Quantization {
@@ -43,6 +49,9 @@ class Quantization {
 /// are held (in fp32, in bf16, quantized, split or gathered) and what adapts them.
 class Weight {
  public:
+  /// Gives the whole values of a parameter, perhaps in a narrower type.
+  using Fetch = std::function<at::Tensor(const at::Tensor& parameter)>;
+
   /// The values become the parameter "weight" of `owner`, which also gets those of any adapter.
   Weight(torch::nn::Module& owner, const at::Tensor& values,
          WeightLayout layout = WeightLayout::OutByIn);
@@ -82,9 +91,16 @@ class Weight {
   void split_outputs(const TensorGroup& group, const std::vector<std::int64_t>& sections);
   /// Leaves each process a share of the inputs. Matmuls are summed over the group.
   void split_inputs(const TensorGroup& group);
-  /// From now on its parameter, which it returns, has values only after a call of `fetch`.
-  at::Tensor fetch_with(std::function<void()> fetch);
+  /// From now on it reads its parameter, which it returns, only through `fetch`.
+  at::Tensor fetch_with(Fetch fetch);
 
+  /// Its parameter after freeze(), unless that is quantized or gathered. Otherwise undefined.
+  at::Tensor frozen_values() const;
+
+  /// Those of the values and of the adapters.
+  std::vector<at::Tensor> parameters() const;
+  /// Whether it has an adapter that is switched on.
+  bool uses_lora() const { return is_adapted_ && lora_a_.defined(); }
   WeightLayout layout() const { return layout_; }
   c10::Device device() const { return values_.device(); }
   /// Of the whole matrix, however it is held.
@@ -99,7 +115,6 @@ class Weight {
   std::int64_t output_dimension() const { return is_transposed() ? 1 : 0; }
   /// The values with a row for each output.
   at::Tensor matrix() const { return is_transposed() ? values_.t() : values_; }
-  bool uses_lora() const { return is_adapted_ && lora_a_.defined(); }
   bool uses_token_rows() const { return is_adapted_ && token_rows_; }
   void expect_unquantized(std::string_view action) const;
 
@@ -111,14 +126,13 @@ class Weight {
   at::Tensor lookup_stored(const at::Tensor& ids, std::int64_t padding) const;
   /// Of a bias for all outputs, the part that goes with this process's.
   at::Tensor own_bias(const at::Tensor& bias) const;
-  /// Those of the values and of the adapters.
-  std::vector<at::Tensor> parameters() const;
 
   torch::nn::Module* owner_;
   at::Tensor values_;
   WeightLayout layout_;
   std::shared_ptr<const Quantization> quantization_;
   std::int64_t in_, out_;
+  bool is_frozen_ = false;
 
   at::Tensor lora_a_, lora_b_;
   double lora_scale_ = 0;
@@ -127,7 +141,7 @@ class Weight {
 
   Split split_ = Split::None;
   TensorGroup group_;
-  std::function<void()> fetch_;
+  Fetch fetch_;
 };
 
 }  // namespace tactus::nn
