@@ -19,7 +19,8 @@ void LoraOptions::declare(OptionSet& options) {
       .by_default("all of the backbone");
   options
       .add_choice("frozen_weights", frozen_weights, {"auto", "bf16", "fp32"},
-                  "How frozen matrices are held. `auto` is bf16 where that changes no value.")
+                  "How frozen matrices are held. `auto` is bf16 in a bf16 run, and otherwise where "
+                  "that changes no value.")
       .fixed();
   options.add("tokens", tokens, "The tokens whose embeddings train, besides any that were added.")
       .fixed()
@@ -35,6 +36,15 @@ void Lora::check(const Model& model) const {
 }
 
 void Lora::change(Model& model) const { dynamic_cast<SupportsLora&>(model).add_adapter(options_); }
+
+void Lora::apply(Event /*event*/, State& state, Control& /*control*/) {
+  LoraSettings settings = options_;
+  // Each matmul would round them so anyway.
+  if (settings.frozen_weights == FrozenWeights::Auto && state.precision() == Precision::Bf16) {
+    settings.frozen_weights = FrozenWeights::Bf16;
+  }
+  dynamic_cast<SupportsLora&>(state.lazy_model()).add_adapter(settings);
+}
 
 // The base must stay the model that the checkpoints name.
 std::vector<std::string> Lora::claims() const {

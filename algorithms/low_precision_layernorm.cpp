@@ -16,7 +16,7 @@ void LowPrecisionLayerNorm::check(const Model& model) const {
 
 void LowPrecisionLayerNorm::apply(Event /*event*/, State& state, Control& /*control*/) {
   if (state.precision() == Precision::Fp32) log::warning("{} has no effect in fp32", name());
-  dynamic_cast<SupportsLowPrecisionLayerNorm&>(state.model()).use_low_precision_layernorm();
+  dynamic_cast<SupportsLowPrecisionLayerNorm&>(state.lazy_model()).use_low_precision_layernorm();
 }
 
 }  // namespace tactus

@@ -47,7 +47,7 @@ tactus_layer(hub FOLDERS interop/hub USES remote text
   PUBLISHES pretrained/model_source.h pretrained/sentence_transformers.h LINKS tactus::curl)
 tactus_layer(interop TORCH WITHOUT /interop/hub/ USES hub train LINKS tactus::pcre2-8)
 tactus_layer(text_models TORCH USES text train PUBLISHES train/text_*.h)
-tactus_layer(text_algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms/text USES hub train
+tactus_layer(text_algorithms TORCH FOLDERS ${PROJECT_SOURCE_DIR}/algorithms/text USES hub nn train
   PUBLISHES algorithms/distillation.h)
 tactus_layer(mlflow TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/mlflow USES callbacks storage
   PUBLISHES callbacks/mlflow_logger.h LINKS tactus::curl utf8proc::utf8proc)

@@ -6,12 +6,15 @@
 
 #include "core/strings.h"
 #include "data/partner_labels.h"
+#include "nn/frozen_weights.h"
 #include "ops/autocast.h"
 #include "ops/generator.h"
 #include "tactus/core/errors.h"
+#include "tactus/nn/layers.h"
 #include "tactus/tokenizers/tokenizer.h"
 #include "tactus/train/model.h"
 #include "tactus/train/model_features.h"
+#include "train/step/placement.h"
 
 namespace tactus {
 namespace {
@@ -70,6 +73,7 @@ bool Distillation::matches(Event event, const State& state) const {
 void Distillation::apply(Event event, State& state, Control& /*control*/) {
   if (event == Event::INIT) {
     load_teacher(state);
+    place_teacher(state);
   } else {
     mix_losses(state);
   }
@@ -78,24 +82,27 @@ void Distillation::apply(Event event, State& state, Control& /*control*/) {
 void Distillation::load_teacher(const State& state) {
   const ops::GeneratorScope generator(c10::kCPU);
   teacher_ = make_teacher_();
-  if (state.model().tokenizer() != nullptr && teacher_->tokenizer() != nullptr) {
-    check_same_tokens(*state.model().tokenizer(), *teacher_->tokenizer());
+  if (state.lazy_model().tokenizer() != nullptr && teacher_->tokenizer() != nullptr) {
+    check_same_tokens(*state.lazy_model().tokenizer(), *teacher_->tokenizer());
   }
   teacher_->eval();
-  if (state.device().is_cuda()) teacher_->to(state.device());
+  if (state.device().is_cpu() && state.precision() == Precision::Fp32) return;
+  // A teacher that already has memory is the program's own, and stays as that has made it.
+  const nn::Narrowing narrowing = nn::narrowing_for_inference(state.device(), state.precision());
+  for (nn::Weight* const weight : nn::weights_of(*teacher_)) {
+    if (weight->device().is_meta()) weight->freeze(narrowing);
+  }
+}
+
+void Distillation::place_teacher(const State& state) const {
+  detail::place_whole(*teacher_, nn::frozen_stacks_of(*teacher_), state.device());
 }
 
 void Distillation::mix_losses(State& state) const {
   const ops::AutocastScope autocast(state.device().type(), state.precision());
-  const Batch& batch = state.batch();
-  TensorMap taught;
-  {
-    const at::NoGradGuard no_gradients;
-    taught = teacher_->predictions(batch, teacher_->forward(batch));
-  }
   const at::Tensor divergence =
       dynamic_cast<LearnsFromTeacher&>(state.model())
-          .distillation_loss(batch, state.outputs(), taught, options_.temperature);
+          .loss_against(*teacher_, state.batch(), state.outputs(), options_.temperature);
   at::Tensor& sum = state.loss_sums().at(0);
   sum = ((1 - options_.alpha) * sum) + (options_.alpha * divergence);
 }

@@ -16,7 +16,7 @@ void GenerateOptions::declare(OptionSet& options) {
 }
 
 void Generate::init(const State& state, Control& /*control*/) {
-  const detail::PromptEncoder encoder(state.model(), options_.chat);
+  const detail::PromptEncoder encoder(state.lazy_model(), options_.chat);
   // Settings that the model refuses should be so before the training.
   std::ignore = encoder.generator().generate({}, options_.generation, nullptr);
   prompts_.clear();

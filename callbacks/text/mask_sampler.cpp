@@ -19,8 +19,8 @@ void MaskSamplerOptions::declare(OptionSet& options) {
 }
 
 void MaskSampler::init(const State& state, Control& /*control*/) {
-  const auto* const predictor = dynamic_cast<const TextPredictor*>(&state.model());
-  if (predictor == nullptr || dynamic_cast<const MasksTokens*>(&state.model()) == nullptr) {
+  const auto* const predictor = dynamic_cast<const TextPredictor*>(&state.lazy_model());
+  if (predictor == nullptr || dynamic_cast<const MasksTokens*>(&state.lazy_model()) == nullptr) {
     throw InputError("the model takes no text with masks");
   }
 

@@ -44,7 +44,8 @@ at::Tensor Weight::multiply_own(std::span<const Weight* const> stack, const at::
     if (weight->uses_lora()) {
       updates.push_back({weight->lora_a_, weight->lora_b_, weight->lora_scale_, column});
     }
-    column += weight->values_.size(weight->output_dimension());
+    const at::Tensor whole = weight->fetch_ ? weight->fetch_(weight->values_) : weight->values_;
+    column += whole.size(weight->output_dimension());
   }
   return ops::add_low_rank(multiply_stored(stack, x, biases), x, updates);
 }
@@ -64,7 +65,6 @@ at::Tensor Weight::multiply_stored(std::span<const Weight* const> stack, const a
     return each.size() == 1 ? each.front() : at::cat(each, 1);
   }
   if (first.fetch_) {
-    first.fetch_();
     for (const Weight* const weight : stack) each.push_back(weight->values_);
     return ops::fetched_linear(x, each, biases, first.is_transposed(), first.fetch_);
   }
@@ -148,17 +148,19 @@ at::Tensor Weight::row(std::int64_t id) const {
 void Weight::freeze(Narrowing narrowing) {
   if (quantization_) return;
   values_.set_requires_grad(false);
-  if (narrowing != Narrowing::Never) {
-    const at::ScalarType type = values_.scalar_type();
-    const at::Tensor narrow = detail::lazily_as(values_, at::kBFloat16);
-    if (narrowing == Narrowing::Always ||
-        detail::have_equal_values(detail::lazily_as(narrow, type),
-                                  detail::lazily_as(values_, type))) {
-      values_.set_data(detail::is_lazy(values_) ? narrow : values_.to(at::kBFloat16));
-    }
+  is_frozen_ = true;
+  const at::ScalarType narrow = narrowing == Narrowing::ToFp16 ? at::kHalf : at::kBFloat16;
+  if (narrowing != Narrowing::Never &&
+      (narrowing != Narrowing::IfExact || detail::is_exact_in(values_, narrow))) {
+    values_.set_data(detail::is_lazy(values_) ? detail::lazily_as(values_, narrow)
+                                              : values_.to(narrow));
   }
   // No optimizer needs it contiguous any more, and products of a few rows read it by outputs.
   if (is_transposed() && !detail::is_lazy(values_)) values_.set_data(values_.t().contiguous().t());
+}
+
+at::Tensor Weight::frozen_values() const {
+  return is_frozen_ && !quantization_ && !fetch_ ? values_ : at::Tensor();
 }
 
 void Weight::quantize(std::shared_ptr<const Quantization> quantization, const at::Tensor& packed) {
@@ -218,7 +220,7 @@ void Weight::split_inputs(const TensorGroup& group) {
   group->note_partial_gradient(lora_b_);
 }
 
-at::Tensor Weight::fetch_with(std::function<void()> fetch) {
+at::Tensor Weight::fetch_with(Fetch fetch) {
   expect_unquantized("be gathered");
   fetch_ = std::move(fetch);
   return values_;

@@ -31,6 +31,7 @@
 #include "train/saving/run_storage.h"
 #include "train/setup/algorithm_checks.h"
 #include "train/setup/layout_checks.h"
+#include "train/step/placement.h"
 
 namespace tactus::detail {
 namespace {
@@ -111,18 +112,14 @@ class Assembler {
 
   /// The settings, the data, the model and its algorithms.
   TrainerSetup setup(const AssembledData& data) const {
-    TrainerSetup setup = settings_with(data);
-    const Prompts prompts = recipe_.task().prompts(pretrained_);
-    at::manual_seed(setup.run.seed);
-    setup.model =
-        recipe_.task().build({context(data.train), pretrained_, start_.checkpoint, start_.resumed,
-                              data.labels, prompts, setup.distributed.shards_model()});
-    setup.algorithms = entries<AlgorithmBlueprint>(
-        "algorithms",
-        {context(data.train), std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
-                                              prompts, preprocessing(), data.train)});
-    check_algorithms(setup);
-    return setup;
+    if (recipe_.settings.distributed.shards_model()) return setup_with(data, /*defers=*/true);
+    // A plugin's model may read or change its matrices as it is built, and so need them at once.
+    try {
+      TrainerSetup setup = setup_with(data, /*defers=*/true);
+      if (can_be_placed(*setup.model)) return setup;
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): any other cause will recur
+    }
+    return setup_with(data, /*defers=*/false);
   }
 
   TrainerSetup settings_with(const AssembledData& data) const {
@@ -151,6 +148,25 @@ class Assembler {
   }
 
  private:
+  TrainerSetup setup_with(const AssembledData& data, bool defers) const {
+    TrainerSetup setup = settings_with(data);
+    const Prompts prompts = recipe_.task().prompts(pretrained_);
+    at::manual_seed(setup.run.seed);
+    setup.model = recipe_.task().build({context(data.train), pretrained_, start_.checkpoint,
+                                        start_.resumed, data.labels, prompts, defers});
+    const auto lazy_teacher = std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
+                                              prompts, preprocessing(), data.train);
+    const auto teacher = [lazy_teacher](const ModelSource& source) {
+      std::shared_ptr<Model> model = lazy_teacher(source);
+      place_whole(*model, {}, c10::kCPU);
+      return model;
+    };
+    setup.algorithms =
+        entries<AlgorithmBlueprint>("algorithms", {context(data.train), teacher, lazy_teacher});
+    check_algorithms(setup);
+    return setup;
+  }
+
   BuildContext context(std::shared_ptr<const Dataset> train_data) const {
     return {[this] { return tokenizer(); }, std::move(train_data)};
   }

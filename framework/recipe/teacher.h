@@ -5,7 +5,7 @@
 namespace tactus::detail {
 
 /// The model at `source`, as one of the student's task. The rows of its head follow `labels`.
-/// `data` is what it will read, or null.
+/// `data` is what it will read, or null. Its matrices are lazy.
 std::shared_ptr<Model> build_teacher(const Recipe& student, const std::vector<std::string>& labels,
                                      const Prompts& prompts,
                                      const std::optional<images::Preprocessing>& preprocessing,

@@ -36,7 +36,8 @@ void add_algorithms(Catalog<Algorithm, AlgorithmBlueprint>& all) {
   all.add<Distillation>("distillation", "Also learns from the predictions of a trained teacher.",
                         [](const DistillationOptions& options, const AlgorithmContext& context) {
                           return std::make_shared<Distillation>(
-                              options, std::bind_front(context.build_teacher, options.teacher));
+                              options,
+                              std::bind_front(context.build_lazy_teacher, options.teacher));
                         });
   all.add<LowPrecisionLayerNorm>("low_precision_layernorm",
                                  "Keeps LayerNorm's results in bf16 or fp16.");

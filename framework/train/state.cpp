@@ -23,8 +23,16 @@ Strategy State::strategy() const { return data_.strategy; }
 bool State::is_model_sharded() const {
   return data_.mesh.tensor->size() > 1 || data_.strategy == Strategy::ZeroStage3;
 }
-const Model& State::model() const { return *data_.model; }
-Model& State::model() { return *data_.model; }
+const Model& State::model() const {
+  data_.model_state.load_if_allowed(*data_.model);
+  return *data_.model;
+}
+Model& State::model() {
+  data_.model_state.load_if_allowed(*data_.model);
+  return *data_.model;
+}
+const Model& State::lazy_model() const { return *data_.model; }
+Model& State::lazy_model() { return *data_.model; }
 const Optimizer& State::optimizer() const { return *data_.optimizer; }
 const Gradients& State::gradients() const { return data_.model_state.gradients(); }
 Gradients& State::gradients() { return data_.model_state.gradients(); }

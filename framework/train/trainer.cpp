@@ -12,6 +12,7 @@
 #include "train/run.h"
 #include "train/setup/batching.h"
 #include "train/setup/process_checks.h"
+#include "train/setup/unused_gpu.h"
 #include "train/step/placement.h"
 
 namespace tactus {
@@ -27,18 +28,25 @@ void tell_other_processes(detail::World& world) {
   }
 }
 
+// Whoever links a program of their own to a build without CUDA has chosen the CPU.
+detail::OnUnusedGpu response_to_unused_gpu(const TrainerSetup& setup, bool is_command) {
+  const bool refuses = setup.has_training_data() && (is_command || ops::kBuiltForCuda);
+  return refuses ? detail::OnUnusedGpu::Refuse : detail::OnUnusedGpu::Warn;
+}
+
 std::unique_ptr<detail::Run> make_run(TrainerSetup setup) {
   const bool owns_process = setup.world != nullptr;
   const bool may_use_gpu = setup.run.device != Device::Cpu && ops::gpu_count() > 0;
   const auto give_back = c10::make_scope_exit(
       [owns_process,
-       hosts = detail::ProcessSettings::present(may_use_gpu ? c10::kCUDA : c10::kCPU)] {
+       hosts = detail::ProcessSettings::present(may_use_gpu ? ops::gpu_at(0).type() : c10::kCPU)] {
         if (!owns_process) hosts.apply();
       });
   if (!setup.world) setup.world = std::make_shared<detail::World>(detail::World::Stay::UntilExit);
   const std::shared_ptr<detail::World> world = setup.world;
   world->join(std::chrono::nanoseconds(validated(setup.distributed).timeout.count()));
   try {
+    detail::check_for_unused_gpu(setup.run.device, response_to_unused_gpu(setup, owns_process));
     return std::make_unique<detail::Run>(std::move(setup), owns_process);
   } catch (...) {
     tell_other_processes(*world);
@@ -106,7 +114,11 @@ FitResult fit_for(detail::Run& run, std::optional<Time> duration) {
 Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
   detail::Run& run = *run_;
   guarded(run, [&] {
+    if (!run.context.setup.distributed.shards_model()) {
+      run.context.data.model_state.allow_loading_on_demand();
+    }
     run.context.emit(Event::INIT);
+    if (const auto& prepare = run.context.setup.recipe.before_placement) prepare(run.context.state);
     detail::place_model(run.context);
     if (run.context.setup.has_training_data()) run.stepper.attach_optimizer();
 

@@ -13,18 +13,24 @@ namespace {
 struct LazyContents {
   std::vector<std::int64_t> shape;
   RowReader read;
+  /// The tensor in 16 bits that this one is in fp32, if any.
+  at::Tensor narrow;
 };
 
 void delete_contents(void* contents) { delete static_cast<LazyContents*>(contents); }
 
-const LazyContents* contents_of(const at::Tensor& tensor) {
+LazyContents* contents_of(const at::Tensor& tensor) {
   if (!tensor.is_meta()) return nullptr;
-  const auto* const contents =
-      tensor.storage().data_ptr().cast_context<LazyContents>(&delete_contents);
+  auto* const contents = tensor.storage().data_ptr().cast_context<LazyContents>(&delete_contents);
   // A view shares the storage, but its rows are others.
   const bool is_itself =
       contents != nullptr && tensor.sizes().equals(contents->shape) && tensor.is_contiguous();
   return is_itself ? contents : nullptr;
+}
+
+at::Tensor narrowest(const at::Tensor& tensor) {
+  const LazyContents* const contents = contents_of(tensor);
+  return contents != nullptr && contents->narrow.defined() ? contents->narrow : tensor.detach();
 }
 
 }  // namespace
@@ -57,10 +63,29 @@ TensorMap materialized(TensorMap tensors) {
 }
 
 at::Tensor lazily_as(const at::Tensor& tensor, at::ScalarType type) {
-  return lazy_tensor(tensor.sizes(), type,
-                     [source = tensor.detach(), type](std::int64_t first, std::int64_t count) {
-                       return rows_of(source, first, count).to(at::kCPU, type);
-                     });
+  const at::Tensor source = narrowest(tensor);
+  at::Tensor lazy =
+      lazy_tensor(tensor.sizes(), type, [source, type](std::int64_t first, std::int64_t count) {
+        return rows_of(source, first, count).to(at::kCPU, type);
+      });
+  LazyContents* const contents = contents_of(lazy);
+  if (contents != nullptr && type == at::kFloat && source.element_size() == 2) {
+    contents->narrow = source;
+  }
+  return lazy;
+}
+
+bool is_exact_in(const at::Tensor& tensor, at::ScalarType type) {
+  const at::Tensor source = narrowest(tensor);
+  if (source.scalar_type() == type) return true;
+  bool is_exact = true;
+  const auto check = [&](std::int64_t /*first*/, const at::Tensor& rows) {
+    is_exact = is_exact && rows.to(type).to(rows.scalar_type()).equal(rows);
+  };
+  // A row is usually enough to say no.
+  for_each_piece(source, 0, 1, check);
+  if (is_exact) for_each_piece(source, check);
+  return is_exact;
 }
 
 void for_each_piece(const at::Tensor& tensor, const PieceVisitor& visit) {

@@ -26,6 +26,8 @@ at::Tensor materialized(const at::Tensor& tensor);
 TensorMap materialized(TensorMap tensors);
 /// Lazy, whatever `tensor` is.
 at::Tensor lazily_as(const at::Tensor& tensor, at::ScalarType type);
+/// Whether every value would stay as it is in that type. It reads them only if it must.
+bool is_exact_in(const at::Tensor& tensor, at::ScalarType type);
 
 using PieceVisitor = std::function<void(std::int64_t first_row, const at::Tensor& rows)>;
 /// Visits a few megabytes at a time, in order.

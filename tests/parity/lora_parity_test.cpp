@@ -5,6 +5,7 @@
 #include "tactus/algorithms/lora.h"
 #include "tactus/recipes/standard_registry.h"
 #include "tactus/weights/safetensors.h"
+#include "train/step/placement.h"
 
 namespace tactus::test {
 namespace {
@@ -17,7 +18,9 @@ std::shared_ptr<Model> model_from(const fs::path& from, const std::string& task,
   const Registry registry = standard_registry();
   const std::string text = std::format("model = {{type = '{}', from = '{}'}}", task, from.string());
   const auto recipe = detail::Recipe::for_prediction(detail::parse_toml(text, "test"), registry);
-  return detail::assemble_for_prediction(recipe, checkpoint).model;
+  std::shared_ptr<Model> model = detail::assemble_for_prediction(recipe, checkpoint).model;
+  detail::place_whole(*model, {}, c10::kCPU);
+  return model;
 }
 
 void check_first_logits(Trainer& trainer, const TensorMap& golden) {

@@ -62,7 +62,7 @@ TEST_CASE_METHOD(SplitProject, "model-parallel parts give the unsplit weights an
     CHECK(merged.at(key).equal(tensor));
   }
 
-  CHECK(identical(Assembled().setup.model->weights(), weights));
+  CHECK(identical(Assembled().weights(), weights));
   REQUIRE(run_tactus({"convert", "split", "out"}).status == 0);
   CHECK(identical(read_safetensors("out/model.safetensors"), weights));
 }
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(SplitProject, "a recipe may take a part of a split model, or en
     use("llama-zero-2");
     std::erase_if(weights,
                   [](const auto& each) { return each.first.starts_with("model.layers.1"); });
-    CHECK(identical(Assembled({"model.num_hidden_layers=1"}).setup.model->weights(), weights));
+    CHECK(identical(Assembled({"model.num_hidden_layers=1"}).weights(), weights));
   }
   SECTION("twice the positions, which two copies would add up to") {
     use("bert-fp16");

@@ -6,6 +6,7 @@
 #include "recipe/assembly.h"
 #include "support/program.h"
 #include "tactus/recipes/standard_registry.h"
+#include "weights/lazy_tensor.h"
 
 namespace tactus::test {
 
@@ -14,6 +15,9 @@ struct Assembled {
   explicit Assembled(const Strings& assignments = {})
       : recipe({"recipe.toml", assignments}, registry),
         setup(detail::assemble_for_training(recipe, registry)) {}
+
+  /// The model's, which no Trainer has placed.
+  TensorMap weights() const { return detail::materialized(setup.model->weights()); }
 
   Registry registry = standard_registry();
   detail::Recipe recipe;

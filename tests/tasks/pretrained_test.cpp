@@ -18,9 +18,7 @@ train.max_duration = "2ba"
 )");
   }
 
-  static TensorMap loaded(const Strings& settings = {}) {
-    return Assembled(settings).setup.model->weights();
-  }
+  static TensorMap loaded(const Strings& settings = {}) { return Assembled(settings).weights(); }
   static std::string error_with(const Strings& settings = {}) {
     return input_error_of([&] { loaded(settings); });
   }
@@ -49,7 +47,7 @@ TEST_CASE_METHOD(PretrainedProject, "model.from takes each format, with its conf
                                           {"composer/rank0.pt", "composer/rank0.pt"}}));
   write("train.txt", "a b\nb c\n\nc a\nb a\n");
   const Assembled built({"model.type=bert_pretraining", "model.from=" + foreign(source).string()});
-  CHECK(identical(built.setup.model->weights(), cast(weights_of(foreign(expected)), at::kFloat)));
+  CHECK(identical(built.weights(), cast(weights_of(foreign(expected)), at::kFloat)));
   // Only the tokenizer.json of the shards says that it is cased.
   CHECK(built.setup.model->tokenizer()->encode("A b")[0] == (source == "sharded" ? 1 : 5));
 }

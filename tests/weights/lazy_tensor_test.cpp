@@ -25,6 +25,23 @@ TEST_CASE("a lazy tensor reads only the rows that are wanted, a piece at a time"
   CHECK(most < 1500);
 }
 
+TEST_CASE("a lazy tensor that was widened is known to narrow exactly, without reading it") {
+  const at::Tensor values = at::randn({4, 4}).to(at::kBFloat16);
+  int reads = 0;
+  const at::Tensor stored =
+      lazy_tensor(values.sizes(), at::kBFloat16, [&](std::int64_t first, std::int64_t count) {
+        ++reads;
+        return values.narrow(0, first, count);
+      });
+  CHECK(is_exact_in(lazily_as(stored, at::kFloat), at::kBFloat16));
+  CHECK(reads == 0);
+
+  const at::Tensor wide = values.to(at::kFloat);
+  CHECK(is_exact_in(wide, at::kBFloat16));
+  wide[3][3] = 0.1;
+  CHECK_FALSE(is_exact_in(lazily_as(wide, at::kFloat), at::kBFloat16));
+}
+
 TEST_CASE("a view of a lazy tensor is not taken for the tensor") {
   const at::Tensor lazy = lazily_as(at::randn({4, 4}), at::kFloat);
   CHECK(is_lazy(lazy.detach()));

@@ -4,6 +4,7 @@
 
 #include "core/json.h"
 #include "interop/trainer/peft_adapter.h"
+#include "nn/frozen_weights.h"
 #include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
@@ -167,8 +168,7 @@ void TaskModel::split(const nn::TensorGroup& group) {
   }
 }
 
-std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(
-    const std::function<void(std::size_t)>& fetch) {
+std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(const Fetch& fetch) {
   is_sharded_ = true;
   backbone_->expect_collectives();
   std::vector<std::vector<at::Tensor>> matrices;
@@ -183,6 +183,8 @@ std::vector<std::vector<at::Tensor>> TaskModel::fetch_blocks_with(
   }
   return matrices;
 }
+
+std::vector<detail::MatrixStack> TaskModel::frozen_stacks() { return nn::frozen_stacks_of(*this); }
 
 at::Tensor TaskModel::on_device(const at::Tensor& on_host) const {
   return ops::upload(on_host,

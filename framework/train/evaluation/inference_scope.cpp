@@ -24,7 +24,9 @@ InferenceScope::InferenceScope(StateData& data)
     : data_(data),
       eval_mode_(*data.model),
       taps_(std::exchange(data.model->taps(), {})),
-      passes_(data.parallelism(), Parallelism::Passes::Forward) {}
+      passes_(data.parallelism(), Parallelism::Passes::Forward) {
+  data.model_state.load_if_allowed(*data.model);
+}
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 InferenceScope::~InferenceScope() { data_.model->taps() = std::move(taps_); }

@@ -18,7 +18,12 @@ class ModelState {
   void place(std::shared_ptr<Parallelism> parallelism, Gradients gradients) {
     parallelism_ = std::move(parallelism);
     gradients_ = std::move(gradients);
+    loads_on_demand_ = false;
   }
+
+  /// Until the model is placed, load_if_allowed() gives lazy weights their values, on the host.
+  void allow_loading_on_demand() { loads_on_demand_ = true; }
+  void load_if_allowed(const Model& model) const;
 
   const Gradients& gradients() const { return gradients_; }
   Gradients& gradients() { return gradients_; }
@@ -38,6 +43,7 @@ class ModelState {
   std::shared_ptr<Parallelism> parallelism_ = std::make_shared<Parallelism>();
   Gradients gradients_{TensorMap()};
   TensorMap averages_;
+  bool loads_on_demand_ = false;
   std::set<std::shared_ptr<torch::nn::Module>> held_in_eval_mode_;
 };
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "distributed/full_sharding.h"
@@ -26,9 +29,13 @@ std::vector<NamedParameter> in_order_of_use(const Model& model, const TensorMap&
 }
 
 // On the meta device such a change is no error, and is lost.
+bool has_lost_change(const at::Tensor& weight) {
+  return weight.is_meta() && (!is_lazy(weight) || weight._version() > 0);
+}
+
 void check_untouched(const TensorMap& parameters) {
   for (const auto& [name, parameter] : parameters) {
-    if (!parameter.is_meta() || (is_lazy(parameter) && parameter._version() == 0)) continue;
+    if (!has_lost_change(parameter)) continue;
     throw InputError(std::format(
         "{} was changed before it had any memory, which a sharded model gets after INIT; change "
         "this process's part at BEFORE_LOAD",
@@ -36,31 +43,100 @@ void check_untouched(const TensorMap& parameters) {
   }
 }
 
+/// Gives parameters this process's part of their values, on a device. What is lazy goes there a
+/// few rows at a time.
+class WeightMover {
+ public:
+  WeightMover(const TensorMap& parameters, const Partition& partition, c10::Device device)
+      : partition_(partition), device_(device) {
+    for (const auto& [name, parameter] : parameters) names_[parameter.unsafeGetTensorImpl()] = name;
+  }
+
+  void move(const at::Tensor& parameter, at::ScalarType type) const {
+    const std::string& name = name_of(parameter);
+    if (is_lazy(parameter) || partition_.divides(name)) {
+      fill(parameter,
+           at::empty(partition_.shape_of(name, parameter), at::device(device_).dtype(type)));
+    } else if (parameter.scalar_type() != type) {
+      parameter.set_data(parameter.detach().to(device_, type));
+    }
+  }
+
+  void move(const MatrixStack& stack, at::ScalarType type) const {
+    const std::size_t outputs = stack.is_transposed ? 1 : 0;
+    Shape rows;
+    std::int64_t width = 0;
+    for (const at::Tensor& parameter : stack.parameters) {
+      const Shape shape = partition_.shape_of(name_of(parameter), parameter);
+      rows.push_back(shape[outputs]);
+      width = shape[1 - outputs];
+    }
+    const std::vector<at::Tensor> blocks =
+        at::empty({c10::sum_integers(rows), width}, at::device(device_).dtype(type))
+            .split_with_sizes(rows);
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      fill(stack.parameters[i], stack.is_transposed ? blocks[i].t() : blocks[i]);
+    }
+  }
+
+  const std::string& name_of(const at::Tensor& parameter) const {
+    return names_.at(parameter.unsafeGetTensorImpl());
+  }
+
+ private:
+  void fill(const at::Tensor& parameter, const at::Tensor& part) const {
+    partition_.copy_into(name_of(parameter), part, parameter);
+    replace_data(parameter, part);
+  }
+
+  std::map<const void*, std::string> names_;
+  const Partition& partition_;
+  c10::Device device_;
+};
+
+using TypeChoice = std::function<at::ScalarType(const std::string&, const at::Tensor&)>;
+
+// It leaves those that Module::to() can move.
+void move_parameters(const TensorMap& parameters, const Partition& partition,
+                     const std::vector<MatrixStack>& stacks, c10::Device device,
+                     const TypeChoice& type_of) {
+  const WeightMover mover(parameters, partition, device);
+  std::set<const void*> stacked;
+  for (const MatrixStack& stack : stacks) {
+    mover.move(stack, type_of(mover.name_of(stack.parameters[0]), stack.parameters[0]));
+    for (const at::Tensor& each : stack.parameters) stacked.insert(each.unsafeGetTensorImpl());
+  }
+  for (const auto& [name, parameter] : parameters) {
+    if (!stacked.contains(parameter.unsafeGetTensorImpl())) {
+      mover.move(parameter, type_of(name, parameter));
+    }
+  }
+}
+
 class Placer {
  public:
   explicit Placer(RunContext& run)
       : data_(run.data),
+        run_options_(run.setup.run),
         options_(run.setup.distributed),
         shardable_(dynamic_cast<Shardable*>(data_.model.get())),
         parameters_(data_.model->unique_parameters()),
+        without_base_(without_base(*data_.model, parameters_)),
         bucket_bytes_(static_cast<std::int64_t>(options_.bucket_mib * (1 << 20))) {
     check_untouched(parameters_);
     const auto tensor_parallel = std::make_shared<TensorParallel>(data_.mesh);
     if (tensor_parallel->size() > 1) shardable_->split(tensor_parallel);
     parts_ = {data_.mesh, tensor_parallel, tensor_parallel->partition_of(parameters_)};
     if (run.setup.has_training_data()) {
-      parts_.trained = in_order_of_use(*data_.model, without_base(*data_.model, parameters_));
+      parts_.trained = in_order_of_use(*data_.model, without_base_);
     }
   }
 
   std::shared_ptr<Parallelism> place() {
     const bool shares_data = data_.mesh.data->size() > 1;
     if (shares_data && options_.zero_stage == 3) return shard_fully();
-    for (const auto& [name, parameter] : parameters_) {
-      if (is_lazy(parameter) || parts_.partition.divides(name)) {
-        replace_data(parameter, parts_.partition.part_of(name, parameter, data_.device));
-      }
-    }
+    move_parameters(parameters_, parts_.partition, stacks(), data_.device,
+                    std::bind_front(&Placer::type_of, this));
     move_the_rest();
     if (!shares_data || parts_.trained.empty()) return std::make_shared<Parallelism>(parts_);
     const Sharing sharing =
@@ -73,8 +149,31 @@ class Placer {
   }
 
  private:
+  // Trained matrices in bf16 are multiplied as they are held, so they too gain by being adjacent.
+  std::vector<MatrixStack> stacks() const {
+    if (shardable_ == nullptr) return {};
+    constexpr std::int64_t kAlignedWidth = 8;
+    std::vector<MatrixStack> all = shardable_->frozen_stacks();
+    std::int64_t previous_width = 0;
+    for (const auto& [name, matrix] : parts_.trained) {
+      if (matrix.dim() != 2 || !matrix.requires_grad() || type_of(name, matrix) != at::kBFloat16) {
+        continue;
+      }
+      const std::int64_t width = parts_.partition.shape_of(name, matrix)[1];
+      if (width == 0 || width % kAlignedWidth != 0) continue;
+      if (std::exchange(previous_width, width) != width) all.emplace_back();
+      all.back().parameters.push_back(matrix);
+    }
+    return all;
+  }
+
+  at::ScalarType type_of(const std::string& name, const at::Tensor& parameter) const {
+    return without_base_.contains(name) ? held_type(run_options_, parameter)
+                                        : parameter.scalar_type();
+  }
+
   void move_the_rest() const {
-    if (data_.device.is_cuda()) data_.model->to(data_.device);
+    if (!data_.device.is_cpu()) data_.model->to(data_.device);
   }
 
   FullSharding::Units units_of(const std::vector<std::vector<at::Tensor>>& blocks) const {
@@ -95,19 +194,22 @@ class Placer {
     // The model may outlive its Trainer.
     const auto link = std::make_shared<std::weak_ptr<FullSharding>>();
     const FullSharding::Units units =
-        units_of(shardable_->fetch_blocks_with([link](std::size_t block) {
+        units_of(shardable_->fetch_blocks_with([link](std::size_t block, const at::Tensor& matrix) {
           const std::shared_ptr<FullSharding> sharding = link->lock();
           if (!sharding) throw Error("a sharded model cannot run without its Trainer");
-          sharding->fetch(block);
+          return sharding->fetch(block, matrix);
         }));
 
     TensorMap wholes;
     for (const auto& [name, parameter] : parameters_) {
+      const at::ScalarType type = type_of(name, parameter);
       wholes[name] = parameter.tensor_data();
+      if (type != parameter.scalar_type()) wholes[name] = lazily_as(wholes[name], type);
       replace_data(parameter, at::empty(parts_.partition.shape_of(name, parameter),
-                                        parameter.options().device(at::kMeta)));
+                                        at::device(at::kMeta).dtype(type)));
     }
-    const auto sharding = std::make_shared<FullSharding>(parts_, units, bucket_bytes_);
+    const auto sharding =
+        std::make_shared<FullSharding>(parts_, units, bucket_bytes_, data_.precision);
     *link = sharding;
     for (const auto& [name, parameter] : parameters_) {
       replace_data(parameter, sharding->weights().part_of(name, std::exchange(wholes[name], {}),
@@ -118,23 +220,27 @@ class Placer {
   }
 
   StateData& data_;
+  const RunOptions& run_options_;
   const DistributedOptions& options_;
   /// Not null where the layout needs it.
   Shardable* shardable_;
-  TensorMap parameters_;
+  TensorMap parameters_, without_base_;
   std::int64_t bucket_bytes_;
   Parallelism::Parts parts_;
 };
 
-void make_processes_alike(RunContext& run) {
-  const StateData& data = run.data;
-  check_processes_match(run);
-  // Each process reads an adapter's base itself, and their checksums agree. It also reads or draws
-  // its own part of what is lazy.
+// Each process reads an adapter's base itself, and their checksums agree. Of a sharded model, it
+// also reads or draws its own part of what is lazy.
+void copy_weights_from_first(const StateData& data) {
   TensorMap weights = without_base(*data.model, data.model->weights());
   std::erase_if(weights, [](const auto& entry) { return is_lazy(entry.second); });
   copy_from_first(*data.group, weights, data.device);
-  if (!data.mesh.data->is_first()) restore_generators(run, {});
+}
+
+void make_processes_alike(RunContext& run) {
+  check_processes_match(run);
+  if (run.setup.distributed.shards_model()) copy_weights_from_first(run.data);
+  if (!run.data.mesh.data->is_first()) restore_generators(run, {});
 }
 
 }  // namespace
@@ -146,6 +252,24 @@ void copy_from_first(ProcessGroup& group, const TensorMap& tensors, c10::Device 
     group.broadcast(packed, 0)();
     tensor.detach().copy_(packed);
   }
+}
+
+at::ScalarType held_type(const RunOptions& run, const at::Tensor& parameter) {
+  const bool narrows = run.weight_precision == WeightPrecision::Bf16 && parameter.dim() >= 2 &&
+                       parameter.scalar_type() == at::kFloat;
+  return narrows ? at::kBFloat16 : parameter.scalar_type();
+}
+
+bool can_be_placed(const Model& model) {
+  return std::ranges::none_of(model.parameters(), has_lost_change) &&
+         std::ranges::none_of(model.buffers(), &at::Tensor::is_meta);
+}
+
+void place_whole(Model& model, const std::vector<MatrixStack>& stacks, c10::Device device) {
+  move_parameters(
+      model.unique_parameters(), Partition(), stacks, device,
+      [](const std::string& /*name*/, const at::Tensor& each) { return each.scalar_type(); });
+  if (!device.is_cpu()) model.to(device);
 }
 
 void place_model(RunContext& run) {
@@ -162,6 +286,7 @@ void place_model(RunContext& run) {
     return;
   }
   const std::shared_ptr<Parallelism> parallelism = Placer(run).place();
+  if (!run.setup.distributed.shards_model()) copy_weights_from_first(data);
   const auto sum = [group = data.mesh.data](const at::Tensor& squares) {
     group->sum(squares, ProcessGroup::kEveryone)();
   };

@@ -23,6 +23,7 @@ class Lora final : public ModelChange {
 
   void check(const Model& model) const override;
   void change(Model& model) const override;
+  void apply(Event event, State& state, Control& control) override;
   std::vector<std::string> claims() const override;
 
  private:

@@ -60,7 +60,7 @@ struct ModelContext : BuildContext {
   LabelNames labels;
   /// Those that the data has been given.
   Prompts prompts;
-  /// The model is to be sharded, so its matrices need no memory yet.
+  /// A Trainer will place the model, so its matrices need no memory yet.
   bool defers_weights = false;
 };
 
@@ -69,6 +69,8 @@ struct AlgorithmContext : BuildContext {
   /// Builds another, trained model of the recipe's task and classes. It can be kept and called
   /// for as long as the recipe lives.
   std::function<std::shared_ptr<Model>(const detail::ModelSource&)> build_teacher;
+  /// The same, but its matrices have no memory until it is placed.
+  std::function<std::shared_ptr<Model>(const detail::ModelSource&)> build_lazy_teacher;
 };
 
 }  // namespace tactus

@@ -22,7 +22,7 @@ struct Initializer {
   /// The weights will all be overwritten, so none is drawn.
   bool is_skipped = false;
   /// The weights get no memory until a Trainer places them, so that each process makes only its
-  /// own part.
+  /// own part, on its device and in its type.
   bool is_deferred = false;
   /// Each value is addressed from it by its place. By default it comes from LibTorch's generator.
   std::optional<RandomKey> key;

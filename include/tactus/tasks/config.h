@@ -39,7 +39,7 @@ struct Config {
   bool is_for_prediction = false;
   /// A checkpoint will be loaded over the weights, so what `from` lacks is of no interest.
   bool is_loaded_over = false;
-  /// The model is to be sharded, so its matrices get no memory until a Trainer places them.
+  /// Its matrices get no memory until a Trainer places them, on its device and in its type.
   bool defers_weights = false;
   nn::PositionInit position_init = nn::PositionInit::Normal;
   /// For a run that was begun before the unknown keys of a config.json were refused.

@@ -38,6 +38,7 @@ class TaskModel : public Model,
                   public SupportsGatedLinearUnits,
                   public SupportsLora,
                   public SupportsLowPrecisionLayerNorm,
+                  public SupportsRecomputation,
                   public detail::Shardable,
                   public detail::KnowsWholeWeights {
  public:
@@ -55,6 +56,7 @@ class TaskModel : public Model,
   void use_alibi() override;
   void use_gated_linear_units() override;
   void use_low_precision_layernorm() override;
+  bool use_recomputation() override { return backbone_->recompute_blocks(); }
   void check_adapter(const LoraSettings& settings) const override;
   void add_adapter(const LoraSettings& settings) override;
   const detail::Adapter* adapter() const override { return adapter_.get(); }
@@ -62,8 +64,8 @@ class TaskModel : public Model,
   void check_split(std::int64_t processes) const override { backbone_->check_split(processes); }
   void split(const nn::TensorGroup& group) override;
   bool has_blocks() const override { return !backbone_->blocks().empty(); }
-  std::vector<std::vector<at::Tensor>> fetch_blocks_with(
-      const std::function<void(std::size_t)>& fetch) override;
+  std::vector<std::vector<at::Tensor>> fetch_blocks_with(const Fetch& fetch) override;
+  std::vector<detail::MatrixStack> frozen_stacks() override;
   bool is_sharded() const override { return is_sharded_; }
 
   /// What its labels are called, in order: its classes, or the numbers that it predicts.

@@ -29,6 +29,8 @@ class Algorithm : public Component {
   virtual void check(const Model& /*model*/) const {}
   /// What it must have to itself, such as "the sequence length". Two that claim the same conflict.
   virtual std::vector<std::string> claims() const { return {}; }
+  /// After INIT, any other model that it runs on each microbatch. `tactus check` counts its memory.
+  virtual const Model* teacher() const { return nullptr; }
 };
 
 /// An algorithm that changes the model once, before the optimizer or a checkpoint meets it.
@@ -38,7 +40,9 @@ class ModelChange : public Algorithm {
   virtual void change(Model& model) const = 0;
 
   bool matches(Event event, const State& /*state*/) const final { return event == Event::INIT; }
-  void apply(Event /*event*/, State& state, Control& /*control*/) final { change(state.model()); }
+  void apply(Event /*event*/, State& state, Control& /*control*/) override {
+    change(state.model());
+  }
 };
 
 /// An algorithm that only shapes batches.

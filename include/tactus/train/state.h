@@ -81,8 +81,12 @@ class State {
   /// tensor parallelism. Every process must then make the same predictions.
   bool is_model_sharded() const;
 
+  /// At INIT, this first reads a recipe's whole model into the host's memory, unless it is sharded.
   const Model& model() const;
   Model& model();
+  /// The same without that, so at INIT its matrices may have shapes and no values.
+  const Model& lazy_model() const;
+  Model& lazy_model();
   /// Of the whole model.
   std::int64_t parameter_count() const;
   /// The L2 norm of whole tensors, given by name as the model has its parameters. If the model is

@@ -48,9 +48,14 @@ struct RecipeRecord {
   /// The Trainer is only made to see whether it can be, so it neither creates nor locks run.dir,
   /// and fit() only rehearses a batch.
   bool check_only = false;
+  /// With that, it is asked after INIT whether the model may be given memory. If not, the Trainer
+  /// cannot run it.
+  std::function<bool(const Model&)> may_allocate;
   /// The Trainer only scores a checkpoint of the run in this folder, which it does not lock. Its
   /// callbacks see that folder, and the checkpoint's clock.
   std::optional<std::filesystem::path> scored_run;
+  /// Called after INIT, while a recipe's matrices have no memory yet.
+  std::function<void(State&)> before_placement;
   /// The run folder has just been filled from any run.remote.
   bool is_fetched = false;
 };
