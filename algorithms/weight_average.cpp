@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "ops/autocast.h"
 #include "tactus/core/log.h"
 #include "tactus/train/model.h"
 #include "tactus/train/saved_state.h"
@@ -43,11 +44,12 @@ void WeightAverage::update(State& state) {
   if (averages.empty()) count_ = 0;
   const double share = share_of_next(state.progress(), count_, latest_);
   const Model& model = state.model();
+  // In fp32, since bf16 would round a small share of a change away.
   for (const auto& [name, parameter] : without_base(model, model.unique_parameters())) {
     if (at::Tensor& average = averages[name]; average.defined()) {
-      average.lerp_(parameter.detach(), share);
+      average = ops::widened(average).lerp_(ops::widened(parameter.detach()), share);
     } else {
-      average = parameter.detach().clone();
+      average = ops::widened(parameter.detach()).clone();
     }
   }
   // The averaged weights need statistics that go with them, such as BatchNorm's.

@@ -32,8 +32,10 @@ namespace {
 void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& data, World& world) {
   const State& state = trainer.state();
   constexpr std::array kPrecisions = {"fp32", "bf16", "fp16"};
-  log::info("Tactus {} in {} on {}", version(),
+  const bool has_narrow_weights = recipe.settings.run.weight_precision == WeightPrecision::Bf16;
+  log::info("Tactus {} in {}{} on {}", version(),
             kPrecisions.at(static_cast<std::size_t>(state.precision())),
+            has_narrow_weights ? ", weights too," : "",
             describe_hardware(state.device(), recipe.settings.run.kernels));
   if (!recipe.gives("run.precision") &&
       fastest_precision(state.device(), recipe.settings.run.kernels) != state.precision()) {
@@ -174,7 +176,8 @@ int train_in_processes(int count, const RecipeSource& source, const Registry& re
   // Mistakes are reported once, here. Each process gives the warnings.
   log::set_level(log::Level::Error);
   const bool on_gpus = uses_gpus(Recipe(source, registry).settings.run.device);
-  if (on_gpus && count > ops::gpu_count()) {
+  // In the tests, each process emulates a GPU of its own.
+  if (on_gpus && ops::gpu_at(0).is_cuda() && count > ops::gpu_count()) {
     throw InputError(std::format("--nproc is {}, but there are {} GPUs", count, ops::gpu_count()));
   }
   std::vector<std::string> arguments = plugin_flags(registry);

@@ -88,11 +88,13 @@ at::Tensor Patches::forward(const Batch& batch, Pass& pass) const {
       pixels.unfold(2, patch, patch).unfold(3, patch, patch).permute({0, 2, 3, 4, 5, 1});
   const at::Tensor projected = ops::linear(patches.reshape({samples * rows * columns, -1}),
                                            projection_.permute({0, 2, 3, 1}).flatten(1), bias_);
+  const at::Tensor class_token = ops::widened(class_token_);
   const at::Tensor tokens =
-      at::cat({class_token_.expand({samples, 1, width()}),
-               projected.view({samples, rows * columns, width()}).to(class_token_.scalar_type())},
+      at::cat({class_token.expand({samples, 1, width()}),
+               projected.view({samples, rows * columns, width()}).to(class_token.scalar_type())},
               1);
-  const at::Tensor placed = (tokens + resized_positions(positions_, rows, columns)).flatten(0, 1);
+  const at::Tensor placed =
+      (tokens + resized_positions(ops::widened(positions_), rows, columns)).flatten(0, 1);
   return pass.observe(scope_.name(),
                       ops::dropout(placed, pass.next_dropout(scope_.module(), options_.dropout)));
 }

@@ -96,9 +96,9 @@ bool is_of_saved_table(const std::string& key, const Comparison& keys) {
 bool is_decisive(const std::string& key) {
   return matches_any(
       {"model.*", "optimizer.*", "scheduler.*", "algorithms*", "loss_scaler.*", "recovery.*",
-       "run.seed", "run.precision", "train.max_duration", "train.batch_size", "train.shuffle",
-       "train.drop_last", "train.bucket_by_length", "train.iteration_length",
-       "callbacks.reduce_on_plateau.*"},
+       "run.seed", "run.precision", "run.weight_precision", "train.max_duration",
+       "train.batch_size", "train.shuffle", "train.drop_last", "train.bucket_by_length",
+       "train.iteration_length", "callbacks.reduce_on_plateau.*"},
       key);
 }
 

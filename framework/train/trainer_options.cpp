@@ -43,8 +43,11 @@ void RunOptions::declare(OptionSet& options) {
         if (device == Device::Cuda) detail::uses_gpus(device);
       });
   options.add_choice("precision", precision, {"fp32", "bf16", "fp16", "auto"},
-                     "The dtype of matmuls. Weights and the optimizer stay in fp32. `auto` "
-                     "is bf16 on a GPU or a CPU that has it, and otherwise fp32.");
+                     "The dtype of matmuls. `auto` is bf16 on a GPU or a CPU that has it, and "
+                     "otherwise fp32.");
+  options.add_choice("weight_precision", weight_precision, {"fp32", "bf16"},
+                     "The dtype of the trained matrices and their gradients. `bf16` halves them, "
+                     "rounds updates stochastically, and needs a `precision` of bf16.");
   options.add_choice("kernels", kernels, {"fused", "reference"},
                      "Tactus's own kernels, or their slower references in plain ATen.");
   options.add("tf32", tf32, "Let a GPU round the inputs of fp32 matmuls to 10 bits.");
@@ -93,6 +96,12 @@ void RunOptions::declare(OptionSet& options) {
       .at_most(2)
       .formerly([this] { defaults = 1; })
       .by_default("the edition that the run began with, or the newest");
+  options.review({"weight_precision", "precision"}, [this](Review& review) {
+    if (weight_precision == WeightPrecision::Bf16 &&
+        (precision == Precision::Fp32 || precision == Precision::Fp16)) {
+      review.fail("weight_precision", R"(bf16 needs run.precision = "bf16" or "auto")");
+    }
+  });
   options.review({"remote", "dir"}, [this](Review& review) {
     if (remote.empty() || dir.empty() || detail::is_bucket_address(remote)) return;
     if (is_within(remote, dir) || is_within(dir, remote)) {
@@ -118,7 +127,7 @@ void TrainOptions::declare(OptionSet& options) {
   options
       .add("microbatch_size", microbatch_size,
            "Samples in each forward pass of a process. It changes the memory needed, not the "
-           "gradient. `auto` halves the batch until it fits.")
+           "gradient. `auto` halves the batch until it fits, and then recomputes the layers.")
       .at_least(1);
   options
       .add("memory_budget_gib", memory_budget_gib,

@@ -28,7 +28,13 @@ StateData initial_state(const TrainerSetup& setup) {
   World& world = *setup.world;
   world.group()->set_timeout(timeout);
   const c10::Device device = prepare_hardware(setup.run, world);
-  if (device.is_cuda()) world.use_nccl(timeout);
+  if (!device.is_cpu()) world.use_nccl(timeout);
+  if (setup.run.weight_precision == WeightPrecision::Bf16 &&
+      precision_on(device, setup.run) != Precision::Bf16) {
+    throw InputError(
+        R"(run.weight_precision: bf16 needs matmuls in bf16, and run.precision = "auto" is fp32 )"
+        "on this device; name both precisions");
+  }
   const Mesh mesh(world.group(), tensor_group_size(setup));
   const bool is_alone = mesh.world->size() == 1;
 

@@ -23,30 +23,30 @@ namespace {
 
 using nlohmann::json;
 
-// The model has just been given the stored average, if there is one.
-void restore_trained_weights(RunContext& run, const json& saved, const TensorMap& trained,
-                             const LoadOptions& options) {
+// The model has just been given `stored`, which are the averages if there are `trained` weights.
+void restore_trained_weights(RunContext& run, const json& saved, const TensorMap& stored,
+                             const TensorMap& trained, const LoadOptions& options) {
   const TensorMap weights = run.data.model->weights();
+  const Partition& partition = run.data.parallelism().weights();
   const std::string averager = saved.value("averaged_by", "");
   if (options.clock && !averager.empty() && averager == averager_among(run.setup.algorithms)) {
     TensorMap& averages = run.data.model_state.averages();
+    TensorMap rounded;
     for (const auto& [name, weight] : weights) {
-      if (trained.contains(name)) averages[name] = weight.detach().clone();
+      if (!trained.contains(name)) continue;
+      averages[name] = weight.detach().clone();
+      const auto found = stored.find(name);
+      if (found != stored.end() && found->second.element_size() > weight.element_size()) {
+        rounded[name] = averages[name] = averages[name].to(found->second.scalar_type());
+      }
     }
+    partition.load(rounded, stored, options.ignore);
   }
-  run.data.parallelism().weights().load(weights, trained, options.ignore);
+  partition.load(weights, trained, options.ignore);
 }
 
 bool holds_adapter(const std::filesystem::path& checkpoint) {
   return std::filesystem::exists(checkpoint / kAdapterWeightsFile);
-}
-
-// Perhaps lazily. A whole model takes an adapter merged.
-TensorMap read_weights(const Model& model, const std::filesystem::path& checkpoint) {
-  if (const Adapter* const adapter = adapter_of(model)) return adapter->read(model, checkpoint);
-  if (!holds_adapter(checkpoint)) return read_stored_tensors(checkpoint, kWeightsFile);
-  return renamed(interop(checkpoint).open(checkpoint, {})->lazy_weights(), checkpoint,
-                 std::bind_front(&Model::own_name, &model));
 }
 
 // A weight that was not loaded leaves its optimizer state behind too.
@@ -96,6 +96,13 @@ void check_fit(const WeightMismatch& mismatch, const std::filesystem::path& file
       std::format("{} does not fit this run: {}", file.string(), mismatch.describe());
   if (strict) throw InputError(message);
   log::warning("{}", message);
+}
+
+TensorMap read_weights(const Model& model, const std::filesystem::path& checkpoint) {
+  if (const Adapter* const adapter = adapter_of(model)) return adapter->read(model, checkpoint);
+  if (!holds_adapter(checkpoint)) return read_stored_tensors(checkpoint, kWeightsFile);
+  return renamed(interop(checkpoint).open(checkpoint, {})->lazy_weights(), checkpoint,
+                 std::bind_front(&Model::own_name, &model));
 }
 
 json read_saved_state(const std::filesystem::path& checkpoint) {
@@ -150,7 +157,8 @@ LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::pat
   if (!has_all) return result;
 
   TensorMap tensors = read_stored_tensors(checkpoint, kStateTensorsFile);
-  restore_trained_weights(run, saved, tensors_under(tensors, kTrainedPrefix), options);
+  restore_trained_weights(run, saved, stored_weights, tensors_under(tensors, kTrainedPrefix),
+                          options);
   if (options.clock) {
     std::erase_if(tensors,
                   [](const auto& entry) { return entry.first.starts_with(kTrainedPrefix); });

@@ -10,6 +10,9 @@ namespace tactus::detail {
 /// A checkpoint's state.json.
 nlohmann::json read_saved_state(const std::filesystem::path& checkpoint);
 
+/// Under the model's names, and perhaps lazily. A whole model takes an adapter merged.
+TensorMap read_weights(const Model& model, const std::filesystem::path& checkpoint);
+
 /// Loads the parts of a verified checkpoint that `options` asks for. If the weights do not fit,
 /// nothing has been changed when it throws.
 LoadResult restore(RunContext& run, Stepper& stepper, const std::filesystem::path& checkpoint,

@@ -24,6 +24,12 @@ std::optional<LayoutProblem> problem_with_layout(const TrainerSetup& setup) {
     return layout_problem("model",
                           "another Trainer has sharded it; build it anew and load a checkpoint");
   }
+  if (setup.run.weight_precision == WeightPrecision::Bf16 && setup.has_training_data() &&
+      setup.optimizer && !setup.optimizer->can_update_bf16()) {
+    return layout_problem("run.weight_precision",
+                          "bf16 needs an optimizer that rounds its updates stochastically, as the "
+                          "bundled ones do and those of torch::optim do not");
+  }
   if (!options.shards_model()) return {};
 
   const bool is_stage_3 = options.zero_stage == 3;

@@ -18,8 +18,9 @@ void check_processes_match(const RunContext& run) {
   nlohmann::json own = {
       {"data or vocabulary", run.fingerprints},
       {"seed", setup.run.seed},
-      {"kind of device", run.data.device.is_cuda()},
+      {"kind of device", !run.data.device.is_cpu()},
       {"precision", run.data.precision},
+      {"run.weight_precision", setup.run.weight_precision},
       {"train.batch_size", setup.train.batch_size.count},
       {"train.max_duration", setup.train.max_duration.to_string()},
       {"[distributed]",

@@ -11,7 +11,7 @@ enum class Kernels : std::uint8_t {
   Reference,  ///< plain ATen, on any device
 };
 
-/// The type of matmuls. Weights stay in fp32.
+/// The type of matmuls, whatever type the weights are held in.
 enum class Precision : std::uint8_t {
   Fp32,
   Bf16,

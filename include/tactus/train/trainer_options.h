@@ -18,6 +18,9 @@ namespace tactus {
 /// Where to train. Auto takes a GPU if there is one.
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
 
+/// The type of the matrices that are trained, and of their gradients. Vectors are always in fp32.
+enum class WeightPrecision : std::uint8_t { Fp32, Bf16 };
+
 /// Where and how to run: a recipe's `[run]`.
 struct RunOptions {
   /// Empty for a run that stores nothing.
@@ -37,6 +40,7 @@ struct RunOptions {
   Time remote_timeout = "10m";
   /// Only recipes go by it.
   std::int64_t defaults = 2;
+  WeightPrecision weight_precision = WeightPrecision::Fp32;
 
   void declare(OptionSet& options);
 };
