@@ -9,6 +9,7 @@
 
 #include "distributed/world.h"
 #include "recipe/recipe_source.h"
+#include "tactus/ops/kernels.h"
 #include "tactus/readers/row_spec.h"
 #include "tactus/train/text_generator.h"
 
@@ -24,8 +25,15 @@ void train_command(const RecipeSource& source, const Registry& registry,
 /// Runs that command as several processes on this machine, and returns their exit status.
 int train_in_processes(int count, const RecipeSource& source, const Registry& registry,
                        const std::shared_ptr<World>& world);
-void check_command(const RecipeSource& source, const Registry& registry,
-                   const std::shared_ptr<World>& world);
+
+struct CheckRequest {
+  bool json = false;
+  /// These describe the machine that will train, where it is not this one.
+  std::optional<int> processes;
+  std::optional<double> gpu_gib, cpu_gib;
+};
+void check_command(const RecipeSource& source, const CheckRequest& request,
+                   const Registry& registry, const std::shared_ptr<World>& world);
 void prepare_command(const RecipeSource& source, const Registry& registry);
 
 /// The texts that a command is given: as arguments, or in a file.
@@ -47,8 +55,13 @@ struct InputRequest {
   std::filesystem::path input_file() const { return input == "-" ? "/dev/stdin" : input; }
 };
 
-struct EvalRequest : InputRequest {
+/// What a command that runs a model is given.
+struct InferenceRequest : InputRequest {
   std::filesystem::path checkpoint;
+  std::optional<Precision> precision;
+};
+
+struct EvalRequest : InferenceRequest {
   bool json = false;
   /// These are for `input`, as the keys of a dataset are.
   std::vector<std::string> labels;
@@ -67,8 +80,7 @@ struct TokenizeRequest : InputRequest {
 void tokenize_command(const RecipeSource& source, const TokenizeRequest& request,
                       const Registry& registry);
 
-struct PredictRequest : InputRequest {
-  std::filesystem::path checkpoint;
+struct PredictRequest : InferenceRequest {
   std::int64_t top = 5;
   bool json = false;
   std::filesystem::path output;
@@ -80,8 +92,7 @@ struct PredictRequest : InputRequest {
 /// `source.path` may also be a checkpoint or a Hugging Face folder.
 void predict_command(const RecipeSource& source, PredictRequest request, const Registry& registry);
 
-struct GenerateRequest : InputRequest {
-  std::filesystem::path checkpoint;
+struct GenerateRequest : InferenceRequest {
   GenerationOptions options;
   std::int64_t batch_size = 16;
   bool json = false;

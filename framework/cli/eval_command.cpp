@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 #include "cli/input/scored_file.h"
 #include "cli/output/evaluation_output.h"
+#include "config/bundled_recipes.h"
 #include "recipe/assembly.h"
+#include "recipe/inference_precision.h"
 #include "tactus/checkpoint/manifest.h"
 #include "tactus/checkpoint/stored_checkpoint.h"
 
@@ -29,9 +31,14 @@ void eval_command(const RecipeSource& source, const EvalRequest& request, const 
   }
   if (source.path.extension() != ".toml" && !std::filesystem::is_regular_file(source.path) &&
       !std::filesystem::exists(source.path / kRecipeFile)) {
-    throw InputError(
-        source.path.string() +
-        ": it is no recipe, and has no recipe.toml; to score a model on a file, add --input FILE");
+    const std::string name = source.path.string();
+    if (const std::optional<std::string> hint = recipe_suggestion(name)) {
+      throw InputError(name + ": no such recipe" + *hint);
+    }
+    throw InputError(name +
+                     (std::filesystem::exists(name) ? ": it is no recipe, and has no recipe.toml"
+                                                    : ": no such recipe or run folder") +
+                     "; to score a model on a file, add --input FILE");
   }
   const auto read = read_and_join(
       {source.path, source.assignments, /*skips_unknown_callbacks=*/true}, registry, *world);
@@ -42,9 +49,10 @@ void eval_command(const RecipeSource& source, const EvalRequest& request, const 
                      ": nothing to evaluate on; add [data.eval], or --input FILE");
   }
   const bool names_checkpoint = request.checkpoint.empty() && is_checkpoint(source.path);
-  score(assemble_for_evaluation(
-            recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint)),
-        world, request.json);
+  TrainerSetup setup = assemble_for_evaluation(
+      recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint));
+  set_inference_precision(setup, {request.precision, names_precision(recipe)});
+  score(std::move(setup), world, request.json);
 }
 
 }  // namespace tactus::detail

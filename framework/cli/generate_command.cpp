@@ -8,18 +8,11 @@
 #include "recipe/model_choice.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "tactus/nn/layers.h"
+#include "tactus/train/model.h"
 #include "text_models/prompt_encoder.h"
 
 namespace tactus::detail {
 namespace {
-
-// Each token reads every weight, so weights of half the size take about half the time.
-void narrow_weights(const State& state, Model& model) {
-  nn::Narrowing narrowing = state.device().is_cpu() ? nn::Narrowing::IfExact : nn::Narrowing::Never;
-  if (state.precision() == Precision::Bf16) narrowing = nn::Narrowing::Always;
-  for (nn::Weight* const weight : nn::weights_of(model)) weight->freeze(narrowing);
-}
 
 // Prints a batch in order: the first completion that is unfinished as it grows, and the others when
 // their turn comes.
@@ -120,11 +113,10 @@ void generate_command(const RecipeSource& source, const GenerateRequest& request
   const ChosenModel chosen = choose_model(source, {.checkpoint = request.checkpoint}, registry);
   const Recipe recipe = read_chosen(chosen, registry);
   const TrainedInput trained = trained_input_of(chosen, recipe.traits());
-  Trainer trainer(assemble_chosen(chosen, recipe));
+  Trainer trainer(assemble_chosen(chosen, recipe, {.asked = request.precision, .generates = true}));
   if (trainer.state().rank() > 0) return;
 
   RowGenerator generator(trainer, request);
-  narrow_weights(trainer.state(), trainer.state().model());
   read_input(request, trained, std::bind_front(&RowGenerator::add, &generator));
   generator.finish();
   trainer.close();

@@ -60,7 +60,7 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);
-  TrainerSetup setup = assemble_chosen(chosen, recipe);
+  TrainerSetup setup = assemble_chosen(chosen, recipe, {request.precision});
   if (request.prompt) use_prompt(*setup.model, *request.prompt);
   if (recipe.reads_images()) {
     predict_images(request, chosen, std::move(setup));

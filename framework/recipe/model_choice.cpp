@@ -51,6 +51,7 @@ ChosenModel model_of_recipe(const RecipeSource& source, const ModelRequest& requ
                       *recipe_with_model(registry, recipe.pretrained(), request).find("model"));
   }
   chosen.run = recipe.settings.run;
+  chosen.names_precision = names_precision(recipe);
   chosen.run.dir.clear();
   chosen.run.remote.clear();
   chosen.run.resume = "auto";
@@ -136,9 +137,12 @@ Recipe read_chosen(const ChosenModel& chosen, const Registry& registry) {
   return Recipe::for_prediction(tree, registry);
 }
 
-TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe) {
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe,
+                             InferencePrecision precision) {
   TrainerSetup setup = assemble_for_prediction(recipe, chosen.checkpoint);
   setup.run = chosen.run;
+  precision.is_named = chosen.names_precision;
+  set_inference_precision(setup, precision);
   return setup;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipe/inference_precision.h"
 #include "recipe/recipe.h"
 #include "tactus/config/value.h"
 #include "tactus/core/model_description.h"
@@ -24,6 +25,8 @@ struct ChosenModel {
   /// Its recipe, or one that has only [model] and perhaps [tokenizer].
   Value recipe;
   RunOptions run;
+  /// Whether its `precision` is the user's choice.
+  bool names_precision = false;
 };
 
 /// A recipe that has only [model], for the task that a model's files show or for its embeddings.
@@ -38,6 +41,7 @@ TrainedInput trained_input_of(const ChosenModel& chosen, const SampleTraits& sam
 /// Its model and its tokenizer, as a recipe.
 Recipe read_chosen(const ChosenModel& chosen, const Registry& registry);
 /// Builds it and loads its weights, for a Trainer that only uses it.
-TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe);
+TrainerSetup assemble_chosen(const ChosenModel& chosen, const Recipe& recipe,
+                             InferencePrecision precision);
 
 }  // namespace tactus::detail

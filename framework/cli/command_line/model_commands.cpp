@@ -14,6 +14,18 @@ void add_checkpoint_option(CLI::App* command, std::filesystem::path& checkpoint)
       ->type_name("NAME");
 }
 
+void add_precision_option(CLI::App* command, std::optional<Precision>& precision) {
+  using enum Precision;
+  const std::map<std::string, Precision> names = {
+      {"fp32", Fp32}, {"bf16", Bf16}, {"fp16", Fp16}, {"auto", Auto}};
+  command
+      ->add_option_function<std::string>(
+          "--precision",
+          [&precision, names](const std::string& name) { precision = names.at(name); },
+          "The type of the matmuls; by default the recipe's, or bf16 on a GPU that has it")
+      ->check(CLI::IsMember(names));
+}
+
 void add_input_options(CLI::App* command, InputRequest& request, bool takes_images = false) {
   using enum FileFormat;
   std::map<std::string, std::optional<FileFormat>> formats = {
@@ -66,6 +78,7 @@ void add_eval(CommandLine& line) {
       "eval", "Score a model on a labelled file, or on its recipe's evaluation data", "MODEL",
       "A recipe or a run folder, and with --input also a checkpoint or a hub name");
   add_checkpoint_option(command, request.checkpoint);
+  add_precision_option(command, request.precision);
   add_input_options(command, request, /*takes_images=*/true);
   const auto add_key = [command](const char* name, auto& field, const char* help) {
     return command->add_option(name, field, help)->allow_extra_args(false)->needs("--input");
@@ -92,6 +105,7 @@ void add_predict(CommandLine& line) {
   // Taken as extras, because CLI11 reads a positional argument in brackets as a list.
   command->allow_extras()->usage("Usage: tactus predict [OPTIONS] MODEL [TEXT...]");
   add_checkpoint_option(command, request.checkpoint);
+  add_precision_option(command, request.precision);
   add_input_options(command, request, /*takes_images=*/true);
   command
       ->add_option("-o,--output", request.output,
@@ -128,6 +142,7 @@ void add_generate(CommandLine& line) {
       "A recipe, a run folder, a checkpoint, an adapter or a hub name");
   command->allow_extras()->usage("Usage: tactus generate [OPTIONS] MODEL [PROMPT...]");
   add_checkpoint_option(command, request.checkpoint);
+  add_precision_option(command, request.precision);
   add_input_options(command, request);
   GenerationOptions& options = request.options;
   const auto add_number = [command](const char* name, auto& field, const char* help) {

@@ -129,10 +129,11 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   const Recipe recipe = read_chosen(with_renamed_classes(chosen), registry);
   check_kind_of_input(request, recipe);
   if (recipe.reads_images()) {
-    return with_scored_images(request, chosen, assemble_chosen(chosen, recipe));
+    return with_scored_images(request, chosen,
+                              assemble_chosen(chosen, recipe, {request.precision}));
   }
   TrainedInput trained = trained_input_of(chosen, recipe.traits());
-  TrainerSetup setup = assemble_chosen(chosen, recipe);
+  TrainerSetup setup = assemble_chosen(chosen, recipe, {request.precision});
   const Tokenizer* const tokenizer = setup.model->tokenizer();
   if (tokenizer == nullptr) {
     throw InputError(source.path.string() +
