@@ -62,9 +62,7 @@ void doctor_command() {
                                         : "not built in");
   std::vector<c10::Device> gpus;
   for (int index = 0; index < ops::gpu_count(); ++index) {
-    print_fact("GPU", describe_hardware(
-                          gpus.emplace_back(c10::kCUDA, static_cast<c10::DeviceIndex>(index)),
-                          Kernels::Fused));
+    print_fact("GPU", describe_hardware(gpus.emplace_back(ops::gpu_at(index)), Kernels::Fused));
   }
 
   bool passed = print_route_checks(c10::kCPU);

@@ -1,5 +1,7 @@
 #include "distributed/world.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <format>
 #include <nlohmann/json.hpp>
@@ -10,6 +12,8 @@
 #include "distributed/failure_watch.h"
 #include "distributed/gpu_assignment.h"
 #include "distributed/launcher.h"
+#include "distributed/nccl_emulator.h"
+#include "ops/gpu_emulator.h"
 #include "tactus/core/log.h"
 
 namespace tactus::detail {
@@ -79,7 +83,18 @@ std::shared_ptr<ProcessGroup> join_launch(std::chrono::nanoseconds timeout) {
                   launch->size.value_or(0)));
 }
 
-GpuView own_gpu_view(const Placement& placement, [[maybe_unused]] bool wants_gpu) {
+NcclEmulator* nccl_emulator() { return dynamic_cast<NcclEmulator*>(ops::GpuEmulator::active()); }
+
+std::vector<std::string> visible_gpus() {
+#if TACTUS_CUDA
+  return gpu_uuids();
+#else
+  // Each process emulates its own.
+  return {std::format("emulated-{}", getpid())};
+#endif
+}
+
+GpuView own_gpu_view(const Placement& placement, bool wants_gpu) {
   // Scripts for PyTorch set -1 to mean none.
   const std::optional<int> told =
       variable("LOCAL_RANK") == "-1" ? std::nullopt : number_in(variable, "LOCAL_RANK");
@@ -87,9 +102,7 @@ GpuView own_gpu_view(const Placement& placement, [[maybe_unused]] bool wants_gpu
   GpuView view{.host = variable_or("NCCL_HOSTID", host_name()),
                .local_rank = told.value_or(placement.local_rank),
                .is_told = told.has_value()};
-#if TACTUS_CUDA
-  if (wants_gpu) view.uuids = gpu_uuids();
-#endif
+  if (wants_gpu) view.uuids = visible_gpus();
   return view;
 }
 
@@ -116,12 +129,12 @@ class Connection {
   }
 
   std::shared_ptr<ProcessGroup> add_nccl([[maybe_unused]] std::chrono::nanoseconds timeout) {
+    if (group_->engine() == "NCCL") return group_;
+    if (NcclEmulator* const emulator = nccl_emulator()) return group_ = emulator->with_nccl(group_);
 #if TACTUS_CUDA
-    if (group_->engine() != "NCCL") {
-      group_ = with_nccl(group_, timeout);
-      // Registered after CUDA's own handlers, so that it runs before them.
-      std::atexit([] { of_process().close(0); });
-    }
+    group_ = with_nccl(group_, timeout);
+    // Registered after CUDA's own handlers, so that it runs before them.
+    std::atexit([] { of_process().close(0); });
 #endif
     return group_;
   }

@@ -13,7 +13,7 @@ std::map<std::string, c10::Device> generators_of(const RunContext& run) {
   const int rank = run.data.mesh.data->rank();
   const std::string suffix = rank == 0 ? "" : std::format("/rank-{}", rank);
   std::map<std::string, c10::Device> generators = {{"generator/cpu" + suffix, c10::kCPU}};
-  if (run.data.device.is_cuda()) generators.emplace("generator/cuda" + suffix, run.data.device);
+  if (!run.data.device.is_cpu()) generators.emplace("generator/cuda" + suffix, run.data.device);
   return generators;
 }
 

@@ -12,6 +12,7 @@
 #include "distributed/process_group.h"
 #include "ops/cpu/onednn_matmul.h"
 #include "ops/gpu.h"
+#include "ops/gpu_emulator.h"
 #include "train/setup/route_checks.h"
 
 namespace tactus::detail {
@@ -35,7 +36,8 @@ void configure_gpu(const RunOptions& run, c10::Device device) {
   context.setAllowTF32CuBLAS(run.tf32);
   context.setAllowTF32CuDNN(run.tf32);
   ops::prepare_gpu(device);
-  if (run.kernels == Kernels::Fused) {
+  const ops::GpuEmulator* const emulator = ops::GpuEmulator::active();
+  if (run.kernels == Kernels::Fused && (emulator == nullptr || emulator->may_be_faulty())) {
     const ops::GraphScope graphs(run.cuda_graphs);
     ops::disable_failed_routes(check_routes(device, precision_on(device, run)));
   }
@@ -61,7 +63,7 @@ c10::Device prepare_hardware(const RunOptions& run, World& world) {
   }
   const std::optional<int> gpu = world.choose_gpu(uses_gpus(run.device));
   if (!gpu) return c10::kCPU;
-  const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(*gpu));
+  const c10::Device device = ops::gpu_at(*gpu);
   configure_gpu(run, device);
   return device;
 }
@@ -79,7 +81,7 @@ Precision precision_on(c10::Device device, const RunOptions& run) {
 
 std::string describe_hardware(c10::Device device, Kernels kernels) {
   const bool is_fused = kernels == Kernels::Fused;
-  if (device.is_cuda()) {
+  if (!device.is_cpu()) {
     return std::format("{}: {}, {} kernels", device.str(), ops::gpu_description(device),
                        is_fused ? "fused" : "ATen");
   }
