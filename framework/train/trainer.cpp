@@ -30,7 +30,8 @@ void tell_other_processes(detail::World& world) {
 
 // Whoever links a program of their own to a build without CUDA has chosen the CPU.
 detail::OnUnusedGpu response_to_unused_gpu(const TrainerSetup& setup, bool is_command) {
-  const bool refuses = setup.has_training_data() && (is_command || ops::kBuiltForCuda);
+  const bool trains = setup.has_training_data() && !setup.recipe.check_only;
+  const bool refuses = trains && (is_command || ops::kBuiltForCuda);
   return refuses ? detail::OnUnusedGpu::Refuse : detail::OnUnusedGpu::Warn;
 }
 
