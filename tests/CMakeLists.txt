@@ -40,8 +40,9 @@ function(tactus_host_kernels name)
   target_compile_options(${name} PRIVATE ${ARGN})
 endfunction()
 tactus_host_kernels(tactus_host_kernels -O2)
-set(gpu_tests emulator/attention_libraries.cpp emulator/call_observer.cpp emulator/emulated_gpu.cpp
-  emulator/tape.cpp ops/graphs_test.cpp ops/ops_test.cpp)
+tactus_test_target(tactus_emulator torch OBJECT emulator/attention_libraries.cpp
+  emulator/call_observer.cpp emulator/emulated_gpu.cpp emulator/tape.cpp)
+set(gpu_tests ops/graphs_test.cpp ops/ops_test.cpp ops/stochastic_rounding_test.cpp)
 tactus_test_target(tactus_gpu_tests torch OBJECT ${gpu_tests})
 
 # The tests in these folders need no LibTorch, or only run the program.
@@ -50,11 +51,14 @@ file(GLOB_RECURSE torch_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEP
 list(REMOVE_ITEM torch_tests emulator/fibers_test.cpp ${gpu_tests})
 list(FILTER torch_tests INCLUDE REGEX "${TACTUS_TESTS}")
 list(FILTER torch_tests EXCLUDE REGEX "${TACTUS_TESTS_LEFT_OUT}")
+if(TACTUS_CUDA)
+  list(FILTER torch_tests EXCLUDE REGEX ^device/)
+endif()
 set(plain_tests ${torch_tests})
 list(FILTER plain_tests INCLUDE REGEX ${plain_folders})
 list(FILTER torch_tests EXCLUDE REGEX ${plain_folders})
 tactus_test_target(tactus_plain_tests plain OBJECT ${plain_tests})
-tactus_test_target(tactus_torch_tests torch OBJECT ${torch_tests})
+tactus_test_target(tactus_torch_tests torch OBJECT ${torch_tests} support/unusable_gpus.cpp)
 
 target_precompile_headers(tactus_test_headers_torch PRIVATE support/libtorch.h)
 foreach(kind plain torch)
@@ -64,8 +68,20 @@ endforeach()
 
 add_executable(tactus_tests)
 target_link_libraries(tactus_tests PRIVATE tactus_plain_tests tactus_torch_tests tactus_gpu_tests
-  tactus_host_kernels tactus::tactus Catch2::Catch2WithMain)
+  tactus_emulator tactus_host_kernels tactus::tactus Catch2::Catch2WithMain)
 add_test(NAME tactus_tests COMMAND tactus_tests)
+
+# A second device on the host. It would outrank CUDA as LibTorch's accelerator.
+if(NOT TACTUS_CUDA)
+  file(GLOB device_sources CONFIGURE_DEPENDS device/*.cpp)
+  list(FILTER device_sources EXCLUDE REGEX "_(test|main)\\.cpp$")
+  tactus_test_target(tactus_test_device torch OBJECT ${device_sources})
+  tactus_test_target(on_device torch device/on_device_main.cpp)
+  target_link_libraries(on_device PRIVATE
+    tactus_test_device tactus_emulator tactus_host_kernels tactus_test_support)
+  target_link_libraries(tactus_tests PRIVATE tactus_test_device)
+  add_dependencies(tactus_tests on_device)
+endif()
 
 tactus_test_target(sabotaged torch support/sabotaged_main.cpp)
 tactus_test_target(many_runs torch support/many_runs_main.cpp)
@@ -88,7 +104,8 @@ if(TACTUS_HAS_ASAN)
   tactus_host_kernels(tactus_sanitized_kernels -fsanitize=address -O1 -g1)
   tactus_test_target(sanitized_tests torch emulator/sanitized_main.cpp)
   target_link_libraries(sanitized_tests PRIVATE
-    tactus_gpu_tests tactus_sanitized_kernels tactus_test_support)
+    tactus_gpu_tests tactus_emulator $<TARGET_NAME_IF_EXISTS:tactus_test_device>
+    tactus_sanitized_kernels tactus_test_support)
   target_link_options(sanitized_tests PRIVATE -fsanitize=address)
   add_dependencies(tactus_tests sanitized_tests)
 endif()

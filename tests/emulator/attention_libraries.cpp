@@ -1,4 +1,4 @@
-// Stand-ins on the CPU for the two attention kernels that LibTorch has only for CUDA. They refuse
+// Stand-ins on the CPU for the attention kernels that LibTorch has only for CUDA. They refuse
 // what those refuse, and LibTorch's own autograd formulas call them.
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
@@ -35,6 +35,13 @@ class Arguments {
     return (*this)["window_size_left"].toInt();
   }
 
+  /// Undefined if there is none.
+  at::Tensor bias() const {
+    const bool has_one =
+        schema_.argumentIndexWithName("attn_bias") && !(*this)["attn_bias"].isNone();
+    return has_one ? tensor("attn_bias") : at::Tensor();
+  }
+
   /// The queries, the keys and the values.
   std::vector<at::Tensor> inputs() const {
     std::vector<at::Tensor> all = {tensor("query"), tensor("key"), tensor("value")};
@@ -62,8 +69,10 @@ std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& argu
   const auto by_group = [&](const at::Tensor& each) {
     return each.unflatten(-3, {each.size(-3) / group, group}).sum(-3);
   };
-  const double scale = 1 / std::sqrt(in[0].size(-1));
+  const double scale =
+      arguments["scale"].toOptional<double>().value_or(1 / std::sqrt(in[0].size(-1)));
   at::Tensor scores = in[0].matmul(in[1].mT()) * scale;
+  if (const at::Tensor bias = arguments.bias(); bias.defined()) scores = scores + bias;
   if (const std::optional<std::int64_t> window = arguments.window()) {
     const at::Tensor seen = at::ones_like(scores, at::kBool).tril(*window).triu(-*window);
     scores = scores.masked_fill(~seen, -INFINITY);
@@ -71,7 +80,7 @@ std::vector<at::Tensor> attend(std::vector<at::Tensor> in, const Arguments& argu
   if (arguments["is_causal"].toBool()) {
     scores = scores.masked_fill(at::ones_like(scores, at::kBool).triu(1), -INFINITY);
   }
-  const at::Tensor weights = scores.softmax(-1);
+  const at::Tensor weights = at::_safe_softmax(scores, -1);
   const double dropout = arguments.dropout();
   const at::Tensor kept = at::rand(weights.sizes(), generator).ge(dropout) / (1 - dropout);
   if (in.size() == 3) return {(weights * kept).matmul(in[2])};
@@ -121,11 +130,16 @@ at::Tensor with_fault(const char* name, const at::Tensor& out) {
   return EmulatedGpu::current().fault_of(name) == EmulatedGpu::Fault::None ? out : out * 1.25;
 }
 
+// Nothing here reads it, but it takes its share of a device's memory.
+at::Tensor log_sum_exp_for(const at::Tensor& out) {
+  return at::empty({out.numel() / out.size(-1)}, at::kFloat);
+}
+
 void flash_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Arguments arguments(op, *stack);
   const at::Tensor seed = draw_seed(arguments.dropout());
   const at::Tensor out = attend_ragged(arguments.inputs(), arguments, generator_of(seed))[0];
-  torch::jit::push(*stack, with_fault("flash", out), at::empty({0}), seed, at::empty({0}),
+  torch::jit::push(*stack, with_fault("flash", out), log_sum_exp_for(out), seed, at::empty({0}),
                    at::empty({0}));
 }
 
@@ -146,8 +160,8 @@ void cudnn_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   // Its output is laid out as the queries are.
   const at::Tensor out = at::empty_like(in[0]).copy_(attend(in, arguments, generator_of(seed))[0]);
   const std::int64_t length = in[0].size(2);
-  torch::jit::push(*stack, with_fault("cudnn", out), at::empty({0}), at::Tensor(), at::Tensor(),
-                   length, length, seed, at::empty({0}), at::Tensor());
+  torch::jit::push(*stack, with_fault("cudnn", out), log_sum_exp_for(out), at::Tensor(),
+                   at::Tensor(), length, length, seed, at::empty({0}), at::Tensor());
 }
 
 void cudnn_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -158,6 +172,29 @@ void cudnn_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
        attend(in, arguments, generator_of(arguments.tensor("philox_seed")))) {
     stack->emplace_back(gradient.to(in[0].scalar_type()));
   }
+}
+
+// What scaled_dot_product_attention() takes for fp32, or with a bias.
+void efficient_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const Arguments arguments(op, *stack);
+  const std::vector<at::Tensor> in = {arguments.tensor("query"), arguments.tensor("key"),
+                                      arguments.tensor("value")};
+  const at::Tensor seed = draw_seed(arguments.dropout());
+  const at::Tensor out = attend(in, arguments, generator_of(seed))[0].to(in[0].scalar_type());
+  // A token's heads lie together.
+  torch::jit::push(*stack, out.transpose(1, 2).contiguous().transpose(1, 2), log_sum_exp_for(out),
+                   seed, at::empty({0}));
+}
+
+void efficient_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const Arguments arguments(op, *stack);
+  const std::vector<at::Tensor> in = {arguments.tensor("query"), arguments.tensor("key"),
+                                      arguments.tensor("value"), arguments.tensor("grad_out_")};
+  for (const at::Tensor& gradient :
+       attend(in, arguments, generator_of(arguments.tensor("philox_seed")))) {
+    stack->emplace_back(gradient.to(in[0].scalar_type()));
+  }
+  stack->emplace_back(at::Tensor());
 }
 
 }  // namespace
@@ -171,6 +208,10 @@ TORCH_LIBRARY_IMPL(aten, CPU, library) {
                CppFunction::makeFromBoxedFunction<cudnn_forward>());
   library.impl("_scaled_dot_product_cudnn_attention_backward",
                CppFunction::makeFromBoxedFunction<cudnn_backward>());
+  library.impl("_scaled_dot_product_efficient_attention",
+               CppFunction::makeFromBoxedFunction<efficient_forward>());
+  library.impl("_scaled_dot_product_efficient_attention_backward",
+               CppFunction::makeFromBoxedFunction<efficient_backward>());
 }
 
 }  // namespace tactus::test

@@ -9,7 +9,7 @@ namespace tactus::test {
 namespace {
 
 // LibTorch takes plain functions, so they cannot carry these.
-thread_local std::function<void(const LibraryCall&)> report_call;
+std::function<void(const LibraryCall&)> report_call;
 thread_local int call_depth = 0;
 
 struct OpenCall : at::ObserverContext {

@@ -26,7 +26,8 @@ struct LibraryCall {
 /// The dense tensors among some values, those in lists too.
 std::vector<at::Tensor> tensors_in(c10::ArrayRef<c10::IValue> values);
 
-/// Reports each LibraryCall that this thread makes, after it has returned. One can live at a time.
+/// Reports each LibraryCall that this thread makes, or autograd makes for it, after it has
+/// returned. One can live at a time.
 class CallObserver {
  public:
   explicit CallObserver(std::function<void(const LibraryCall&)> report);

@@ -50,11 +50,15 @@ at::Tensor EmulatedGpu::upload(const at::Tensor& tensor) {
 
 std::function<double()> EmulatedGpu::download(const at::Tensor& scalar) {
   const CallObserver::Pause pause;
-  std::weak_ptr<GpuTraffic> period;
-  if (holds(scalar)) period = traffic_;
-  return [period, value = scalar.item<double>()] {
-    if (const std::shared_ptr<GpuTraffic> traffic = period.lock()) ++traffic->waits;
+  return [wait = holds(scalar) ? mark() : nullptr, value = scalar.item<double>()] {
+    if (wait) wait();
     return value;
+  };
+}
+
+std::function<void()> EmulatedGpu::mark() {
+  return [period = std::weak_ptr(traffic_)] {
+    if (const std::shared_ptr<GpuTraffic> traffic = period.lock()) ++traffic->waits;
   };
 }
 
@@ -94,8 +98,12 @@ void EmulatedGpu::place(const at::Tensor& tensor) {
                         tensor.storage().getWeakStorageImpl());
 }
 
-void EmulatedGpu::observe(const LibraryCall& call) {
+void EmulatedGpu::record(const LibraryCall& call) {
   if (tape_) tape_->record(call);
+}
+
+void EmulatedGpu::observe(const LibraryCall& call) {
+  record(call);
   const auto is_held = [this](const at::Tensor& tensor) { return holds(tensor); };
   if (std::ranges::none_of(tensors_in(call.arguments), is_held)) return;
   for (const at::Tensor& written :

@@ -15,6 +15,8 @@ struct GpuTraffic {
   int uploads = 0;
   /// Reads of a value that was computed since the counting began. Each leaves a real GPU idle.
   int waits = 0;
+  /// Only a TestDevice counts them.
+  std::size_t downloaded_bytes = 0;
   /// Launches of Tactus's own kernels.
   int kernels = 0;
   int graph_captures = 0;
@@ -30,7 +32,7 @@ struct GpuTraffic {
 ///
 /// A tensor is on this device if it was uploaded, needs a gradient, or was computed from one that
 /// is.
-class EmulatedGpu final : public ops::GpuEmulator {
+class EmulatedGpu : public ops::GpuEmulator {
  public:
   /// The routes that failed on it are enabled again.
   ~EmulatedGpu() override;
@@ -51,11 +53,19 @@ class EmulatedGpu final : public ops::GpuEmulator {
   void inject(const std::string& name, Fault fault) { faults_[name] = fault; }
   /// Throws if that is the fault.
   Fault fault_of(const std::string& name) const;
+  bool may_be_faulty() const override { return !faults_.empty(); }
+
+ protected:
+  virtual void observe(const LibraryCall& call);
+  /// Adds a call to the graph that is being captured, if one is.
+  void record(const LibraryCall& call);
+  GpuTraffic& traffic() { return *traffic_; }
+  /// Returns what counts a wait, unless the traffic has been taken by then.
+  std::function<void()> mark();
 
  private:
   bool holds(const at::Tensor& tensor) const;
   void place(const at::Tensor& tensor);
-  void observe(const LibraryCall& call);
 
   /// The weak pointers keep a storage's address from being used again.
   std::map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> storages_;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdlib>
+#include <memory>
 #include <optional>
 
+#include "device/test_device.h"
 #include "emulator/emulated_gpu.h"
 #include "ops/gpu.h"
 #include "ops/routing.h"
@@ -16,14 +19,23 @@ inline Strings and_any_gpu(Strings devices) {
   return devices;
 }
 
+/// The same, but with TACTUS_TEST_DEVICE set only the test device, to rehearse for a real GPU.
+inline Strings devices_to_test(Strings devices) {
+  const bool rehearses = !ops::kBuiltForCuda && std::getenv("TACTUS_TEST_DEVICE") != nullptr;
+  return rehearses ? Strings{"test device"} : and_any_gpu(std::move(devices));
+}
+
 /// A Workspace that runs its test on the CPU, on an EmulatedGpu, and on a GPU if there is one.
 class OnEachDevice : public Workspace {
  public:
-  OnEachDevice() : OnEachDevice(GENERATE(from_range(and_any_gpu({"cpu", "emulated GPU"})))) {}
+  OnEachDevice() : OnEachDevice(GENERATE(from_range(devices_to_test({"cpu", "emulated GPU"})))) {}
   explicit OnEachDevice(const std::string& name) {
-    if (name == "emulated GPU") emulation_.emplace();
-    on_gpu = name == "cuda";
-    if (on_gpu) ops::prepare_gpu({c10::kCUDA, 0});
+    if (name == "emulated GPU") emulation_ = std::make_unique<EmulatedGpu>();
+#if !TACTUS_CUDA
+    if (name == "test device") emulation_ = std::make_unique<TestDevice>();
+#endif
+    on_gpu = name == "cuda" || name == "test device";
+    if (on_gpu) ops::prepare_gpu(ops::gpu_at(0));
     note_.emplace(Catch::MessageBuilder("INFO", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
                   << "on " << name);
   }
@@ -34,19 +46,17 @@ class OnEachDevice : public Workspace {
   static inline bool on_gpu = false;
 
  private:
-  std::optional<EmulatedGpu> emulation_;
+  std::unique_ptr<EmulatedGpu> emulation_;
   std::optional<Catch::ScopedMessage> note_;
 };
 
 /// The same without the plain CPU.
 struct OnEachGpu : OnEachDevice {
-  OnEachGpu() : OnEachDevice(GENERATE(from_range(and_any_gpu({"emulated GPU"})))) {}
+  OnEachGpu() : OnEachDevice(GENERATE(from_range(devices_to_test({"emulated GPU"})))) {}
 };
 
 /// The CPU, outside such a test.
-inline c10::Device test_device() {
-  return OnEachDevice::on_gpu ? c10::Device(c10::kCUDA, 0) : c10::kCPU;
-}
+inline c10::Device test_device() { return OnEachDevice::on_gpu ? ops::gpu_at(0) : c10::kCPU; }
 inline bool takes_gpu_path() { return ops::is_gpu(test_device()); }
 
 /// Sets what `run.deterministic` does on a GPU, which an earlier Trainer may have left on.
