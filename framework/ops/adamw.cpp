@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "ops/arguments.h"
-#include "ops/autocast.h"
 #include "ops/cpu/kernels.h"
 #include "ops/cuda/operations.h"
 #include "ops/gpu.h"
@@ -31,7 +31,7 @@ void reference(const at::Tensor& weight, const at::Tensor& gradient, const at::T
       .addcdiv_(mean, denominator, -step.lr / bias_correction(step.beta1, step));
 }
 
-AdamWFactors factors_of(const AdamWStep& step) {
+UpdateFactors<float> factors_of(const AdamWStep& step) {
   const auto narrow = [](double value) { return static_cast<float>(value); };
   return {.gradient_scale = narrow(step.gradient_scale),
           .beta1 = narrow(step.beta1),
@@ -42,6 +42,23 @@ AdamWFactors factors_of(const AdamWStep& step) {
           .decay = narrow(1 - step.shrinkage),
           .step_size = narrow(step.lr / bias_correction(step.beta1, step)),
           .variance_correction = narrow(1 / std::sqrt(bias_correction(step.beta2, step)))};
+}
+
+// LibTorch takes tensors of one type in a launch, and would give the norms of bf16 in bf16.
+at::Tensor norms_by_library(const std::vector<at::Tensor>& tensors) {
+  std::map<at::ScalarType, std::vector<std::size_t>> places_by_type;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    places_by_type[tensors[i].scalar_type()].push_back(i);
+  }
+  std::vector<at::Tensor> norms(tensors.size());
+  for (const auto& [type, places] : places_by_type) {
+    std::vector<at::Tensor> alike;
+    alike.reserve(places.size());
+    for (const std::size_t i : places) alike.push_back(tensors[i]);
+    alike = at::_foreach_norm(alike, 2, at::promote_types(type, at::kFloat));
+    for (std::size_t i = 0; i < places.size(); ++i) norms[places[i]] = alike[i];
+  }
+  return at::stack(norms);
 }
 
 }  // namespace
@@ -67,7 +84,7 @@ double sum_of_squares(const at::Tensor& tensor) {
   if (route_for(Operation::OptimizerStep, {tensor}) != Route::Cpu) {
     return tensor.to(at::kFloat).square().sum(at::kDouble).item<double>();
   }
-  return cpu::sum_of_squares(std::span(floats(widened(tensor).contiguous()), tensor.numel()));
+  return cpu::sum_of_squares(elements(for_cpu_kernels(tensor)), tensor.numel());
 }
 
 at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device device) {
@@ -80,7 +97,7 @@ at::Tensor squared_norms(const std::vector<at::Tensor>& tensors, c10::Device dev
     const auto on_gpu = [&] { return cuda::squared_norms(tensors); };
     if (const auto squares = try_gpu_route(Operation::Norms, on_gpu)) return *squares;
   }
-  if (is_gpu(device)) return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square();
+  if (is_gpu(device)) return norms_by_library(tensors).to(at::kDouble).square();
   std::vector<double> squares;
   squares.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) squares.push_back(sum_of_squares(tensor));

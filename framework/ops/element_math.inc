@@ -1,8 +1,9 @@
 // The per-element maths of the fused kernels, free of any instruction set or device.
 //
 // It is included inside a namespace that defines the types Floats and Words (one value or a vector
-// of them, with arithmetic operators), the functions floats, words, shift_right, is_below, select,
-// multiply_add, absolute, square_root and exponential, and the qualifier TACTUS_ELEMENTWISE.
+// of them, with arithmetic operators), the functions floats, words, bits_of, with_bits,
+// shift_right, is_below, select, multiply_add, absolute, square_root and exponential, and the
+// qualifier TACTUS_ELEMENTWISE.
 
 // 0 where dropout removes the element in this column of the row, and `mask.scale` elsewhere.
 TACTUS_ELEMENTWISE Floats dropout_factor(const DropoutMask& mask, std::int64_t row, Words column) {
@@ -93,12 +94,4 @@ TACTUS_ELEMENTWISE Floats layer_norm_slope(Floats scaled, Floats normalized, flo
          floats(inverse_deviation);
 }
 
-TACTUS_ELEMENTWISE void adamw_update(const AdamWFactors& f, Floats gradient, Floats& weight,
-                                     Floats& mean, Floats& variance) {
-  const Floats scaled = gradient * floats(f.gradient_scale);
-  mean = multiply_add(mean, floats(f.beta1), scaled * floats(f.one_minus_beta1));
-  variance = multiply_add(variance, floats(f.beta2), scaled * scaled * floats(f.one_minus_beta2));
-  const Floats denominator =
-      multiply_add(square_root(variance), floats(f.variance_correction), floats(f.epsilon));
-  weight = multiply_add(floats(-f.step_size), mean / denominator, weight * floats(f.decay));
-}
+#include "ops/update_math.inc"

@@ -33,15 +33,36 @@ void with_constant(Nonlinearity kind, const Body& body) {
   if (kind == Swiglu) body.template operator()<Swiglu>();
 }
 
-/// One AdamW update of one tensor, with its bias corrections folded in.
-struct AdamWFactors {
-  float gradient_scale;
-  float beta1, one_minus_beta1;
+enum class UpdateRule : std::uint8_t { Adam, Momentum, Nesterov, Plain };
+
+/// One update of one tensor, with Adam's bias corrections folded in. A Scalar is a float, or a
+/// tensor where only a device knows it.
+template <class Scalar>
+struct UpdateFactors {
+  Scalar gradient_scale;
+  float beta1, one_minus_beta1;  ///< beta1 is also SGD's momentum
   float beta2, one_minus_beta2;
   float epsilon;
-  float decay;                ///< what is left of the weight
-  float step_size;            ///< lr / (1 - beta1^t)
-  float variance_correction;  ///< 1 / sqrt(1 - beta2^t)
+  float decay;                 ///< what is left of the weight
+  Scalar step_size;            ///< lr / (1 - beta1^t)
+  Scalar variance_correction;  ///< 1 / sqrt(1 - beta2^t)
+  float coupled_decay = 0;     ///< this × the weight is added to the gradient
+  UpdateRule rule = UpdateRule::Adam;
 };
+
+/// Some rows of a contiguous tensor that is a part of a whole one. Distances are in elements.
+struct Box {
+  std::int64_t rows;
+  std::int64_t columns;
+  /// Where it begins in the part, and how far apart its rows are there.
+  std::int64_t offset = 0;
+  std::int64_t stride = columns;
+  /// The same in the whole.
+  std::int64_t place = 0;
+  std::int64_t place_stride = columns;
+};
+
+/// The tensors of one update, each of which is rounded with random bits of its own.
+enum class Updated : std::uint8_t { Weight, Mean, Variance };
 
 }  // namespace tactus::ops

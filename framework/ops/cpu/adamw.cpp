@@ -11,13 +11,14 @@ HWY_BEFORE_NAMESPACE();
 namespace tactus::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-void update_range(AdamWArrays arrays, AdamWFactors factors, Range range) {
+void update_range(AdamWArrays arrays, UpdateFactors<float> factors, Range range) {
   for_columns(range.end - range.begin, [&](auto at) {
     at.first += range.begin;
     Floats weight = at.load(arrays.weight);
     Floats mean = at.load(arrays.mean);
     Floats variance = at.load(arrays.variance);
-    adamw_update(factors, at.load(arrays.gradient), weight, mean, variance);
+    const Floats gradient = at.load(arrays.gradient) * floats(factors.gradient_scale);
+    adamw_update(factors, gradient, weight, mean, variance);
     at.store(weight, arrays.weight);
     // The moments of a weight without gradient decay towards zero.
     at.store(without_denormals(mean), arrays.mean);
@@ -34,7 +35,7 @@ namespace tactus::ops::cpu {
 
 HWY_EXPORT(update_range);
 
-void adamw(const AdamWArrays& arrays, const AdamWFactors& factors) {
+void adamw(const AdamWArrays& arrays, const UpdateFactors<float>& factors) {
   parallel_for(arrays.size, 1 << 14,
                [&](Range range) { HWY_DYNAMIC_DISPATCH(update_range)(arrays, factors, range); });
 }

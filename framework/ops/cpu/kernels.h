@@ -13,7 +13,7 @@ namespace tactus::ops::cpu {
 /// Sets every row of `out` to `row`.
 void fill_rows(const float* row, const MixedMatrix& out);
 void column_sums(const MixedMatrix& in, float* sums);
-double sum_of_squares(std::span<const float> values);
+double sum_of_squares(Elements values, std::int64_t count);
 
 /// Its own backward pass, too.
 void dropout(const MixedMatrix& in, const DropoutMask& mask, const MixedMatrix& out);
@@ -35,6 +35,7 @@ struct LayerNormInput {
   Elements residual;  ///< may be null
   const float* shift;
   float epsilon;
+  float* sum;  ///< gets what is normalized; may be null
 };
 /// The result for each of its two uses, or the gradient from each.
 struct LayerNormOutputs {
@@ -43,6 +44,7 @@ struct LayerNormOutputs {
 };
 struct LayerNormGradients {
   LayerNormOutputs out;
+  const float* sum;  ///< from its other uses; may be null
   Elements x;
   Elements residual;  ///< null when it is the same as x's
   float* vectors;     ///< [3, columns]: of the bias, the weight and the shift
@@ -109,6 +111,9 @@ struct CrossEntropyRows {
   MixedMatrix x;
   MixedMatrix weight;  ///< in bf16 if x is
   const float* bias;
+  /// Each column of `changes` is added to the logits of one of these classes.
+  std::span<const std::int64_t> changed_classes;
+  Matrix changes;
   const std::int64_t* targets;
   const float* row_weights;  ///< for the gradients only; may be null
   float smoothing;
@@ -121,6 +126,7 @@ struct CrossEntropyGradients {
   float* weight;  ///< may be null
   float* bias;
   Output output;  ///< for the weight and the bias
+  Matrix changes;
 };
 /// `grad` may be null.
 void linear_cross_entropy(const CrossEntropyRows& rows, const CrossEntropyGradients* grad);
@@ -132,6 +138,15 @@ struct AdamWArrays {
   float* variance;
   std::int64_t size;
 };
-void adamw(const AdamWArrays& arrays, const AdamWFactors& factors);
+void adamw(const AdamWArrays& arrays, const UpdateFactors<float>& factors);
+
+/// The moments are null where the rule has none.
+struct RoundedArrays {
+  Elements weight, gradient, mean, variance;
+  Box box;
+  std::uint64_t key;
+  bool leaves_gradient_scaled;
+};
+void rounded_update(const RoundedArrays& arrays, const UpdateFactors<float>& factors);
 
 }  // namespace tactus::ops::cpu

@@ -31,6 +31,8 @@ inline constexpr std::int64_t kLanes = hn::MaxLanes(FloatTag());
 
 HWY_INLINE Floats floats(float value) { return hn::Set(FloatTag(), value); }
 HWY_INLINE Words words(std::uint32_t value) { return hn::Set(WordTag(), value); }
+HWY_INLINE Words bits_of(Floats x) { return hn::BitCast(WordTag(), x); }
+HWY_INLINE Floats with_bits(Words x) { return hn::BitCast(FloatTag(), x); }
 HWY_INLINE Floats select(Mask mask, Floats yes, Floats no) { return hn::IfThenElse(mask, yes, no); }
 HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a, b, c); }
 HWY_INLINE Floats absolute(Floats x) { return hn::Abs(x); }

@@ -29,10 +29,10 @@ void copy_to_rows(const float* row, const MixedMatrix& out, Range rows) {
   }
 }
 
-float add_squares(std::span<const float> values) {
+float add_squares(Elements values, std::int64_t count) {
   Floats total = floats(0);
-  for_columns(std::ssize(values), [&](auto at) {
-    const Floats value = at.load(values.data());
+  for_columns(count, [&](auto at) {
+    const Floats value = at.load(values);
     total = multiply_add(value, value, total);
   });
   return sum_of(total);
@@ -60,14 +60,14 @@ void column_sums(const MixedMatrix& in, float* sums) {
   });
 }
 
-double sum_of_squares(std::span<const float> values) {
+double sum_of_squares(Elements values, std::int64_t count) {
   // Short blocks keep the fp32 sums accurate.
-  constexpr std::size_t kBlock = 4096;
-  std::vector<double> sums((values.size() + kBlock - 1) / kBlock);
+  constexpr std::int64_t kBlock = 4096;
+  std::vector<double> sums((count + kBlock - 1) / kBlock);
   parallel_for(std::ssize(sums), 16, [&](Range blocks) {
     for (std::int64_t i = blocks.begin; i < blocks.end; ++i) {
-      const auto rest = values.subspan(i * kBlock);
-      sums[i] = HWY_DYNAMIC_DISPATCH(add_squares)(rest.first(std::min(kBlock, rest.size())));
+      const std::int64_t first = i * kBlock;
+      sums[i] = HWY_DYNAMIC_DISPATCH(add_squares)(values + first, std::min(kBlock, count - first));
     }
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0);

@@ -11,8 +11,11 @@
   TACTUS_KERNEL(CrossEntropyBackward<T>) \
   TACTUS_KERNEL(CrossEntropyForward<T>)  \
   TACTUS_KERNEL(DropoutKernel<T>)        \
+  TACTUS_KERNEL(HeadNormBackward<T>)     \
+  TACTUS_KERNEL(HeadNormForward<T>)      \
   TACTUS_KERNEL(LayerNormBackward<T, T>) \
   TACTUS_KERNEL(LayerNormForward<T, T>)  \
+  TACTUS_KERNEL(PlaceMatrices<T>)        \
   TACTUS_KERNEL(RmsNormBackward<T>)      \
   TACTUS_KERNEL(RmsNormForward<T>)       \
   TACTUS_KERNEL(RotaryKernel<T>)
@@ -26,6 +29,7 @@ TACTUS_KERNEL(LayerNormBackward<Bf16, float>)
 TACTUS_KERNEL(LayerNormBackward<Fp16, float>)
 TACTUS_KERNEL(LayerNormForward<Bf16, float>)
 TACTUS_KERNEL(LayerNormForward<Fp16, float>)
+TACTUS_KERNEL(RoundedUpdate)
 TACTUS_KERNEL(SiteKeys)
 TACTUS_KERNEL(SquaresOfChunks)
 TACTUS_KERNEL(SquaresOfTensors)

@@ -8,11 +8,13 @@ namespace tactus::ops::cuda {
 
 /// As many tensors as fit in a kernel's 4 KB of arguments.
 struct TensorTable {
-  static constexpr int kMostTensors = 192;
+  static constexpr int kMostTensors = 184;
   static constexpr std::int64_t kChunk = 32768;
 
   int count = 0;
-  std::array<const float*, kMostTensors> values{};
+  std::array<const void*, kMostTensors> values{};
+  /// The others are in fp32.
+  std::array<bool, kMostTensors> is_bf16{};
   std::array<std::int64_t, kMostTensors> sizes{};
   /// Tensor i has chunks first_chunk[i] to first_chunk[i + 1].
   std::array<std::int32_t, kMostTensors + 1> first_chunk{};
@@ -30,7 +32,16 @@ struct SquaresOfChunks {
       const int next = tensor + step;
       if (next < table.count && table.first_chunk[next] <= block.index()) tensor = next;
     }
-    const float* const values = table.values[tensor];
+    const void* const values = table.values[tensor];
+    const float own = table.is_bf16[tensor]
+                          ? of_lane(block, static_cast<const Bf16*>(values), tensor)
+                          : of_lane(block, static_cast<const float*>(values), tensor);
+    const float sum = block.sum({own, 0}).first;
+    if (block.lane() == 0) squares[block.index()] = sum;
+  }
+
+  template <class Block, class T>
+  TACTUS_GPU float of_lane(const Block& block, const T* values, int tensor) const {
     const std::int64_t size = table.sizes[tensor];
     const std::int64_t first = (block.index() - table.first_chunk[tensor]) * shape.columns;
     float sum = 0;
@@ -41,11 +52,10 @@ struct SquaresOfChunks {
         for (const float value : load(values, at)) of_pack += value * value;
         sum += of_pack;
       } else {
-        for (std::int64_t i = at; i < size; ++i) sum += values[i] * values[i];
+        for (std::int64_t i = at; i < size; ++i) sum += to_float(values[i]) * to_float(values[i]);
       }
     });
-    sum = block.sum({sum, 0}).first;
-    if (block.lane() == 0) squares[block.index()] = sum;
+    return sum;
   }
 };
 
