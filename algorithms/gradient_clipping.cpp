@@ -33,6 +33,7 @@ const MethodKey& key_of(ClippingMethod method) {
 
 // A vector counts as one row.
 at::Tensor row_norms(const at::Tensor& tensor) {
+  if (tensor.scalar_type() == at::kBFloat16) return row_norms(tensor.to(at::kFloat));
   if (tensor.dim() < 2) return tensor.norm();
   std::vector<std::int64_t> shape(tensor.dim(), 1);
   shape[0] = tensor.size(0);

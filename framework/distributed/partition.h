@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "distributed/mesh.h"
+#include "ops/parameters.h"
 #include "tactus/core/maps.h"
 #include "weights/shards.h"
 
@@ -38,6 +39,8 @@ class Partition {
             const std::vector<std::string>& ignore = {}) const;
   /// Tensors that have the shapes of the wholes, and perhaps no values.
   TensorMap whole_shapes(TensorMap parts) const;
+  /// Where the elements of this process's part lie in the whole. None if it has the whole.
+  std::vector<ops::Box> boxes_of(const std::string& name) const;
   /// Views of what this process is to save. Of those that have the same part, only one is.
   std::vector<Shard> shards_to_save(const std::string& name, const at::Tensor& part) const;
 

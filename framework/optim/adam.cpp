@@ -1,12 +1,12 @@
 #include "tactus/optim/adam.h"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 
 #include <cmath>
 
 #include "distributed/partition.h"
 #include "ops/adamw.h"
+#include "ops/stochastic_rounding.h"
 #include "tactus/core/errors.h"
 
 namespace tactus {
@@ -24,8 +24,8 @@ void detail::declare_moments(std::vector<double>& betas, double& eps, OptionSet&
 TensorMap detail::AdamFamily::initial_state(const std::string& /*name*/,
                                             const at::Tensor& parameter) const {
   // Steps are counted for each parameter, since one without a gradient sits a step out.
-  return {{"exp_avg", at::zeros_like(parameter)},
-          {"exp_avg_sq", at::zeros_like(parameter)},
+  return {{"exp_avg", new_moment(parameter)},
+          {"exp_avg_sq", new_moment(parameter)},
           {"step", at::zeros({}, parameter.device())}};
 }
 
@@ -42,17 +42,6 @@ void detail::AdamFamily::move(const Slot& slot, const at::Tensor& target,
               .bias_correction = bias_correction_});
 }
 
-void detail::AdamFamily::step_on_device(double lr_factor, const at::Tensor& gradient_scale,
-                                        const at::Tensor& skip) {
-  const at::NoGradGuard no_gradients;
-  const FusedStep step(gradient_scale, skip);
-  const at::Tensor taken = 1 - step.skipped;
-  for (const SlotGroup& group : slot_groups()) {
-    at::_foreach_add_(group.state("step"), std::vector(group.slots.size(), taken));
-    update_on_device(group, lr_factor, step);
-  }
-}
-
 void detail::AdamFamily::update_on_device(const SlotGroup& group, double lr_factor,
                                           const FusedStep& step) const {
   const Slot& settings = group.settings();
@@ -62,6 +51,7 @@ void detail::AdamFamily::update_on_device(const SlotGroup& group, double lr_fact
 void detail::AdamFamily::move_on_device(const SlotGroup& group, at::TensorList targets, double lr,
                                         std::optional<double> decoupled_decay,
                                         const FusedStep& step) const {
+  at::_foreach_add_(group.state("step"), std::vector(group.slots.size(), step.taken));
   // The kernel always corrects the bias, by 1 - beta^step. At this step that is exactly 1.
   constexpr double kEndlessStep = 1e30;
   const std::vector<at::Tensor> steps =
@@ -78,6 +68,39 @@ void detail::AdamFamily::move_on_device(const SlotGroup& group, at::TensorList t
                      betas_[1], group.settings().weight_decay, epsilon_, /*amsgrad=*/false,
                      /*maximize=*/false, step.gradient_divisor, step.skipped);
   }
+}
+
+void detail::AdamFamily::update_rounded(const SlotGroup& group, double lr_factor,
+                                        const ops::StepScale& scale) const {
+  const Slot& settings = group.settings();
+  move_rounded(group, group.weights, settings.lr * lr_factor, decoupled_decay(settings), scale);
+}
+
+void detail::AdamFamily::move_rounded(const SlotGroup& group, at::TensorList targets, double lr,
+                                      std::optional<double> decoupled_decay,
+                                      const ops::StepScale& scale) const {
+  const std::vector<at::Tensor> steps = group.state("step");
+  if (scale.skip.defined()) {
+    at::_foreach_add_(steps, std::vector(steps.size(), scale.skip.logical_not().to(at::kFloat)));
+  } else {
+    at::_foreach_add_(steps, 1);
+  }
+  std::vector<ops::UpdatedTensors> all;
+  all.reserve(targets.size());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const Slot& slot = *group.slots[i];
+    all.push_back({targets[i], group.gradients[i], rounding_of(slot), slot.state.at("exp_avg"),
+                   slot.state.at("exp_avg_sq"), bias_correction_ ? steps[i] : at::Tensor()});
+  }
+  ops::rounded_update(all,
+                      {.rule = ops::UpdateRule::Adam,
+                       .lr = lr,
+                       .shrinkage = lr * decoupled_decay.value_or(0),
+                       .coupled_decay = decoupled_decay ? 0 : group.settings().weight_decay,
+                       .beta1 = betas_[0],
+                       .beta2 = betas_[1],
+                       .epsilon = epsilon_},
+                      scale);
 }
 
 void AdamWOptions::declare(OptionSet& options) {
@@ -151,7 +174,50 @@ void Lamb::update_on_device(const SlotGroup& group, double lr_factor, const Fuse
   const std::vector<at::Tensor> descents = at::_foreach_mul(group.weights, -settings.weight_decay);
   move_on_device(group, descents, 1, 0.0, step);
 
-  const c10::Device device = settings.parameter.device();
+  const std::vector<at::Tensor> rates = (trust_ratios(group, descents) * (settings.lr * lr_factor))
+                                            .masked_fill(step.skipped > 0, 0)
+                                            .to(settings.parameter.scalar_type())
+                                            .unbind();
+  for (std::size_t i = 0; i < rates.size(); ++i) group.weights[i].addcmul_(descents[i], rates[i]);
+}
+
+void Lamb::update_rounded(const SlotGroup& group, double lr_factor,
+                          const ops::StepScale& scale) const {
+  const Slot& settings = group.settings();
+  if (settings.matches_no_decay) {
+    AdamFamily::update_rounded(group, lr_factor, scale);
+    return;
+  }
+  // Descents are in bf16, and only a few exist at a time. Processes must agree on which, so the
+  // sizes of the wholes count.
+  constexpr std::int64_t kElementsAtOnce = 1 << 24;
+  for (std::size_t next = 0; next < group.slots.size();) {
+    SlotGroup some;
+    std::vector<at::Tensor> descents;
+    for (std::int64_t elements = 0; next < group.slots.size() && elements < kElementsAtOnce;
+         ++next) {
+      const Slot& slot = *group.slots[next];
+      some.slots.push_back(&slot);
+      some.weights.push_back(slot.parameter);
+      some.gradients.push_back(group.gradients[next]);
+      descents.push_back(slot.parameter.to(at::kBFloat16, /*non_blocking=*/false, /*copy=*/true));
+      elements += partition().whole_shapes({{slot.name, slot.parameter}}).at(slot.name).numel();
+    }
+    // This much shrinking leaves -weight_decay × the weight.
+    move_rounded(some, descents, 1, 1 + settings.weight_decay, scale);
+    const at::Tensor trusts = trust_ratios(some, descents);
+    for (std::int64_t i = 0; i < std::ssize(descents); ++i) {
+      ops::UpdatedTensors tensors{some.weights[i], descents[i], rounding_of(*some.slots[i])};
+      tensors.rounding.key = tensors.rounding.key[0];  // the descent has had the first
+      ops::rounded_update({&tensors, 1}, {.lr = -settings.lr * lr_factor},
+                          {.on_device = trusts[i], .skip = scale.skip});
+    }
+  }
+}
+
+at::Tensor Lamb::trust_ratios(const SlotGroup& group,
+                              const std::vector<at::Tensor>& descents) const {
+  const c10::Device device = group.settings().parameter.device();
   const at::Tensor squares = at::stack(
       {ops::squared_norms(group.weights, device), ops::squared_norms(descents, device)}, 1);
   std::vector<std::string> names;
@@ -160,12 +226,7 @@ void Lamb::update_on_device(const SlotGroup& group, double lr_factor, const Fuse
   partition().add_up(names, squares);
   const at::Tensor weights = squares.select(1, 0);
   const at::Tensor changes = squares.select(1, 1);
-  const at::Tensor trusts = at::where((weights > 0) & (changes > 0), (weights / changes).sqrt(), 1);
-  const std::vector<at::Tensor> rates = (trusts * (settings.lr * lr_factor))
-                                            .masked_fill(step.skipped > 0, 0)
-                                            .to(settings.parameter.scalar_type())
-                                            .unbind();
-  for (std::size_t i = 0; i < rates.size(); ++i) group.weights[i].addcmul_(descents[i], rates[i]);
+  return at::where((weights > 0) & (changes > 0), (weights / changes).sqrt(), 1);
 }
 
 }  // namespace tactus

@@ -49,10 +49,11 @@ void check_turns(const std::vector<Turn>& turns) {
   }
 }
 
-std::vector<Turn> with_adamw(const std::vector<AlternatingOptions::AdamWTurn>& given) {
+std::vector<Turn> with_adamw(const AlternatingOptions& options) {
   std::vector<Turn> turns;
-  turns.reserve(given.size());
-  for (const auto& [name, match, batches, adamw] : given) {
+  turns.reserve(options.turns.size());
+  for (auto [name, match, batches, adamw] : options.turns) {
+    adamw.state_precision = options.state_precision.value_or(adamw.state_precision);
     turns.push_back({name, match, std::make_shared<AdamW>(adamw), batches});
   }
   return turns;
@@ -73,7 +74,11 @@ void AlternatingOptions::AdamWTurn::declare(OptionSet& options) {
 void AlternatingOptions::declare(OptionSet& options) {
   options.add_tables("turns", turns, "The turns in their order, each with the keys of `adamw`.")
       .required()
-      .check([this] { check_turns(with_adamw(turns)); });
+      .check([this] { check_turns(with_adamw(*this)); });
+  options
+      .add_choice("state_precision", state_precision, {"fp32", "bf16"},
+                  "The type of the moments of all turns.")
+      .by_default("each turn's own");
 }
 
 AlternatingOptimizer::AlternatingOptimizer(std::vector<Turn> turns) : turns_(std::move(turns)) {
@@ -81,7 +86,7 @@ AlternatingOptimizer::AlternatingOptimizer(std::vector<Turn> turns) : turns_(std
 }
 
 AlternatingOptimizer::AlternatingOptimizer(const Options& options)
-    : AlternatingOptimizer(with_adamw(options.turns)) {}
+    : AlternatingOptimizer(with_adamw(options)) {}
 
 std::size_t AlternatingOptimizer::place_after(std::int64_t batches) const {
   std::int64_t round = 0;
@@ -175,6 +180,14 @@ bool AlternatingOptimizer::can_update_parts() const {
 
 void AlternatingOptimizer::set_partition(const detail::Partition& partition) {
   for (const Turn& turn : turns_) turn.optimizer->set_partition(partition);
+}
+
+bool AlternatingOptimizer::can_update_bf16() const {
+  return std::ranges::all_of(turns_, &Optimizer::can_update_bf16, &Turn::optimizer);
+}
+
+void AlternatingOptimizer::set_rounding_key(RandomKey key) {
+  for (const Turn& turn : turns_) turn.optimizer->set_rounding_key(key);
 }
 
 std::vector<std::string> detail::turn_names(const Optimizer& optimizer) {

@@ -86,9 +86,16 @@ double Gradients::norm_of(const TensorMap& parameters) const {
 at::Tensor Gradients::pending_scale_on_device() const { return ops::upload(scale_, device_); }
 
 void Gradients::apply_scale() {
-  if (const std::vector<at::Tensor> gradients = gradients_in(parameters_); !gradients.empty()) {
-    at::_foreach_mul_(gradients, pending_scale_on_device().to(at::kFloat));
+  const at::Tensor scale = pending_scale_on_device().to(at::kFloat);
+  std::vector<at::Tensor> others;
+  for (const at::Tensor& gradient : gradients_in(parameters_)) {
+    if (gradient.scalar_type() == at::kBFloat16 && gradient.dim() > 0) {
+      gradient.mul_(scale.view({1}));  // without a dimension, the scale itself would be rounded
+    } else {
+      others.push_back(gradient);
+    }
   }
+  if (!others.empty()) at::_foreach_mul_(others, scale);
   scale_ = at::ones({}, at::kDouble);
 }
 

@@ -8,6 +8,8 @@
 #include "core/strings.h"
 #include "distributed/partition.h"
 #include "ops/add_product.h"
+#include "ops/autocast.h"
+#include "ops/stochastic_rounding.h"
 
 namespace tactus {
 namespace {
@@ -50,7 +52,7 @@ TensorMap Muon::initial_state(const std::string& name, const at::Tensor& paramet
   if (parameter.dim() != 2 || detail::matches_any(options_.adamw, name)) {
     return AdamFamily::initial_state(name, parameter);
   }
-  return {{kMomentum, at::zeros_like(parameter)}};
+  return {{kMomentum, new_moment(parameter)}};
 }
 
 // Each iteration applies a quintic to the singular values, which drives them all to about 1.
@@ -72,6 +74,14 @@ at::Tensor Muon::orthogonalized(const at::Tensor& matrix) const {
   return x;
 }
 
+std::pair<at::Tensor, double> Muon::direction_of(const Slot& slot,
+                                                 const at::Tensor& momentum) const {
+  const at::Tensor whole = orthogonalized(partition().whole(slot.name, momentum));
+  return {partition().divides(slot.name) ? partition().part_of(slot.name, whole, whole.device())
+                                         : whole,
+          rate_factor(options_.adjust_lr, whole)};
+}
+
 void Muon::update(const Slot& slot, double lr_factor, double gradient_scale) const {
   const double lr = slot.lr * lr_factor;
   if (!slot.state.contains(kMomentum)) {
@@ -80,13 +90,47 @@ void Muon::update(const Slot& slot, double lr_factor, double gradient_scale) con
   }
   const at::Tensor gradient = slot.parameter.grad() * gradient_scale;
   const at::Tensor& momentum = slot.state.at(kMomentum).lerp_(gradient, 1 - options_.momentum);
-  const at::Tensor direction = orthogonalized(partition().whole(
-      slot.name, options_.nesterov ? gradient.lerp_(momentum, options_.momentum) : momentum));
-  const at::Tensor own = partition().divides(slot.name)
-                             ? partition().part_of(slot.name, direction, direction.device())
-                             : direction;
-  slot.parameter.mul_(1 - (lr * slot.weight_decay))
-      .add_(own, -lr * rate_factor(options_.adjust_lr, direction));
+  const auto [direction, factor] = direction_of(
+      slot, options_.nesterov ? gradient.lerp_(momentum, options_.momentum) : momentum);
+  slot.parameter.mul_(1 - (lr * slot.weight_decay)).add_(direction, -lr * factor);
+}
+
+void Muon::update_on_device(const SlotGroup& group, double lr_factor, const FusedStep& step) const {
+  if (group.settings().state.contains(kMomentum)) {
+    // That kernel can skip a step, and leaves fp32 unrounded.
+    update_rounded(group, lr_factor, {.on_device = step.gradient_scale, .skip = step.skip});
+  } else {
+    AdamFamily::update_on_device(group, lr_factor, step);
+  }
+}
+
+void Muon::update_rounded(const SlotGroup& group, double lr_factor,
+                          const ops::StepScale& scale) const {
+  if (!group.settings().state.contains(kMomentum)) {
+    AdamFamily::update_rounded(group, lr_factor, scale);
+    return;
+  }
+  std::vector<ops::UpdatedTensors> momenta;
+  momenta.reserve(group.slots.size());
+  for (const Slot* const slot : group.slots) {
+    momenta.push_back({slot->state.at(kMomentum), slot->parameter.grad(), rounding_of(*slot)});
+    momenta.back().rounding.key = momenta.back().rounding.key[0];  // the weight has the first
+  }
+  const double share = 1 - options_.momentum;
+  ops::rounded_update(momenta, {.lr = -share, .shrinkage = share}, scale);
+
+  for (const Slot* const slot : group.slots) {
+    at::Tensor ahead = ops::widened(slot->state.at(kMomentum));
+    if (options_.nesterov) {
+      // A scale that is on the device is in the gradient by now.
+      ahead = (ahead * options_.momentum).add_(slot->parameter.grad(), share * scale.on_host);
+    }
+    const auto [direction, factor] = direction_of(*slot, ahead);
+    const double lr = slot->lr * lr_factor;
+    const ops::UpdatedTensors tensors{slot->parameter, direction, rounding_of(*slot)};
+    ops::rounded_update({&tensors, 1}, {.lr = lr * factor, .shrinkage = lr * slot->weight_decay},
+                        {.skip = scale.skip});
+  }
 }
 
 }  // namespace tactus

@@ -1,5 +1,6 @@
 #include "tactus/optim/parameter_groups.h"
 
+#include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "core/strings.h"
 #include "distributed/partition.h"
+#include "ops/stochastic_rounding.h"
 #include "optim/parameter_patterns.h"
 #include "tactus/core/errors.h"
 
@@ -90,11 +92,51 @@ std::vector<OptimizerGroup> GroupedOptimizer::describe_groups() const {
   return groups;
 }
 
+at::Tensor GroupedOptimizer::new_moment(const at::Tensor& parameter) const {
+  if (state_precision_ == StatePrecision::Bf16) {
+    return parameter.new_zeros(parameter.sizes(), at::kBFloat16);
+  }
+  return parameter.scalar_type() == at::kBFloat16
+             ? parameter.new_zeros(parameter.sizes(), at::kFloat)
+             : at::zeros_like(parameter);
+}
+
+bool GroupedOptimizer::has_bf16(const Slot& slot) const {
+  return state_precision_ == StatePrecision::Bf16 || slot.parameter.scalar_type() == at::kBFloat16;
+}
+
+ops::Rounding GroupedOptimizer::rounding_of(const Slot& slot) const {
+  RandomKey key = rounding_key_[slot.name.size()];
+  for (const char letter : slot.name) key = key[static_cast<unsigned char>(letter)];
+  return {key, partition_->boxes_of(slot.name)};
+}
+
 void GroupedOptimizer::step(double lr_factor, double gradient_scale) {
   const at::NoGradGuard no_gradients;
   for (const Slot& slot : slots_) {
-    if (slot.parameter.grad().defined()) update(slot, lr_factor, gradient_scale);
+    const at::Tensor& gradient = slot.parameter.grad();
+    if (!gradient.defined()) continue;
+    if (has_bf16(slot)) {
+      update_rounded({{&slot}, {slot.parameter}, {gradient}}, lr_factor, {gradient_scale});
+    } else {
+      update(slot, lr_factor, gradient_scale);
+    }
   }
+  rounding_key_ = rounding_key_[0];
+}
+
+void GroupedOptimizer::step_on_device(double lr_factor, const at::Tensor& gradient_scale,
+                                      const at::Tensor& skip) {
+  const at::NoGradGuard no_gradients;
+  const FusedStep step(gradient_scale, skip);
+  for (const SlotGroup& group : slot_groups()) {
+    if (has_bf16(group.settings())) {
+      update_rounded(group, lr_factor, {.on_device = gradient_scale, .skip = skip});
+    } else {
+      update_on_device(group, lr_factor, step);
+    }
+  }
+  rounding_key_ = rounding_key_[0];
 }
 
 std::vector<at::Tensor> GroupedOptimizer::SlotGroup::state(std::string_view kind) const {
@@ -105,13 +147,15 @@ std::vector<at::Tensor> GroupedOptimizer::SlotGroup::state(std::string_view kind
 }
 
 std::vector<GroupedOptimizer::SlotGroup> GroupedOptimizer::slot_groups() const {
-  std::map<std::tuple<double, double, bool, at::ScalarType>, std::size_t> places;
+  // The size of its state tells which of an optimizer's rules a slot has.
+  std::map<std::tuple<double, double, bool, at::ScalarType, std::size_t>, std::size_t> places;
   std::vector<SlotGroup> groups;
   for (const Slot& slot : slots_) {
     if (!slot.parameter.grad().defined()) continue;
-    const auto [place, is_new] = places.try_emplace(
-        {slot.lr, slot.weight_decay, slot.matches_no_decay, slot.parameter.scalar_type()},
-        groups.size());
+    const auto [place, is_new] =
+        places.try_emplace({slot.lr, slot.weight_decay, slot.matches_no_decay,
+                            slot.parameter.scalar_type(), slot.state.size()},
+                           groups.size());
     SlotGroup& group = is_new ? groups.emplace_back() : groups[place->second];
     group.slots.push_back(&slot);
     group.weights.push_back(slot.parameter);
@@ -120,8 +164,12 @@ std::vector<GroupedOptimizer::SlotGroup> GroupedOptimizer::slot_groups() const {
   return groups;
 }
 
-GroupedOptimizer::FusedStep::FusedStep(const at::Tensor& gradient_scale, const at::Tensor& skip)
-    : gradient_divisor(gradient_scale.reciprocal().to(at::kFloat)), skipped(skip.to(at::kFloat)) {}
+GroupedOptimizer::FusedStep::FusedStep(const at::Tensor& given_scale, const at::Tensor& given_skip)
+    : gradient_scale(given_scale),
+      skip(given_skip),
+      gradient_divisor(given_scale.reciprocal().to(at::kFloat)),
+      skipped(given_skip.to(at::kFloat)),
+      taken(1 - skipped) {}
 
 TensorMap GroupedOptimizer::state() const {
   TensorMap tensors;

@@ -1,7 +1,8 @@
 #include "tactus/optim/sgd.h"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
+
+#include "ops/stochastic_rounding.h"
 
 namespace tactus {
 
@@ -15,7 +16,7 @@ void SgdOptions::declare(OptionSet& options) {
 
 // Also without momentum, so that a resumed run may turn it on.
 TensorMap Sgd::initial_state(const std::string& /*name*/, const at::Tensor& parameter) const {
-  return {{"momentum_buffer", at::zeros_like(parameter)}};
+  return {{"momentum_buffer", new_moment(parameter)}};
 }
 
 void Sgd::update(const Slot& slot, double lr_factor, double gradient_scale) const {
@@ -26,20 +27,31 @@ void Sgd::update(const Slot& slot, double lr_factor, double gradient_scale) cons
                       slot.lr * lr_factor);
 }
 
-void Sgd::step_on_device(double lr_factor, const at::Tensor& gradient_scale,
-                         const at::Tensor& skip) {
-  const at::NoGradGuard no_gradients;
-  const FusedStep step(gradient_scale, skip);
-  for (const SlotGroup& group : slot_groups()) {
-    const Slot& settings = group.settings();
-    // The kernel refuses buffers that it has no use for.
-    const bool has_momentum = momentum_ > 0;
-    at::_fused_sgd_(group.weights, group.gradients,
-                    has_momentum ? group.state("momentum_buffer") : std::vector<at::Tensor>(),
-                    settings.weight_decay, momentum_, settings.lr * lr_factor, /*dampening=*/0,
-                    nesterov_ && has_momentum, /*maximize=*/false, /*is_first_step=*/false,
-                    step.gradient_divisor, step.skipped);
+void Sgd::update_on_device(const SlotGroup& group, double lr_factor, const FusedStep& step) const {
+  const Slot& settings = group.settings();
+  // The kernel refuses buffers that it has no use for.
+  const bool has_momentum = momentum_ > 0;
+  at::_fused_sgd_(group.weights, group.gradients,
+                  has_momentum ? group.state("momentum_buffer") : std::vector<at::Tensor>(),
+                  settings.weight_decay, momentum_, settings.lr * lr_factor, /*dampening=*/0,
+                  nesterov_ && has_momentum, /*maximize=*/false, /*is_first_step=*/false,
+                  step.gradient_divisor, step.skipped);
+}
+
+void Sgd::update_rounded(const SlotGroup& group, double lr_factor,
+                         const ops::StepScale& scale) const {
+  std::vector<ops::UpdatedTensors> all;
+  all.reserve(group.slots.size());
+  for (const Slot* const slot : group.slots) {
+    all.push_back({slot->parameter, slot->parameter.grad(), rounding_of(*slot),
+                   slot->state.at("momentum_buffer")});
   }
+  ops::rounded_update(all,
+                      {.rule = nesterov_ ? ops::UpdateRule::Nesterov : ops::UpdateRule::Momentum,
+                       .lr = group.settings().lr * lr_factor,
+                       .coupled_decay = group.settings().weight_decay,
+                       .beta1 = momentum_},
+                      scale);
 }
 
 }  // namespace tactus

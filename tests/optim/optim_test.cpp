@@ -1,6 +1,7 @@
 #include "support/devices.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/optim/muon.h"
 #include "tactus/optim/sgd.h"
 
 namespace tactus::test {
@@ -57,7 +58,8 @@ TEST_CASE_METHOD(OnEachDevice, "a step that the device skips changes no weight a
   const auto optimizer =
       GENERATE(as<std::shared_ptr<Optimizer>>(), std::make_shared<AdamW>(),
                std::make_shared<Adam>(AdamOptions{.weight_decay = 0.1, .bias_correction = false}),
-               std::make_shared<Lamb>(), std::make_shared<Sgd>(SgdOptions{.weight_decay = 0.1}),
+               std::make_shared<Lamb>(), std::make_shared<Muon>(),
+               std::make_shared<Sgd>(SgdOptions{.weight_decay = 0.1}),
                std::make_shared<Sgd>(SgdOptions{.momentum = 0, .nesterov = true}));
   const TensorMap parameters = {{"weight", at::ones({3, 5}, test_device())},
                                 {"bias", at::ones({5}, test_device())}};

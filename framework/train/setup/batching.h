@@ -12,6 +12,8 @@ inline constexpr std::uint64_t kSamplerStream = 1;
 inline constexpr std::uint64_t kGeneratorStream = 2;
 inline constexpr std::uint64_t kRequestStream = 3;
 inline constexpr std::uint64_t kSourcedSampleStream = 4;
+inline constexpr std::uint64_t kUpdateRoundingStream = 5;
+inline constexpr std::uint64_t kGradientRoundingStream = 6;
 
 /// Every evaluation has the same randomness, whatever the seed, so that its losses compare.
 inline constexpr RandomKey kEvaluationKey = RandomKey(0)[kEvaluationStream];

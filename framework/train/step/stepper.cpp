@@ -9,6 +9,7 @@
 #include "ops/routing.h"
 #include "tactus/core/log.h"
 #include "tactus/train/supports_lora.h"
+#include "train/setup/batching.h"
 #include "train/step/placement.h"
 #include "train/step/tally.h"
 #include "train/step/turn_scope.h"
@@ -23,6 +24,21 @@ void log_adapter_size(const StateData& data) {
     count += whole.numel();
   }
   log::info("Training only an adapter, of {} parameters", with_commas(count));
+}
+
+// A model may bring such parameters itself, whatever run.weight_precision is.
+void warn_of_lost_updates(const Optimizer& optimizer, const TensorMap& parameters) {
+  if (optimizer.can_update_bf16()) return;
+  std::vector<std::string> names;
+  for (const auto& [name, parameter] : parameters) {
+    if (parameter.requires_grad() && parameter.scalar_type() == at::kBFloat16)
+      names.push_back(name);
+  }
+  if (names.empty()) return;
+  log::warning(
+      "this optimizer does not round stochastically, so small updates of the parameters in bf16 "
+      "are lost: {}; keep them in fp32, or use a bundled optimizer",
+      brief_list(names));
 }
 
 // LibTorch's norms, Tactus's and a user's have no base in common, but their types are named alike.
@@ -81,6 +97,7 @@ void Stepper::attach_optimizer() {
   }
   const TensorMap parameters = data.parallelism().tensors_to_update();
   data.optimizer->attach(parameters);
+  warn_of_lost_updates(*data.optimizer, parameters);
   alternating_ = dynamic_cast<AlternatingOptimizer*>(data.optimizer.get());
   if (alternating_ != nullptr) {
     idle_parameters_ = idle_parameters(*alternating_, data.model->unique_parameters());
@@ -222,6 +239,8 @@ void Stepper::finalize_gradients() {
 void Stepper::update_weights(const at::Tensor& is_bad, const BufferBackup& backup) {
   StateData& data = run_.data;
   const double lr_factor = data.step.lr_factor();
+  data.optimizer->set_rounding_key(
+      RandomKey(run_.setup.run.seed)[kUpdateRoundingStream][data.clock.now().batch]);
   data.parallelism().update([&] {
     if (steps_on_device_) {
       data.optimizer->step_on_device(
@@ -249,6 +268,7 @@ nlohmann::json Stepper::to_json() const {
                           {"recovery", recovery_},
                           {"knows_norms", knows_norms_},
                           {"loss_scaler", scaler_ ? scaler_->to_json() : nlohmann::json()}};
+  if (microbatching_.has_forced_recomputation()) saved["recomputes"] = true;
   if (alternating_ != nullptr) saved["recovery_of_turns"] = recovery_of_turns_;
   return saved;
 }
@@ -259,6 +279,7 @@ void Stepper::load(const nlohmann::json& saved) {
   knows_norms_ = knows_norms_ && saved.value("knows_norms", false);
   if (!knows_norms_) run_.data.optimizer->set_norms({});
   if (scaler_ && !saved.at("loss_scaler").is_null()) scaler_->load(saved.at("loss_scaler"));
+  microbatching_.set_forced_recomputation(saved.value("recomputes", false));
   const nlohmann::json found = saved.value("microbatch_size", nlohmann::json());
   microbatching_.set_found_size(found.is_null() ? std::nullopt
                                                 : std::optional(found.get<std::int64_t>()));

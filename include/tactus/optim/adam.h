@@ -13,13 +13,6 @@ namespace detail {
 void declare_moments(std::vector<double>& betas, double& eps, OptionSet& options);
 
 class AdamFamily : public GroupedOptimizer {
- public:
-  bool can_update_parts() const override { return true; }
-  bool can_step_on_device() const override { return true; }
-  /// With LibTorch's fused kernel, once for all parameters that share a rate and a decay.
-  void step_on_device(double lr_factor, const at::Tensor& gradient_scale,
-                      const at::Tensor& skip) final;
-
  protected:
   /// The decay as torch.optim.AdamW would take it, or nothing if it is added to the gradient.
   virtual std::optional<double> decoupled_decay(const Slot& slot) const {
@@ -45,10 +38,14 @@ class AdamFamily : public GroupedOptimizer {
   /// to the gradient.
   void move_on_device(const SlotGroup& group, at::TensorList targets, double lr,
                       std::optional<double> decoupled_decay, const FusedStep& step) const;
-  /// Called without autograd, after the group's steps have been counted.
-  virtual void update_on_device(const SlotGroup& group, double lr_factor,
-                                const FusedStep& step) const;
+  /// The same with stochastic rounding, on the host or on a device.
+  void move_rounded(const SlotGroup& group, at::TensorList targets, double lr,
+                    std::optional<double> decoupled_decay, const ops::StepScale& scale) const;
 
+  void update_on_device(const SlotGroup& group, double lr_factor,
+                        const FusedStep& step) const override;
+  void update_rounded(const SlotGroup& group, double lr_factor,
+                      const ops::StepScale& scale) const override;
   TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
 
  private:
@@ -67,6 +64,7 @@ struct AdamWOptions {
   double weight_decay = 0.01;
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -90,6 +88,7 @@ struct AdamOptions {
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
   bool bias_correction = true;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -114,6 +113,7 @@ struct DecoupledAdamWOptions {
   double weight_decay = 1e-5;
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -137,6 +137,7 @@ struct LambOptions {
   double weight_decay = 0.01;
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -151,6 +152,10 @@ class Lamb final : public detail::AdamFamily {
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
   void update_on_device(const SlotGroup& group, double lr_factor,
                         const FusedStep& step) const override;
+  void update_rounded(const SlotGroup& group, double lr_factor,
+                      const ops::StepScale& scale) const override;
+  /// For each slot, its weight's norm over its descent's, in double precision on their device.
+  at::Tensor trust_ratios(const SlotGroup& group, const std::vector<at::Tensor>& descents) const;
 };
 
 }  // namespace tactus

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ struct AlternatingOptions {
   };
 
   std::vector<AdamWTurn> turns;
+  /// If it is set, it takes the place of each turn's.
+  std::optional<StatePrecision> state_precision;
 
   void declare(OptionSet& options);
 };
@@ -69,6 +72,8 @@ class AlternatingOptimizer final : public Optimizer {
                       const at::Tensor& skip) override;
   bool can_update_parts() const override;
   void set_partition(const detail::Partition& partition) override;
+  bool can_update_bf16() const override;
+  void set_rounding_key(RandomKey key) override;
 
  private:
   std::size_t place_after(std::int64_t batches) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tactus/optim/adam.h"
@@ -27,6 +28,7 @@ struct MuonOptions {
   double weight_decay = 0.1;
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -38,12 +40,16 @@ class Muon final : public detail::AdamFamily {
   using Options = MuonOptions;
   explicit Muon(const Options& options = {}) : AdamFamily(validated(options)), options_(options) {}
 
-  bool can_step_on_device() const override { return false; }
-
  private:
   TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  void update_on_device(const SlotGroup& group, double lr_factor,
+                        const FusedStep& step) const override;
+  void update_rounded(const SlotGroup& group, double lr_factor,
+                      const ops::StepScale& scale) const override;
   at::Tensor orthogonalized(const at::Tensor& matrix) const;
+  /// This process's part of the orthogonalized whole, and what its shape multiplies the rate by.
+  std::pair<at::Tensor, double> direction_of(const Slot& slot, const at::Tensor& momentum) const;
 
   Options options_;
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tactus/core/maps.h"
+#include "tactus/core/random.h"
 #include "tactus/optim/optimizer_group.h"
 
 namespace tactus {
@@ -53,6 +54,13 @@ class Optimizer {
   virtual bool can_update_parts() const { return false; }
   /// If so, it is told before attach() which parts it gets.
   virtual void set_partition(const detail::Partition& /*partition*/) {}
+
+  /// Whether it can train parameters that are in bf16, where rounding to the nearest would lose
+  /// most updates. The bundled optimizers can, by stochastic rounding.
+  virtual bool can_update_bf16() const { return false; }
+  /// It is told before each step the randomness for that, which follows from the run's seed and the
+  /// step's number.
+  virtual void set_rounding_key(RandomKey /*key*/) {}
 };
 
 }  // namespace tactus

@@ -15,6 +15,7 @@ struct SgdOptions {
   double weight_decay = 0;
   std::vector<std::string> no_decay = detail::usual_no_decay_patterns();
   std::vector<ParameterGroup> groups;
+  StatePrecision state_precision = StatePrecision::Fp32;
 
   void declare(OptionSet& options);
 };
@@ -29,14 +30,13 @@ class Sgd final : public detail::GroupedOptimizer {
         momentum_(options.momentum),
         nesterov_(options.nesterov) {}
 
-  bool can_update_parts() const override { return true; }
-  bool can_step_on_device() const override { return true; }
-  void step_on_device(double lr_factor, const at::Tensor& gradient_scale,
-                      const at::Tensor& skip) override;
-
  private:
   TensorMap initial_state(const std::string& name, const at::Tensor& parameter) const override;
   void update(const Slot& slot, double lr_factor, double gradient_scale) const override;
+  void update_on_device(const SlotGroup& group, double lr_factor,
+                        const FusedStep& step) const override;
+  void update_rounded(const SlotGroup& group, double lr_factor,
+                      const ops::StepScale& scale) const override;
 
   double momentum_;
   bool nesterov_;
