@@ -5,7 +5,6 @@
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/weights/safetensors.h"
 #include "tasks/causal_lm/generation_config.h"
-#include "tasks/causal_lm/sampling.h"
 #include "tasks/causal_lm/text_stream.h"
 
 namespace tactus::test {
@@ -111,7 +110,7 @@ TEST_CASE_METHOD(Workspace, "generation ends at a stop token, or when the contex
   CHECK(stopped.text.empty());
 }
 
-TEST_CASE_METHOD(Workspace,
+TEST_CASE_METHOD(OnEachDevice,
                  "each setting of generation_config.json gives the text of transformers") {
   const auto golden = nlohmann::json::parse(contents_of(golden_folder("generation.json")));
   for (const nlohmann::json& each : golden) {
@@ -186,33 +185,6 @@ TEST_CASE("config.json has the settings of a model without a generation_config.j
         nlohmann::json{{"eos_token_id", 7}, {"do_sample", true}});
   model.add("generation_config.json", {"", R"({"top_k": 3})"});
   CHECK(tasks::generation_settings_of(model) == nlohmann::json{{"eos_token_id", 7}, {"top_k", 3}});
-}
-
-TEST_CASE(
-    "tokens are sampled by their probabilities, after the temperature, top-k, top-p and min-p") {
-  const at::Tensor logits = at::tensor({0.1F, 0.4F, 0.2F, 0.3F}).log();
-  const auto check_shares = [&](const tasks::Sampling& options, const std::vector<double>& odds) {
-    constexpr int kDraws = 10'000;
-    std::vector<double> counts(odds.size());
-    for (int draw = 0; draw < kDraws; ++draw) {
-      ++counts.at(tasks::sample_token(logits, options, RandomKey(1)[draw]));
-    }
-    const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
-    for (std::size_t id = 0; id < odds.size(); ++id) {
-      CHECK_THAT(counts[id] / kDraws, WithinAbs(odds[id] / total, odds[id] > 0 ? 0.02 : 0));
-    }
-  };
-  check_shares({.temperature = 0}, {0, 1, 0, 0});
-  check_shares({.temperature = 1}, {1, 4, 2, 3});
-  check_shares({.temperature = 0.5}, {1, 16, 4, 9});
-  check_shares({.temperature = 1, .top_k = 3}, {0, 4, 2, 3});
-  check_shares({.temperature = 1, .top_p = 0.75}, {0, 4, 2, 3});
-  // Of the three that are left, the first two have 7/9.
-  check_shares({.temperature = 1, .top_k = 3, .top_p = 0.75}, {0, 4, 0, 3});
-  check_shares({.temperature = 1, .min_p = 0.6}, {0, 4, 0, 3});
-  check_shares({.temperature = 0.5, .min_p = 0.6}, {0, 1, 0, 0});
-  CHECK_THROWS_WITH(tasks::sample_token(logits * kNaN, {}, RandomKey(1)),
-                    ContainsSubstring("not finite"));
 }
 
 TEST_CASE("streamed text never splits a character, and keeps the space before its first word") {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <limits>
 
 #include "tactus/core/errors.h"
 
@@ -10,9 +9,6 @@ namespace tactus::tasks {
 namespace {
 
 using Ids = std::span<const TokenId>;
-using Scores = std::span<float>;
-
-constexpr float kRuledOut = -std::numeric_limits<float>::infinity();
 
 // Whether the last of `sequence` would complete it, coming after `ids`.
 bool would_complete(Ids ids, Ids sequence) {
@@ -20,26 +16,21 @@ bool would_complete(Ids ids, Ids sequence) {
   return ids.size() >= start.size() && std::ranges::equal(ids.last(start.size()), start);
 }
 
-void penalize_repetition(Scores scores, Ids ids, float penalty) {
-  for (const TokenId id : std::set(ids.begin(), ids.end())) {
-    scores[id] = scores[id] < 0 ? scores[id] * penalty : scores[id] / penalty;
-  }
+std::vector<TokenId> each_once(Ids ids) {
+  std::vector<TokenId> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+  return sorted;
 }
 
-void rule_out_repeated_ngrams(Scores scores, Ids ids, std::size_t size) {
+// The tokens that would repeat an n-gram.
+std::vector<TokenId> repeating(Ids ids, std::size_t size) {
+  std::vector<TokenId> ends;
   for (std::size_t at = 0; at + size <= ids.size(); ++at) {
     const Ids ngram = ids.subspan(at, size);
-    if (would_complete(ids, ngram)) scores[ngram.back()] = kRuledOut;
+    if (would_complete(ids, ngram)) ends.push_back(ngram.back());
   }
-}
-
-void rule_out(Scores scores, const auto& ids) {
-  for (const TokenId id : ids) scores[id] = kRuledOut;
-}
-
-void allow_only(Scores scores, Ids ids) {
-  if (!ids.empty()) std::ranges::fill(scores, kRuledOut);
-  for (const TokenId id : ids) scores[id] = 0;
+  return ends;
 }
 
 }  // namespace
@@ -53,25 +44,32 @@ std::int64_t Decoding::most_after(std::int64_t prompt) const {
       prompt, max_length.value_or(0)));
 }
 
-// In the order of transformers.
-void Decoding::apply(const at::Tensor& logits, Ids ids, std::int64_t prompt) const {
-  const Scores scores(logits.data_ptr<float>(), logits.numel());
+// In the order of transformers, where forcing a token undoes all that comes before.
+void Decoding::add_edits(LogitEdits& edits, std::int64_t row, Ids ids, std::int64_t prompt) const {
+  const auto add = [&](std::vector<std::int64_t>& places, const auto& tokens) {
+    for (const TokenId id : tokens) places.push_back((row * edits.words) + id);
+  };
   const std::int64_t written = std::ssize(ids) - prompt;
+  Ids forced = ids.size() == 1 ? Ids(forced_first) : Ids();
+  if (written + 1 == most_after(prompt) && !forced_last.empty()) forced = forced_last;
+
   for (const auto& [sequence, bias] : biases) {
-    if (sequence.size() <= ids.size() && would_complete(ids, sequence)) {
-      scores[sequence.back()] += bias;
-    }
+    if (sequence.size() > ids.size() || !would_complete(ids, sequence)) continue;
+    add(edits.biased, Ids(sequence).last(1));
+    edits.biases.push_back(bias);
   }
-  if (repetition_penalty != 1) {
-    penalize_repetition(scores, ids, static_cast<float>(repetition_penalty));
+  edits.penalty = static_cast<float>(repetition_penalty);
+  if (repetition_penalty != 1) add(edits.penalized, each_once(ids));
+  if (forced.empty()) {
+    if (no_repeat_ngram_size > 0) add(edits.ruled_out, repeating(ids, no_repeat_ngram_size));
+    if (written < min_new_tokens.value_or(min_length - prompt)) add(edits.ruled_out, stop_tokens);
+  } else {
+    edits.forced_rows.push_back(row);
+    add(edits.forced, forced);
   }
-  if (no_repeat_ngram_size > 0) rule_out_repeated_ngrams(scores, ids, no_repeat_ngram_size);
-  if (written < min_new_tokens.value_or(min_length - prompt)) rule_out(scores, stop_tokens);
-  if (ids.size() == 1) allow_only(scores, forced_first);
-  if (written + 1 == most_after(prompt)) allow_only(scores, forced_last);
-  rule_out(scores, suppressed);
+  add(edits.ruled_out, suppressed);
   const bool began_by_force = prompt == 1 && !forced_first.empty();
-  if (written == (began_by_force ? 1 : 0)) rule_out(scores, suppressed_at_first);
+  if (written == (began_by_force ? 1 : 0)) add(edits.ruled_out, suppressed_at_first);
 }
 
 }  // namespace tactus::tasks

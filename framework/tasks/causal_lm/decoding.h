@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -9,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tasks/causal_lm/logit_edits.h"
 #include "tasks/causal_lm/sampling.h"
 
 namespace tactus::tasks {
@@ -38,9 +37,10 @@ struct Decoding {
 
   /// The most tokens to write after a prompt of so many. If that is none, it is an InputError.
   std::int64_t most_after(std::int64_t prompt) const;
-  /// Changes the logits of the token that follows `ids`, of which the first are the `prompt`. They
-  /// are fp32 [words], contiguous and on the host.
-  void apply(const at::Tensor& logits, std::span<const TokenId> ids, std::int64_t prompt) const;
+  /// Notes how to change that row of the logits, which is for the token that follows `ids`. The
+  /// first of those are the `prompt`.
+  void add_edits(LogitEdits& edits, std::int64_t row, std::span<const TokenId> ids,
+                 std::int64_t prompt) const;
 };
 
 }  // namespace tactus::tasks

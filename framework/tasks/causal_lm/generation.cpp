@@ -30,13 +30,16 @@ class Writer {
         most_(decoding.most_after(std::ssize(prompt.ids))),
         room_(context - std::ssize(prompt.ids)) {}
 
-  /// Adds a token, and returns it unless it was the last.
-  std::optional<TokenId> write(const at::Tensor& logits) {
+  void add_edits(LogitEdits& edits, std::int64_t row) const {
+    decoding_->add_edits(edits, row, seen_, std::ssize(seen_) - std::ssize(completion_->ids));
+  }
+  RandomKey next_key() const { return key_[completion_->ids.size()]; }
+
+  /// Adds a token, and returns whether another is to follow.
+  bool write(TokenId id) {
     using enum Completion::Ending;
     auto& [ids, text, ending] = *completion_;
-    decoding_->apply(logits, seen_, std::ssize(seen_) - std::ssize(ids));
-    const TokenId id =
-        ids.emplace_back(sample_token(logits, decoding_->sampling, key_[ids.size()]));
+    ids.push_back(id);
     seen_.push_back(id);
     if (std::ssize(ids) > room_) ending = FullContext;
     if (std::ssize(ids) == most_) ending = MaxNewTokens;
@@ -45,9 +48,8 @@ class Writer {
     } else if (add_text(id)) {
       ending = StopString;
     }
-    if (ending == NotYet) return id;
-    text += stream_.finish();
-    return {};
+    if (ending != NotYet) text += stream_.finish();
+    return ending == NotYet;
   }
 
  private:
@@ -71,6 +73,18 @@ class Writer {
   /// How many more tokens the model can be shown.
   std::int64_t room_;
 };
+
+std::vector<TokenId> choose_tokens(const at::Tensor& logits, const std::vector<Writer>& writers,
+                                   const Sampling& sampling) {
+  LogitEdits edits{.words = logits.size(1)};
+  std::vector<RandomKey> keys;
+  for (const Writer& writer : writers) {
+    writer.add_edits(edits, std::ssize(keys));
+    keys.push_back(writer.next_key());
+  }
+  edits.apply(logits);
+  return sample_tokens(logits, sampling, keys);
+}
 
 Batch batch_of_ids(const std::vector<Sample>& samples) {
   return detail::batch_of(std::vector<SampleView>(samples.begin(), samples.end()));
@@ -100,10 +114,7 @@ at::Tensor CausalLM::next_logits(Batch batch, nn::KeyValueCache& cache) const {
   batch.per_token["input_ids"] = on_device(batch.at("input_ids"));
   const at::Tensor features = head_.features(backbone().extend(batch, cache));
   // A vocabulary may be padded with rows that are no token.
-  return head_.logits(features)
-      .narrow(1, 0, tokenizer()->size())
-      .to(at::kCPU, at::kFloat)
-      .contiguous();
+  return head_.logits(features).narrow(1, 0, tokenizer()->size()).to(at::kFloat).contiguous();
 }
 
 std::vector<Completion> CausalLM::generate(std::span<const Prompt> prompts,
@@ -123,14 +134,14 @@ std::vector<Completion> CausalLM::generate(std::span<const Prompt> prompts,
   nn::KeyValueCache cache;
   while (!writers.empty()) {
     const at::Tensor logits = next_logits(batch_of_ids(std::exchange(unseen, {})), cache);
+    const std::vector<TokenId> ids = choose_tokens(logits, writers, decoding.sampling);
     std::vector<std::int64_t> going_on;
     std::vector<Writer> unfinished;
     for (std::int64_t row = 0; row < std::ssize(writers); ++row) {
-      const std::optional<TokenId> id = writers[row].write(logits[row]);
-      if (!id) continue;
+      if (!writers[row].write(ids[row])) continue;
       going_on.push_back(row);
       unfinished.push_back(std::move(writers[row]));
-      unseen.push_back({{.ids = {*id}}});
+      unseen.push_back({{.ids = {ids[row]}}});
     }
     if (unfinished.size() < writers.size()) cache.keep_only(going_on);
     writers = std::move(unfinished);

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "tactus/core/random.h"
 #include "tactus/tokenizers/tokenizer.h"
@@ -18,8 +20,10 @@ struct Sampling {
   double min_p = 0;
 };
 
-/// Picks a token by its logits, which are fp32 [words] on the host. As in transformers, the
-/// temperature applies first, and then `top_k`, `top_p` and `min_p`, each to what is left.
-TokenId sample_token(const at::Tensor& logits, const Sampling& options, RandomKey key);
+/// Picks a token for each row of the logits, which are fp32 [keys, words]. As in transformers, the
+/// temperature applies first, and then `top_k`, `top_p` and `min_p`, each to what is left. On a GPU
+/// the host waits once, for the ids alone.
+std::vector<TokenId> sample_tokens(const at::Tensor& logits, const Sampling& options,
+                                   std::span<const RandomKey> keys);
 
 }  // namespace tactus::tasks

@@ -41,8 +41,11 @@ class CausalLM final : public TaskModel,
   TensorMap predictions(const Batch& batch, const TensorMap& outputs) override;
   at::Tensor distillation_loss(const Batch& batch, const TensorMap& outputs,
                                const TensorMap& taught, double temperature) override;
+  at::Tensor loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
+                          double temperature) override;
   Metrics metrics() const override;
   std::optional<double> training_flops(const Batch& batch) const override;
+  bool count_activations(const Batch& batch, detail::ActivationCount& count) const override;
   FileMap files() const override;
   void set_label_smoothing(double share) override { label_smoothing_ = share; }
 
@@ -58,7 +61,7 @@ class CausalLM final : public TaskModel,
 
  private:
   std::string class_suffix() const override { return family().naming().causal_lm_suffix; }
-  /// fp32 [samples, the tokenizer's words], on the host.
+  /// fp32 [samples, the tokenizer's words], on the model's device.
   at::Tensor next_logits(Batch batch, nn::KeyValueCache& cache) const;
 
   bool isolates_documents_;
