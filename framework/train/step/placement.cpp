@@ -63,19 +63,20 @@ class WeightMover {
   }
 
   void move(const MatrixStack& stack, at::ScalarType type) const {
-    const std::size_t outputs = stack.is_transposed ? 1 : 0;
-    Shape rows;
-    std::int64_t width = 0;
+    // Under tensor parallelism their parts may differ in width.
+    std::vector<Shape> shapes;
+    Shape sizes;
     for (const at::Tensor& parameter : stack.parameters) {
-      const Shape shape = partition_.shape_of(name_of(parameter), parameter);
-      rows.push_back(shape[outputs]);
-      width = shape[1 - outputs];
+      Shape& shape = shapes.emplace_back(partition_.shape_of(name_of(parameter), parameter));
+      if (stack.is_transposed) std::ranges::reverse(shape);
+      sizes.push_back(c10::multiply_integers(shape));
     }
     const std::vector<at::Tensor> blocks =
-        at::empty({c10::sum_integers(rows), width}, at::device(device_).dtype(type))
-            .split_with_sizes(rows);
+        at::empty({c10::sum_integers(sizes)}, at::device(device_).dtype(type))
+            .split_with_sizes(sizes);
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      fill(stack.parameters[i], stack.is_transposed ? blocks[i].t() : blocks[i]);
+      const at::Tensor rows = blocks[i].view(shapes[i]);
+      fill(stack.parameters[i], stack.is_transposed ? rows.t() : rows);
     }
   }
 
@@ -237,6 +238,14 @@ void copy_weights_from_first(const StateData& data) {
   copy_from_first(*data.group, weights, data.device);
 }
 
+// `check` can do without the values, and a model that is to be sharded may not fit one process.
+bool is_to_have_memory(const RunContext& run) {
+  const RecipeRecord& recipe = run.setup.recipe;
+  if (!recipe.check_only) return true;
+  if (recipe.may_allocate) return recipe.may_allocate(*run.data.model);
+  return run.data.group->size() > 1 || !run.setup.distributed.shards_model();
+}
+
 void make_processes_alike(RunContext& run) {
   check_processes_match(run);
   if (run.setup.distributed.shards_model()) copy_weights_from_first(run.data);
@@ -261,7 +270,11 @@ at::ScalarType held_type(const RunOptions& run, const at::Tensor& parameter) {
 }
 
 bool can_be_placed(const Model& model) {
+  const auto is_viewed = [](const at::Tensor& weight) {
+    return is_lazy(weight) && weight.storage().use_count() > 1;
+  };
   return std::ranges::none_of(model.parameters(), has_lost_change) &&
+         std::ranges::none_of(model.parameters(), is_viewed) &&
          std::ranges::none_of(model.buffers(), &at::Tensor::is_meta);
 }
 
@@ -276,10 +289,13 @@ void place_model(RunContext& run) {
   StateData& data = run.data;
   if (data.group->size() > 1) make_processes_alike(run);
   const TensorMap trained = without_base(*data.model, data.model->unique_parameters());
-  // `check` has no use for the values, and a model that is to be sharded may not fit.
-  if (run.setup.recipe.check_only && data.group->size() == 1 &&
-      run.setup.distributed.shards_model()) {
+  if (!is_to_have_memory(run)) {
     check_untouched(data.model->unique_parameters());
+    // So that the optimizer's state gets none either.
+    for (const auto& [name, parameter] : trained) {
+      if (!parameter.is_meta())
+        replace_data(parameter, lazily_as(parameter, parameter.scalar_type()));
+    }
     data.model_state.place(std::make_shared<Parallelism>(Parallelism::Parts{
                                .trained = in_order_of_use(*data.model, trained)}),
                            Gradients(TensorMap()));
