@@ -19,7 +19,7 @@ at::ScalarType type_by(CastPolicy policy, std::span<const c10::IValue> arguments
   if (policy == CastPolicy::fp32) return at::kFloat;
   at::ScalarType type = at::autocast::get_autocast_dtype(kTestDeviceType);
   if (policy == CastPolicy::lower_precision_fp) return type;
-  for (const at::Tensor& each : tensors_in({arguments.data(), arguments.size()})) {
+  for (const at::Tensor& each : tensors_in(c10::ArrayRef(arguments.data(), arguments.size()))) {
     type = at::autocast::prioritize(type, each, kTestDeviceType);
   }
   return type;

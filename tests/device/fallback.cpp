@@ -41,7 +41,7 @@ void run_in_fp32(const c10::OperatorHandle& op, torch::jit::Stack* stack,
   const bool has_out = op.schema().arguments().back().is_out();
   const at::Tensor out = has_out ? arguments.back().toTensor() : at::Tensor();
   const std::vector<at::Tensor> operands =
-      tensors_in({arguments.data(), arguments.size() - (has_out ? 1 : 0)});
+      tensors_in(c10::ArrayRef(arguments.data(), arguments.size() - (has_out ? 1 : 0)));
   const at::ScalarType type = operands.back().scalar_type();
   for (const at::Tensor& operand : operands) {
     // The term that is added may be in the result's type.

@@ -101,9 +101,11 @@ struct sigaction outer_fault_handler;
 
 // It returns to the same instruction, which then faults under the outer handler.
 void report_host_access(int /*signal*/, siginfo_t* fault, void* /*context*/) {
-  // A processor that keeps the two halves apart itself does not name the address.
-  if (reinterpret_cast<std::uintptr_t>(fault->si_addr) >= kKernelHalf ||
-      fault->si_code == SI_KERNEL) {
+  // Just below zero is a null pointer's fault. A processor that keeps the two halves apart by
+  // itself does not name the address.
+  constexpr std::uintptr_t kBelowNull = ~std::uintptr_t{0} << 16;
+  const auto address = reinterpret_cast<std::uintptr_t>(fault->si_addr);
+  if ((address >= kKernelHalf && address < kBelowNull) || fault->si_code == SI_KERNEL) {
     constexpr std::string_view kMessage = "the host touched the test device's memory, in:\n";
     [[maybe_unused]] const auto written = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
     std::array<void*, 32> frames{};
