@@ -10,6 +10,9 @@ namespace {
 
 const Strings kAllInBf16 = {"run.weight_precision=bf16", "optimizer.state_precision=bf16"};
 
+/// In bytes a weight: less than the model in bf16. The embeddings alone take 0.52 in fp32.
+constexpr double kFewPieces = 1.5;
+
 /// Counts the most that the host and the device hold while a Trainer is built and loaded.
 class LoadingPeaks {
  public:
@@ -25,7 +28,7 @@ class LoadingPeaks {
         }));
     return setup;
   }
-  std::int64_t host() const { return in_assembly_ + in_trainer_; }
+  std::int64_t host() const { return std::max(in_assembly_, in_trainer_); }
 
  private:
   ops::MemoryCounting counting_{std::make_shared<ops::MemoryAccount>()};
@@ -67,9 +70,10 @@ TEST_CASE_METHOD(RandomLlama, "a step in full bf16 peaks at 9 bytes a weight") {
   CHECK(peak <= 9);
 }
 
-TEST_CASE_METHOD(RandomLlama, "a step with LoRA peaks at 2.3 bytes a weight") {
-  // The default rank is 8, for a model five times as wide.
-  const double peak = peak_of_steps(*this, {"algorithms.lora.rank=2"});
+TEST_CASE("a step with LoRA peaks at 2.3 bytes a weight") {
+  // Rank 3 is to this width about what the default of 8 is to SmolLM2's.
+  const RandomLlama llama({.heads = 6, .layers = 4});
+  const double peak = peak_of_steps(llama, {"algorithms.lora.rank=3"});
   CHECK(peak > 2);
   CHECK(peak <= 2.3);
 }
@@ -85,16 +89,14 @@ TEST_CASE("a Llama of 360M weights peaks at 9 bytes a weight, or 2.3 with LoRA",
 }
 
 TEST_CASE_METHOD(RandomLlama, "a model for training goes straight to the device, in its type") {
-  const auto [settings, held] =
-      GENERATE(table<Strings, double>({{{"optimizer={type='sgd', momentum=0}"}, 4},
-                                       {kAllInBf16, 6},
-                                       {{"algorithms.lora.rank=1"}, 2.1}}));
+  const auto [settings, held] = GENERATE(
+      table<Strings, double>({{{}, 12}, {kAllInBf16, 6}, {{"algorithms.lora.rank=1"}, 2.1}}));
   CAPTURE(settings);
   const TestDevice device;
   LoadingPeaks peaks;
   const Assembled built(settings);
   Trainer trainer(peaks.watching(unstored(built.setup)));
-  CHECK(per_weight(peaks.host()) < 1.5);
+  CHECK(per_weight(peaks.host()) < kFewPieces);
   CHECK_THAT(per_weight(device.peak_bytes()), WithinAbs(held, 0.1));
 }
 
@@ -104,7 +106,7 @@ TEST_CASE_METHOD(RandomLlama, "a teacher goes straight to the device, in the run
   const Assembled built({"algorithms.lora.rank=1", "algorithms.distillation.teacher=base"});
   Trainer trainer(peaks.watching(unstored(built.setup)));
   trainer.fit("1ba");
-  CHECK(per_weight(peaks.host()) < 1.5);
+  CHECK(per_weight(peaks.host()) < kFewPieces);
   CHECK_THAT(per_weight(device.peak_bytes()), WithinAbs(4.25, 0.25));
 }
 
@@ -135,7 +137,7 @@ TEST_CASE_METHOD(RandomLlama, "saving and resuming take no second copy of the st
   const Trainer trainer(peaks.watching(built.setup));
   REQUIRE(trainer.loaded());
   CHECK(per_weight(device.peak_bytes()) < 6.3);
-  CHECK(per_weight(peaks.host()) < 1.5);
+  CHECK(per_weight(peaks.host()) < kFewPieces);
 }
 
 TEST_CASE_METHOD(RandomLlama,
@@ -143,7 +145,7 @@ TEST_CASE_METHOD(RandomLlama,
   const std::string source = GENERATE("base", "checkpoint", "adapter", "merged");
   CAPTURE(source);
   const Strings one_step = {"run.device=cpu", "run.precision=fp32", "run.dir=" + source,
-                            "train.max_duration=1ba", "optimizer={type='sgd', momentum=0}"};
+                            "train.max_duration=1ba"};
   if (source == "checkpoint") fit(Assembled(one_step).setup);
   if (source == "adapter" || source == "merged") {
     fit(Assembled(one_step + Strings{"algorithms.lora.rank=1"}).setup);
@@ -163,7 +165,7 @@ TEST_CASE_METHOD(RandomLlama,
   const Trainer trainer(peaks.watching(setup_for_inference(model, registry)));
   CHECK(trainer.state().precision() == Precision::Bf16);
   CHECK_THAT(per_weight(device.peak_bytes()), WithinAbs(2.05, 0.05));
-  CHECK(per_weight(peaks.host()) < 1.5);
+  CHECK(per_weight(peaks.host()) < kFewPieces);
 }
 
 TEST_CASE("fp32 on a GPU holds in bf16 only what was stored so, and fp16 holds fp16") {

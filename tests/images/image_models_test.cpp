@@ -142,6 +142,20 @@ TEST_CASE_METHOD(PetsProject, "a ResNet learns from a ViT that takes other pixel
   CHECK(std::isfinite(trainer.state().loss()));
 }
 
+TEST_CASE_METHOD(PetsProject, "a ViT and a ResNet train with their weights in bf16") {
+  if (GENERATE(false, true)) use(kSmallResNet, "");
+  const Assembled built({"run.precision=bf16", "run.weight_precision=bf16"});
+  const TensorMap before = detail::detached_copy(built.weights());
+  Trainer trainer(built.setup);
+  trainer.fit();
+  CHECK(std::isfinite(trainer.state().loss()));
+  for (const auto& [name, weight] : trainer.state().model().unique_parameters()) {
+    CAPTURE(name);
+    CHECK(weight.scalar_type() == (weight.dim() >= 2 ? at::kBFloat16 : at::kFloat));
+    if (weight.dim() > 2) CHECK_FALSE(weight.cpu().equal(before.at(name).to(at::kBFloat16)));
+  }
+}
+
 TEST_CASE_METHOD(PetsProject, "what does not suit a family of images is refused by name") {
   write("words.txt", "some words\n");
   CHECK_THAT(refusal_of({"model.type=masked_lm"}),

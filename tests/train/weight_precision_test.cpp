@@ -30,7 +30,8 @@ bool are_adjacent(const at::Tensor& first, const at::Tensor& second) {
 TEST_CASE_METHOD(Project, "bf16 weights train, are stored so, and resume exactly") {
   const Strings settings =
       sharded_family(GENERATE("bert", "gpt2", "llama")) + kNarrowWeights +
-      Strings{"train.microbatch_size=3", GENERATE("algorithms.ema=", "algorithms.ema={}")};
+      Strings{"train.microbatch_size=3",
+              GENERATE("algorithms.gradient_clipping.max_norm=1", "algorithms.ema={}")};
   CAPTURE(settings);
   const TensorMap whole = fit(Assembled(settings + Strings{"run.dir=whole"}).setup);
   check_matrices_are(at::kBFloat16, whole);
