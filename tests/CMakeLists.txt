@@ -41,7 +41,8 @@ function(tactus_host_kernels name)
 endfunction()
 tactus_host_kernels(tactus_host_kernels -O2)
 tactus_test_target(tactus_emulator torch OBJECT emulator/attention_libraries.cpp
-  emulator/call_observer.cpp emulator/emulated_gpu.cpp emulator/tape.cpp)
+  emulator/call_observer.cpp emulator/emulated_gpu.cpp emulator/matmul_library.cpp
+  emulator/tape.cpp)
 set(gpu_tests ops/graphs_test.cpp ops/ops_test.cpp ops/stochastic_rounding_test.cpp)
 tactus_test_target(tactus_gpu_tests torch OBJECT ${gpu_tests})
 

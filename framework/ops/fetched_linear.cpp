@@ -5,9 +5,7 @@
 
 #include <algorithm>
 
-#include "ops/arguments.h"
 #include "ops/autocast.h"
-#include "ops/cpu/multiply.h"
 #include "ops/linear_routes.h"
 #include "tactus/ops/linear.h"
 
@@ -25,15 +23,6 @@ struct FetchedSettings : torch::CustomClassHolder {
   Kernels kernels = KernelScope::current();
   Precision precision = Precision::Fp32;
 };
-
-// leftᵀ × right.
-at::Tensor weight_gradient(const at::Tensor& left, const at::Tensor& right) {
-  if (!multiplies_on_cpu(Operation::Linear, left, right, {})) return left.t().mm(right);
-  at::Tensor product = left.new_empty({left.size(1), right.size(1)}, at::kFloat);
-  cpu::multiply(mixed(as_cpu_factor(left.contiguous())).t(),
-                mixed(as_cpu_factor(right.contiguous())), mixed(product));
-  return product;
-}
 
 // Its inputs are x, the weights and any biases. A parameter is saved as itself, which is how
 // `fetch` knows it.

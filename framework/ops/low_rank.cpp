@@ -1,11 +1,18 @@
 #include "ops/low_rank.h"
 
+#include <format>
+
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "ops/arguments.h"
+#include "ops/autocast.h"
 #include "ops/cpu/multiply.h"
+#include "ops/cuda/adapters.h"
+#include "ops/cuda/launching.h"
+#include "ops/cuda/operations.h"
 #include "ops/linear_routes.h"
+#include "tactus/core/errors.h"
 #include "tactus/ops/linear.h"
 
 namespace tactus::ops {
@@ -53,21 +60,56 @@ struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
   }
 };
 
+void expect_updates(const at::Tensor& x, std::int64_t width,
+                    std::span<const LowRankUpdate> updates) {
+  for (const LowRankUpdate& update : updates) {
+    expect_shape("add_low_rank", "a", update.a, {kAnySize, x.size(1)});
+    expect_shape("add_low_rank", "b", update.b, {kAnySize, update.a.size(0)});
+    if (update.first_column < 0 || update.first_column + update.b.size(0) > width) {
+      throw Error(std::format("add_low_rank: expected columns below {}, got {} from {} on", width,
+                              update.b.size(0), update.first_column));
+    }
+  }
+}
+
+bool adds_on_gpu(const at::Tensor& product, const at::Tensor& x,
+                 std::span<const LowRankUpdate> updates) {
+  return route_for(Operation::Linear, {product, x}) == Route::Gpu &&
+         product.scalar_type() == scalar_type_of(AutocastScope::current(x.device().type())) &&
+         cuda::takes_width(product.size(1)) && cuda::packed(product).is_same(product) &&
+         cuda::takes_updates(x, updates);
+}
+
 }  // namespace
+
+at::Tensor adapted_linear(const at::Tensor& x, at::TensorList weights, at::TensorList biases,
+                          std::span<const LowRankUpdate> updates) {
+  if (!updates.empty() && cuda::takes_width(weights.back().size(0))) {
+    expect_stack(x, weights, biases);
+    std::int64_t width = 0;
+    for (const at::Tensor& weight : weights) width += weight.size(0);
+    expect_updates(x, width, updates);
+    at::Tensor out = padded_linear_on_gpu(x, weights, biases, updates);
+    if (out.defined()) return out;
+  }
+  return add_low_rank(stacked_linear(x, weights, biases), x, updates);
+}
 
 at::Tensor add_low_rank(at::Tensor product, const at::Tensor& x,
                         std::span<const LowRankUpdate> updates) {
   if (updates.empty()) return product;
+  expect_shape("add_low_rank", "product", product, {x.size(0), kAnySize});
+  expect_updates(x, product.size(1), updates);
+  if (adds_on_gpu(product, x, updates)) {
+    const auto on_gpu = [&] { return cuda::add_low_rank(product, x, updates); };
+    if (const auto out = try_gpu_route(Operation::Linear, on_gpu)) return *out;
+  }
   std::vector<at::Tensor> downs;
   std::vector<at::Tensor> ups;
   std::vector<std::int64_t> first_columns;
   for (const LowRankUpdate& update : updates) {
-    expect_shape("add_low_rank", "b", update.b, {kAnySize, update.a.size(0)});
-    expect_shape("add_low_rank", "columns",
-                 product.slice(1, update.first_column, update.first_column + update.b.size(0)),
-                 {x.size(0), update.b.size(0)});
     downs.push_back(update.a);
-    ups.push_back((update.b * update.scale).contiguous());
+    ups.push_back((widened(update.b) * update.scale).contiguous());
     first_columns.push_back(update.first_column);
   }
   const at::Tensor down = stacked_linear(x, downs);

@@ -21,4 +21,8 @@ struct LowRankUpdate {
 at::Tensor add_low_rank(at::Tensor product, const at::Tensor& x,
                         std::span<const LowRankUpdate> updates);
 
+/// The same for the product of a stacked_linear(). A GPU needs fewer launches for both at once.
+at::Tensor adapted_linear(const at::Tensor& x, at::TensorList weights, at::TensorList biases,
+                          std::span<const LowRankUpdate> updates);
+
 }  // namespace tactus::ops

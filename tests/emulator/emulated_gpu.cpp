@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "emulator/kernels.h"
+#include "emulator/matmul_library.h"
 #include "ops/routing.h"
 
 namespace tactus::test {
@@ -21,6 +22,11 @@ bool makes_host_wait(const LibraryCall& call) {
   return names.contains(call.name());
 }
 
+KernelLaunch matmul_launch(const void* given) {
+  return {"Matmul",
+          [matmul = *static_cast<const ops::cuda::Matmul*>(given)] { multiply_on_host(matmul); }};
+}
+
 }  // namespace
 
 int GpuTraffic::all_library_calls() const {
@@ -32,7 +38,8 @@ int GpuTraffic::all_library_calls() const {
 EmulatedGpu::~EmulatedGpu() { ops::enable_all_gpu_routes(); }
 
 void EmulatedGpu::launch(const std::type_info& type, const void* kernel) {
-  const auto [name, run] = host_launch(type, kernel);
+  const auto [name, run] =
+      type == typeid(ops::cuda::Matmul) ? matmul_launch(kernel) : host_launch(type, kernel);
   fault_of(name.substr(0, name.find('<')));
   ++traffic_->kernels;
   if (tape_) tape_->record(run);

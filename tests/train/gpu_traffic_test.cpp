@@ -2,6 +2,7 @@
 #include "support/small_bert.h"
 #include "tactus/algorithms/gradient_clipping.h"
 #include "tactus/optim/gradients.h"
+#include "tactus/optim/muon.h"
 #include "tactus/optim/sgd.h"
 
 namespace tactus::test {
@@ -38,15 +39,15 @@ TEST_CASE_METHOD(CountedBert, "a step's uploads, waits and launches are as few a
   CAPTURE(two_layers.library_calls);
   CHECK(two_layers.waits == 0);
   CHECK(two_layers.uploads == 8);
-  CHECK(two_layers.kernels == 42);
-  CHECK(two_layers.all_library_calls() == 110);
+  CHECK(two_layers.kernels == 72);
+  CHECK(two_layers.all_library_calls() == 70);
   CHECK(two_layers.library_calls.at("_foreach_norm") == 1);
 
   family->num_hidden_layers = 3;
   const GpuTraffic three_layers = traffic_of(counted_setup());
   CHECK(three_layers.uploads == two_layers.uploads);
-  CHECK(three_layers.kernels - two_layers.kernels == 14);
-  CHECK(three_layers.all_library_calls() - two_layers.all_library_calls() == 23);
+  CHECK(three_layers.kernels - two_layers.kernels == 26);
+  CHECK(three_layers.all_library_calls() - two_layers.all_library_calls() == 7);
 }
 
 TEST_CASE_METHOD(CountedBert,
@@ -60,8 +61,8 @@ TEST_CASE_METHOD(CountedBert,
   CHECK(traffic.graph_replays == 2);
   CHECK(traffic.waits == 0);
   CHECK(traffic.uploads == 8);
-  CHECK(traffic.kernels == 16);
-  CHECK(traffic.all_library_calls() == 63);
+  CHECK(traffic.kernels == 22);
+  CHECK(traffic.all_library_calls() == 55);
 }
 
 TEST_CASE_METHOD(CountedBert, "no precision's layers upload anything each, with ALiBi or without") {
@@ -83,7 +84,8 @@ TEST_CASE_METHOD(CountedBert, "no bundled optimizer makes the host wait") {
   made.optimizer =
       GENERATE(as<std::shared_ptr<Optimizer>>(), std::make_shared<Lamb>(), std::make_shared<Sgd>(),
                std::make_shared<Adam>(AdamOptions{.bias_correction = false}),
-               std::make_shared<DecoupledAdamW>());
+               std::make_shared<DecoupledAdamW>(), std::make_shared<Muon>(),
+               std::make_shared<Muon>(MuonOptions{.state_precision = StatePrecision::Bf16}));
   CHECK(traffic_of(made).waits == 0);
 }
 

@@ -2,39 +2,34 @@
 
 #include <ATen/ATen.h>
 
+#include "ops/cuda/launching.h"
+#include "ops/cuda/matmul.h"
+
 #if TACTUS_CUDA
 #include <ATen/cuda/CUDAContextLight.h>
 #include <c10/core/DeviceGuard.h>
 #include <cublasLt.h>
 
 #include <bit>
-#include <compare>
 #include <map>
 #include <optional>
-
-#include "ops/gpu.h"
+#include <tuple>
 #endif
 
 namespace tactus::ops::cuda {
-
-#if TACTUS_CUDA
 namespace {
 
+#if TACTUS_CUDA
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
 
-// out[m, n] = a[m, k] × b[k, n].
-struct Problem {
-  int device;
-  std::int64_t m, n, k;
-  bool a_transposed, b_transposed, has_bias;
-  cudaDataType_t in, out;
-
-  auto operator<=>(const Problem&) const = default;
-};
+cudaDataType_t cuda_type(at::ScalarType type) {
+  if (type == at::kFloat) return CUDA_R_32F;
+  return type == at::kHalf ? CUDA_R_16F : CUDA_R_16BF;
+}
 
 // cuBLASLt's matrices are column-major, so it computes outᵀ = bᵀ × aᵀ.
 struct Descriptors {
-  Descriptors(const Problem& p, const void* bias) {
+  Descriptors(const Matmul::Shape& p, const void* bias) {
     cublasLtMatmulDescInit(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
     set(CUBLASLT_MATMUL_DESC_TRANSA, p.b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, p.a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -42,28 +37,22 @@ struct Descriptors {
       set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
       set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     }
-    describe(b, p.in, p.b_transposed ? p.k : p.n, p.b_transposed ? p.n : p.k);
-    describe(a, p.in, p.a_transposed ? p.m : p.k, p.a_transposed ? p.k : p.m);
-    describe(out, p.out, p.n, p.m);
+    const cudaDataType_t in = cuda_type(p.factor_type);
+    cublasLtMatrixLayoutInit(&b, in, p.b_transposed ? p.k : p.n, p.b_transposed ? p.n : p.k,
+                             p.b_stride);
+    cublasLtMatrixLayoutInit(&a, in, p.a_transposed ? p.m : p.k, p.a_transposed ? p.k : p.m,
+                             p.a_stride);
+    cublasLtMatrixLayoutInit(&out, cuda_type(p.out_type), p.n, p.m, p.out_stride);
   }
 
   template <class Value>
   void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
     cublasLtMatmulDescSetAttribute(&operation, attribute, &value, sizeof(value));
   }
-  static void describe(cublasLtMatrixLayoutOpaque_t& layout, cudaDataType_t type, std::int64_t rows,
-                       std::int64_t columns) {
-    cublasLtMatrixLayoutInit(&layout, type, rows, columns, rows);
-  }
 
   cublasLtMatmulDescOpaque_t operation{};
   cublasLtMatrixLayoutOpaque_t a{}, b{}, out{};
 };
-
-cudaDataType_t cuda_type(at::ScalarType type) {
-  if (type == at::kFloat) return CUDA_R_32F;
-  return type == at::kHalf ? CUDA_R_16F : CUDA_R_16BF;
-}
 
 // Up to three significant bits.
 std::int64_t bucket_of(std::int64_t tokens) {
@@ -72,21 +61,44 @@ std::int64_t bucket_of(std::int64_t tokens) {
   return (tokens + step - 1) / step * step;
 }
 
+// In bytes, up to the 256 that cuBLASLt assumes unless it is told.
+std::uint32_t alignment_of(const Matmul& matmul) {
+  std::uintptr_t bits = 256;
+  for (const void* const each : {matmul.a, matmul.b, static_cast<const void*>(matmul.out)}) {
+    bits |= reinterpret_cast<std::uintptr_t>(each);
+  }
+  return std::uint32_t{1} << std::countr_zero(bits);
+}
+
 // Choosing a kernel for a new shape costs the host more than the product costs the GPU, and without
 // padding nearly every batch has a new shape. So the choice is made once for each bucket of token
 // counts, and for its largest, which keeps it independent of what ran before.
-const std::optional<cublasLtMatmulAlgo_t>& algorithm_for(Problem problem, const void* bias) {
-  std::int64_t& tokens = problem.a_transposed ? problem.k : problem.m;
+const std::optional<cublasLtMatmulAlgo_t>& algorithm_for(const Matmul& matmul, int device) {
+  Matmul::Shape shape = matmul.shape;
+  std::int64_t& tokens = shape.a_transposed ? shape.k : shape.m;
   tokens = bucket_of(tokens);
-  thread_local std::map<Problem, std::optional<cublasLtMatmulAlgo_t>> chosen;
-  const auto [entry, is_new] = chosen.try_emplace(problem);
+  const std::uint32_t alignment = alignment_of(matmul);
+  using Key = std::tuple<int, std::uint32_t, Matmul::Shape>;
+  thread_local std::map<Key, std::optional<cublasLtMatmulAlgo_t>> chosen;
+  const auto [entry, is_new] = chosen.try_emplace(Key{device, alignment, shape});
   if (!is_new) return entry->second;
 
-  Descriptors d(problem, bias);
+  Descriptors d(shape, matmul.bias);
   cublasLtMatmulPreferenceOpaque_t preference{};
   cublasLtMatmulPreferenceInit(&preference);
   cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                        &kWorkspaceBytes, sizeof(kWorkspaceBytes));
+  for (const cublasLtMatmulPreferenceAttributes_t attribute :
+       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+        CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+    cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &alignment, sizeof(alignment));
+  }
+  // A sum that is split along k must be finished in fp32, whatever the result's type.
+  const std::uint32_t reductions = shape.out_type == at::kFloat
+                                       ? CUBLASLT_REDUCTION_SCHEME_MASK
+                                       : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+  cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                                       &reductions, sizeof(reductions));
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
   cublasLtMatmulAlgoGetHeuristic(at::cuda::getCurrentCUDABlasLtHandle(), &d.operation, &d.b, &d.a,
@@ -95,41 +107,69 @@ const std::optional<cublasLtMatmulAlgo_t>& algorithm_for(Problem problem, const 
   return entry->second;
 }
 
-// Undefined if cuBLASLt declines.
-at::Tensor by_cublas(const at::Tensor& a, const at::Tensor& b, at::ScalarType result,
-                     const at::Tensor& bias) {
-  const c10::DeviceGuard guard(a.device());
-  const Problem problem{
-      a.get_device(),   a.size(0),        b.size(1),      a.size(1),
-      a.stride(1) != 1, b.stride(1) != 1, bias.defined(), cuda_type(a.scalar_type()),
-      cuda_type(result)};
-  const void* const bias_data = bias.defined() ? bias.const_data_ptr() : nullptr;
-  const std::optional<cublasLtMatmulAlgo_t>& algorithm = algorithm_for(problem, bias_data);
-  if (!algorithm) return {};
+bool by_cublas(const Matmul& matmul, c10::Device device) {
+  const c10::DeviceGuard guard(device);
+  const std::optional<cublasLtMatmulAlgo_t>& algorithm = algorithm_for(matmul, device.index());
+  if (!algorithm) return false;
 
-  at::Tensor out = at::empty({problem.m, problem.n}, a.options().dtype(result));
   const c10::DataPtr workspace = at::cuda::getCUDADeviceAllocator()->allocate(kWorkspaceBytes);
-  Descriptors d(problem, bias_data);
-  const float one = 1;
-  const float zero = 0;
-  const cublasStatus_t status = cublasLtMatmul(
-      at::cuda::getCurrentCUDABlasLtHandle(), &d.operation, &one, b.const_data_ptr(), &d.b,
-      a.const_data_ptr(), &d.a, &zero, out.data_ptr(), &d.out, out.data_ptr(), &d.out, &*algorithm,
-      workspace.get(), kWorkspaceBytes, static_cast<cudaStream_t>(current_stream(a.device())));
-  return status == CUBLAS_STATUS_SUCCESS ? out : at::Tensor();
+  Descriptors d(matmul.shape, matmul.bias);
+  const float kept = matmul.shape.accumulates ? 1.0F : 0.0F;
+  return cublasLtMatmul(at::cuda::getCurrentCUDABlasLtHandle(), &d.operation, &matmul.scale,
+                        matmul.b, &d.b, matmul.a, &d.a, &kept, matmul.out, &d.out, matmul.out,
+                        &d.out, &*algorithm, workspace.get(), kWorkspaceBytes,
+                        static_cast<cudaStream_t>(current_stream(device))) == CUBLAS_STATUS_SUCCESS;
+}
+#endif
+
+// False if cuBLASLt declines.
+bool launch_matmul(const Matmul& matmul, [[maybe_unused]] c10::Device device) {
+#if TACTUS_CUDA
+  if (device.is_cuda()) return by_cublas(matmul, device);
+#endif
+  GpuEmulator::required().launch(typeid(Matmul), &matmul);
+  return true;
+}
+
+bool is_transposed(const at::Tensor& matrix) { return matrix.stride(1) != 1; }
+
+// LibTorch gives a single row any stride.
+std::int64_t row_stride(const at::Tensor& matrix) {
+  const std::int64_t rows = is_transposed(matrix) ? 1 : 0;
+  return matrix.size(rows) > 1 ? matrix.stride(rows) : matrix.size(1 - rows);
+}
+
+Matmul matmul_of(const at::Tensor& a, const at::Tensor& b, const at::Tensor& out,
+                 const Epilogue& epilogue) {
+  return {{a.size(0), b.size(1), a.size(1), row_stride(a), row_stride(b), row_stride(out),
+           is_transposed(a), is_transposed(b), epilogue.bias.defined(), epilogue.accumulates,
+           a.scalar_type(), out.scalar_type()},
+          data<void>(a),
+          data<void>(b),
+          data<void>(epilogue.bias),
+          data<void>(out),
+          static_cast<float>(epilogue.scale)};
 }
 
 }  // namespace
-#endif
+
+void multiply(const at::Tensor& a, const at::Tensor& b, const at::Tensor& out,
+              const Epilogue& epilogue) {
+  // In fp32, LibTorch's own matmul knows whether to use TF32.
+  if (a.scalar_type() != at::kFloat && a.numel() > 0 &&
+      launch_matmul(matmul_of(a, b, out, epilogue), a.device())) {
+    return;
+  }
+  if (epilogue.bias.defined()) out.copy_(epilogue.bias);
+  out.addmm_(a.to(out.scalar_type()), b.to(out.scalar_type()),
+             epilogue.accumulates || epilogue.bias.defined() ? 1 : 0, epilogue.scale);
+}
 
 at::Tensor product(const at::Tensor& a, const at::Tensor& b, at::ScalarType result,
-                   const at::Tensor& bias) {
-#if TACTUS_CUDA
-  if (a.is_cuda() && a.numel() > 0) {
-    if (at::Tensor out = by_cublas(a, b, result, bias); out.defined()) return out;
-  }
-#endif
-  return (bias.defined() ? at::addmm(bias, a, b) : at::mm(a, b)).to(result);
+                   const Epilogue& epilogue) {
+  at::Tensor out = a.new_empty({a.size(0), b.size(1)}, result);
+  multiply(a, b, out, epilogue);
+  return out;
 }
 
 }  // namespace tactus::ops::cuda
