@@ -37,19 +37,14 @@ at::Tensor TokenRows::lookup(const at::Tensor& ids) const {
   return at::embedding(differences(), slots_.take(ids));
 }
 
-at::Tensor TokenRows::add_to_logits(const at::Tensor& logits, const at::Tensor& x) const {
-  const at::Tensor added = ops::linear(x, differences()).narrow(1, 0, ids_.size(0));
-  return logits.index_add(1, ids_, added.to(logits.scalar_type()));
+ops::LogitChanges TokenRows::logit_changes(const at::Tensor& x) const {
+  return {ids_, ops::linear(x, differences()).narrow(1, 0, ids_.size(0))};
 }
 
-at::Tensor TokenRows::extend_input(const at::Tensor& x) const {
-  return at::cat({x, ops::linear(x, differences()).to(x.scalar_type())}, 1);
-}
-
-at::Tensor TokenRows::extend_table(const at::Tensor& share, std::int64_t first) const {
-  const at::Tensor slots = slots_.narrow(0, first, share.size(0)).unsqueeze(1);
-  const at::Tensor is_slot = slots.eq(at::arange(slot_count(ids_.size(0)), slots.options()));
-  return at::cat({share.detach(), is_slot.to(share.scalar_type())}, 1);
+at::Tensor TokenRows::add_to_logits(const at::Tensor& logits, const at::Tensor& changes,
+                                    std::int64_t first) const {
+  const at::Tensor is_here = ids_.ge(first) & ids_.lt(first + logits.size(1));
+  return logits.index_add(1, (ids_ - first) * is_here, (changes * is_here).to(logits.dtype()));
 }
 
 }  // namespace tactus::nn

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "ops/logit_changes.h"
+
 namespace tactus::nn {
 
 /// The few rows of a frozen Weight that train all the same, as with PEFT's
@@ -17,13 +19,11 @@ class TokenRows : public torch::nn::Module {
 
   /// What they add to a lookup of these ids.
   at::Tensor lookup(const at::Tensor& ids) const;
-  /// Adds their part to the frozen table's logits of x.
-  at::Tensor add_to_logits(const at::Tensor& logits, const at::Tensor& x) const;
-
-  /// These two append columns, such that the product of their results has the same logits. `share`
-  /// holds the frozen table's rows from the `first` on.
-  at::Tensor extend_input(const at::Tensor& x) const;
-  at::Tensor extend_table(const at::Tensor& share, std::int64_t first) const;
+  /// Their part of the logits of x.
+  ops::LogitChanges logit_changes(const at::Tensor& x) const;
+  /// Adds the values of that to the frozen table's logits, which begin at the token `first`.
+  at::Tensor add_to_logits(const at::Tensor& logits, const at::Tensor& changes,
+                           std::int64_t first = 0) const;
 
  private:
   /// Each row less the frozen one, and then at least one row of zeros.

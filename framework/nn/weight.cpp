@@ -13,6 +13,8 @@
 #include "nn/token_rows.h"
 #include "ops/autocast.h"
 #include "ops/fetched_linear.h"
+#include "ops/logit_changes.h"
+#include "ops/lookup.h"
 #include "ops/low_rank.h"
 #include "tactus/core/errors.h"
 #include "tactus/ops/linear.h"
@@ -47,9 +49,17 @@ at::Tensor Weight::multiply_own(std::span<const Weight* const> stack, const at::
     const at::Tensor whole = weight->fetch_ ? weight->fetch_(weight->values_) : weight->values_;
     column += whole.size(weight->output_dimension());
   }
-  return ops::add_low_rank(multiply_stored(stack, x, biases), x, updates);
+  const auto is_plain = [](const Weight* one) { return !one->quantization_ && !one->fetch_; };
+  if (!std::ranges::all_of(stack, is_plain)) {
+    return ops::add_low_rank(multiply_stored(stack, x, biases), x, updates);
+  }
+  std::vector<at::Tensor> matrices;
+  matrices.reserve(stack.size());
+  for (const Weight* const weight : stack) matrices.push_back(weight->matrix());
+  return ops::adapted_linear(x, matrices, biases, updates);
 }
 
+// Of weights that are quantized or fetched.
 at::Tensor Weight::multiply_stored(std::span<const Weight* const> stack, const at::Tensor& x,
                                    at::TensorList biases) {
   const Weight& first = *stack.front();
@@ -64,12 +74,8 @@ at::Tensor Weight::multiply_stored(std::span<const Weight* const> stack, const a
     }
     return each.size() == 1 ? each.front() : at::cat(each, 1);
   }
-  if (first.fetch_) {
-    for (const Weight* const weight : stack) each.push_back(weight->values_);
-    return ops::fetched_linear(x, each, biases, first.is_transposed(), first.fetch_);
-  }
-  for (const Weight* const weight : stack) each.push_back(weight->matrix());
-  return ops::stacked_linear(x, each, biases);
+  for (const Weight* const weight : stack) each.push_back(weight->values_);
+  return ops::fetched_linear(x, each, biases, first.is_transposed(), first.fetch_);
 }
 
 at::Tensor Weight::own_bias(const at::Tensor& bias) const {
@@ -83,7 +89,8 @@ at::Tensor Weight::logits(const at::Tensor& x, const at::Tensor& bias) const {
   const at::Tensor own =
       multiply(std::array{this}, x, share.defined() ? at::TensorList(share) : at::TensorList());
   const at::Tensor all = split_ == Split::Outputs ? group_->gather(own, 1, out_) : own;
-  return uses_token_rows() ? token_rows_->add_to_logits(all, x) : all;
+  return uses_token_rows() ? token_rows_->add_to_logits(all, token_rows_->logit_changes(x).values)
+                           : all;
 }
 
 ops::CrossEntropy Weight::cross_entropy(const at::Tensor& x, const at::Tensor& bias,
@@ -95,19 +102,20 @@ ops::CrossEntropy Weight::cross_entropy(const at::Tensor& x, const at::Tensor& b
     return tiled_cross_entropy(x, {of_tile, parameters(), bias, out_}, targets, smoothing,
                                row_weights);
   }
-  const at::Tensor input = uses_token_rows() ? token_rows_->extend_input(x) : x;
-  const at::Tensor table =
-      uses_token_rows()
-          ? token_rows_->extend_table(values_, group_ ? group_->share_of(out_).first : 0)
-          : values_;
+  const auto changes = uses_token_rows() ? token_rows_->logit_changes(x) : ops::LogitChanges();
   if (!group_) {
-    return ops::linear_cross_entropy(
-        input, table, bias.defined() ? bias : ops::widened(values_.new_zeros({out_})), targets,
-        smoothing, row_weights);
+    return ops::linear_cross_entropy(x, values_, bias, targets, smoothing, row_weights, changes);
   }
+  // The changes go into the tiles as further columns of x.
+  const bool has_changes = changes.values.defined();
+  const at::Tensor input = has_changes ? at::cat({x, changes.values.to(x.dtype())}, 1) : x;
   const at::Tensor share = own_bias(bias);
-  const auto of_tile = [=](const at::Tensor& tile) { return ops::linear(tile, table, share); };
-  return tiled_cross_entropy(group_->enter(input), {of_tile, {table}, share, out_, group_.get()},
+  const auto of_tile = [this, share, has_changes](const at::Tensor& tile) {
+    if (!has_changes) return ops::linear(tile, values_, share);
+    return token_rows_->add_to_logits(ops::linear(tile.slice(1, 0, in_), values_, share),
+                                      tile.slice(1, in_), group_->share_of(out_).first);
+  };
+  return tiled_cross_entropy(group_->enter(input), {of_tile, {values_}, share, out_, group_.get()},
                              targets, smoothing, row_weights);
 }
 
@@ -136,8 +144,7 @@ at::Tensor Weight::lookup(const at::Tensor& ids, std::int64_t padding) const {
 }
 
 at::Tensor Weight::lookup_stored(const at::Tensor& ids, std::int64_t padding) const {
-  return quantization_ ? quantization_->rows(values_, ids)
-                       : ops::widened(at::embedding(matrix(), ids, padding));
+  return quantization_ ? quantization_->rows(values_, ids) : ops::lookup(matrix(), ids, padding);
 }
 
 at::Tensor Weight::row(std::int64_t id) const {

@@ -57,6 +57,9 @@ class Tile {
                                   Converted::Contents::Undefined);
         const MixedMatrix& grad_logits = converted.matrix();
         turn_into_gradient(block, grad_logits, grad.bias + first);
+        for_changed_classes(block, [&](std::int64_t change, std::int64_t column) {
+          convert(grad_logits.slice(column, 1), mixed(grad.changes.slice(change, 1)));
+        });
         multiply(grad_logits, weights_of(block), grad_x, Output::Accumulate);
         if (grad.weight == nullptr) continue;
         multiply(grad_logits.t(), x,
@@ -88,10 +91,24 @@ class Tile {
     return logits_of(block).row(row) + (target % kClassesPerBlock);
   }
 
+  // Calls `body` with the column in the changes, and in this block, of each changed class there.
+  template <class Body>
+  void for_changed_classes(std::int64_t block, const Body& body) const {
+    for (std::int64_t i = 0; i < std::ssize(in_.changed_classes); ++i) {
+      const std::int64_t changed = in_.changed_classes[i];
+      if (changed / kClassesPerBlock == block) body(i, changed % kClassesPerBlock);
+    }
+  }
+
   void exponentiate(std::int64_t block) {
     const Matrix logits = logits_of(block);
     const float* const bias = in_.bias + (block * kClassesPerBlock);
     multiply(in_.x, weights_of(block).t(), mixed(logits));
+    for_changed_classes(block, [&](std::int64_t change, std::int64_t column) {
+      for (std::int64_t i = 0; i < logits.rows; ++i) {
+        logits.row(i)[column] += in_.changes.row(i)[change];
+      }
+    });
     for (std::int64_t i = 0; i < logits.rows; ++i) {
       float* const row = logits.row(i);
       RowPart& part = part_of(block, i);

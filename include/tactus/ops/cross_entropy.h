@@ -12,7 +12,7 @@ struct CrossEntropy {
 
 /// The cross-entropy of the logits x × weightᵀ + bias, which are made and used a tile of rows at
 /// a time. Only the reference holds them whole.
-/// x: [rows, in], weight: [classes, in], bias: [classes], targets: int64 [rows].
+/// x: [rows, in], weight: [classes, in], bias: [classes] or undefined, targets: int64 [rows].
 /// `smoothing` is the share of each target that is spread evenly over all classes.
 /// row_weights: fp32 [rows], or undefined for all 1.
 CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,
