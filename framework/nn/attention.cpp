@@ -6,6 +6,7 @@
 
 #include "distributed/tensor_parallel.h"
 #include "ops/cached_attention.h"
+#include "ops/head_norms.h"
 #include "ops/recompute.h"
 #include "tactus/core/errors.h"
 #include "tactus/nn/key_value_cache.h"
@@ -98,13 +99,22 @@ ops::Dropout Attention::dropout_for(Pass& pass) const {
   return dropout.from_column(lengths.repeat_interleave(lengths) * first_head_);
 }
 
-at::Tensor Attention::attend(const at::Tensor& x, Pass& pass) const {
-  at::Tensor qkv = with_head_norms(Linear::forward(projections_, x));
-  if (options_.rotary_theta) {
-    qkv = ops::rotate_queries_and_keys(
-        qkv, pass.rotary_table(head_width_, *options_.rotary_theta, options_.rotary_scaling),
-        heads_);
+at::Tensor Attention::queries_keys_and_values(const at::Tensor& x, const Pass& pass) const {
+  const at::Tensor qkv = Linear::forward(projections_, x);
+  if (!options_.rotary_theta) return with_head_norms(qkv);
+  const at::Tensor table =
+      pass.rotary_table(head_width_, *options_.rotary_theta, options_.rotary_scaling);
+  const auto* const of_queries = dynamic_cast<const RmsNorm*>(query_norm_.get());
+  const auto* const of_keys = dynamic_cast<const RmsNorm*>(key_norm_.get());
+  if (of_queries == nullptr || of_keys == nullptr) {
+    return ops::rotate_queries_and_keys(with_head_norms(qkv), table, heads_);
   }
+  return ops::normalize_and_rotate(
+      qkv, {of_queries->weight(), of_keys->weight(), options_.norm.epsilon}, table, heads_);
+}
+
+at::Tensor Attention::attend(const at::Tensor& x, Pass& pass) const {
+  const at::Tensor qkv = queries_keys_and_values(x, pass);
   if (KeyValueCache* const cache = pass.cache()) {
     if (!options_.is_causal) throw Error("a key-value cache needs causal attention");
     auto& stored = cache->state_of<KeysAndValues>(*this);
@@ -132,7 +142,7 @@ void Attention::use_alibi() {
 }
 
 std::optional<std::int64_t> Attention::capturable_head_width() const {
-  return slopes_.empty() && !options_.rotary_theta ? std::optional(head_width_) : std::nullopt;
+  return slopes_.empty() ? std::optional(head_width_) : std::nullopt;
 }
 
 void Attention::check_split(std::int64_t processes) const {

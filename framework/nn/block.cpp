@@ -130,9 +130,8 @@ ops::Forked Block::Half::add(const Linear& output, const at::Tensor& x, const at
     return residual.sum_norm->fork(product.values, {product.bias, dropout, stream});
   }
 
-  const at::Tensor added = ops::dropout(product.values, dropout);
-  if (next_norm) return next_norm->fork_sum(added, stream);
-  const at::Tensor sum = stream + added;
+  if (next_norm) return next_norm->fork_sum(product.values, {{}, dropout, stream});
+  const at::Tensor sum = stream + ops::dropout(product.values, dropout);
   return {sum, sum};
 }
 

@@ -11,8 +11,8 @@ ops::Forked Norm::fork(const at::Tensor& x, const ops::LayerNormPrelude& prelude
   return {out, out};
 }
 
-ops::Forked Norm::fork_sum(const at::Tensor& x, const at::Tensor& residual) const {
-  const at::Tensor sum = residual + x;
+ops::Forked Norm::fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const {
+  const at::Tensor sum = prelude.applied_to(x);
   return {sum, forward(sum)};
 }
 
@@ -30,6 +30,10 @@ ops::Forked LayerNorm::fork(const at::Tensor& x, const ops::LayerNormPrelude& pr
   return ops::forked_layer_norm(x, weight_, shift(), epsilon_, prelude, follows_autocast_);
 }
 
+ops::Forked LayerNorm::fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const {
+  return ops::add_layer_norm(x, weight_, shift(), epsilon_, prelude);
+}
+
 at::Tensor LayerNorm::shift() const { return bias_.defined() ? bias_ : at::zeros_like(weight_); }
 
 RmsNorm::RmsNorm(std::int64_t width, double epsilon, const Initializer& initializer)
@@ -40,8 +44,9 @@ at::Tensor RmsNorm::forward(const at::Tensor& x, const ops::LayerNormPrelude& pr
   return ops::rms_norm(prelude.applied_to(x), weight_, epsilon_);
 }
 
-ops::Forked RmsNorm::fork_sum(const at::Tensor& x, const at::Tensor& residual) const {
-  return ops::add_rms_norm(x, residual, weight_, epsilon_);
+ops::Forked RmsNorm::fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const {
+  const at::Tensor added = ops::LayerNormPrelude{prelude.bias, prelude.dropout}.applied_to(x);
+  return ops::add_rms_norm(added, prelude.residual, weight_, epsilon_);
 }
 
 }  // namespace tactus::nn

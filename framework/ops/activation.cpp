@@ -49,14 +49,14 @@ at::Tensor activate(const at::Tensor& x, const at::Tensor& given_bias, Nonlinear
   expect_shape("activate", "x", x, {kAnySize, kAnySize});
   const std::int64_t width = is_gated(kind) ? x.size(1) / 2 : x.size(1);
   if (is_gated(kind)) expect_shape("activate", "x", x, {kAnySize, 2 * width});
-  const at::Tensor bias = given_bias.defined() ? given_bias : x.new_zeros({x.size(1)}, at::kFloat);
-  expect_shape("activate", "bias", bias, {x.size(1)});
+  if (given_bias.defined()) expect_shape("activate", "bias", given_bias, {x.size(1)});
 
-  const Route route = route_for(Operation::Activation, {x, bias});
+  const Route route = route_for(Operation::Activation, {x, given_bias});
   if (route == Route::Gpu && cuda::takes_width(width)) {
-    const auto on_gpu = [&] { return cuda::activate(kind, x, bias); };
+    const auto on_gpu = [&] { return cuda::activate(kind, x, given_bias); };
     if (const auto out = try_gpu_route(Operation::Activation, on_gpu)) return *out;
   }
+  const at::Tensor bias = given_bias.defined() ? given_bias : x.new_zeros({x.size(1)}, at::kFloat);
   if (route == Route::Cpu) {
     return FusedActivation::apply(for_cpu_kernels(x), widened(bias).contiguous(), kind)
         .to(x.scalar_type());

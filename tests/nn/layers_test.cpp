@@ -70,7 +70,7 @@ TEST_CASE("each norm is its formula, alone and fused with the sum before it") {
   const ops::Forked post = norm->fork(x, {.bias = bias, .residual = residual});
   check_same_function(post.stream + (2 * post.for_products), 3 * plain(x + bias + residual),
                       parameters_and(model, {x, residual, bias}));
-  const ops::Forked pre = norm->fork_sum(x, residual);
+  const ops::Forked pre = norm->fork_sum(x, {.residual = residual});
   check_same_function(at::cat({pre.stream, pre.for_products}),
                       at::cat({x + residual, plain(x + residual)}),
                       parameters_and(model, {x, residual}));

@@ -27,6 +27,7 @@ void forward_rows(LayerNormInput in, LayerNormState state, LayerNormOutputs out,
       value = value * at.kept(state.mask, i);
       if (in.residual) value = value + at.load(in.residual + start);
       at.store(value, row);
+      if (in.sum != nullptr) at.store(value, in.sum + start);
       total = total + value;
     });
     const Floats mean = floats(sum_of(total) * per_column);
@@ -77,9 +78,9 @@ void backward_rows(LayerNormState state, LayerNormGradients grad, Range rows, fl
     const float mean_product = sum_of(products) * per_column;
 
     for_columns(width, [&](auto at) {
-      const Floats grad_sum =
-          layer_norm_slope(of_both_uses(at) * at.load(state.weight), at.load(row), mean,
-                           mean_product, state.inverse_deviation[i]);
+      const Floats slope = layer_norm_slope(of_both_uses(at) * at.load(state.weight), at.load(row),
+                                            mean, mean_product, state.inverse_deviation[i]);
+      const Floats grad_sum = grad.sum != nullptr ? slope + at.load(grad.sum + start) : slope;
       if (grad.residual) at.store(grad_sum, grad.residual + start);
       const Floats grad_x = grad_sum * at.kept(state.mask, i);
       at.store(grad_x, grad.x + start);

@@ -44,7 +44,7 @@ struct ActivationBackward {
   const float* bias;
   const T* grad_out;
   T* grad_x;
-  /// [bands, the width of x]: the gradient of the bias.
+  /// [bands, the width of x]: the gradient of the bias. It may be null.
   float* partial;
 
   template <class Block>

@@ -35,6 +35,7 @@ struct FusedGpuRmsNorm : torch::autograd::Function<FusedGpuRmsNorm> {
     context->save_for_backward({sum, inverse_root, weight});
     context->saved_data["type"] = x.scalar_type();
     context->saved_data["has_residual"] = residual.has_value();
+    context->saved_data["trains"] = weight.requires_grad();
     context->set_materialize_grads(false);
     return {sum, out};
   }
@@ -48,14 +49,16 @@ struct FusedGpuRmsNorm : torch::autograd::Function<FusedGpuRmsNorm> {
     const at::Tensor grad_residual =
         context->saved_data["has_residual"].toBool() ? at::empty_like(sum) : at::Tensor();
     const Tiles tiles = banded(sum.size(0), sum.size(1), kRmsNormBackwardBlocks, kWidestTile);
-    const at::Tensor partial = floats_like(sum, {tiles.bands, tiles.columns});
+    const bool trains = context->saved_data["trains"].toBool();
+    const at::Tensor partial =
+        trains ? floats_like(sum, {tiles.bands, tiles.columns}) : at::Tensor();
     with_type(grad_x.scalar_type(), [&]<class X>(X) {
       launch(sum,
              RmsNormBackward<X>{tiles, data<X>(grad_out), data<float>(grad_sum), data<float>(sum),
                                 data<float>(saved[1]), data<float>(saved[2]), data<X>(grad_x),
                                 data<float>(grad_residual), data<float>(partial)});
     });
-    return {grad_x, grad_residual, partial.sum(0), {}};
+    return {grad_x, grad_residual, trains ? partial.sum(0) : partial, {}};
   }
 };
 

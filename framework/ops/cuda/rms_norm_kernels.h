@@ -50,7 +50,7 @@ struct RmsNormBackward {
   X* grad_x;
   /// It may be null.
   float* grad_residual;
-  /// [bands, columns]: the gradient of the weight.
+  /// [bands, columns]: the gradient of the weight. It may be null.
   float* partial;
 
   template <class Block>

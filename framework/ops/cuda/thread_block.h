@@ -15,7 +15,7 @@ struct Pair {
   float second;
 };
 
-/// One lane's view of its block. Every lane of the block must reach each sum() and maximum().
+/// One lane's view of its block. Every lane of the block must reach each sum and maximum.
 ///
 /// `Thread` supplies the hardware's primitives: CUDA's in launch.cu, and fibers in the tests, so
 /// that the tests run these very shuffles and barriers.
@@ -32,6 +32,15 @@ struct ThreadBlock {
   }
   TACTUS_GPU float maximum(float value) const {
     return reduce({value, value}, [](float a, float b) { return fmaxf(a, b); }).first;
+  }
+
+  /// Over each `group` of neighbouring lanes, which is a power of two and at most a warp.
+  TACTUS_GPU Pair sum_within(int group, Pair values) const {
+    for (int distance = group / 2; distance > 0; distance /= 2) {
+      const Pair others = thread.shuffle_xor(values, distance);
+      values = {values.first + others.first, values.second + others.second};
+    }
+    return values;
   }
 
   template <class Combine>

@@ -48,6 +48,7 @@ class Attention : public Mixer {
   const Linear& output() const override { return *output_; }
 
   double products(std::int64_t length) const override;
+  bool count_activations(detail::ActivationCount& count) const override;
   void use_alibi() override;
   std::optional<std::int64_t> capturable_head_width() const override;
   /// The processes must have equally many heads.
@@ -57,6 +58,8 @@ class Attention : public Mixer {
 
  private:
   at::Tensor with_head_norms(const at::Tensor& qkv) const;
+  /// With the head norms and the rotary positions, if it has any.
+  at::Tensor queries_keys_and_values(const at::Tensor& x, const Pass& pass) const;
   ops::Dropout dropout_for(Pass& pass) const;
 
   AttentionOptions options_;

@@ -23,7 +23,7 @@ class Norm : public torch::nn::Module {
   /// For a post-norm block, where the result goes both into the residual stream and into a matmul.
   virtual ops::Forked fork(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const;
   /// For a pre-norm block, where the stream is the sum and only the matmul gets its norm.
-  virtual ops::Forked fork_sum(const at::Tensor& x, const at::Tensor& residual) const;
+  virtual ops::Forked fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const;
 };
 
 /// Like `torch.nn.LayerNorm`, on a fused kernel.
@@ -35,6 +35,7 @@ class LayerNorm : public Norm {
   using Norm::forward;
   at::Tensor forward(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const override;
   ops::Forked fork(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const override;
+  ops::Forked fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const override;
   /// Its results are then in the precision of autocast, and not in fp32.
   void follow_autocast() { follows_autocast_ = true; }
 
@@ -54,7 +55,9 @@ class RmsNorm : public Norm {
 
   using Norm::forward;
   at::Tensor forward(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const override;
-  ops::Forked fork_sum(const at::Tensor& x, const at::Tensor& residual) const override;
+  ops::Forked fork_sum(const at::Tensor& x, const ops::LayerNormPrelude& prelude) const override;
+
+  const at::Tensor& weight() const { return weight_; }
 
  private:
   at::Tensor weight_;

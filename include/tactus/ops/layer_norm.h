@@ -34,4 +34,9 @@ Forked forked_layer_norm(const at::Tensor& x, const at::Tensor& weight, const at
                          double epsilon, const LayerNormPrelude& prelude = {},
                          bool follows_autocast = false);
 
+/// The step between two halves of a pre-norm model: `stream` is dropout(x + bias) + residual, in at
+/// least fp32, and `for_products` is its layer_norm(), in the type of x.
+Forked add_layer_norm(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& shift,
+                      double epsilon, const LayerNormPrelude& prelude);
+
 }  // namespace tactus::ops
