@@ -48,8 +48,10 @@ Pass::Pass(const Batch& batch, KeyValueCache& cache) : Pass(batch) {
   cache.begin_pass(sequences(), device_);
 }
 
-Pass::Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device)
-    : device_(device), tokens_(std::make_shared<Tokens>(Tokens{sequences, dropouts})) {}
+Pass::Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, const at::Tensor& x)
+    : device_(x.device()),
+      tokens_in_graph_(x.size(0)),
+      tokens_(std::make_shared<Tokens>(Tokens{sequences, dropouts})) {}
 
 at::Tensor Pass::positions() const {
   if (cache_ != nullptr) return cache_->positions().clone();
@@ -62,6 +64,15 @@ at::Tensor Pass::positions() const {
   return positions;
 }
 
+at::Tensor Pass::positions_on_device() const {
+  if (!sequences().is_only_on_device()) return ops::upload(positions(), device_);
+  const at::Tensor& offsets = sequences().offsets_on(device_);
+  const at::Tensor tokens = at::arange(tokens_in_graph_, offsets.options());
+  const at::Tensor sequence_of =
+      at::searchsorted(offsets, tokens, /*out_int32=*/false, /*right=*/true) - 1;
+  return (tokens - offsets.index_select(0, sequence_of)).to(at::kLong);
+}
+
 at::Tensor Pass::rotary_table(std::int64_t head_width, double theta,
                               const ops::RotaryScaling& scaling) const {
   for (const RotaryTable& table : tokens_->rotary_tables) {
@@ -69,8 +80,7 @@ at::Tensor Pass::rotary_table(std::int64_t head_width, double theta,
       return table.values;
     }
   }
-  at::Tensor values =
-      ops::rotary_table(ops::upload(positions(), device_), head_width, theta, scaling);
+  at::Tensor values = ops::rotary_table(positions_on_device(), head_width, theta, scaling);
   tokens_->rotary_tables.push_back({theta, scaling, values});
   return values;
 }

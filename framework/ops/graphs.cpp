@@ -61,6 +61,8 @@ struct GraphCache::Shared {
   std::vector<at::Tensor> gradients;
   // How many graphs have been replayed.
   std::int64_t passes = 0;
+  // The latest forward pass, as long as it may still get its backward pass, and otherwise 0.
+  std::int64_t unfinished = 0;
 };
 
 struct GraphCache::Captured {
@@ -69,36 +71,49 @@ struct GraphCache::Captured {
         x(call.x.new_zeros({layout.tokens, call.x.size(1)})),
         keys(x.new_empty({layout.tokens}, at::kLong)),
         offsets(x.new_empty({std::ssize(layout.offsets)}, at::kInt)) {
-    shared->expect_no_autograd_graph();
+    if (at::GradMode::is_enabled()) shared->expect_no_autograd_graph();
     upload_layout(call, layout);
     at::Tensor leaf;
     const auto forward_pass = [&] {
-      leaf = x.detach().requires_grad_();
+      leaf = x.detach().requires_grad_(call.x.requires_grad());
       out = call.layers(leaf, Sequences(offsets, layout.longest), DropoutSites(keys));
     };
-    const auto backward_pass = [&] {
-      const NoAutocast own_types;
-      std::vector<at::Tensor> inputs = shared->parameters;
-      inputs.push_back(std::exchange(leaf, {}));
-      std::vector<at::Tensor> found = torch::autograd::grad({out}, inputs, {grad_out});
-      grad_x = found.back();
-      found.pop_back();
-      if (!found.empty()) at::_foreach_copy_(shared->gradients, found);
-      // Dropping the autograd graph lets the parameters forget the stream that this ran on.
-      out = out.detach();
-    };
-
     shared->pool.warm_up([&] {
       forward_pass();
+      if (!out.requires_grad()) return;
       grad_out = at::zeros_like(out);
-      backward_pass();
+      backward_pass(std::exchange(leaf, {}));
     });
     // During a capture, the allocator cannot free what it has cached to make room.
-    if (x.is_cuda()) release_unused_gpu_memory();
+    if (!x.is_cpu()) release_unused_gpu_memory();
     // A route that gave way now would leave half of its work in the graph.
     const NoFallback no_fallback;
     forward = shared->pool.capture(forward_pass);
-    backward = shared->pool.capture(backward_pass);
+    if (!out.requires_grad()) return;
+    backward = shared->pool.capture([&] { backward_pass(std::exchange(leaf, {})); });
+  }
+
+  void backward_pass(const at::Tensor& leaf) {
+    const NoAutocast own_types;
+    std::vector<at::Tensor> inputs = shared->parameters;
+    if (leaf.requires_grad()) inputs.push_back(leaf);
+    // An adapter that is switched off is unused.
+    std::vector<at::Tensor> found =
+        torch::autograd::grad({out}, inputs, {grad_out}, /*retain_graph=*/false,
+                              /*create_graph=*/false, /*allow_unused=*/true);
+    if (leaf.requires_grad()) {
+      grad_x = found.back();
+      found.pop_back();
+    }
+    gradients = shared->gradients;
+    std::vector<at::Tensor> written;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      found[i].defined() ? written.push_back(gradients[i]) : gradients[i].reset();
+    }
+    std::erase_if(found, [](const at::Tensor& each) { return !each.defined(); });
+    if (!found.empty()) at::_foreach_copy_(written, found);
+    // Dropping the autograd graph lets the parameters forget the stream that this ran on.
+    out = out.detach();
   }
 
   void upload_layout(const Call& call, const GraphLayout& layout) const {
@@ -111,6 +126,9 @@ struct GraphCache::Captured {
   // What the graphs read, and what they write.
   at::Tensor x, keys, offsets, grad_out;
   at::Tensor out, grad_x;
+  // The shared ones, but undefined for a parameter that is unused.
+  std::vector<at::Tensor> gradients;
+  // The second is empty if nothing needs a gradient.
   std::function<void()> forward, backward;
 };
 
@@ -118,7 +136,14 @@ namespace {
 
 struct PendingBackward : torch::CustomClassHolder {
   explicit PendingBackward(std::shared_ptr<GraphCache::Captured> given)
-      : graphs(std::move(given)), pass(++graphs->shared->passes) {}
+      : graphs(std::move(given)), pass(++graphs->shared->passes) {
+    graphs->shared->unfinished = pass;
+  }
+  PendingBackward(const PendingBackward&) = delete;
+  PendingBackward& operator=(const PendingBackward&) = delete;
+  ~PendingBackward() override {
+    if (graphs->shared->unfinished == pass) graphs->shared->unfinished = 0;
+  }
 
   std::shared_ptr<GraphCache::Captured> graphs;
   std::int64_t pass;
@@ -150,12 +175,14 @@ struct Replayed : torch::autograd::Function<Replayed> {
       throw Error(
           "with run.cuda_graphs, each forward pass must have one backward pass before the next");
     }
+    graphs.shared->unfinished = 0;
     copy_padded(grads[0], graphs.grad_out);
     graphs.backward();
 
-    torch::autograd::variable_list results = {graphs.grad_x.slice(0, 0, grads[0].size(0)).clone()};
-    for (const at::Tensor& gradient : graphs.shared->gradients) {
-      results.push_back(gradient.tensor_data());
+    torch::autograd::variable_list results(1);
+    if (graphs.grad_x.defined()) results[0] = graphs.grad_x.slice(0, 0, grads[0].size(0)).clone();
+    for (const at::Tensor& gradient : graphs.gradients) {
+      results.push_back(gradient.defined() ? gradient.tensor_data() : gradient);
     }
     results.emplace_back();
     return results;
@@ -170,7 +197,7 @@ bool GraphCache::applies(const at::Tensor& x, std::int64_t head_width) {
   constexpr std::int64_t kMostProducts = std::int64_t{12'288} * 768 * 768;
   constexpr std::int64_t kMostTokens = 32'768;
   const auto is_open = [&](Operation operation) { return route_for(operation, {x}) == Route::Gpu; };
-  return GraphScope::is_on() && x.requires_grad() && x.size(0) > 0 && x.size(0) <= kMostTokens &&
+  return GraphScope::is_on() && x.size(0) > 0 && x.size(0) <= kMostTokens &&
          x.numel() * x.size(1) <= kMostProducts && is_open(Operation::Graphs) &&
          is_open(Operation::Dropout) && is_open(Operation::Attention) &&
          cuda::takes_flash(
@@ -178,12 +205,14 @@ bool GraphCache::applies(const at::Tensor& x, std::int64_t head_width) {
 }
 
 at::Tensor GraphCache::run(const Call& call) {
+  if (!at::GradMode::is_enabled() && shared_ && shared_->unfinished != 0) return {};
   const GeneratorScope restores(call.x.device());
   const GraphLayout layout(call.sequences);
   const auto graphs = try_gpu_route(Operation::Graphs, [&] { return graphs_for(call, layout); });
   if (!graphs) return {};
   (*graphs)->upload_layout(call, layout);
   seed_generator(call.x.device(), call.seed);
+  const at::AutoGradMode records((*graphs)->backward != nullptr);
   return Replayed::apply(call.x, at::TensorList(shared_->parameters), *graphs);
 }
 
@@ -194,6 +223,7 @@ std::shared_ptr<GraphCache::Captured> GraphCache::graphs_for(const Call& call,
   std::vector<std::int64_t> key = call.variant;
   key.insert(key.end(),
              {layout.tokens, layout.longest, std::ssize(layout.offsets),
+              at::GradMode::is_enabled() ? 1 : 0, call.x.requires_grad() ? 1 : 0,
               static_cast<std::int64_t>(call.x.scalar_type()),
               static_cast<std::int64_t>(AutocastScope::current(call.x.device().type()))});
   if (!shared_ || shared_->identity != Shared::identity_of(call.parameters) ||

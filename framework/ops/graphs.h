@@ -18,7 +18,8 @@ namespace tactus::ops {
 ///
 /// A pair of graphs is captured for each GraphLayout. All pairs share their memory, so a backward
 /// pass must come before the next forward pass. Each backward pass writes the parameters' gradients
-/// into the same tensors.
+/// into the same tensors. A pass that needs no gradients gets only a forward graph, which draws the
+/// same dropout as the pair's.
 class GraphCache {
  public:
   /// It must launch the same work for the same shapes and `variant`, and neither read a value on
@@ -42,7 +43,8 @@ class GraphCache {
   /// Whether graphs are switched on, and are possible and worthwhile for this input under the
   /// present autocast.
   static bool applies(const at::Tensor& x, std::int64_t head_width);
-  /// Undefined if capturing failed. Graphs are then off, and the caller runs the layers itself.
+  /// Undefined if the caller is to run the layers itself: capturing has failed and graphs are now
+  /// off, or a pass without gradients would overwrite what a backward pass is yet to read.
   at::Tensor run(const Call& call);
 
   struct Shared;

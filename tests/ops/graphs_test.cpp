@@ -78,6 +78,32 @@ TEST_CASE_METHOD(OnEachGpu, "a backward pass that another forward pass has overt
                     ContainsSubstring("with run.cuda_graphs, each forward pass"));
 }
 
+TEST_CASE_METHOD(OnEachGpu, "a pass without gradients is replayed, unless it would overtake one") {
+  GraphedGelu gelu;
+  const at::Tensor x = GraphedGelu::input(5);
+  const auto without_gradients = [&] {
+    const at::NoGradGuard no_gradients;
+    return gelu.run(x.detach());
+  };
+  const at::Tensor first = gelu.run(x);
+  CHECK_FALSE(without_gradients().defined());
+  first.sum().backward();
+  CHECK(without_gradients().equal(first));
+}
+
+TEST_CASE_METHOD(OnEachGpu, "graphs take a frozen input, and a parameter that they do not use") {
+  GraphedGelu gelu;
+  const at::Tensor unused = at::ones({8}, test_device()).requires_grad_();
+  const at::Tensor x = GraphedGelu::input(5).detach();
+  const auto layers = [&](const at::Tensor& padded, const ops::Sequences&,
+                          const ops::DropoutSites&) { return ops::bias_gelu(padded, gelu.bias); };
+  const Tensors parameters = {unused, gelu.bias};
+  const ops::DropoutSites dropouts(std::vector(5, RandomKey(1)), x.device());
+  gelu.graphs.run({layers, x, {0, 5}, dropouts, parameters}).sum().backward();
+  CHECK_FALSE(unused.grad().defined());
+  check_close(gelu.bias.grad(), at::gelu_backward(at::ones_like(x), x + gelu.bias).sum(0), 1e-5);
+}
+
 TEST_CASE_METHOD(OnEachGpu, "no capture is tried while an earlier pass's autograd graph lives") {
   GraphedGelu gelu;
   const at::Tensor kept = gelu.bias.sum();

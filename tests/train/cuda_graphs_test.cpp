@@ -1,6 +1,8 @@
 #include "ops/comparison.h"
 #include "support/small_bert.h"
 #include "tactus/algorithms/gated_linear_units.h"
+#include "tactus/tasks/encoder.h"
+#include "tactus/train/model_features.h"
 
 namespace tactus::test {
 namespace {
@@ -25,6 +27,22 @@ struct GraphedBert : SmallBertIn<OnEachGpu> {
                   CHECK(routes_to(state.outputs().at("features")).contains("Replayed") == expected);
                 }));
   }
+};
+
+// It keeps the embeddings of each of its passes.
+struct ContrastingEncoder : tasks::Encoder, ContrastsSamples {
+  using Encoder::Encoder;
+
+  TensorMap forward(const Batch& batch) override {
+    TensorMap outputs = Encoder::forward(batch);
+    passes.push_back(outputs.at("embeddings").detach());
+    return outputs;
+  }
+  at::Tensor sample_losses(const at::Tensor& embeddings) const override {
+    return embeddings.mm(embeddings.t()).logsumexp(1);
+  }
+
+  Tensors passes;
 };
 
 }  // namespace
@@ -68,6 +86,28 @@ TEST_CASE_METHOD(GraphedBert, "a run with CUDA graphs and dropout resumes exactl
   };
   CHECK_THROWS(fit(with(saving("broken"), crash_at(Event::BATCH_START, 2))));
   CHECK(identical(fit(saving("broken")), fit(saving("whole"))));
+}
+
+TEST_CASE_METHOD(GraphedBert, "with CUDA graphs, a gradient cache's passes draw the same dropout") {
+  const bool is_tapped = GENERATE(false, true);
+  family->attention_probs_dropout_prob = 0.5;
+  const auto encoder =
+      std::make_shared<ContrastingEncoder>(tasks::EncoderOptions{config}, tokenizer);
+  TrainerSetup made = in_bf16(true);
+  made.model = encoder;
+  made.train.microbatch_size = 4;
+  made.callbacks = {
+      at_event(Event::BATCH_START, -1,
+               [&](const State&, Control& control) {
+                 if (is_tapped) control.tap("*", [](const std::string&, const at::Tensor&) {});
+               }),
+      at_event(Event::AFTER_FORWARD, -1, [&](const State& state, Control&) {
+        CHECK(routes_to(state.outputs().at("embeddings")).contains("Replayed") != is_tapped);
+      })};
+  fit(made);
+  REQUIRE(encoder->passes.size() == 4);
+  CHECK(encoder->passes[0].equal(encoder->passes[2]));
+  CHECK(encoder->passes[1].equal(encoder->passes[3]));
 }
 
 TEST_CASE_METHOD(GraphedBert, "CUDA graphs stay off for what they cannot replay") {

@@ -37,8 +37,8 @@ class Pass {
   Pass(const Batch& batch, const std::vector<std::int64_t>& offsets, Observer observer);
   /// For tokens that continue the sequences in a cache.
   Pass(const Batch& batch, KeyValueCache& cache);
-  /// For a CUDA graph.
-  Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c10::Device device);
+  /// For a CUDA graph whose input is x.
+  Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, const at::Tensor& x);
 
   const ops::Sequences& sequences() const { return tokens_->sequences; }
   const ops::DropoutSites& dropouts() const { return tokens_->dropouts; }
@@ -77,7 +77,11 @@ class Pass {
     mutable std::vector<RotaryTable> rotary_tables;
   };
 
+  /// positions(), also where the host does not know them.
+  at::Tensor positions_on_device() const;
+
   c10::Device device_;
+  std::int64_t tokens_in_graph_ = 0;
   std::shared_ptr<const Tokens> tokens_;
   Observer observer_;
   KeyValueCache* cache_ = nullptr;

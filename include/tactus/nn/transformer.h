@@ -8,11 +8,9 @@
 #include "tactus/nn/block.h"
 #include "tactus/nn/embeddings.h"
 
-namespace tactus::ops {
-class GraphCache;
-}
-
 namespace tactus::nn {
+
+class BlockGraphs;
 
 /// A Backbone of a stem, blocks and perhaps a last norm, on batches without padding. Its last
 /// block computes only the wanted rows, and `run.cuda_graphs` replays its blocks.
@@ -38,29 +36,25 @@ class Transformer final : public Backbone {
   const Embedding& word_embeddings() const override { return stem_->words(); }
   bool has_token_types() const override { return stem_->has_token_types(); }
   double products(const Batch& batch) const override;
+  bool count_activations(const Batch& batch, std::optional<std::int64_t> wanted,
+                         detail::ActivationCount& count) const override;
+  bool recompute_blocks() override;
   void use_alibi() override;
   bool add_gates(bool begin_open) override;
   void check_split(std::int64_t processes) const override;
   void split(const TensorGroup& group) override;
   std::vector<const torch::nn::Module*> blocks() const override;
-  void expect_collectives() override { is_capturable_ = false; }
+  void expect_collectives() override { has_collectives_ = true; }
 
  private:
   at::Tensor run_blocks(const at::Tensor& x, Pass& pass, const at::Tensor& wanted) const;
-  /// Undefined where CUDA graphs do not apply.
-  at::Tensor replay_blocks(const at::Tensor& x, const Batch& batch, const Pass& pass) const;
-  void note_for_graphs(const Block& block);
 
   std::unique_ptr<Stem> stem_;
   std::deque<Block> blocks_;
   std::shared_ptr<Norm> final_norm_;
 
-  std::shared_ptr<ops::GraphCache> graphs_;
-  bool is_capturable_ = true;
-  std::int64_t head_width_ = 0;
-  /// Of all blocks. Walking the modules for them would slow each small step.
-  std::vector<at::Tensor> block_parameters_;
-  std::vector<std::shared_ptr<torch::nn::Module>> block_modules_;
+  std::shared_ptr<BlockGraphs> graphs_;
+  bool has_collectives_ = false;
 };
 
 }  // namespace tactus::nn
