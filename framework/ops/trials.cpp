@@ -8,6 +8,9 @@
 #include "ops/cuda/operations.h"
 #include "ops/gpu.h"
 #include "ops/graphs.h"
+#include "ops/head_norms.h"
+#include "ops/linear_routes.h"
+#include "ops/low_rank.h"
 #include "tactus/ops/activation.h"
 #include "tactus/ops/attention.h"
 #include "tactus/ops/cross_entropy.h"
@@ -42,6 +45,28 @@ Dropout trial_dropout(const at::Tensor& x) { return trial_sites(x.device()).at(0
 
 at::Tensor causal_trial(const at::Tensor& qkv, const Sequences& sequences) {
   return attention(qkv, sequences, {4, 2}, {}, {}, {.is_causal = true});
+}
+
+at::Tensor trial_table(const at::Tensor& like) {
+  return rotary_table(at::arange(kTrialRows, like.options().dtype(at::kLong)), kTrialHeadWidth,
+                      100);
+}
+
+// Three frozen neighbours in bf16, of which the first and the last have an adapter.
+at::Tensor lora_trial(const Tensors& in) {
+  const at::Tensor values = at::arange(80 * kTrialWidth, in[0].options().dtype(at::kFloat));
+  const Tensors frozen =
+      (values % 13 - 6).view({-1, kTrialWidth}).to(at::kBFloat16).split_with_sizes({24, 16, 40});
+  const std::vector<LowRankUpdate> updates = {{in[1], in[2], 0.5, 0}, {in[3], in[4], 0.5, 40}};
+  return adapted_linear(in[0], frozen, {}, updates);
+}
+
+// They lie apart, and the rows of the second are no multiple of 8.
+at::Tensor narrow_weights_trial(const Tensors& in) {
+  const Tensors weights = {in[1].to(in[0].dtype()), in[2].to(in[0].dtype())};
+  const at::Tensor padded = padded_linear_on_gpu(in[0], weights, {in[3], in[4]});
+  return padded.defined() ? padded.narrow(1, 0, in[1].size(0) + in[2].size(0))
+                          : stacked_linear(in[0], weights, {in[3], in[4]});
 }
 
 // More tensors than one launch takes, and one of more than one chunk.
@@ -87,6 +112,18 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
        "stacked linear",
        {matrix, {24, kTrialWidth}, {40, kTrialWidth}, {24}, {40}},
        [](const Tensors& in) { return stacked_linear(in[0], {in[1], in[2]}, {in[3], in[4]}); }},
+      {Operation::Linear,
+       "linear of narrow weights",
+       {matrix, {24, kTrialWidth}, {43, kTrialWidth}, {24}, {43}},
+       narrow_weights_trial},
+      {Operation::Linear,
+       "transposed linear",
+       {matrix, {kTrialWidth, 24}, {24}},
+       [](const Tensors& in) { return ops::linear(in[0], in[1].t(), in[2]); }},
+      {Operation::Linear,
+       "LoRA",
+       {matrix, {4, kTrialWidth}, {24, 4}, {4, kTrialWidth}, {40, 4}},
+       lora_trial},
       {Operation::Activation,
        "bias + GELU",
        {matrix, vector},
@@ -110,6 +147,20 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
          const Forked both = add_rms_norm(in[0], in[1], in[2], 1e-5);
          return both.stream + (both.for_products / 2);
        }},
+      {Operation::RmsNorm,
+       "heads' RMSNorm + rotary positions",
+       {matrix, {kTrialHeadWidth}, {kTrialHeadWidth}},
+       [](const Tensors& in) {
+         return normalize_and_rotate(in[0], {in[1], in[2], 1e-5}, trial_table(in[0]), {4, 1});
+       }},
+      {Operation::LayerNorm,
+       "pre-norm residual + LayerNorm",
+       {matrix, vector, vector, matrix},
+       [](const Tensors& in) {
+         const Forked both =
+             add_layer_norm(in[0], in[1], in[2], 1e-5, {{}, trial_dropout(in[0]), in[3]});
+         return both.stream + (both.for_products / 2);
+       }},
       {Operation::LayerNorm,
        "bias + dropout + residual + LayerNorm",
        {matrix, vector, vector, vector, matrix},
@@ -121,10 +172,7 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
       {Operation::Rotary,
        "rotary positions",
        {matrix},
-       [](const Tensors& in) {
-         const at::Tensor positions = at::arange(kTrialRows, in[0].options().dtype(at::kLong));
-         return rotate_queries_and_keys(in[0], rotary_table(positions, kTrialHeadWidth, 100), 2);
-       }},
+       [](const Tensors& in) { return rotate_queries_and_keys(in[0], trial_table(in[0]), 2); }},
       // Flash attention declines heads that are 12 wide.
       {Operation::Attention,
        "attention",
@@ -134,6 +182,12 @@ std::vector<Trial> trials_for(c10::Device device, Precision precision) {
        "causal attention",
        {{kTrialRows, 96}},
        [](const Tensors& in) { return causal_trial(in[0], trial_sequences()); }},
+      {Operation::Attention,
+       "attention in a window",
+       {{200, 36}},
+       [](const Tensors& in) {
+         return attention(in[0], {0, 3, 190, 200}, 1, {}, {}, {.window = 5});
+       }},
       {Operation::AlibiAttention,
        "attention with ALiBi",
        {matrix},
