@@ -17,9 +17,7 @@
 namespace tactus::ops {
 namespace {
 
-constexpr std::int64_t kNotCounting = -1;
-
-thread_local std::int64_t budget = kNotCounting;
+thread_local std::int64_t budget = MemoryBudget::kNotCounting;
 thread_local std::shared_ptr<MemoryAccount> account;
 
 struct Block {
@@ -64,7 +62,7 @@ class CountingAllocator final : public c10::Allocator {
   // oneDNN frees a block through whichever allocator is current by then. So unless this one stays,
   // its blocks must be the host's own.
   c10::DataPtr allocate(std::size_t size) override {
-    const bool counts = budget != kNotCounting && account;
+    const bool counts = budget != MemoryBudget::kNotCounting && account;
     if (size == 0 || (!counts && !is_for_good_)) return hosts_.load()->allocate(size);
     const auto bytes = static_cast<std::int64_t>(size);
     TORCH_CHECK_WITH(OutOfMemoryError, !counts || account->bytes + bytes <= budget,

@@ -35,6 +35,8 @@ class MemoryCounting {
 class MemoryBudget {
  public:
   static constexpr std::int64_t kUnlimited = INT64_MAX;
+  /// Sets an outer budget aside.
+  static constexpr std::int64_t kNotCounting = -1;
 
   explicit MemoryBudget(std::int64_t bytes);
   MemoryBudget(const MemoryBudget&) = delete;

@@ -38,7 +38,8 @@ void RunOptions::declare(OptionSet& options) {
       .fixed();
   options
       .add_choice("device", device, {"auto", "cpu", "cuda"},
-                  "Where to train. `auto` takes the GPU of the local rank if there is one.")
+                  "Where to train. `auto` takes the GPU of the local rank, and the CPU only on a "
+                  "machine that has no GPU.")
       .check([this] {
         if (device == Device::Cuda) detail::uses_gpus(device);
       });
@@ -96,12 +97,6 @@ void RunOptions::declare(OptionSet& options) {
       .at_most(2)
       .formerly([this] { defaults = 1; })
       .by_default("the edition that the run began with, or the newest");
-  options.review({"weight_precision", "precision"}, [this](Review& review) {
-    if (weight_precision == WeightPrecision::Bf16 &&
-        (precision == Precision::Fp32 || precision == Precision::Fp16)) {
-      review.fail("weight_precision", R"(bf16 needs run.precision = "bf16" or "auto")");
-    }
-  });
   options.review({"remote", "dir"}, [this](Review& review) {
     if (remote.empty() || dir.empty() || detail::is_bucket_address(remote)) return;
     if (is_within(remote, dir) || is_within(dir, remote)) {

@@ -10,9 +10,11 @@
 #include <utility>
 
 #include "data/blame.h"
+#include "ops/memory_budget.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
 #include "tactus/train/saver.h"
+#include "train/engine/out_of_memory.h"
 #include "train/state/state_data.h"
 
 namespace tactus::detail {
@@ -36,6 +38,10 @@ void with_error_context(const Component& component, std::string_view occasion,
                         const std::function<void()>& call) {
   try {
     call();
+  } catch (const c10::OutOfMemoryError&) {
+    std::throw_with_nested(ComponentOutOfMemory(std::format("{} \"{}\" ran out of memory at {}: {}",
+                                                            kind_of(component), component.name(),
+                                                            occasion, message_of())));
   } catch (...) {
     throw_blaming(std::format("{} \"{}\"", kind_of(component), component.name()), occasion, "",
                   message_of());
@@ -98,6 +104,8 @@ void Engine::connect(Event event) {
   for (const auto& callback : callbacks_) {
     const auto call = [this, event, callback] {
       if (is_rehearsing_) return;
+      // So that a run's microbatches on the CPU do not depend on who watches it.
+      const ops::MemoryBudget aside(ops::MemoryBudget::kNotCounting);
       trace(event, callback.get(), [&] { callback->on_event(event, state_, control_); });
     };
     add(stage_of(*callback), [=, this] { call_component(*callback, name, call); });
@@ -140,6 +148,7 @@ Subscription Engine::subscribe(Event event, Subscriber subscriber) {
   lambda.set_name("subscriber");
   const boost::signals2::connection connection = (*signals_)[event].connect(
       static_cast<int>(Stage::Callbacks), [=, this, subscriber = std::move(subscriber)] {
+        const ops::MemoryBudget aside(ops::MemoryBudget::kNotCounting);
         call_with_control(lambda, to_string(event), subscriber);
       });
   return Subscription([connection] { connection.disconnect(); });

@@ -3,10 +3,13 @@
 #include <c10/util/ScopeExit.h>
 
 #include <array>
+#include <exception>
+#include <format>
 #include <utility>
 
 #include "tactus/core/log.h"
 #include "tactus/train/remote_logger.h"
+#include "train/engine/out_of_memory.h"
 
 namespace tactus::detail {
 namespace {
@@ -161,7 +164,7 @@ void TrainingLoop::train_batch() {
 
   stepper_.choose_rate();
   run_.emit(Event::BATCH_START);
-  const auto [action, tokens] = stepper_.step([this] { return checkpointer_.can_roll_back(); });
+  const auto [action, tokens] = take_step();
   data_.model->taps() = {};
   if (action == StepAction::RollBack) {
     checkpointer_.roll_back();
@@ -169,6 +172,25 @@ void TrainingLoop::train_batch() {
   }
   if (is_alone()) run_.stopwatch.agree(run_.stopwatch.read());
   clock_.count_batch(samples, tokens, run_.stopwatch.lap(), completes_epoch);
+}
+
+// The passes mend a lack of memory themselves. An error ends the run without a save, so an update
+// that was cut short reaches no checkpoint.
+StepResult TrainingLoop::take_step() {
+  const auto explained = [this] {
+    return Error(std::format(
+        "out of memory in batch {}, outside its forward and backward passes, so smaller "
+        "microbatches cannot help; nothing of that step is saved. See what `tactus check` suggests "
+        "({})",
+        clock_.now().batch + 1, message_of()));
+  };
+  try {
+    return stepper_.step([this] { return checkpointer_.can_roll_back(); });
+  } catch (const c10::OutOfMemoryError&) {
+    std::throw_with_nested(explained());
+  } catch (const ComponentOutOfMemory&) {
+    std::throw_with_nested(explained());
+  }
 }
 
 // Emits the *_END and *_CHECKPOINT events that the latest batch has not had yet.

@@ -29,6 +29,7 @@ class TrainingLoop {
   void evaluate_first();
   void open_spans();
   void train_batch();
+  StepResult take_step();
   void close_spans();
   void note_ending(Event next);
   void emit_closing(Event event);

@@ -215,6 +215,7 @@ void RunStorage::continue_from(const fs::path& checkpoint, bool with_optimizer) 
   if (with_optimizer) reconsider_stop(run_.data, keys);
   if (std::ranges::count(keys, "train.memory_budget_gib") > 0) {
     stepper_.microbatching().set_found_size({});
+    stepper_.microbatching().set_forced_recomputation(false);
   }
   repeats_history_ = !changed;
   if (run_.setup.has_training_data() && run_.data.is_finished() && !decisive.empty()) {

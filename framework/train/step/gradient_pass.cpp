@@ -6,17 +6,22 @@
 #include <algorithm>
 #include <format>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "ops/autocast.h"
 #include "ops/generator.h"
 #include "ops/interception/batch_statistics.h"
 #include "ops/memory_budget.h"
+#include "ops/routing.h"
 #include "tactus/core/errors.h"
+#include "train/engine/out_of_memory.h"
+#include "train/setup/batching.h"
 #include "train/step/device_batch.h"
 #include "train/step/even_passes.h"
 #include "train/step/gradient_cache.h"
 #include "train/step/model_errors.h"
+#include "train/step/rounded_accumulation.h"
 #include "train/step/tally.h"
 
 namespace tactus::detail {
@@ -66,7 +71,6 @@ class Attempt {
     {
       const Parallelism::Scope passes(parallelism_, Parallelism::Passes::ForwardAndBackward);
       const bool fits = fits_in_memory([&] {
-        for (Microbatch& part : parts_) move_to_device(part.batch, data_.device);
         for (Microbatch& part : parts_) pass_over(part, &part == &parts_.back());
       });
       report.too_many = fits ? 0 : size_;
@@ -78,6 +82,8 @@ class Attempt {
   }
 
   BatchResult result() const { return {total_, tally_.tokens}; }
+  /// The error of an algorithm or a callback, if it was one of those that ran out of memory.
+  const std::string& cause() const { return cause_; }
 
  private:
   void even_out(const Batch& whole) {
@@ -129,27 +135,37 @@ class Attempt {
                      "leave some unfrozen"));
   }
 
+  RandomKey rounding_key(std::int64_t pass) const {
+    const RandomKey step =
+        RandomKey(run_.setup.run.seed)[kGradientRoundingStream][data_.clock.now().batch];
+    return step[data_.mesh.data->rank()][pass];
+  }
+
   std::string occasion() const { return std::format("batch {}", data_.clock.now().batch + 1); }
 
-  bool fits_in_memory(const std::function<void()>& work) const {
+  bool fits_in_memory(const std::function<void()>& work) {
     try {
       work();
       return true;
     } catch (const c10::OutOfMemoryError&) {
-      // The rest of its tensor group is in the middle of a layer, and cannot be called back.
-      if (data_.mesh.tensor->size() > 1) {
-        throw Error(
-            std::format("out of memory with {} samples at once; with tensor parallelism, lower "
-                        "train.microbatch_size yourself",
-                        size_));
-      }
-      // So are those that share its batch norm.
-      if (has_shared_statistics_) step_.microbatching.refuse_to_split(size_);
-      forget_outputs();
-      data_.model_state.gradients().clear();
-      if (data_.device.is_cuda()) ops::release_unused_gpu_memory();
-      return false;
+      cause_.clear();
+    } catch (const ComponentOutOfMemory& error) {
+      cause_ = error.what();
     }
+    // The rest of its tensor group is in the middle of a layer, and cannot be called back.
+    if (data_.mesh.tensor->size() > 1) {
+      throw Error(
+          std::format("out of memory with {} samples at once; with tensor parallelism, lower "
+                      "train.microbatch_size yourself",
+                      size_));
+    }
+    // So are those that share its batch norm.
+    if (has_shared_statistics_) step_.microbatching.refuse_to_split(size_);
+    forget_outputs();
+    data_.pass.batch = {};
+    data_.model_state.gradients().clear();
+    if (!data_.device.is_cpu()) ops::release_unused_gpu_memory();
+    return false;
   }
 
   // Returns as run() does.
@@ -176,16 +192,18 @@ class Attempt {
   void embed_parts(std::vector<at::Tensor>& embeddings, std::int64_t& passed) {
     const at::NoGradGuard no_gradients;
     const ops::GeneratorScope generator(data_.device);
+    // Taps keep the second pass off the graphs, which draw other dropout.
+    const ops::GraphScope graphs(ops::GraphScope::is_on() && data_.model->taps().empty());
     const auto give_back = c10::make_scope_exit(
         [this, taps = std::exchange(data_.model->taps(), {})] { data_.model->taps() = taps; });
     for (Microbatch& part : parts_) {
-      move_to_device(part.batch, data_.device);
       data_.pass.batch = part.batch;
+      move_to_device(data_.pass.batch, data_.device);
+      const Batch& batch = data_.pass.batch;
       // NOLINTNEXTLINE(misc-const-correctness): it counts its uses
-      ops::SampleDropout dropout(part.batch.keys, part.batch.offsets);
+      ops::SampleDropout dropout(batch.keys, batch.offsets);
       at::Tensor of_part;
-      compute("forward()", part,
-              [&] { of_part = data_.model->forward(part.batch).at("embeddings"); });
+      compute("forward()", part, [&] { of_part = data_.model->forward(batch).at("embeddings"); });
       parallelism_.end_pass();
       ++passed;
       if (!part.is_stand_in()) embeddings.push_back(part.own_rows(of_part));
@@ -193,7 +211,7 @@ class Attempt {
     step_.undo_forward();
   }
 
-  // The model's own work. Callbacks run outside it, so they have no say in the microbatch size.
+  // The model's own work.
   template <class Work>
   void compute(std::string_view function, const Microbatch& part, const Work& work) {
     try {
@@ -222,11 +240,13 @@ class Attempt {
 
   void pass_over(Microbatch& part, bool is_last) {
     const auto emit = [&](Event event) {
+      const ops::MemoryBudget of_algorithms(step_.microbatching.memory_budget());
       if (!part.is_stand_in()) run_.emit(event);
     };
     PassValues& pass = data_.pass;
-    const std::shared_ptr<const Batch> loaded = part.batch.host_copy;
     pass.batch = std::move(part.batch);
+    move_to_device(pass.batch, data_.device);
+    const std::shared_ptr<const Batch> loaded = pass.batch.host_copy;
     emit(Event::BEFORE_FORWARD);
     // NOLINTNEXTLINE(misc-const-correctness): it counts its uses
     ops::SampleDropout dropout(pass.batch.keys, pass.batch.offsets);
@@ -281,6 +301,7 @@ class Attempt {
       share = zero_of_outputs();
     }
     if (share.defined() && share.requires_grad()) {
+      const RoundedAccumulation sums(parallelism_.trained(), rounding_key(backward_passes_++));
       (step_.scaler != nullptr ? share * step_.scaler->scale() : share).backward();
     }
     parallelism_.end_pass();
@@ -301,9 +322,11 @@ class Attempt {
   bool has_shared_statistics_ = false;
   /// Whether the loss of any pass depended on a tensor that needs a gradient.
   bool has_graph_ = false;
+  std::int64_t backward_passes_ = 0;
   LossTotal total_;
   BatchTally tally_;
   std::optional<GradientCache> cache_;
+  std::string cause_;
 };
 
 }  // namespace
@@ -311,6 +334,7 @@ class Attempt {
 BatchResult accumulate_gradients(const StepParts& step) {
   StateData& data = step.run.data;
   Batch whole = std::move(data.pass.batch);
+  step.microbatching.prepare(*data.model);
   const at::Tensor generator = ops::generator_state(data.device);
   while (true) {
     Attempt attempt(step, whole);
@@ -319,7 +343,7 @@ BatchResult accumulate_gradients(const StepParts& step) {
       data.pass.batch = std::move(whole);
       return attempt.result();
     }
-    step.microbatching.halve(too_many);
+    step.microbatching.make_room(too_many, *data.model, attempt.cause());
     data.model_state.gradients().clear();
     step.undo_forward();
     ops::set_generator_state(data.device, generator);

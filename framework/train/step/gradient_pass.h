@@ -26,7 +26,7 @@ struct BatchResult {
 
 /// Runs the forward and backward pass over each microbatch of the state's batch, with their
 /// events, and leaves the gradient of the whole batch's mean loss in the parameters. If a process
-/// runs out of memory, all begin again with smaller microbatches.
+/// runs out of memory, all begin again with smaller microbatches or with recomputation.
 BatchResult accumulate_gradients(const StepParts& step);
 
 }  // namespace tactus::detail

@@ -2,21 +2,14 @@
 
 #include <algorithm>
 #include <format>
+#include <utility>
 
 #include "ops/memory_budget.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "tactus/train/model_features.h"
 
 namespace tactus::detail {
-namespace {
-
-std::int64_t memory_budget_of(const TrainOptions& train, const Placement& placement) {
-  if (train.microbatch_size.samples) return ops::MemoryBudget::kUnlimited;
-  if (train.memory_budget_gib) {
-    return static_cast<std::int64_t>(*train.memory_budget_gib * (1 << 30));
-  }
-  return ops::usable_memory() / 2 / placement.local_size;
-}
 
 // A TorchScript module's is only known by its buffers.
 bool is_batch_norm(const torch::nn::Module& module) {
@@ -27,12 +20,19 @@ bool is_batch_norm(const torch::nn::Module& module) {
          std::ranges::any_of(module.named_buffers(/*recurse=*/false).keys(), is_running_mean);
 }
 
-}  // namespace
+std::int64_t memory_budget_of(const TrainOptions& train, std::int64_t machine_bytes,
+                              int processes) {
+  if (train.microbatch_size.samples) return ops::MemoryBudget::kUnlimited;
+  if (train.memory_budget_gib) {
+    return static_cast<std::int64_t>(*train.memory_budget_gib * (1 << 30));
+  }
+  return machine_bytes / 2 / processes;
+}
 
 Microbatching::Microbatching(const TrainOptions& options, c10::Device device,
                              const Placement& placement)
     : given_(options.microbatch_size.samples),
-      memory_budget_(memory_budget_of(options, placement)),
+      memory_budget_(memory_budget_of(options, ops::usable_memory(), placement.local_size)),
       is_on_cpu_(device.is_cpu()) {}
 
 std::vector<Batch> Microbatching::split(const Batch& batch) const {
@@ -44,22 +44,47 @@ std::vector<Batch> Microbatching::split(const Batch& batch) const {
   return parts;
 }
 
-void Microbatching::halve(std::int64_t too_many) {
+void Microbatching::halve(std::int64_t too_many, std::string_view cause) {
+  const std::string where = cause.empty() ? "" : std::format(" ({})", cause);
   if (given_) {
     throw Error(std::format(
-        "out of memory with {} samples at once; lower train.microbatch_size, or set it to \"auto\"",
-        too_many));
+        "out of memory with {} samples at once; lower train.microbatch_size, or set it to "
+        "\"auto\"{}",
+        too_many, where));
   }
   if (too_many == 1) {
-    throw Error(
-        std::format("out of memory with one sample at once; try shorter samples or recomputation{}",
-                    is_on_cpu_ ? ", or raise train.memory_budget_gib" : ""));
+    throw Error(std::format(
+        "out of memory with one sample at once{}; try shorter samples{}, or see what `tactus "
+        "check` suggests{}",
+        is_recomputing_ ? ", even with recomputation" : "",
+        is_on_cpu_ ? ", raise train.memory_budget_gib" : "", where));
   }
   if (has_met_batch_norm_) refuse_to_split(too_many);
   too_many_ = too_many;
   found_ = (too_many + 1) / 2;
   log::info("{} samples at once need too much memory; going on with {}", too_many,
             (too_many + 1) / 2);
+}
+
+void Microbatching::make_room(std::int64_t too_many, Model& model, std::string_view cause) {
+  const bool cannot_split = too_many == 1 || has_met_batch_norm_;
+  if (may_halve() && cannot_split && start_recomputing(model)) {
+    log::info("{} too much memory; going on with recomputation, which is slower",
+              too_many == 1 ? "one sample at once needs" : "the batch needs");
+    return;
+  }
+  halve(too_many, cause);
+}
+
+void Microbatching::prepare(Model& model) {
+  if (std::exchange(must_recompute_, false)) start_recomputing(model);
+}
+
+bool Microbatching::start_recomputing(Model& model) {
+  auto* const recomputing = dynamic_cast<SupportsRecomputation*>(&model);
+  if (is_recomputing_ || recomputing == nullptr) return false;
+  is_recomputing_ = recomputing->use_recomputation();
+  return is_recomputing_;
 }
 
 bool Microbatching::expects_batch_norm(torch::nn::Module& model) {
@@ -84,8 +109,8 @@ void Microbatching::refuse_to_split(std::int64_t too_many) const {
   }
   throw Error(std::format(
       "out of memory with {} samples at once, and splitting them would change the statistics of "
-      "the "
-      "model's batch norm; lower train.batch_size{}, or accept that with a train.microbatch_size",
+      "the model's batch norm; lower train.batch_size{}, or accept that with a "
+      "train.microbatch_size",
       too_many, is_on_cpu_ ? ", raise train.memory_budget_gib" : ""));
 }
 

@@ -4,6 +4,7 @@
 #include "tactus/nn/layers.h"
 #include "tactus/nn/pass.h"
 
+#include <optional>
 #include <vector>
 
 namespace tactus::nn {
@@ -35,6 +36,13 @@ class Backbone {
   virtual bool has_token_types() const { return false; }
   /// The multiplications in the matmuls of a forward pass, or 0 if it does not count them.
   virtual double products(const Batch& /*batch*/) const { return 0; }
+  /// For Model::count_activations(), where forward() is asked for so many rows, or else for all.
+  virtual bool count_activations(const Batch& /*batch*/, std::optional<std::int64_t> /*wanted*/,
+                                 detail::ActivationCount& /*count*/) const {
+    return false;
+  }
+  /// From now on as with Recomputation::blocks. Returns false if that changes nothing.
+  virtual bool recompute_blocks() { return false; }
 
   /// For the algorithms of these names.
   virtual void use_alibi() { throw InputError("the model's backbone cannot use ALiBi"); }

@@ -61,6 +61,11 @@ class Block {
 
   /// Lets its last sum be fused with the first norm of `next`, which must then take its results.
   void precede(Block& next);
+  /// From now on as with Recomputation::blocks, and so it takes its first norm back from the block
+  /// that precedes it, which may be null. Returns false if it was so already.
+  bool recompute(Block* previous);
+  /// For Model::count_activations().
+  bool count_activations(std::optional<std::int64_t> wanted, detail::ActivationCount& count) const;
 
   Mixer& mixer() { return *mixer_; }
   FeedForward& feed_forward() { return *feed_forward_; }

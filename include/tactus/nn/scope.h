@@ -32,6 +32,8 @@ class Scope {
   Scope with_deviation(double deviation) const;
   /// The same place, with Linears that store their weights in another way.
   Scope with_layout(WeightLayout layout) const;
+  /// The same place, for layers that keep more or less for the backward pass.
+  Scope with_recomputation(Recomputation recomputation) const;
 
   /// Makes a module of any type, such as a Norm of one's own.
   template <class Module, class... Args>

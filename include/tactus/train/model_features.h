@@ -7,6 +7,7 @@
 namespace tactus {
 
 struct Batch;
+class Model;
 
 /// Its prepare() masks tokens at Batch::mask_probability, where that is set.
 class MasksTokens {
@@ -41,6 +42,19 @@ class LearnsFromTeacher {
   /// the weight of the loss's first term.
   virtual at::Tensor distillation_loss(const Batch& batch, const TensorMap& outputs,
                                        const TensorMap& taught, double temperature) = 0;
+  /// What Distillation calls. By default it runs the teacher, and hands its predictions to
+  /// distillation_loss(). Override it where those are too large to exist whole.
+  virtual at::Tensor loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
+                                  double temperature);
+};
+
+/// A model that can trade time for memory, which `microbatch_size = "auto"` asks of it once it
+/// cannot halve any more.
+class SupportsRecomputation {
+ public:
+  virtual ~SupportsRecomputation() = default;
+  /// From now on it keeps less for the backward pass. Returns false if that changes nothing.
+  virtual bool use_recomputation() = 0;
 };
 
 /// A model that Alibi applies to.
