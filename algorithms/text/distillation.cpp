@@ -64,6 +64,7 @@ void Distillation::check(const Model& model) const {
 
 bool Distillation::matches(Event event, const State& state) const {
   if (event == Event::INIT) return state.has_training_data();
+  if (event == Event::FIT_START) return !is_placed_;
   if (event != Event::AFTER_LOSS && event != Event::BEFORE_BACKWARD) return false;
   // The labels' loss is whole only once MixUp has had its turn, whichever is listed first.
   const bool is_mixed = state.batch().per_sample.contains(detail::kPartnerLabels);
@@ -73,7 +74,11 @@ bool Distillation::matches(Event event, const State& state) const {
 void Distillation::apply(Event event, State& state, Control& /*control*/) {
   if (event == Event::INIT) {
     load_teacher(state);
+    is_placed_ = false;
+  } else if (event == Event::FIT_START) {
+    // Only now, so that `check` can count a teacher that it has no room for.
     place_teacher(state);
+    is_placed_ = true;
   } else {
     mix_losses(state);
   }

@@ -110,6 +110,23 @@ at::Tensor CausalLM::distillation_loss(const Batch& batch, const TensorMap& outp
       .sum();
 }
 
+at::Tensor CausalLM::loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
+                                  double temperature) {
+  const auto* const alike = dynamic_cast<const CausalLM*>(&teacher);
+  if (alike == nullptr)
+    return LearnsFromTeacher::loss_against(teacher, batch, outputs, temperature);
+  return head_
+      .divergence(outputs.at("features"), alike->head_, teacher_features(teacher, batch),
+                  temperature)
+      .sum();
+}
+
+bool CausalLM::count_activations(const Batch& batch, detail::ActivationCount& count) const {
+  if (!backbone().count_activations(batch, scored_positions(batch).numel(), count)) return false;
+  head_.count_activations(count);
+  return true;
+}
+
 Metrics CausalLM::metrics() const {
   using enum LanguageMetric::Kind;
   return {{"accuracy", std::make_shared<MeanMetric>(

@@ -1,6 +1,13 @@
 #include "tactus/tasks/heads.h"
 
 #include <ATen/ATen.h>
+#include <ATen/ceil_div.h>
+
+#include "nn/matmul_count.h"
+#include "nn/tiled_cross_entropy.h"
+#include "ops/cross_entropy_tiles.h"
+#include "ops/recompute.h"
+#include "tasks/common/soft_targets.h"
 
 namespace tactus::tasks {
 
@@ -12,9 +19,82 @@ LanguageHead::LanguageHead(const nn::Scope& model, const nn::Embedding& words,
                        : &model.embedding(options.decoder, words.rows(), words.width())->weight()) {
 }
 
+at::Tensor LanguageHead::divergence(const at::Tensor& features, const LanguageHead& teacher,
+                                    const at::Tensor& teacher_features, double temperature) const {
+  const auto against = [this, &teacher, temperature](const at::Tensor& taught) {
+    return [=, this, teacher = &teacher](const at::Tensor& own) {
+      const at::Tensor target = [&] {
+        const at::NoGradGuard no_gradients;
+        return teacher->logits(taught);
+      }();
+      return softmax_divergence(logits(own), target, temperature);
+    };
+  };
+  const std::int64_t rows = rows_per_divergence_tile(decoder_->out_features(), !features.is_cpu());
+  if (features.size(0) <= rows) return against(teacher_features)(features);
+
+  // The backward pass makes each tile's logits again.
+  std::vector<at::Tensor> parameters = decoder_->parameters();
+  if (bias_.defined()) parameters.push_back(bias_);
+  std::vector<at::Tensor> tiles = features.split(rows);
+  const std::vector<at::Tensor> taught = teacher_features.split(rows);
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    tiles[i] = ops::recomputed(against(taught[i]), tiles[i], parameters);
+  }
+  return at::cat(tiles);
+}
+
 double LanguageHead::products() const {
   return static_cast<double>(transform_.products() +
                              (decoder_->in_features() * decoder_->out_features()));
+}
+
+void LanguageHead::count_activations(detail::ActivationCount& count) const {
+  const std::int64_t width = decoder_->in_features();
+  const std::int64_t words = decoder_->out_features();
+  const bool is_on_gpu = count.settings().is_on_gpu;
+  if (transform_.products() > 0) {
+    count.add({.kept = count.narrow(2 * width) + count.wide(width), .scratch = count.wide(width)});
+  }
+  const auto tile_of = [&](std::int64_t most_rows) {
+    const std::int64_t tiles = std::max<std::int64_t>(1, at::ceil_div(count.rows(), most_rows));
+    return static_cast<double>(at::ceil_div(count.rows(), tiles) * count.share(words));
+  };
+  const std::vector<at::Tensor> parameters = decoder_->parameters();
+  double in_fp32 = 0;
+  double as_held = 0;
+  for (const at::Tensor& each : parameters) {
+    if (!each.requires_grad()) continue;
+    in_fp32 += 4 * static_cast<double>(count.share(each.numel()));
+    as_held += count.bytes_of(each);
+  }
+  const double cast = nn::bytes_of_cast(*decoder_, count);
+
+  // A tile has its logits and their gradient, and on the CPU one takes the other's place.
+  const std::int64_t most_rows = ops::cross_entropy_tile_rows(words, is_on_gpu);
+  double scratch = tile_of(most_rows) * (is_on_gpu ? 2 * count.element_bytes() : 4);
+  if (count.settings().splits > 1) {
+    // LibTorch's operations score each process's share, in fp32.
+    constexpr double kSplitBytes = 16;
+    scratch = kSplitBytes * tile_of(nn::rows_per_split_tile(count.share(words), is_on_gpu));
+  } else if (is_on_gpu && count.rows() <= most_rows) {
+    // The logits are gone before the decoder's gradient is made.
+    scratch = std::max(scratch - as_held, scratch / 2);
+  } else if (in_fp32 > as_held) {
+    // Tiles add up the decoder's gradient in fp32, which is rounded once they are gone.
+    scratch = std::max(scratch - as_held, 0.0) + in_fp32;
+  }
+  if (count.settings().has_teacher) {
+    constexpr double kDivergenceBytes = 24;
+    const std::int64_t rows = rows_per_divergence_tile(words, is_on_gpu);
+    const double of_loss = is_on_gpu ? tile_of(most_rows) * count.element_bytes() : as_held;
+    const auto logits = static_cast<double>(std::min(rows, count.rows()) * words);
+    scratch = std::max(scratch, of_loss + (kDivergenceBytes * logits) +
+                                    (count.rows() > rows ? as_held + cast : cast));
+  }
+  count.add({.kept = count.narrow(width),
+             .scratch = scratch + cast + count.wide(width),
+             .parameters = parameters});
 }
 
 ClassifierHead::ClassifierHead(const nn::Scope& model, std::int64_t width, std::int64_t outputs,

@@ -23,4 +23,9 @@ at::Tensor sigmoid_divergence(const at::Tensor& logits, const at::Tensor& taught
   return softmax_divergence(as_pairs(logits), as_pairs(taught), temperature);
 }
 
+at::Tensor teacher_features(Model& teacher, const Batch& batch) {
+  const at::NoGradGuard no_gradients;
+  return teacher.forward(batch).at("features");
+}
+
 }  // namespace tactus::tasks

@@ -2,7 +2,10 @@
 
 #include <ATen/ATen.h>
 #include <format>
+#include <typeinfo>
 
+#include "ops/activation_count.h"
+#include "ops/cross_entropy_tiles.h"
 #include "tactus/core/errors.h"
 #include "tactus/train/task_metrics.h"
 #include "tasks/common/soft_targets.h"
@@ -123,6 +126,34 @@ at::Tensor MaskedLM::distillation_loss(const Batch& batch, const TensorMap& outp
                                              taught.at("logits"), temperature);
   const at::Tensor weights = row_weights(batch);
   return (weights.defined() ? rows * weights : rows).sum();
+}
+
+at::Tensor MaskedLM::loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
+                                  double temperature) {
+  // A user's subclass may have predictions or a loss of its own.
+  const auto is_bundled = [](const Model& model) {
+    return typeid(model) == typeid(MaskedLM) || typeid(model) == typeid(Pretraining);
+  };
+  if (!is_bundled(*this) || !is_bundled(teacher)) {
+    return LearnsFromTeacher::loss_against(teacher, batch, outputs, temperature);
+  }
+  const at::Tensor rows =
+      head_.divergence(outputs.at("features"), dynamic_cast<const MaskedLM&>(teacher).head_,
+                       teacher_features(teacher, batch), temperature);
+  const at::Tensor weights = row_weights(batch);
+  return (weights.defined() ? rows * weights : rows).sum();
+}
+
+bool MaskedLM::count_activations(const Batch& batch, detail::ActivationCount& count) const {
+  if (!backbone().count_activations(batch, masked_positions(batch).numel(), count)) return false;
+  head_.count_activations(count);
+  if (loss_average_ == LossAverage::Sequence && count.settings().is_on_gpu) {
+    // A GPU's kernel does not weigh rows, and LibTorch's holds three tiles in fp32.
+    const std::int64_t words = word_embeddings().rows();
+    count.keep_only(std::min(count.rows(), ops::cross_entropy_tile_rows(words, true)));
+    count.add({.scratch = 3 * count.wide(count.share(words))});
+  }
+  return true;
 }
 
 Metrics MaskedLM::metrics() const {

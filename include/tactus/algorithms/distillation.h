@@ -31,14 +31,17 @@ class Distillation final : public Algorithm {
   void check(const Model& model) const override;
   bool matches(Event event, const State& state) const override;
   void apply(Event event, State& state, Control& control) override;
+  const Model* teacher() const override { return teacher_.get(); }
 
  private:
   void load_teacher(const State& state);
+  void place_teacher(const State& state) const;
   void mix_losses(State& state) const;
 
   Options options_;
   TeacherFactory make_teacher_;
   std::shared_ptr<Model> teacher_;
+  bool is_placed_ = false;
 };
 
 }  // namespace tactus

@@ -63,8 +63,14 @@ class LanguageHead {
                                   double smoothing = 0, const at::Tensor& row_weights = {}) const {
     return decoder_->cross_entropy(features, bias_, targets, smoothing, row_weights);
   }
+  /// [rows]: how far those logits are from a teacher's, whose features are given too. Neither
+  /// model's logits ever exist whole.
+  at::Tensor divergence(const at::Tensor& features, const LanguageHead& teacher,
+                        const at::Tensor& teacher_features, double temperature) const;
   /// The multiplications of a forward pass, for each row.
   double products() const;
+  /// Of features() and the loss.
+  void count_activations(detail::ActivationCount& count) const;
 
  private:
   nn::Projection transform_;

@@ -40,8 +40,11 @@ class MaskedLM : public TaskModel,
   TensorMap predictions(const Batch& batch, const TensorMap& outputs) override;
   at::Tensor distillation_loss(const Batch& batch, const TensorMap& outputs,
                                const TensorMap& taught, double temperature) override;
+  at::Tensor loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
+                          double temperature) override;
   Metrics metrics() const override;
   std::optional<double> training_flops(const Batch& batch) const override;
+  bool count_activations(const Batch& batch, detail::ActivationCount& count) const override;
 
   void set_label_smoothing(double share) override { label_smoothing_ = share; }
 
