@@ -24,8 +24,7 @@ at::Tensor statistics_of(const at::Tensor& x, const TiledDecoder& decoder,
 // Where the logits are too many to keep, each tile's are computed again for the backward pass.
 at::Tensor tiled_statistics(const at::Tensor& x, const TiledDecoder& decoder,
                             const at::Tensor& targets, std::int64_t own_classes) {
-  const std::int64_t most_logits = std::int64_t{1} << (x.is_cpu() ? 23 : 28);
-  const std::int64_t rows = std::max<std::int64_t>(1, most_logits / own_classes);
+  const std::int64_t rows = rows_per_split_tile(own_classes, !x.is_cpu());
   if (x.size(0) <= rows) return statistics_of(x, decoder, targets);
 
   std::vector<at::Tensor> parameters = decoder.weights;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -19,6 +20,11 @@ struct TiledDecoder {
   std::int64_t classes;
   const detail::TensorParallel* group = nullptr;
 };
+
+/// The most rows whose logits tiled_cross_entropy() holds at once.
+inline std::int64_t rows_per_split_tile(std::int64_t own_classes, bool is_on_gpu) {
+  return std::max<std::int64_t>(1, (std::int64_t{1} << (is_on_gpu ? 28 : 23)) / own_classes);
+}
 
 /// ops::linear_cross_entropy() for logits that are made in any way. The processes of a group
 /// exchange four numbers for each row, and no logits.

@@ -25,6 +25,12 @@ class ImageTeacher final : public Model {
   TensorMap predictions(const Batch& batch, const TensorMap& outputs) override {
     return teacher_->predictions(batch, outputs);
   }
+  bool count_activations(const Batch& batch, ActivationCount& count) const override {
+    Batch own = batch;
+    own.per_sample["pixel_values"] =
+        at::empty({batch.samples(), 3, own_.size.height, own_.size.width}, at::kMeta);
+    return teacher_->count_activations(own, count);
+  }
 
  private:
   at::Tensor converted(at::Tensor pixels) const {

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "ops/activation_count.h"
 #include "ops/gpu.h"
 
 namespace tactus::resnet {
@@ -42,6 +43,22 @@ double ResidualNetwork::Unit::products(images::Size& size) const {
   size = strided(size, stride);
   return static_cast<double>(size.height * size.width) *
          static_cast<double>(in * out * side * side);
+}
+
+// The norm saves the convolution's result, and whatever comes next saves the norm's.
+double ResidualNetwork::Unit::count_activations(images::Size& size, std::int64_t images,
+                                                detail::ActivationCount& count) const {
+  const auto [in, out, side, stride] = convolution->shape();
+  count.keep_only(images * size.height * size.width);
+  const double input = count.narrow(in);
+  size = strided(size, stride);
+  count.keep_only(images * size.height * size.width);
+  const double result = count.narrow(out);
+  const double cast = count.is_mixed() ? 2 * static_cast<double>(in * out * side * side) : 0;
+  count.add(
+      {.kept = cast, .scratch = input + (2 * result), .parameters = convolution->parameters()});
+  count.add({.kept = result, .scratch = 3 * result});
+  return result;
 }
 
 ResidualNetwork::Layer::Layer(const nn::Scope& scope, const std::vector<Shape>& shapes)
@@ -106,6 +123,28 @@ double ResidualNetwork::products(const Batch& batch) const {
     for (const Unit& unit : layer.units) total += unit.products(size);
   }
   return total * static_cast<double>(pixels.size(0));
+}
+
+bool ResidualNetwork::count_activations(const Batch& batch, std::optional<std::int64_t> /*wanted*/,
+                                        detail::ActivationCount& count) const {
+  const at::Tensor& pixels = nn::pixels_of(batch);
+  const std::int64_t images = pixels.size(0);
+  images::Size size{pixels.size(2), pixels.size(3)};
+  if (count.is_mixed()) count.add({.kept = 2 * static_cast<double>(pixels.numel())});
+  const double of_stem = stem_.count_activations(size, images, count);
+  size = strided(size, 2);
+  // Pooling leaves a quarter, and saves an int64 for each.
+  count.add({.kept = of_stem * (1.25 + (2 / count.element_bytes())), .scratch = 1.25 * of_stem});
+  for (const Layer& layer : layers_) {
+    if (images::Size beside = size; layer.shortcut) {
+      layer.shortcut->count_activations(beside, images, count);
+    }
+    for (const Unit& unit : layer.units) {
+      const double result = unit.count_activations(size, images, count);
+      count.add({.kept = result, .scratch = 2 * result});
+    }
+  }
+  return true;
 }
 
 }  // namespace tactus::resnet

@@ -22,6 +22,8 @@ class ResidualNetwork final : public nn::Backbone {
   std::vector<std::int64_t> offsets(const Batch& batch) const override;
   std::int64_t width() const override { return width_; }
   double products(const Batch& batch) const override;
+  bool count_activations(const Batch& batch, std::optional<std::int64_t> wanted,
+                         detail::ActivationCount& count) const override;
 
  private:
   /// A convolution and its norm.
@@ -30,6 +32,9 @@ class ResidualNetwork final : public nn::Backbone {
     at::Tensor forward(const at::Tensor& x, const ops::BatchNormEpilogue& epilogue) const;
     /// The multiplications for an image of `size`, which becomes the size of the result.
     double products(images::Size& size) const;
+    /// The same for the memory of so many images. Returns the bytes of its result.
+    double count_activations(images::Size& size, std::int64_t images,
+                             detail::ActivationCount& count) const;
 
     std::shared_ptr<nn::Convolution> convolution;
     std::shared_ptr<nn::BatchNorm> norm;

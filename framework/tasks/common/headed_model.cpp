@@ -39,6 +39,7 @@ HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tok
                          const std::vector<std::string>& output_names, std::string problem_type)
     : TaskModel(options.config, std::move(tokenizer)),
       usual_dropout_((family().heads().*kind).dropout),
+      pools_(kind == &Heads::sequence),
       head_(scope(), backbone().width(), std::ssize(output_names),
             with_dropout(family().heads().*kind, options.classifier_dropout)),
       output_names_(output_names),
@@ -48,6 +49,13 @@ HeadedModel::HeadedModel(const HeadedOptions& options, std::shared_ptr<const Tok
                            .problem_type = problem_type_,
                            .is_new = options.new_head,
                            .matches_by_order = options.match_classes == ClassMatching::Order});
+}
+
+// The head is small beside the backbone.
+bool HeadedModel::count_activations(const Batch& batch, detail::ActivationCount& count) const {
+  const bool takes_one_row = pools_ && head_.options().pooling != Pooling::Mean;
+  return backbone().count_activations(
+      batch, takes_one_row ? std::optional(batch.samples()) : std::nullopt, count);
 }
 
 at::Tensor HeadedModel::pooled_logits(const Batch& batch) {

@@ -129,6 +129,10 @@ TensorMap Encoder::forward(const Batch& batch) {
   return {{"embeddings", embed(batch, unpooled)}};
 }
 
+bool Encoder::count_activations(const Batch& batch, detail::ActivationCount& count) const {
+  return backbone().count_activations(batch, {}, count);
+}
+
 TextPredictor::Input Encoder::encode_input(const Texts& texts,
                                            std::optional<std::int64_t> max_length) const {
   if (prompt_.empty() && !prompts().lowercases && prompts().message == Prompts::Message::None) {

@@ -23,6 +23,8 @@ class Part {
   }
   /// Leaves each process its share, for tensor parallelism.
   virtual void split(const TensorGroup& /*group*/) {}
+  /// For Model::count_activations(). That of a mixer or a feed-forward ends before its output().
+  virtual bool count_activations(detail::ActivationCount& /*count*/) const { return false; }
 };
 
 /// Turns a batch into sequences of vectors, which lie end to end. Each vector is called a token,

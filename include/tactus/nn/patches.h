@@ -27,6 +27,7 @@ class Patches : public Stem {
   at::Tensor forward(const Batch& batch, Pass& pass) const override;
 
   std::int64_t width() const override { return projection_.size(0); }
+  bool count_activations(detail::ActivationCount& count) const override;
   void check_split(std::int64_t /*processes*/) const override {}
 
  private:

@@ -36,6 +36,7 @@ class Encoder : public TaskModel {
 
   TensorMap forward(const Batch& batch) override;
   std::vector<at::Tensor> loss(const Batch& batch, TensorMap& outputs) override;
+  bool count_activations(const Batch& batch, detail::ActivationCount& count) const override;
   Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
 

@@ -21,6 +21,9 @@ struct HeadedOptions {
 
 /// What the tasks share that put a ClassifierHead on the backbone.
 class HeadedModel : public TaskModel {
+ public:
+  bool count_activations(const Batch& batch, detail::ActivationCount& count) const override;
+
  protected:
   /// `kind` picks one of the family's heads, which gets an output for each of the names.
   /// `problem_type` is what config.json says of them, if they are no rival classes.
@@ -40,6 +43,8 @@ class HeadedModel : public TaskModel {
 
  private:
   double usual_dropout_;
+  /// Whether its head takes one vector for each sample.
+  bool pools_;
   ClassifierHead head_;
   std::vector<std::string> output_names_;
   std::string problem_type_;

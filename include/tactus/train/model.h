@@ -14,6 +14,10 @@
 
 namespace tactus {
 
+namespace detail {
+class ActivationCount;
+}
+
 /// A part of a model, such as one transformer layer.
 struct Layer {
   std::string name;
@@ -49,6 +53,11 @@ class Model : public torch::nn::Module {
 
   /// The floating-point operations that a training step on this batch cannot do without.
   virtual std::optional<double> training_flops(const Batch& /*batch*/) const { return {}; }
+  /// Goes through a training pass over this batch in bytes alone, for `tactus check`. Returns false
+  /// if it cannot, and `check` then measures a few samples.
+  virtual bool count_activations(const Batch& /*batch*/, detail::ActivationCount& /*count*/) const {
+    return false;
+  }
   /// The layer that a parameter belongs to. By default it is the module that holds it.
   virtual std::string layer_of(const std::string& parameter) const;
 
