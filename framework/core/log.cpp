@@ -83,6 +83,13 @@ Outputs& outputs() {
 
 void log::set_level(Level level) { outputs().console.set_level(to_spdlog(level)); }
 
+log::Level log::level() {
+  for (const Level each : {Level::Debug, Level::Info, Level::Warning}) {
+    if (outputs().console.should_log(to_spdlog(each))) return each;
+  }
+  return Level::Error;
+}
+
 void log::write(Level level, std::string_view message) {
   std::string text = detail::printable(message);
   if (level == Level::Warning) std::ranges::replace(text, '\n', ' ');

@@ -45,6 +45,7 @@ struct Start {
   fs::path resumed;
   /// Otherwise chat templates print today's date.
   bool is_of_run = true;
+  bool skips_checksum = false;
 };
 
 // Of the checkpoint and `model.from`, the first that says how its input is made.
@@ -62,6 +63,14 @@ bool may_learn_vocabulary(const Recipe& recipe, const Start& start) {
   const tasks::Config* const config = recipe.task().config();
   if (config != nullptr && !config->weights) return true;
   return start.checkpoint.empty() && recipe.pretrained().empty();
+}
+
+// A program's own task or family may read or change its matrices as it builds them.
+bool defers_weights(const Recipe& recipe) {
+  if (recipe.settings.distributed.shards_model()) return true;
+  const Part& model = recipe.part("model");
+  const tasks::Families::Entry* const family = recipe.registry().families.find(model.family);
+  return model.slot.entry_for(model.type)->is_bundled && family != nullptr && family->is_bundled;
 }
 
 struct AssembledData {
@@ -112,14 +121,23 @@ class Assembler {
 
   /// The settings, the data, the model and its algorithms.
   TrainerSetup setup(const AssembledData& data) const {
-    if (recipe_.settings.distributed.shards_model()) return setup_with(data, /*defers=*/true);
-    // A plugin's model may read or change its matrices as it is built, and so need them at once.
-    try {
-      TrainerSetup setup = setup_with(data, /*defers=*/true);
-      if (can_be_placed(*setup.model)) return setup;
-    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): any other cause will recur
-    }
-    return setup_with(data, /*defers=*/false);
+    TrainerSetup setup = settings_with(data);
+    const Prompts prompts = recipe_.task().prompts(pretrained_);
+    at::manual_seed(setup.run.seed);
+    setup.model = recipe_.task().build({context(data.train), pretrained_, start_.checkpoint,
+                                        start_.resumed, data.labels, prompts,
+                                        defers_weights(recipe_), start_.skips_checksum});
+    const auto lazy_teacher = std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
+                                              prompts, preprocessing(), data.train);
+    const auto teacher = [lazy_teacher](const ModelSource& source) {
+      std::shared_ptr<Model> model = lazy_teacher(source);
+      place_whole(*model, {}, c10::kCPU);
+      return model;
+    };
+    setup.algorithms =
+        entries<AlgorithmBlueprint>("algorithms", {context(data.train), teacher, lazy_teacher});
+    check_algorithms(setup);
+    return setup;
   }
 
   TrainerSetup settings_with(const AssembledData& data) const {
@@ -148,25 +166,6 @@ class Assembler {
   }
 
  private:
-  TrainerSetup setup_with(const AssembledData& data, bool defers) const {
-    TrainerSetup setup = settings_with(data);
-    const Prompts prompts = recipe_.task().prompts(pretrained_);
-    at::manual_seed(setup.run.seed);
-    setup.model = recipe_.task().build({context(data.train), pretrained_, start_.checkpoint,
-                                        start_.resumed, data.labels, prompts, defers});
-    const auto lazy_teacher = std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
-                                              prompts, preprocessing(), data.train);
-    const auto teacher = [lazy_teacher](const ModelSource& source) {
-      std::shared_ptr<Model> model = lazy_teacher(source);
-      place_whole(*model, {}, c10::kCPU);
-      return model;
-    };
-    setup.algorithms =
-        entries<AlgorithmBlueprint>("algorithms", {context(data.train), teacher, lazy_teacher});
-    check_algorithms(setup);
-    return setup;
-  }
-
   BuildContext context(std::shared_ptr<const Dataset> train_data) const {
     return {[this] { return tokenizer(); }, std::move(train_data)};
   }
@@ -294,13 +293,16 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
   return recipe;
 }
 
-TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry) {
+TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry,
+                                   bool check_only) {
   refuse_idle_data_keys(recipe);
   Start start{checkpoint_to_load(recipe)};
   const bool has_family = recipe.task().config() != nullptr;
   if (!start.checkpoint.empty() || !recipe.pretrained().empty() || !has_family) {
     start.resumed = checkpoint_to_resume(recipe.settings.run);
   }
+  start.skips_checksum = check_only && start.checkpoint.empty() && start.resumed.empty() &&
+                         recipe.settings.run.remote.empty();
   const Assembler assembler(recipe, start);
   const AssembledData data = assembler.data();
   check_loaded_classes(recipe, data.labels);
@@ -314,6 +316,7 @@ TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registr
                       std::back_inserter(setup.callbacks));
   }
   setup.load = recipe.settings.load;
+  setup.recipe.check_only = check_only;
   setup.recipe.text = to_toml(recipe.resolved());
   setup.recipe.compare = [&recipe](const fs::path& saved) {
     return compare_with_saved(recipe, saved);

@@ -13,7 +13,9 @@ std::unique_ptr<const Recipe> read_and_join(const RecipeSource& source, const Re
                                             World& world);
 
 /// Builds everything that a recipe describes. The recipe must outlive the Trainer.
-TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry);
+/// `check_only` is as in RecipeRecord.
+TrainerSetup assemble_for_training(const Recipe& recipe, const Registry& registry,
+                                   bool check_only = false);
 
 /// Only its training data and evaluators.
 TrainerSetup assemble_data(const Recipe& recipe);

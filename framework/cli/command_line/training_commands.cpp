@@ -57,14 +57,34 @@ void add_sweep(CommandLine& line) {
   });
 }
 
+void add_check(CommandLine& line) {
+  auto& request = line.keep<CheckRequest>();
+  CLI::App* const command =
+      line.add_recipe_command("check", "Validate a recipe, and print its plan and whether it fits");
+  command->add_option("--nproc", request.processes, "Plan for this many processes")
+      ->check(CLI::Range(1, 1024))
+      ->type_name("N");
+  const CLI::Range sizes(1e-6, 1e6);
+  CLI::Option* const gpu =
+      command->add_option("--gpu-memory", request.gpu_gib, "Plan for GPUs of this size")
+          ->check(sizes)
+          ->type_name("GIB");
+  command
+      ->add_option("--cpu-memory", request.cpu_gib, "Plan for a machine of this size, and no GPU")
+      ->check(sizes)
+      ->type_name("GIB")
+      ->excludes(gpu);
+  command->add_flag("--json", request.json, "Print one JSON object");
+  command->callback(
+      [&line, &request] { check_command(line.source, request, line.registry, line.world); });
+}
+
 }  // namespace
 
 void add_training_commands(CommandLine& line) {
   add_train(line);
   add_sweep(line);
-  line.add_recipe_command("check", "Validate a recipe and print its plan")->callback([&line] {
-    check_command(line.source, line.registry, line.world);
-  });
+  add_check(line);
   line.add_recipe_command("prepare", "Tokenize a recipe's data ahead of time")->callback([&line] {
     prepare_command(line.source, line.registry);
   });

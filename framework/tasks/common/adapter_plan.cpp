@@ -78,7 +78,8 @@ AdapterPlan::AdapterPlan(const torch::nn::Module& model, const Config& config,
   if (config.family->reads_images() && settings.tokens && !settings.tokens->empty()) {
     throw InputError("tokens: the model reads images, and has none");
   }
-  adapter_.base = detail::BaseModel::pinned(config.from, loaded.checksum.get());
+  adapter_.base =
+      detail::BaseModel::pinned(config.from, config.skips_checksum ? "" : loaded.checksum.get());
   choose_head(*config.family, loaded.fresh);
   if (settings.targets.empty()) target_backbone(config.family->naming());
   check_targets();

@@ -60,6 +60,7 @@ Config completed(Config config, const ModelContext& context) {
   config.is_loaded_over = !context.checkpoint.empty();
   config.is_for_prediction = !context.train_data;
   config.defers_weights = context.defers_weights;
+  config.skips_checksum = context.skips_checksum;
   if (config.family->reads_images()) {
     take_preprocessing(config, context);
     return config;

@@ -15,10 +15,9 @@ class IndexedSource final : public BatchSource {
                                    Control& control) override;
   std::optional<std::int64_t> batches_per_epoch() const override;
   std::string fingerprint() const override { return setup_.train_data->fingerprint(); }
-
- private:
   Sampler sampler(int rank, int processes) const;
 
+ private:
   const TrainerSetup& setup_;
   /// Its threads start with the first batch.
   std::optional<Loader> loader_;

@@ -62,6 +62,8 @@ struct ModelContext : BuildContext {
   Prompts prompts;
   /// A Trainer will place the model, so its matrices need no memory yet.
   bool defers_weights = false;
+  /// Nothing will be saved or loaded, so an adapter need not read its base to know it again.
+  bool skips_checksum = false;
 };
 
 /// What a recipe gives an algorithm's constructor.

@@ -14,6 +14,8 @@ enum class Level : std::uint8_t { Debug, Info, Warning, Error };
 
 /// Hides messages below `level` on the console. The file always gets Info and above.
 void set_level(Level level);
+/// What was last set.
+Level level();
 /// A warning is put on one line, so that it can be found with grep.
 void write(Level level, std::string_view message);
 

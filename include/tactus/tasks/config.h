@@ -41,6 +41,8 @@ struct Config {
   bool is_loaded_over = false;
   /// Its matrices get no memory until a Trainer places them, on its device and in its type.
   bool defers_weights = false;
+  /// As in ModelContext.
+  bool skips_checksum = false;
   nn::PositionInit position_init = nn::PositionInit::Normal;
   /// For a run that was begun before the unknown keys of a config.json were refused.
   bool ignores_unknown_keys = false;
