@@ -108,7 +108,7 @@ class Lora(Training):
         self.samples = [(row["ids"], row["labels"]) for row in rows]
         self.assignments = ["data.train.type=chat", f"data.train.files={chats}"]
         self.assignments += ["algorithms.lora={rank=16, alpha=32}"]
-        # As recipes/llama/chat_lora.toml has them.
+        # Both sides get the same microbatches.
         self.assignments += ["train.microbatch_size=2", "model.recompute_gelu=true"]
         self.first_loss = None
 
