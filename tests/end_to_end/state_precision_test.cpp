@@ -19,7 +19,8 @@ std::string latest_file(const fs::path& run, const std::string& name) {
 }  // namespace
 
 TEST_CASE_METHOD(Project, "a run in bf16 throughout resumes bit for bit after a kill") {
-  const Strings work = all_in_bf16(GENERATE("adamw", "muon")) + Strings{"train.max_duration=50ba"};
+  // Its embeddings and vectors get AdamW.
+  const Strings work = all_in_bf16("muon") + Strings{"train.max_duration=50ba"};
   train(work + Strings{"run.dir=whole"});
   Program killed(train_arguments(work));
   REQUIRE(killed.wait_until([] { return fs::exists("run/checkpoints/latest"); }));

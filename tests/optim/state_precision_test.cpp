@@ -150,29 +150,28 @@ TEST_CASE_METHOD(OnEachDevice, "a part of a parameter is rounded as it would be 
   }
 }
 
-TEST_CASE_METHOD(OnEachDevice, "the norm and the scaling of bf16 gradients are not rounded to it") {
+TEST_CASE_METHOD(OnEachDevice,
+                 "the norm of bf16 gradients and their scale are not rounded to bf16") {
   const ops::GraphScope own_kernel(GENERATE(false, true));
   const TensorMap parameters = {{"a", at::zeros({301, 7}, test_device()).to(at::kBFloat16)},
                                 {"b", at::zeros({7}, test_device())},
                                 {"c", at::zeros({9, 9}, test_device()).to(at::kBFloat16)}};
-  const auto exact_norm = [&] {
-    double squares = 0;
-    for (const auto& [name, parameter] : parameters) {
-      squares += parameter.grad().to(at::kDouble).square().sum().item<double>();
-    }
-    return std::sqrt(squares);
-  };
   at::manual_seed(0);
-  for (const auto& [name, each] : parameters) each.mutable_grad() = at::randn_like(each);
-  const double before = exact_norm();
+  double squares = 0;
+  for (const auto& [name, parameter] : parameters) {
+    parameter.mutable_grad() = at::randn_like(parameter);
+    squares += parameter.grad().to(at::kDouble).square().sum().item<double>();
+  }
   Gradients gradients(parameters);
-  CHECK_THAT(gradients.norm(), WithinRel(before, 1e-6));
+  CHECK_THAT(gradients.norm(), WithinRel(std::sqrt(squares), 1e-6));
 
-  // As far from a number of bf16 as can be.
+  // In bf16 it would be 0.5.
   const double scale = 0.5 + 0x1p-9;
+  const at::Tensor& gradient = parameters.at("a").grad();
+  const at::Tensor product = gradient.to(at::kFloat) * scale;
   gradients.scale_by(scale);
   gradients.edit_elements([](const at::Tensor&) {});
-  CHECK_THAT(exact_norm(), WithinRel(before * scale, 1e-3));
+  CHECK(gradient.equal(product.to(at::kBFloat16)));
 }
 
 TEST_CASE_METHOD(OnEachDevice, "a bf16 gradient keeps growing over hundreds of microbatches") {
