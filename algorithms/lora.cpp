@@ -19,7 +19,8 @@ void LoraOptions::declare(OptionSet& options) {
       .by_default("all of the backbone");
   options
       .add_choice("frozen_weights", frozen_weights, {"auto", "bf16", "fp32"},
-                  "How frozen matrices are held. `auto` is bf16 in a bf16 run, and otherwise where "
+                  "How frozen matrices are held. `auto` is bf16 in a bf16 run on a GPU, and "
+                  "otherwise where "
                   "that changes no value.")
       .fixed();
   options.add("tokens", tokens, "The tokens whose embeddings train, besides any that were added.")
@@ -39,8 +40,9 @@ void Lora::change(Model& model) const { dynamic_cast<SupportsLora&>(model).add_a
 
 void Lora::apply(Event /*event*/, State& state, Control& /*control*/) {
   LoraSettings settings = options_;
-  // Each matmul would round them so anyway.
-  if (settings.frozen_weights == FrozenWeights::Auto && state.precision() == Precision::Bf16) {
+  // As `predict` will hold them there. It changes no matmul, and only rounds what is looked up.
+  const bool saves_memory = !state.device().is_cpu() && state.precision() == Precision::Bf16;
+  if (settings.frozen_weights == FrozenWeights::Auto && saves_memory) {
     settings.frozen_weights = FrozenWeights::Bf16;
   }
   dynamic_cast<SupportsLora&>(state.lazy_model()).add_adapter(settings);

@@ -114,7 +114,9 @@ void TensorParallel::unify_gradients(const std::vector<at::Tensor>& parameters) 
   if (gradients.empty()) return;
   const at::Tensor flat = ops::widened(at::flatten_dense_tensors(gradients));
   mesh_.tensor->sum(flat, ProcessGroup::kEveryone)();
-  at::_foreach_copy_(gradients, at::unflatten_dense_tensors(flat, gradients));
+  // One by one, since CUDA's _foreach_copy_() in LibTorch 2.10 takes all for the first one's type.
+  const std::vector<at::Tensor> sums = at::unflatten_dense_tensors(flat, gradients);
+  for (std::size_t i = 0; i < sums.size(); ++i) gradients[i].copy_(sums[i]);
 }
 
 }  // namespace tactus::detail

@@ -29,6 +29,7 @@ Registry standard_registry() {
   detail::add_algorithms(registry.algorithms);
   detail::add_callbacks(registry.callbacks);
   registry.models.mark_bundled();
+  registry.families.mark_bundled();
   registry.algorithms.mark_bundled();
   registry.callbacks.mark_bundled();
   registry.default_saver = "checkpoint_saver";

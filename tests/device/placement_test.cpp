@@ -112,7 +112,7 @@ TEST_CASE_METHOD(RandomLlama, "a teacher goes straight to the device, in the run
 
 TEST_CASE_METHOD(RandomLlama, "on the CPU too, a narrow model is never whole in fp32") {
   LoadingPeaks peaks;
-  const Assembled built({"run.device=cpu", "algorithms.lora.rank=1"});
+  const Assembled built({"run.device=cpu", "algorithms.lora={rank=1, frozen_weights='bf16'}"});
   const Trainer trainer(peaks.watching(unstored(built.setup)));
   CHECK(per_weight(peaks.host()) > 2);
   CHECK(per_weight(peaks.host()) < 3);

@@ -72,6 +72,7 @@ TEST_CASE_METHOD(Project, "a run of bf16 weights is scored, converted and used i
   const double in_fp32 = loss_of({"run", "--precision", "fp32"});
   CHECK_THAT(in_fp32, WithinRel(logged_loss, 0.01));
   CHECK(in_fp32 != logged_loss);
+  CHECK(loss_of({"run", "--set", "run.precision=fp32"}) == in_fp32);
 
   REQUIRE(run_tactus({"convert", "run", "folder"}).status == 0);
   CHECK(identical(read_safetensors("folder/model.safetensors"), stored_weights("run")));
@@ -131,7 +132,7 @@ TEST_CASE_METHOD(Project, "bf16 weights train alike on every layout, and resume 
 TEST_CASE(
     "frozen matrices that are multiplied together lie in one storage, a row for each output") {
   const RandomLlama llama({.layers = 1, .words = 301});
-  const Assembled built({"run.device=cpu", "algorithms.lora={}"});
+  const Assembled built({"run.device=cpu", "algorithms.lora.frozen_weights=bf16"});
   const TensorMap weights = Trainer(unstored(built.setup)).state().model().weights();
   const auto of = [&](const std::string& name) {
     return weights.at("model.layers.0." + name + "_proj.weight");
@@ -168,7 +169,7 @@ TEST_CASE_METHOD(Project, "a plugin's task can read or change its matrices as it
         const nn::Linear& linear = *model->register_module(
             "linear", std::make_shared<nn::Linear>(
                           4, 4, false, nn::Initializer{.is_deferred = context.defers_weights}));
-        const at::Tensor weight = linear.parameters()[0].detach();
+        const at::Tensor weight = linear.parameters()[0].data();
         if (reads) {
           model->bias.detach().fill_(weight.max().item<double>());
         } else {

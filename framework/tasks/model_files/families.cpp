@@ -34,6 +34,10 @@ std::vector<std::string> Families::model_types() const {
   return names;
 }
 
+void Families::mark_bundled() {
+  for (Entry& entry : entries_) entry.is_bundled = true;
+}
+
 void Families::insert(Entry entry) {
   if (find(entry.model_type) != nullptr) {
     throw Error(std::format("the family \"{}\" is registered twice", entry.model_type));

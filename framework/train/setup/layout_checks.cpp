@@ -24,8 +24,13 @@ std::optional<LayoutProblem> problem_with_layout(const TrainerSetup& setup) {
     return layout_problem("model",
                           "another Trainer has sharded it; build it anew and load a checkpoint");
   }
-  if (setup.run.weight_precision == WeightPrecision::Bf16 && setup.has_training_data() &&
-      setup.optimizer && !setup.optimizer->can_update_bf16()) {
+  const bool has_bf16_weights = setup.run.weight_precision == WeightPrecision::Bf16;
+  if (has_bf16_weights && setup.run.precision != Precision::Bf16 &&
+      setup.run.precision != Precision::Auto) {
+    return layout_problem("run.weight_precision", R"(bf16 needs run.precision = "bf16" or "auto")");
+  }
+  if (has_bf16_weights && setup.has_training_data() && setup.optimizer &&
+      !setup.optimizer->can_update_bf16()) {
     return layout_problem("run.weight_precision",
                           "bf16 needs an optimizer that rounds its updates stochastically, as the "
                           "bundled ones do and those of torch::optim do not");

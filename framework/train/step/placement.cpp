@@ -29,13 +29,9 @@ std::vector<NamedParameter> in_order_of_use(const Model& model, const TensorMap&
 }
 
 // On the meta device such a change is no error, and is lost.
-bool has_lost_change(const at::Tensor& weight) {
-  return weight.is_meta() && (!is_lazy(weight) || weight._version() > 0);
-}
-
 void check_untouched(const TensorMap& parameters) {
   for (const auto& [name, parameter] : parameters) {
-    if (!has_lost_change(parameter)) continue;
+    if (!parameter.is_meta() || (is_lazy(parameter) && parameter._version() == 0)) continue;
     throw InputError(std::format(
         "{} was changed before it had any memory, which a sharded model gets after INIT; change "
         "this process's part at BEFORE_LOAD",
@@ -267,15 +263,6 @@ at::ScalarType held_type(const RunOptions& run, const at::Tensor& parameter) {
   const bool narrows = run.weight_precision == WeightPrecision::Bf16 && parameter.dim() >= 2 &&
                        parameter.scalar_type() == at::kFloat;
   return narrows ? at::kBFloat16 : parameter.scalar_type();
-}
-
-bool can_be_placed(const Model& model) {
-  const auto is_viewed = [](const at::Tensor& weight) {
-    return is_lazy(weight) && weight.storage().use_count() > 1;
-  };
-  return std::ranges::none_of(model.parameters(), has_lost_change) &&
-         std::ranges::none_of(model.parameters(), is_viewed) &&
-         std::ranges::none_of(model.buffers(), &at::Tensor::is_meta);
 }
 
 void place_whole(Model& model, const std::vector<MatrixStack>& stacks, c10::Device device) {

@@ -15,9 +15,6 @@ void place_whole(Model& model, const std::vector<MatrixStack>& stacks, c10::Devi
 /// The type in which a run holds a parameter that its optimizer is for.
 at::ScalarType held_type(const RunOptions& run, const at::Tensor& parameter);
 
-/// Whether each weight has values, or is lazy and has not been changed since.
-bool can_be_placed(const Model& model);
-
 /// The tensors travel through that device.
 void copy_from_first(ProcessGroup& group, const TensorMap& tensors, c10::Device through);
 

@@ -21,6 +21,7 @@ class Families {
     std::string summary;
     /// Makes one with its default sizes.
     std::function<std::shared_ptr<Family>()> make;
+    bool is_bundled = false;
   };
 
   template <std::derived_from<Family> T>
@@ -34,6 +35,8 @@ class Families {
   /// The one that config.json names, or the default if it names none. Any other is an InputError.
   const Entry& of(const detail::ModelDescription& description) const;
   std::vector<std::string> model_types() const;
+  /// Says that all its entries so far came with Tactus.
+  void mark_bundled();
 
  private:
   void insert(Entry entry);

@@ -14,8 +14,8 @@ namespace detail {
 class Adapter;
 }
 
-/// How frozen matrices are held. `Auto` is bf16 in a bf16 run, and otherwise for each matrix that
-/// loses nothing by it.
+/// How frozen matrices are held. `Auto` is bf16 in a bf16 run on a GPU, and otherwise for each
+/// matrix that loses nothing by it.
 enum class FrozenWeights : std::uint8_t { Auto, Bf16, Fp32 };
 
 /// The rank, the scale and the targets of a LoRA adapter.
