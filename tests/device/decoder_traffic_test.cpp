@@ -96,6 +96,7 @@ TEST_CASE_METHOD(CountedDecoder,
   const auto gradients = [&](const std::function<void(RunOptions&)>& choose) {
     TrainerSetup made = decoder_setup(name, tuning);
     made.train.max_duration = "2ba";
+    made.train.microbatch_size = 2;
     made.optimizer = std::make_shared<AdamW>(AdamWOptions{.lr = 0});
     choose(made.run);
     // Sharp attention, which positions matter to, and adapters that do something.
@@ -125,7 +126,7 @@ TEST_CASE_METHOD(CountedDecoder,
       run.device = Device::Cuda;
       run.cuda_graphs = by_graphs;
     });
-    CHECK(device.take_traffic().graph_replays == (by_graphs ? 4 : 0));
+    CHECK(device.take_traffic().graph_replays == (by_graphs ? 8 : 0));
     check_all_close(actual, expected, 3e-2, 1e-4);
   }
 }
