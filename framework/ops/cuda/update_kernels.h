@@ -43,7 +43,7 @@ struct MixedArray {
 
   template <class T>
   static TACTUS_GPU Pack read_as(const T* data, Run run) {
-    if (run.is_pack || data == nullptr) return load(data, run.first);
+    if (run.is_pack || data == nullptr) return load<T, /*kIsConstant=*/false>(data, run.first);
     Pack values{};
     TACTUS_UNROLL
     for (int i = 0; i < kPack; ++i) {
