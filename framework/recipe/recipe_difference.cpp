@@ -77,6 +77,11 @@ Comparison sides_of(const Recipe& recipe, const Value& saved) {
       if (is_newer) keys.erase(key);
     }
   }
+  // A run that does not name it had its state in fp32.
+  std::erase_if(keys, [](const auto& each) {
+    const auto& [key, sides] = each;
+    return key.ends_with(".state_precision") && sides.saved.empty() && sides.now == "\"fp32\"";
+  });
   // These say how to find and treat the checkpoint, not how to train.
   for (const char* key :
        {"run.dir", "run.resume", "run.allow_changes", "run.remote", "run.remote_timeout"}) {

@@ -1,7 +1,11 @@
-#include "support/toys.h"
+#include "support/recipes.h"
 
+#include <regex>
+
+#include "config/toml.h"
 #include "device/test_device.h"
 #include "distributed/partition.h"
+#include "recipe/recipe_difference.h"
 #include "support/lazy_optimizer.h"
 #include "tactus/optim/alternating.h"
 #include "tactus/optim/gradients.h"
@@ -13,7 +17,7 @@ namespace tactus::test {
 namespace {
 
 std::shared_ptr<Optimizer> bundled_optimizer(const std::string& name, StatePrecision precision) {
-  const auto made = [&]<class Type>(std::type_identity<Type>, typename Type::Options options) {
+  const auto made = [&]<class Type>(std::type_identity<Type>, Type::Options options) {
     options.lr = 0.02;
     options.weight_decay = name == "decoupled_adamw" ? 0.01 : 0.5;
     options.state_precision = precision;
@@ -224,6 +228,21 @@ TEST_CASE_METHOD(Workspace, "a resumed run may change the precision of the state
     if (!name.ends_with(".step")) tensor = tensor.to(narrows ? at::kBFloat16 : at::kFloat);
   }
   CHECK(identical(loaded, expected));
+}
+
+TEST_CASE_METHOD(Project, "a stored recipe that names no state precision had fp32") {
+  const auto [optimizer, narrowing] = GENERATE(table<std::string, std::string>(
+      {{"optimizer={type='sgd'}", "optimizer.state_precision=bf16"},
+       {"optimizer={type='alternating', turns=[{name='all', match='*'}]}",
+        "optimizer.turns.0.state_precision=bf16"}}));
+  const auto changes_with = [&](const Strings& assignments) {
+    const Assembled now(assignments);
+    const std::regex key(R"((, )?state_precision = "\w+")");
+    write("saved.toml", std::regex_replace(detail::to_toml(now.recipe.resolved()), key, ""));
+    return detail::compare_with_saved(now.recipe, "saved.toml").decisive;
+  };
+  CHECK(changes_with({"optimizer=", optimizer}).empty());
+  CHECK(changes_with({"optimizer=", optimizer, narrowing}).size() == 1);
 }
 
 TEST_CASE("turns share a state precision, and update bf16 only if each of them can") {
