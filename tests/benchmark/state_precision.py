@@ -29,7 +29,8 @@ def held_out_loss(recipe: str, settings: list[str], seed: int) -> float:
     with tempfile.TemporaryDirectory() as out:
         own = [f"run.dir={out}", f"run.seed={seed}", "run.threads=1", "log.level=warning"]
         command = [TACTUS, "train", ROOT / f"recipes/{recipe}.toml"]
-        subprocess.run([*command, *(f"--set={each}" for each in own + settings)], check=True)
+        command += [f"--set={each}" for each in own + settings]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         last = [line for line in read_metrics(out) if line["kind"] == "eval"][-1]
     return float(last["loss"])
 
