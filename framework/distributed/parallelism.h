@@ -42,6 +42,7 @@ class Parallelism {
   /// Whether no process can run the model without the others.
   bool shards_model() const { return !weights_.empty(); }
 
+  const std::vector<NamedParameter>& trained() const { return parts_.trained; }
   virtual TensorMap tensors_to_update() const;
   /// Whether another process alone updates the parameter.
   virtual bool leaves_to_another(const std::string& /*parameter*/) const { return false; }
@@ -89,7 +90,6 @@ class Parallelism {
   virtual std::set<const void*> sum_gradients(std::int64_t passes);
 
   const std::shared_ptr<ProcessGroup>& data_group() const { return parts_.mesh.data; }
-  const std::vector<NamedParameter>& trained() const { return parts_.trained; }
 
   Partition weights_, gradients_, updates_;
 
