@@ -73,6 +73,8 @@ std::int64_t tally_passes(RunContext& run, const PassReport& own, LossTotal& los
 
 at::Tensor gather_through(c10::Device device, ProcessGroup& group,
                           const std::vector<std::int64_t>& numbers) {
+  // Alone, the way there and back would only make the host wait.
+  if (group.size() == 1) return at::tensor(numbers).unsqueeze(0);
   const at::Tensor all = at::tensor(numbers).repeat({group.size(), 1}).to(device);
   group.all_gather(all)();
   return all.cpu();
