@@ -40,8 +40,11 @@ TrainerSetup as_in(const Recipe& recipe, TrainerSetup setup) {
   return setup;
 }
 
-std::shared_ptr<Model> changed_model_of(const Recipe& recipe) {
-  const TrainerSetup setup = assemble_for_training(recipe, recipe.registry(), /*check_only=*/true);
+std::shared_ptr<Model> adapted_model_of(RecipeSource source, const Registry& registry) {
+  // Choosing the tokens to train would read the embeddings, for the sake of a few rows.
+  source.assignments.emplace_back("algorithms.lora.tokens=[]");
+  const Recipe recipe(source, registry);
+  const TrainerSetup setup = assemble_for_training(recipe, registry, /*check_only=*/true);
   for (const std::shared_ptr<Algorithm>& algorithm : setup.algorithms) {
     if (const auto* const each = dynamic_cast<const ModelChange*>(algorithm.get())) {
       each->change(*setup.model);
@@ -131,7 +134,7 @@ std::optional<MemoryEstimate> MemoryCheck::estimate_with(const MemoryChange& cha
     const Recipe recipe(source, recipe_.registry());
     TrainerSetup setup = as_in(recipe, setup_);
     if (std::ranges::count(change.assignments, kAddsLora) > 0) {
-      if (!adapted_) adapted_ = changed_model_of(recipe);
+      if (!adapted_) adapted_ = adapted_model_of(source, recipe_.registry());
       setup.model = adapted_;
     }
     if (!microbatches_ || problem_with_layout(setup)) return {};

@@ -2,6 +2,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "distributed/world.h"
@@ -123,10 +124,14 @@ Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
     detail::place_model(run.context);
     if (run.context.setup.has_training_data()) run.stepper.attach_optimizer();
 
-    run.context.emit(Event::BEFORE_LOAD);
+    // `check` gives a large model no memory, and components may read its weights at these events.
+    const bool has_weights =
+        std::ranges::none_of(run.context.data.model->parameters(), &at::Tensor::is_meta);
+    const bool announces = has_weights || run.context.setup.distributed.shards_model();
+    if (announces) run.context.emit(Event::BEFORE_LOAD);
     run.storage.start_or_resume();
     detail::check_processes_match(run.context);
-    run.context.emit(Event::AFTER_LOAD);
+    if (announces) run.context.emit(Event::AFTER_LOAD);
   });
 }
 

@@ -232,7 +232,11 @@ TEST_CASE_METHOD(FitProject, "check says what to change in a recipe of 8B weight
     if (change["fits"] == false) continue;
     const std::string flags = change["flags"];
     fitting += flags + "\n";
-    const nlohmann::json changed = checked(settings, card + detail::split(flags, ' '));
+    Strings arguments = card + detail::split(flags, ' ');
+    // So that it need not read gigabytes of embeddings.
+    if (flags.find("lora") != std::string::npos)
+      arguments.emplace_back("--set=algorithms.lora.tokens=[]");
+    const nlohmann::json changed = checked(settings, arguments);
     CAPTURE(flags);
     CHECK(changed["fits"] == true);
     CHECK(changed["peak_bytes"] == change["peak_bytes"]);
@@ -242,6 +246,17 @@ TEST_CASE_METHOD(FitProject, "check says what to change in a recipe of 8B weight
   CHECK_THAT(outcome_of(settings, card).out,
              ContainsSubstring("no, not in the 76.0 GiB that a GPU of 80.0 GiB has") &&
                  ContainsSubstring("weights 29.9 GiB, gradients 29.9 GiB, optimizer 59.8 GiB"));
+}
+
+TEST_CASE_METHOD(FitProject, "no callback is led to weights that check has given no memory") {
+  const bool has_memory = GENERATE(false, true);
+  Assembled built(llama({16, 16, 1, 2, 2, 64}) + Strings{"run.device=cpu"});
+  built.setup.recipe.check_only = true;
+  built.setup.recipe.may_allocate = [=](const Model&) { return has_memory; };
+  Strings events;
+  const Trainer trainer(with(built.setup, recorder(events)));
+  CHECK(events == (has_memory ? Strings{"INIT", "BEFORE_LOAD", "AFTER_LOAD"} : Strings{"INIT"}));
+  CHECK(std::ranges::any_of(built.setup.model->parameters(), &at::Tensor::is_meta) != has_memory);
 }
 
 TEST_CASE_METHOD(FitProject, "check measures what it cannot count, or says that it does not know") {
@@ -277,7 +292,8 @@ TEST_CASE_METHOD(FitProject, "the manual's table of what fits is what check says
        {"8B, as Llama 3.1", kEightBillion},
        {"32B, as Qwen2.5", {5120, 27648, 64, 40, 8, 152064, false}}}));
   std::string row = "| " + name + " |";
-  for (const Strings& way : {Strings(), kEverythingInBf16, Strings{"algorithms.lora.rank=16"}}) {
+  for (const Strings& way :
+       {Strings(), kEverythingInBf16, Strings{"algorithms.lora={rank=16, tokens=[]}"}}) {
     const nlohmann::json plan = checked(llama(sizes) + kAsInManual + way, {"--gpu-memory", "80"});
     const bool fits_24 = plan["peak_bytes"] <= plan["available_bytes"].get<double>() * 24 / 80;
     const std::string card = plan["fits"] == true ? "fits 80" : "neither";
