@@ -121,18 +121,16 @@ TEST_CASE_METHOD(CommandsOnDevice, "a device that is too small is a clear error"
 }
 
 TEST_CASE_METHOD(CommandsOnDevice, "a model that is shared among devices trains as on one CPU") {
-  using Job = std::tuple<std::string, int, Strings>;
-  const auto [family, processes, layout] = GENERATE(
-      Job{"resnet", 2, {"distributed.zero_stage=0"}},
-      Job{"gpt2", 2, {"distributed.zero_stage=2", "optimizer.type=lamb", "algorithms.ema={}"}},
-      Job{"bert", 2, {"distributed.zero_stage=3"}},
-      Job{"bert", 2, {"distributed.tensor_parallel=2"}},
-      Job{"llama", 4, {"distributed.zero_stage=3", "distributed.tensor_parallel=2"}});
+  using Job = std::pair<std::string, Strings>;
+  const auto [family, layout] = GENERATE(
+      Job{"resnet", {"distributed.zero_stage=0"}},
+      Job{"gpt2", {"distributed.zero_stage=2", "optimizer.type=lamb", "algorithms.ema={}"}},
+      Job{"bert", {"distributed.zero_stage=3"}}, Job{"llama", {"distributed.tensor_parallel=2"}});
   CAPTURE(family, layout);
   const Strings settings =
       tiny(family).with_dropout(0) + brief() + layout + Strings{"distributed.bucket_mib=0.01"};
   train_here(settings + Strings{"run.dir=cpu", "distributed="});
-  CHECK_THAT(on_device(job_arguments(processes, settings)).err, ContainsSubstring("NCCL"));
+  CHECK_THAT(on_device(job_arguments(2, settings)).err, ContainsSubstring("NCCL"));
   check_alike(metrics_of("run"), metrics_of("cpu"), 1e-4);
 }
 

@@ -8,7 +8,7 @@
 namespace tactus::test {
 
 /// Checks that two JSON values have one form and the same texts, and numbers within `tolerance`,
-/// which is relative for those above 1. What measures the machine is left out.
+/// which is relative for those above 1. Paths and measures of the machine are left out.
 // NOLINTNEXTLINE(misc-no-recursion)
 inline void check_alike(const nlohmann::json& actual, const nlohmann::json& expected,
                         double tolerance) {
@@ -22,7 +22,7 @@ inline void check_alike(const nlohmann::json& actual, const nlohmann::json& expe
   } else if (expected.is_object()) {
     for (const auto& [key, value] : expected.items()) {
       CAPTURE(key);
-      if (key.starts_with("speed/") || key.starts_with("memory/")) continue;
+      if (key.starts_with("speed/") || key.starts_with("memory/") || key == "file") continue;
       check_alike(actual.at(key), value, tolerance);
     }
   } else {
@@ -32,13 +32,16 @@ inline void check_alike(const nlohmann::json& actual, const nlohmann::json& expe
 
 /// The Project, for runs on the test device that are compared with the CPU's.
 struct DeviceProject : Project {
+  /// The emulator takes its time over each token.
+  DeviceProject() { write("held-out.txt", small_corpus(5, 2)); }
+
   /// Attention's dropout is the one thing that a GPU draws differently.
   static Strings steady() { return {"model.attention_probs_dropout_prob=0"}; }
 
   /// Four steps, with a checkpoint halfway. Adam would make much of a gradient that is only noise.
   static Strings brief() {
-    return {"train.max_duration=4ba", "callbacks.checkpoint_saver.interval=2ba",
-            "optimizer.eps=1e-4"};
+    return {"train.max_duration=4ba", "train.batch_size=4",
+            "callbacks.checkpoint_saver.interval=2ba", "optimizer.eps=1e-4"};
   }
 
   struct TinyFamily {

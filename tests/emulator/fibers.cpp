@@ -85,8 +85,11 @@ class FiberBlock {
   }
 
   void stop_at(Stop stop) {
-    lanes[running_].stop = stop;
-    switch_stacks(lanes[running_].place, scheduler_);
+    Lane& lane = lanes[running_];
+    lane.stop = stop;
+    // Going straight to the next lane of the warp halves the switches.
+    const bool hands_on = !failure_ && (running_ + 1) % kWarp != 0 && lanes[running_ + 1].stack;
+    switch_stacks(lane.place, hands_on ? lanes[++running_].place : scheduler_);
   }
 
   std::int64_t index = 0;
