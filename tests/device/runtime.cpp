@@ -115,7 +115,7 @@ struct DeviceHooks final : at::PrivateUse1HooksInterface {
 };
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-[[maybe_unused]] const bool kIsRegistered = [] {
+[[maybe_unused]] const bool is_registered = [] {
   const c10::impl::DeviceGuardImplRegistrar guard(kTestDeviceType, new DeviceGuard);
   at::RegisterPrivateUse1HooksInterface(new DeviceHooks);
   c10::SetAllocator(kTestDeviceType, &device_allocator());
