@@ -16,6 +16,7 @@
 #include "recipe/memory_check.h"
 #include "recipe/plan.h"
 #include "recipe/recipe_flaws.h"
+#include "tactus/nn/layers.h"
 #include "tactus/train/model.h"
 #include "train/setup/batching.h"
 #include "train/setup/hardware.h"
@@ -68,6 +69,17 @@ Machine planned_machine(Machine machine, const CheckRequest& request, const Sett
                                  machine.processes, splits));
   }
   return machine;
+}
+
+// LoRA holds its base in bf16 in a bf16 run on a GPU, and has seen only this machine's CPU.
+void hold_base_as_on_gpu(const Recipe& recipe, Model& model) {
+  const auto leaves_it_open = [](const Part* part) {
+    return part->type == "lora" && part->options.write().text_at("frozen_weights") == "auto";
+  };
+  if (std::ranges::none_of(recipe.parts("algorithms"), leaves_it_open)) return;
+  for (nn::Weight* const weight : nn::weights_of(model)) {
+    if (weight->frozen_values().defined()) weight->freeze(nn::Narrowing::Always);
+  }
 }
 
 // Empty if a step is to be taken. The processes of a job have been started for that.
@@ -171,8 +183,11 @@ void check_command(const RecipeSource& given, const CheckRequest& request, const
   setup.world = world;
   setup.run.device = run_here.device;
   // The step is as it will be there, also where `auto` means something else here.
-  if (setup.run.precision == Precision::Auto) setup.run.precision = planned.fastest;
-  setup.recipe.may_allocate = [&](const Model& model) {
+  if (request.gpu_gib && setup.run.precision == Precision::Auto)
+    setup.run.precision = planned.fastest;
+  const bool plans_bf16_gpu = planned.has_gpus && setup.run.precision == Precision::Bf16;
+  setup.recipe.may_allocate = [&, own = setup.model](const Model& model) {
+    if (plans_bf16_gpu) hold_base_as_on_gpu(recipe, *own);
     memory.survey();
     not_run = reason_not_to_run(model, memory, here, settings);
     return not_run.empty();

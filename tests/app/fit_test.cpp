@@ -217,6 +217,23 @@ TEST_CASE_METHOD(FitProject, "check foresees where `auto` ends up") {
 }
 #endif
 
+TEST_CASE_METHOD(Project, "check counts a base in fp32 as LoRA will hold it on a GPU") {
+  train({"train.max_duration=1ba"});
+  const auto weights_with = [](const std::string& frozen) {
+    const Outcome outcome =
+        run_tactus({"check", "recipe.toml", "--json", "--gpu-memory=24", "--set=run.dir=adapted",
+                    "--set=run.device=auto", "--set=run.precision=auto", "--set=model.from=run",
+                    "--set=algorithms.lora.frozen_weights=" + frozen});
+    INFO(outcome.err);
+    return nlohmann::json::parse(outcome.out).at("weights_bytes").get<double>();
+  };
+  const double by_default = weights_with("auto");
+  CHECK(by_default == weights_with("bf16"));
+  CHECK(by_default < weights_with("fp32"));
+  CHECK_THAT(run_tactus({"check", "recipe.toml", "--gpu-memory=nan"}).err,
+             ContainsSubstring("expected a number of GiB"));
+}
+
 TEST_CASE_METHOD(FitProject, "check says what to change in a recipe of 8B weights, and is right") {
   const Strings settings =
       llama(kEightBillion) + Strings{"data.train.max_length=2048", "run.device=cuda"};

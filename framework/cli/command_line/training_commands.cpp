@@ -64,7 +64,13 @@ void add_check(CommandLine& line) {
   command->add_option("--nproc", request.processes, "Plan for this many processes")
       ->check(CLI::Range(1, 1024))
       ->type_name("N");
-  const CLI::Range sizes(1e-6, 1e6);
+  const CLI::Validator sizes(
+      [](const std::string& text) {
+        double gib = 0;
+        const bool is_size = CLI::detail::lexical_cast(text, gib) && gib >= 1e-6 && gib <= 1e6;
+        return is_size ? "" : "expected a number of GiB, such as 24, got " + text;
+      },
+      "");
   CLI::Option* const gpu =
       command->add_option("--gpu-memory", request.gpu_gib, "Plan for GPUs of this size")
           ->check(sizes)
