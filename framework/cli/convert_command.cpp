@@ -136,8 +136,9 @@ void check_range(const TensorMap& weights, const std::string& source) {
 
 void state_float_type(ModelFolder& model, std::optional<at::ScalarType> type) {
   if (!model.files.contains("config.json")) return;
+  // By a matrix, since a model that is trained in bf16 keeps its vectors in fp32.
   for (const auto& [name, weight] : model.weights) {
-    if (!type && weight.is_floating_point()) type = weight.scalar_type();
+    if (!type && weight.is_floating_point() && weight.dim() > 1) type = weight.scalar_type();
   }
   nlohmann::json config = parse_json_object(model.files["config.json"], "config.json");
   config.erase("torch_dtype");
