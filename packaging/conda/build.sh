@@ -5,6 +5,8 @@ set -euo pipefail
 unset CFLAGS CPPFLAGS CXXFLAGS LDFLAGS CMAKE_PREFIX_PATH
 if [[ $DEVICE == cuda ]]; then
   export CUDACXX=$BUILD_PREFIX/bin/nvcc CUDAHOSTCXX=$CXX CUDA_PATH=$PREFIX/targets/x86_64-linux
+  # nvcc knows only the headers beside itself, and those of CUDA's libraries are in the other prefix.
+  export CPLUS_INCLUDE_PATH=$CUDA_PATH/include
 else
   CXX=$BUILD_PREFIX/bin/x86_64-conda-linux-gnu-clang++
 fi
