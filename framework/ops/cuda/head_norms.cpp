@@ -65,8 +65,8 @@ struct FusedGpuHeadNorms : torch::autograd::Function<FusedGpuHeadNorms> {
     });
     if (partial.defined()) {
       const std::int64_t queries = heads.first_key / heads.width;
-      results[1] = partial.slice(1, 0, queries).sum({0, 1});
-      results[2] = partial.slice(1, queries).sum({0, 1});
+      results[1] = partial.slice(1, 0, queries).sum(at::IntArrayRef{0, 1});
+      results[2] = partial.slice(1, queries).sum(at::IntArrayRef{0, 1});
     }
     return results;
   }
