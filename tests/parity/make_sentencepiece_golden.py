@@ -15,7 +15,9 @@ TEXTS = ["A callback sees the state.", "  two  spaces ", "naïve 日本語", ""]
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    lines = (Path(__file__).parents[2] / "docs/reference/events.md").read_text().lower().splitlines()
+    lines = (
+        (Path(__file__).parents[2] / "docs/reference/events.md").read_text().lower().splitlines()
+    )
     for method in ("bpe", "unigram"):
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
