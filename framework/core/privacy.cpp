@@ -97,12 +97,12 @@ void note_input(const fs::path& file) {
   std::error_code unreachable;
   if (!fs::is_regular_file(file, unreachable)) return;
   const fs::path real = fs::canonical(file, unreachable);
-  for (fs::path path = real; path.has_relative_path(); path = path.parent_path()) {
-    const auto exclusion = Exclusions::by(path);
+  for (fs::path step = real; step.has_relative_path(); step = step.parent_path()) {
+    const auto exclusion = Exclusions::by(step);
     if (!exclusion) continue;
     // A closed home or ~/.cache does not make a public model that is cached there private.
     const fs::path cache = real_path_of(user_cache_folder());
-    if (lies_under(real, cache) && lies_under(cache, path)) return;
+    if (lies_under(real, cache) && lies_under(cache, step)) return;
     current_exclusions().add(*exclusion);
   }
 }

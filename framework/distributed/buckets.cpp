@@ -112,9 +112,10 @@ std::vector<Bucket> make_buckets(const std::vector<NamedParameter>& parameters, 
   std::vector<Bucket> buckets;
   for (std::size_t i = parameters.size(); i-- > 0;) {
     const at::Tensor& tensor = parameters[i].tensor;
-    const auto latest = std::find_if(buckets.rbegin(), buckets.rend(), [&](const Bucket& each) {
-      return each.owner == owner[i] && each.parameters[0].dtype() == tensor.dtype();
-    });
+    const auto latest =
+        std::ranges::find_if(buckets.rbegin(), buckets.rend(), [&](const Bucket& each) {
+          return each.owner == owner[i] && each.parameters[0].dtype() == tensor.dtype();
+        });
     Bucket& bucket = latest != buckets.rend() && has_room(*latest, tensor)
                          ? *latest
                          : buckets.emplace_back(Bucket{owner[i]});

@@ -84,8 +84,9 @@ double bytes_of_cast(const Weight& weight, const ActivationCount& count) {
 bool Embeddings::count_activations(ActivationCount& count) const {
   ActivationCount::Operation lookup{.scratch = count.wide(width())};
   for (const std::shared_ptr<Embedding>& table : {words_, positions_, token_types_}) {
-    if (table)
+    if (table) {
       std::ranges::copy(table->weight().parameters(), std::back_inserter(lookup.parameters));
+    }
   }
   count.add(std::move(lookup));
   if (norm_) count.add({.kept = count.wide(width()), .scratch = 3 * count.wide(width())});

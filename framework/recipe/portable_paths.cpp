@@ -9,7 +9,7 @@ namespace {
 
 void replace_folder(Value& value, const std::string& folder, const std::string& variable) {
   for (Value& item : value.items) replace_folder(item, folder, variable);
-  const std::string* const text = value.as<std::string>();
+  const auto* const text = value.as<std::string>();
   if (text != nullptr && (*text == folder || text->starts_with(folder + '/'))) {
     value.content = "${" + variable + "}" + text->substr(folder.size());
   }

@@ -11,7 +11,9 @@ namespace {
 
 constexpr double kGibibyte = 1 << 30;
 constexpr LlamaSizes kEightBillion{4096, 14336, 32, 32, 8, 128256, false};
-const Strings kEverythingInBf16 = {"run.weight_precision=bf16", "optimizer.state_precision=bf16"};
+Strings everything_in_bf16() {
+  return {"run.weight_precision=bf16", "optimizer.state_precision=bf16"};
+}
 
 /// Its recipe has the data and the length of a run, and no model.
 struct FitProject : Workspace {
@@ -59,7 +61,7 @@ algorithms = [{type = "gradient_clipping"}]
       return llama({64, 192, 4, 4, 2, 64}) + Strings{"algorithms.lora.rank=4"};
     }
     if (name == "bf16 with recomputation") {
-      return llama({128, 384, 4, 4, 2, 256}) + kEverythingInBf16 +
+      return llama({128, 384, 4, 4, 2, 256}) + everything_in_bf16() +
              Strings{"model.recompute_layers=true", "train.batch_size=2"};
     }
     if (name == "mostly weights") {
@@ -94,16 +96,18 @@ algorithms = [{type = "gradient_clipping"}]
                             "model.image_size=64", "model.embedding_size=16"};
   }
 
-  static inline const Strings kNames = {"BERT",
-                                        "BERT in fp32 with EMA",
-                                        "LoRA",
-                                        "bf16 with recomputation",
-                                        "mostly weights",
-                                        "a large vocabulary",
-                                        "a teacher",
-                                        "GPT-2",
-                                        "ViT",
-                                        "ResNet"};
+  static Strings recipe_names() {
+    return {"BERT",
+            "BERT in fp32 with EMA",
+            "LoRA",
+            "bf16 with recomputation",
+            "mostly weights",
+            "a large vocabulary",
+            "a teacher",
+            "GPT-2",
+            "ViT",
+            "ResNet"};
+  }
 };
 
 /// With enough text for two samples of 2,048 tokens in each of 64 processes.
@@ -149,13 +153,15 @@ std::string gibibytes_of(const nlohmann::json& plan) {
   return std::format("{:.1f}", plan.at("peak_bytes").get<double>() / kGibibyte);
 }
 
-const Strings kAsInManual = {"data.train.max_length=2048", "train.batch_size=128",
-                             "train.microbatch_size=1", "model.recompute_layers=true"};
+Strings as_in_manual() {
+  return {"data.train.max_length=2048", "train.batch_size=128", "train.microbatch_size=1",
+          "model.recompute_layers=true"};
+}
 
 }  // namespace
 
 TEST_CASE_METHOD(FitProject, "check is within 15% of the peak on the CPU") {
-  const std::string name = GENERATE(from_range(kNames));
+  const std::string name = GENERATE(from_range(recipe_names()));
   CAPTURE(name);
   const Strings settings = recipe_named(name) + Strings{"run.device=cpu"};
   check_within_15_percent(checked(settings), peak_on_cpu(Assembled(settings).setup));
@@ -163,7 +169,7 @@ TEST_CASE_METHOD(FitProject, "check is within 15% of the peak on the CPU") {
 
 #if !TACTUS_CUDA
 TEST_CASE_METHOD(FitProject, "check is within 15% of the peak on a GPU that it does not have") {
-  const std::string name = GENERATE(from_range(kNames));
+  const std::string name = GENERATE(from_range(recipe_names()));
   CAPTURE(name);
   const Strings settings = recipe_named(name);
   const nlohmann::json plan = checked(settings, {"--gpu-memory", "24"});
@@ -251,8 +257,9 @@ TEST_CASE_METHOD(FitProject, "check says what to change in a recipe of 8B weight
     fitting += flags + "\n";
     Strings arguments = card + detail::split(flags, ' ');
     // So that it need not read gigabytes of embeddings.
-    if (flags.find("lora") != std::string::npos)
+    if (flags.find("lora") != std::string::npos) {
       arguments.emplace_back("--set=algorithms.lora.tokens=[]");
+    }
     const nlohmann::json changed = checked(settings, arguments);
     CAPTURE(flags);
     CHECK(changed["fits"] == true);
@@ -310,8 +317,9 @@ TEST_CASE_METHOD(FitProject, "the manual's table of what fits is what check says
        {"32B, as Qwen2.5", {5120, 27648, 64, 40, 8, 152064, false}}}));
   std::string row = "| " + name + " |";
   for (const Strings& way :
-       {Strings(), kEverythingInBf16, Strings{"algorithms.lora={rank=16, tokens=[]}"}}) {
-    const nlohmann::json plan = checked(llama(sizes) + kAsInManual + way, {"--gpu-memory", "80"});
+       {Strings(), everything_in_bf16(), Strings{"algorithms.lora={rank=16, tokens=[]}"}}) {
+    const nlohmann::json plan =
+        checked(llama(sizes) + as_in_manual() + way, {"--gpu-memory", "80"});
     const bool fits_24 = plan["peak_bytes"] <= plan["available_bytes"].get<double>() * 24 / 80;
     const std::string card = plan["fits"] == true ? "fits 80" : "neither";
     row += std::format(" {} GiB, {} |", gibibytes_of(plan), fits_24 ? "fits 24" : card);
@@ -331,7 +339,7 @@ TEST_CASE_METHOD(LongFitProject, "the manual's table of layouts is what check sa
   std::string row = "| " + name + " |";
   for (const char* const processes : {"8", "64"}) {
     row += std::format(" {} GiB |",
-                       gibibytes_of(checked(llama(kEightBillion) + kAsInManual + layout,
+                       gibibytes_of(checked(llama(kEightBillion) + as_in_manual() + layout,
                                             {"--gpu-memory", "80", "--nproc", processes})));
   }
   INFO(row);

@@ -8,7 +8,9 @@
 namespace tactus::test {
 namespace {
 
-const Strings kAllInBf16 = {"run.weight_precision=bf16", "optimizer.state_precision=bf16"};
+Strings with_all_in_bf16() {
+  return {"run.weight_precision=bf16", "optimizer.state_precision=bf16"};
+}
 
 /// In bytes a weight: less than the model in bf16. The embeddings alone take 0.52 in fp32.
 constexpr double kFewPieces = 1.5;
@@ -65,7 +67,7 @@ double peak_of_command(const RandomLlama& llama, const Strings& arguments) {
 }  // namespace
 
 TEST_CASE_METHOD(RandomLlama, "a step in full bf16 peaks at 9 bytes a weight") {
-  const double peak = peak_of_steps(*this, kAllInBf16);
+  const double peak = peak_of_steps(*this, with_all_in_bf16());
   CHECK(peak > 8);
   CHECK(peak <= 9);
 }
@@ -83,19 +85,19 @@ TEST_CASE("a Llama of 360M weights peaks at 9 bytes a weight, or 2.3 with LoRA",
   const double with_lora = peak_of_steps(llama, {"algorithms.lora={}"});
   WARN(std::format("{} weights; with LoRA {:.3f} bytes each", llama.weight_count, with_lora));
   CHECK(with_lora <= 2.3);
-  const double in_full = peak_of_steps(llama, kAllInBf16);
+  const double in_full = peak_of_steps(llama, with_all_in_bf16());
   WARN(std::format("in full bf16 {:.3f} bytes each", in_full));
   CHECK(in_full <= 9);
 }
 
 TEST_CASE_METHOD(RandomLlama, "a model for training goes straight to the device, in its type") {
-  const auto [settings, held] = GENERATE(
-      table<Strings, double>({{{}, 12}, {kAllInBf16, 6}, {{"algorithms.lora.rank=1"}, 2.1}}));
+  const auto [settings, held] = GENERATE(table<Strings, double>(
+      {{{}, 12}, {with_all_in_bf16(), 6}, {{"algorithms.lora.rank=1"}, 2.1}}));
   CAPTURE(settings);
   const TestDevice device;
   LoadingPeaks peaks;
   const Assembled built(settings);
-  Trainer trainer(peaks.watching(unstored(built.setup)));
+  const Trainer trainer(peaks.watching(unstored(built.setup)));
   CHECK(per_weight(peaks.host()) < kFewPieces);
   CHECK_THAT(per_weight(device.peak_bytes()), WithinAbs(held, 0.1));
 }
@@ -120,7 +122,7 @@ TEST_CASE_METHOD(RandomLlama, "on the CPU too, a narrow model is never whole in 
 
 TEST_CASE_METHOD(RandomLlama, "saving and resuming take no second copy of the state") {
   TestDevice device;
-  const Strings settings = kAllInBf16 + Strings{"run.dir=run", "train.max_duration=1ba"};
+  const Strings settings = with_all_in_bf16() + Strings{"run.dir=run", "train.max_duration=1ba"};
   {
     const Assembled built(settings);
     std::int64_t before = 0;

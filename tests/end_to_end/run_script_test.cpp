@@ -1,7 +1,6 @@
-#include <cstdlib>
 #include <format>
 
-#include "support/workspace.h"
+#include "support/program.h"
 
 namespace tactus::test {
 namespace {
@@ -23,10 +22,10 @@ esac)",
   write_script("bin/micromamba", R"(echo "asked to install $*"; exit 1)");
   fs::create_symlink(source_folder() / "run", "bin/run");
   const std::string command = std::format(
-      R"(env -i PATH="$PWD/bin:/usr/bin:/bin" TACTUS_CACHE=cache {} run with true 2>said)",
-      variables);
-  REQUIRE(std::system(command.c_str()) != 0);
-  return contents_of("said");
+      R"(env -i PATH="$PWD/bin:/usr/bin:/bin" TACTUS_CACHE=cache {} run with true)", variables);
+  const Outcome outcome = Program({"-c", command}, "/bin/sh").finish();
+  REQUIRE(outcome.status != 0);
+  return outcome.err;
 }
 
 }  // namespace

@@ -157,7 +157,7 @@ TEST_CASE("a gathered weight is fetched for each pass, and needs no values betwe
   HeldWeight held("dense", GENERATE(false, true));
   const at::Tensor matrix = held.base().detach().clone();
   const at::Tensor parameter = held.owner.parameters()[0];
-  const at::Tensor values = parameter.detach().clone();
+  at::Tensor values = parameter.detach().clone();
   const auto release = [&] { parameter.data().zero_(); };
   held.weight.fetch_with([&](const at::Tensor& /*parameter*/) { return values; });
 

@@ -7,7 +7,7 @@
 namespace tactus::test {
 namespace {
 
-const Strings kNarrowWeights = {"run.precision=bf16", "run.weight_precision=bf16"};
+Strings with_narrow_weights() { return {"run.precision=bf16", "run.weight_precision=bf16"}; }
 
 TensorMap stored_weights(const fs::path& run, const std::string& checkpoint = "latest") {
   return read_safetensors(run / "checkpoints" / checkpoint / "model.safetensors");
@@ -29,7 +29,7 @@ bool are_adjacent(const at::Tensor& first, const at::Tensor& second) {
 
 TEST_CASE_METHOD(Project, "bf16 weights train, are stored so, and resume exactly") {
   const Strings settings =
-      sharded_family(GENERATE("bert", "gpt2", "llama")) + kNarrowWeights +
+      sharded_family(GENERATE("bert", "gpt2", "llama")) + with_narrow_weights() +
       Strings{"train.microbatch_size=3",
               GENERATE("algorithms.gradient_clipping.max_norm=1", "algorithms.ema={}")};
   CAPTURE(settings);
@@ -47,9 +47,9 @@ TEST_CASE_METHOD(Project, "bf16 weights train, are stored so, and resume exactly
 TEST_CASE_METHOD(Project, "a run can change its weight_precision when it resumes") {
   const bool begins_narrow = GENERATE(false, true);
   const Strings wide = {"run.precision=bf16"};
-  CHECK_THROWS(fit(
-      with(Assembled(begins_narrow ? kNarrowWeights : wide).setup, crash_at(Event::BATCH_END, 5))));
-  const Assembled built(begins_narrow ? wide : kNarrowWeights);
+  CHECK_THROWS(fit(with(Assembled(begins_narrow ? with_narrow_weights() : wide).setup,
+                        crash_at(Event::BATCH_END, 5))));
+  const Assembled built(begins_narrow ? wide : with_narrow_weights());
   Trainer trainer(built.setup);
   const TensorMap stored = stored_weights("run");
   for (const auto& [name, weight] : trainer.state().model().weights()) {
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Project, "a run can change its weight_precision when it resumes
 }
 
 TEST_CASE_METHOD(Project, "a run of bf16 weights is scored, converted and used in fp32") {
-  train(kNarrowWeights);
+  train(with_narrow_weights());
   const auto loss_of = [](const Strings& arguments) -> double {
     const Outcome outcome = run_tactus(Strings{"eval", "--json"} + arguments);
     INFO(outcome.err);
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(Project, "a run of bf16 weights is scored, converted and used i
 }
 
 TEST_CASE_METHOD(Project, "an average of bf16 weights moves by less than their last bit") {
-  const Assembled built(kNarrowWeights + Strings{"algorithms.ema={half_life='1000ba'}"});
+  const Assembled built(with_narrow_weights() + Strings{"algorithms.ema={half_life='1000ba'}"});
   Trainer trainer(unstored(built.setup));
   const std::string name = "bert.encoder.layer.0.output.dense.weight";
   trainer.fit("11ba");
@@ -110,7 +110,8 @@ TEST_CASE_METHOD(Project, "what cannot work with bf16 weights is refused by name
 }
 
 TEST_CASE_METHOD(Project, "bf16 weights train alike on every layout, and resume exactly there") {
-  const Strings settings = sharded_family("llama") + kNarrowWeights + Strings{"algorithms.ema={}"};
+  const Strings settings =
+      sharded_family("llama") + with_narrow_weights() + Strings{"algorithms.ema={}"};
   const std::vector<JobLayout> layouts = {{2, 0}, {2, 1}, {2, 2}, {2, 3}, {2, 0, 2}};
   fit(Assembled(settings + Strings{"run.dir=alone"}).setup);
   ManyRuns runs;
@@ -147,7 +148,7 @@ TEST_CASE(
 
 TEST_CASE_METHOD(Project, "an algorithm can read and change a recipe's weights at INIT") {
   const std::string name = "bert.encoder.layer.0.output.dense.weight";
-  Assembled built(GENERATE(Strings(), kNarrowWeights));
+  Assembled built(GENERATE(Strings(), with_narrow_weights()));
   const at::Tensor drawn = built.weights().at(name);
   REQUIRE(built.setup.model->weights().at(name).is_meta());
   built.setup.algorithms.push_back(std::make_shared<Meddler>(Event::INIT, [&](State& state) {
@@ -165,7 +166,7 @@ TEST_CASE_METHOD(Project, "a plugin's task can read or change its matrices as it
   Registry registry = standard_registry();
   registry.models.add<Regression>(
       "touching", "", [&](const auto& /*options*/, const ModelContext& context) {
-        const auto model = std::make_shared<Regression>();
+        auto model = std::make_shared<Regression>();
         const nn::Linear& linear = *model->register_module(
             "linear", std::make_shared<nn::Linear>(
                           4, 4, false, nn::Initializer{.is_deferred = context.defers_weights}));

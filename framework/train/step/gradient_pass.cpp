@@ -196,7 +196,7 @@ class Attempt {
     const ops::GraphScope graphs(ops::GraphScope::is_on() && data_.model->taps().empty());
     const auto give_back = c10::make_scope_exit(
         [this, taps = std::exchange(data_.model->taps(), {})] { data_.model->taps() = taps; });
-    for (Microbatch& part : parts_) {
+    for (const Microbatch& part : parts_) {
       data_.pass.batch = part.batch;
       move_to_device(data_.pass.batch, data_.device);
       const Batch& batch = data_.pass.batch;

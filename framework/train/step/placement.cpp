@@ -280,8 +280,9 @@ void place_model(RunContext& run) {
     check_untouched(data.model->unique_parameters());
     // So that the optimizer's state gets none either.
     for (const auto& [name, parameter] : trained) {
-      if (!parameter.is_meta())
+      if (!parameter.is_meta()) {
         replace_data(parameter, lazily_as(parameter, parameter.scalar_type()));
+      }
     }
     data.model_state.place(std::make_shared<Parallelism>(Parallelism::Parts{
                                .trained = in_order_of_use(*data.model, trained)}),

@@ -31,8 +31,9 @@ void warn_of_lost_updates(const Optimizer& optimizer, const TensorMap& parameter
   if (optimizer.can_update_bf16()) return;
   std::vector<std::string> names;
   for (const auto& [name, parameter] : parameters) {
-    if (parameter.requires_grad() && parameter.scalar_type() == at::kBFloat16)
+    if (parameter.requires_grad() && parameter.scalar_type() == at::kBFloat16) {
       names.push_back(name);
+    }
   }
   if (names.empty()) return;
   log::warning(
