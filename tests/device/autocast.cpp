@@ -61,7 +61,7 @@ TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
 }
 
 TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, library) {
-#define TACTUS_NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
+#define TACTUS_NAME(name, ...) (#name __VA_OPT__("." #__VA_ARGS__)),
   cast_by<CastPolicy::lower_precision_fp>(library, {AT_FORALL_LOWER_PRECISION_FP(TACTUS_NAME)});
   cast_by<CastPolicy::fp32>(library, {AT_FORALL_FP32(TACTUS_NAME)});
   cast_by<CastPolicy::fp32_set_opt_dtype>(library, {AT_FORALL_FP32_SET_OPT_DTYPE(TACTUS_NAME)});

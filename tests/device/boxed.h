@@ -31,12 +31,12 @@ void change_tensors(std::span<c10::IValue> values, const Change& change) {
     if (value.isTensor() && value.toTensor().defined()) {
       value = change(value.toTensor());
     } else if (value.isTensorList() || value.isOptionalTensorList()) {
-      c10::impl::GenericList changed(value.toList().elementType());
+      const c10::impl::GenericList changed(value.toList().elementType());
       for (c10::IValue each : value.toListRef()) {
         if (each.isTensor() && each.toTensor().defined()) each = change(each.toTensor());
         changed.push_back(std::move(each));
       }
-      value = std::move(changed);
+      value = changed;
     }
   }
 }

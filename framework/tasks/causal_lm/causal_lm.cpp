@@ -113,8 +113,9 @@ at::Tensor CausalLM::distillation_loss(const Batch& batch, const TensorMap& outp
 at::Tensor CausalLM::loss_against(Model& teacher, const Batch& batch, const TensorMap& outputs,
                                   double temperature) {
   const auto* const alike = dynamic_cast<const CausalLM*>(&teacher);
-  if (alike == nullptr)
+  if (alike == nullptr) {
     return LearnsFromTeacher::loss_against(teacher, batch, outputs, temperature);
+  }
   return head_
       .divergence(outputs.at("features"), alike->head_, teacher_features(teacher, batch),
                   temperature)
