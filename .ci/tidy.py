@@ -64,7 +64,9 @@ def groups_of(build: Path, sources: set[Path]) -> list[Group]:
     # A source that this build has no use for, such as NCCL's, is compiled as its neighbours are.
     built = {source: group.flags for group in joined.values() for source in group.sources}
     for source in sources:
-        neighbour = max(built, key=lambda other: len(os.path.commonpath([source, other])))
+        # The template of a plugin has none, and is like the example of one.
+        place = ROOT / "examples/custom_callback" if ROOT / "share" in source.parents else source
+        neighbour = max(built, key=lambda other: len(os.path.commonpath([place, other])))
         joined[str(source)] = Group([source], built[neighbour])
     return [
         Group(sorted(group.sources, reverse=True)[first : first + GROUP_SIZE], group.flags)

@@ -183,8 +183,9 @@ void check_command(const RecipeSource& given, const CheckRequest& request, const
   setup.world = world;
   setup.run.device = run_here.device;
   // The step is as it will be there, also where `auto` means something else here.
-  if (request.gpu_gib && setup.run.precision == Precision::Auto)
+  if (request.gpu_gib && setup.run.precision == Precision::Auto) {
     setup.run.precision = planned.fastest;
+  }
   const bool plans_bf16_gpu = planned.has_gpus && setup.run.precision == Precision::Bf16;
   setup.recipe.may_allocate = [&, own = setup.model](const Model& model) {
     if (plans_bf16_gpu) hold_base_as_on_gpu(recipe, *own);

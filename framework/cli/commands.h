@@ -32,8 +32,8 @@ struct CheckRequest {
   std::optional<int> processes;
   std::optional<double> gpu_gib, cpu_gib;
 };
-void check_command(const RecipeSource& source, const CheckRequest& request,
-                   const Registry& registry, const std::shared_ptr<World>& world);
+void check_command(const RecipeSource& given, const CheckRequest& request, const Registry& registry,
+                   const std::shared_ptr<World>& world);
 void prepare_command(const RecipeSource& source, const Registry& registry);
 
 /// The texts that a command is given: as arguments, or in a file.
