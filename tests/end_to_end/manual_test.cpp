@@ -19,8 +19,9 @@ std::vector<ManualSection> sections_of_page(const std::string& name, const std::
   bool is_code = false;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("```")) is_code = !is_code;
-    if (!is_code && line.starts_with('#'))
+    if (!is_code && line.starts_with('#')) {
       sections.push_back({std::format("{}: {}", name, line), ""});
+    }
     sections.back().text += line + '\n';
   }
   return sections;
