@@ -53,7 +53,8 @@ WORKLOADS = {
     "base, 32 lines": Workload(MODELS["base"], "lines", 128, 32, 110),
     "mini, 32 lines": Workload(MODELS["mini"], "lines", 128, 32, 210),
 }
-TOY = Workload((1, 32, 2, 64), "lines", 16, 2, 14)
+# With fewer samples, a batch may have no masked token, and so no loss.
+TOY = Workload((1, 32, 2, 64), "lines", 16, 8, 14)
 REHEARSAL = {"toy, windows": TOY._replace(layout="windows"), "toy, lines": TOY}
 
 
