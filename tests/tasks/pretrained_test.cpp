@@ -180,7 +180,8 @@ TEST_CASE_METHOD(PretrainedProject, "convert writes a whole folder, cast or cut 
 
 TEST_CASE_METHOD(Workspace, "a real ZeRO 3 checkpoint of another model becomes plain safetensors") {
   needs_zip();
-  REQUIRE(convert(shared_data("deepspeed-zero3")).status == 0);
+  const fs::path source = shared_data("deepspeed-zero3");
+  REQUIRE(convert(source).status == 0);
   CHECK(names_in("out") == Strings{"model.safetensors"});
   std::multiset<std::int64_t> sizes;
   for (const auto& [name, tensor] : read_safetensors("out/model.safetensors")) {
