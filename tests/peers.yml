@@ -14,6 +14,7 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - lm-eval==0.4.13
       - onnx==1.24.0
       - onnxruntime==1.32.0
       - peft==0.22.0
@@ -21,3 +22,4 @@ dependencies:
       - sentence-transformers==6.3.0
       - sentencepiece==0.2.1
       - seqeval==1.2.2
+      - trl==1.21.0
