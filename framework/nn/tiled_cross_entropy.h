@@ -7,6 +7,7 @@
 #include "distributed/tensor_parallel.h"
 #include "ops/recompute.h"
 #include "tactus/ops/cross_entropy.h"
+#include "tactus/ops/log_probs.h"
 
 namespace tactus::nn {
 
@@ -31,5 +32,9 @@ inline std::int64_t rows_per_split_tile(std::int64_t own_classes, bool is_on_gpu
 ops::CrossEntropy tiled_cross_entropy(const at::Tensor& x, const TiledDecoder& decoder,
                                       const at::Tensor& targets, double smoothing,
                                       const at::Tensor& row_weights);
+
+/// The same for ops::linear_log_probs().
+ops::LogProbs tiled_log_probs(const at::Tensor& x, const TiledDecoder& decoder,
+                              const at::Tensor& targets, const ops::LogProbOptions& options);
 
 }  // namespace tactus::nn

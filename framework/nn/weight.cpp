@@ -93,30 +93,49 @@ at::Tensor Weight::logits(const at::Tensor& x, const at::Tensor& bias) const {
                            : all;
 }
 
-ops::CrossEntropy Weight::cross_entropy(const at::Tensor& x, const at::Tensor& bias,
-                                        const at::Tensor& targets, double smoothing,
-                                        const at::Tensor& row_weights) const {
-  // The faster ways below multiply by the values themselves.
-  if (quantization_ || fetch_ || uses_lora() || is_transposed() || split_ == Split::Inputs) {
+bool Weight::has_plain_logits() const {
+  return !quantization_ && !fetch_ && !uses_lora() && !is_transposed() && split_ != Split::Inputs;
+}
+
+std::pair<TiledDecoder, at::Tensor> Weight::tiled(const at::Tensor& x,
+                                                  const at::Tensor& bias) const {
+  if (!has_plain_logits()) {
     const auto of_tile = [this, bias](const at::Tensor& tile) { return logits(tile, bias); };
-    return tiled_cross_entropy(x, {of_tile, parameters(), bias, out_}, targets, smoothing,
-                               row_weights);
+    return {{of_tile, parameters(), bias, out_}, x};
   }
-  const auto changes = uses_token_rows() ? token_rows_->logit_changes(x) : ops::LogitChanges();
-  if (!group_) {
-    return ops::linear_cross_entropy(x, values_, bias, targets, smoothing, row_weights, changes);
-  }
-  // The changes go into the tiles as further columns of x.
-  const bool has_changes = changes.values.defined();
-  const at::Tensor input = has_changes ? at::cat({x, changes.values.to(x.dtype())}, 1) : x;
+  // It is split by its outputs. Any changes go into the tiles as further columns of x.
+  const bool has_changes = uses_token_rows();
+  const at::Tensor input =
+      has_changes ? at::cat({x, token_rows_->logit_changes(x).values.to(x.dtype())}, 1) : x;
   const at::Tensor share = own_bias(bias);
   const auto of_tile = [this, share, has_changes](const at::Tensor& tile) {
     if (!has_changes) return ops::linear(tile, values_, share);
     return token_rows_->add_to_logits(ops::linear(tile.slice(1, 0, in_), values_, share),
                                       tile.slice(1, in_), group_->share_of(out_).first);
   };
-  return tiled_cross_entropy(group_->enter(input), {of_tile, {values_}, share, out_, group_.get()},
-                             targets, smoothing, row_weights);
+  return {{of_tile, {values_}, share, out_, group_.get()}, group_->enter(input)};
+}
+
+ops::CrossEntropy Weight::cross_entropy(const at::Tensor& x, const at::Tensor& bias,
+                                        const at::Tensor& targets, double smoothing,
+                                        const at::Tensor& row_weights) const {
+  if (group_ || !has_plain_logits()) {
+    const auto [decoder, input] = tiled(x, bias);
+    return tiled_cross_entropy(input, decoder, targets, smoothing, row_weights);
+  }
+  const auto changes = uses_token_rows() ? token_rows_->logit_changes(x) : ops::LogitChanges();
+  return ops::linear_cross_entropy(x, values_, bias, targets, smoothing, row_weights, changes);
+}
+
+ops::LogProbs Weight::log_probs(const at::Tensor& x, const at::Tensor& bias,
+                                const at::Tensor& targets,
+                                const ops::LogProbOptions& options) const {
+  if (group_ || !has_plain_logits()) {
+    const auto [decoder, input] = tiled(x, bias);
+    return tiled_log_probs(input, decoder, targets, options);
+  }
+  const auto changes = uses_token_rows() ? token_rows_->logit_changes(x) : ops::LogitChanges();
+  return ops::linear_log_probs(x, values_, bias, targets, options, changes);
 }
 
 std::vector<at::Tensor> Weight::parameters() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tactus/ops/cross_entropy.h"
+#include "tactus/ops/log_probs.h"
 
 namespace tactus::ops {
 
@@ -15,5 +16,9 @@ CrossEntropy linear_cross_entropy(const at::Tensor& x, const at::Tensor& weight,
                                   const at::Tensor& bias, const at::Tensor& targets,
                                   double smoothing, const at::Tensor& row_weights,
                                   const LogitChanges& changes);
+/// The same for linear_log_probs().
+LogProbs linear_log_probs(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                          const at::Tensor& targets, const LogProbOptions& options,
+                          const LogitChanges& changes);
 
 }  // namespace tactus::ops

@@ -82,6 +82,13 @@ TEST_CASE("a weight multiplies and scores as its matrix does, however it is held
       at::cross_entropy_loss(logits, targets, {}, at::Reduction::None, -100, 0.1);
   check_same_function(loss, (rows * row_weights).sum(), leaves);
   CHECK(correct.equal(logits.argmax(1).eq(targets)));
+
+  const at::Tensor all = (at::linear(x, held.whole()) / 2).log_softmax(1);
+  const ops::LogProbs scores = held.weight.log_probs(x, {}, targets, {2, true});
+  check_same_function(scores.values, all.gather(1, targets.unsqueeze(1)).squeeze(1),
+                      parameters_and(held.owner, {x}));
+  check_close(scores.entropy, -(all.exp() * all).sum(1), 1e-5);
+  CHECK(scores.is_likeliest.equal(all.argmax(1).eq(targets)));
 }
 
 TEST_CASE("a loss of more logits than are kept at once has the same gradients") {

@@ -51,6 +51,7 @@ inline std::set<std::string> routes_to(const at::Tensor& out) {
                                 "FusedGpuRotary",
                                 "FusedAttention",
                                 "FusedCrossEntropy",
+                                "FusedLogProbs",
                                 "FusedGpuLinear",
                                 "FusedGpuDropout",
                                 "FusedGpuActivation",

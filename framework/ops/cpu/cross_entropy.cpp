@@ -28,8 +28,20 @@ struct RowPart {
   float largest;
   float total;      // of exp(logit - largest)
   float shortfall;  // the sum of largest - logit; only for smoothing
+  float surprise;   // the same, weighted by those exponentials; only for the entropy
   float share;      // what turns those exponentials into the row's softmax
 };
+
+float surprise_of(const float* row, std::int64_t width, float largest) {
+  Floats sum = floats(0);
+  for_columns(width, [&](auto at) {
+    const Floats shifted = at.load(row) - floats(largest);
+    const Floats weight = exponential(shifted);
+    // A class that is ruled out would give 0 × ∞.
+    sum = sum - at.padded(select(weight > floats(0), weight * shifted, floats(0)));
+  });
+  return sum_of(sum);
+}
 
 class Tile {
  public:
@@ -76,7 +88,13 @@ class Tile {
     return std::min(kClassesPerBlock, classes_ - (block * kClassesPerBlock));
   }
   Matrix logits_of(std::int64_t block) const {
-    return {in_.scratch + (block * kClassesPerBlock * in_.x.rows), in_.x.rows, width_of(block)};
+    if (in_.scratch != nullptr) {
+      return {in_.scratch + (block * kClassesPerBlock * in_.x.rows), in_.x.rows, width_of(block)};
+    }
+    // Nothing reads them after their block's turn, so they need never leave the cache.
+    thread_local std::vector<float> passing;
+    passing.resize(kClassesPerBlock * in_.x.rows);
+    return {passing.data(), in_.x.rows, width_of(block)};
   }
   MixedMatrix weights_of(std::int64_t block) const {
     return in_.weight.some_rows(block * kClassesPerBlock, width_of(block));
@@ -103,6 +121,7 @@ class Tile {
   void exponentiate(std::int64_t block) {
     const Matrix logits = logits_of(block);
     const float* const bias = in_.bias + (block * kClassesPerBlock);
+    const Floats scale = floats(in_.scale);
     multiply(in_.x, weights_of(block).t(), mixed(logits));
     for_changed_classes(block, [&](std::int64_t change, std::int64_t column) {
       for (std::int64_t i = 0; i < logits.rows; ++i) {
@@ -115,7 +134,7 @@ class Tile {
       // Finite even if the whole block is ruled out by a bias of minus infinity.
       Floats largest = floats(kLowest);
       for_columns(logits.columns, [&](auto at) {
-        const Floats logit = at.load(row) + at.load(bias);
+        const Floats logit = (at.load(row) + at.load(bias)) * scale;
         at.store(logit, row);
         largest = hn::Max(largest, at.padded(logit, kLowest));
       });
@@ -128,6 +147,7 @@ class Tile {
         });
         part.shortfall = sum_of(below);
       }
+      if (in_.entropies != nullptr) part.surprise = surprise_of(row, logits.columns, part.largest);
       part.total = exponentiate_row(row, logits.columns, part.largest);
     }
   }
@@ -154,6 +174,14 @@ class Tile {
     }
     in_.losses[row] = std::log(total) + shortfall;
     in_.correct[row] = target_logits_[row] == largest;
+    if (in_.entropies == nullptr) return;
+
+    float surprise = 0;
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      const RowPart& part = part_of(block, row);
+      surprise += part.share * (part.surprise + (part.total * (largest - part.largest)));
+    }
+    in_.entropies[row] = std::log(total) + surprise;
   }
 
   void turn_into_gradient(std::int64_t block, const MixedMatrix& out, float* grad_bias) {
@@ -161,7 +189,7 @@ class Tile {
     for (std::int64_t i = 0; i < logits.rows; ++i) {
       const float* const row = logits.row(i);
       const Elements grad_row = out.row(i);
-      const float weight = in_.row_weights == nullptr ? 1 : in_.row_weights[i];
+      const float weight = in_.scale * (in_.row_weights == nullptr ? 1 : in_.row_weights[i]);
       const Floats share = floats(weight * part_of(block, i).share);
       const Floats spread = floats(-weight * in_.smoothing / static_cast<float>(classes_));
       const auto gradient_at = [=](auto at) {

@@ -85,6 +85,9 @@ struct AttentionProblem {
   std::span<const double> slopes;  ///< empty without ALiBi
   std::int64_t window;             ///< how far a token sees
   bool is_causal;                  ///< it sees nothing ahead
+  /// Empty, or for each token the one before it, or -1. The offsets are then those of trees, and a
+  /// token sees only its ancestors.
+  std::span<const std::int64_t> parents;
 
   std::int64_t ahead() const { return is_causal ? 0 : window; }
 };
@@ -93,10 +96,13 @@ void attention_backward(const AttentionProblem& problem, const MixedMatrix& grad
                         const MixedMatrix& grad_qkv);
 
 struct CachedAttentionProblem {
-  Matrix queries;            ///< [sequences × heads, width], as is the result
-  Matrix stored;             ///< [sequences × 2 × key_heads × room, width]
-  const std::int64_t* last;  ///< for each sequence
-  std::int64_t heads, key_heads, room;
+  Matrix queries;                              ///< [tokens, heads × width], as is the result
+  MixedMatrix stored;                          ///< [2 × key_heads × room, width]
+  std::span<const std::int64_t* const> slots;  ///< for each token, those of its sequence
+  const std::int64_t* places;                  ///< for each token
+  std::int64_t key_heads, room;
+  std::int64_t window;
+  std::span<const double> slopes;  ///< for each head, or none
 };
 
 void cached_attention(const CachedAttentionProblem& problem, const Matrix& out);
@@ -117,8 +123,10 @@ struct CrossEntropyRows {
   const std::int64_t* targets;
   const float* row_weights;  ///< for the gradients only; may be null
   float smoothing;
-  float* scratch;  ///< room for the logits
+  float scale;     ///< multiplies the logits
+  float* scratch;  ///< room for the logits; may be null if there are no gradients
   float* losses;
+  float* entropies;  ///< may be null
   bool* correct;
 };
 struct CrossEntropyGradients {

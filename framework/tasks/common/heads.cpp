@@ -3,9 +3,13 @@
 #include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "nn/matmul_count.h"
 #include "nn/tiled_cross_entropy.h"
 #include "ops/cross_entropy_tiles.h"
+#include "ops/log_prob_tiles.h"
 #include "ops/recompute.h"
 #include "tasks/common/soft_targets.h"
 
@@ -17,6 +21,17 @@ LanguageHead::LanguageHead(const nn::Scope& model, const nn::Embedding& words,
       bias_(options.bias.empty() ? at::Tensor() : model.bias(options.bias, words.rows())),
       decoder_(is_tied ? &words.weight()
                        : &model.embedding(options.decoder, words.rows(), words.width())->weight()) {
+}
+
+ops::LogProbs LanguageHead::log_probs(const at::Tensor& features, const at::Tensor& targets,
+                                      const ops::LogProbOptions& options,
+                                      std::optional<std::int64_t> words) const {
+  const std::int64_t rows = decoder_->out_features();
+  if (!words || *words >= rows) return decoder_->log_probs(features, bias_, targets, options);
+  const at::Tensor mask =
+      features.new_zeros({rows}, at::promote_types(features.scalar_type(), at::kFloat));
+  mask.slice(0, *words).fill_(-std::numeric_limits<double>::infinity());
+  return decoder_->log_probs(features, bias_.defined() ? bias_ + mask : mask, targets, options);
 }
 
 at::Tensor LanguageHead::divergence(const at::Tensor& features, const LanguageHead& teacher,
@@ -49,13 +64,34 @@ double LanguageHead::products() const {
                              (decoder_->in_features() * decoder_->out_features()));
 }
 
+void LanguageHead::count_features(detail::ActivationCount& count) const {
+  if (transform_.products() == 0) return;
+  const std::int64_t width = decoder_->in_features();
+  count.add({.kept = count.narrow(2 * width) + count.wide(width), .scratch = count.wide(width)});
+}
+
+void LanguageHead::count_log_probs(detail::ActivationCount& count) const {
+  count_features(count);
+  const std::int64_t width = decoder_->in_features();
+  const std::int64_t words = count.share(decoder_->out_features());
+  const bool is_on_gpu = count.settings().is_on_gpu;
+  const bool is_fused = !is_on_gpu && count.settings().splits == 1;
+  // LibTorch's operations hold a tile's log-softmax, its gradient and that of the logits, in fp32.
+  constexpr double kUnfusedBytes = 12;
+  const std::int64_t most_rows = is_fused ? ops::cross_entropy_tile_rows(words, is_on_gpu)
+                                          : ops::log_prob_tile_rows(words, is_on_gpu);
+  const auto logits = static_cast<double>(std::min(most_rows, count.rows()) * words);
+  count.add({.kept = count.wide(width),
+             .scratch = (logits * (is_fused ? 4 : kUnfusedBytes)) +
+                        nn::bytes_of_cast(*decoder_, count) + count.wide(2 * width),
+             .parameters = decoder_->parameters()});
+}
+
 void LanguageHead::count_activations(detail::ActivationCount& count) const {
+  count_features(count);
   const std::int64_t width = decoder_->in_features();
   const std::int64_t words = decoder_->out_features();
   const bool is_on_gpu = count.settings().is_on_gpu;
-  if (transform_.products() > 0) {
-    count.add({.kept = count.narrow(2 * width) + count.wide(width), .scratch = count.wide(width)});
-  }
   const auto tile_of = [&](std::int64_t most_rows) {
     const std::int64_t tiles = std::max<std::int64_t>(1, at::ceil_div(count.rows(), most_rows));
     return static_cast<double>(at::ceil_div(count.rows(), tiles) * count.share(words));

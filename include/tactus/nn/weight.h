@@ -6,9 +6,11 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tactus/ops/cross_entropy.h"
+#include "tactus/ops/log_probs.h"
 
 namespace tactus::detail {
 class ActivationCount;
@@ -18,6 +20,7 @@ class TensorParallel;
 namespace tactus::nn {
 
 class TokenRows;
+struct TiledDecoder;
 
 /// The processes that a layer is split over.
 using TensorGroup = std::shared_ptr<detail::TensorParallel>;
@@ -68,6 +71,9 @@ class Weight {
   ops::CrossEntropy cross_entropy(const at::Tensor& x, const at::Tensor& bias,
                                   const at::Tensor& targets, double smoothing = 0,
                                   const at::Tensor& row_weights = {}) const;
+  /// Their log-softmax at the targets, as ops::linear_log_probs() has it. Nor do they for this.
+  ops::LogProbs log_probs(const at::Tensor& x, const at::Tensor& bias, const at::Tensor& targets,
+                          const ops::LogProbOptions& options = {}) const;
   /// The rows `ids`, in at least fp32. The row `padding` gets no gradient.
   at::Tensor lookup(const at::Tensor& ids, std::int64_t padding = -1) const;
   /// One row as it is stored, without any adapter.
@@ -83,7 +89,7 @@ class Weight {
   /// Adds scale × B × A to it in matmuls, as LoRA does. A and B are the parameters "lora_A.weight"
   /// [rank, in] and "lora_B.weight" [out, rank]. B begins at zero.
   void add_adapter(std::int64_t rank, double scale);
-  /// Lets these rows of a frozen table train, for lookup(), logits() and cross_entropy(). They are
+  /// Lets these rows of a frozen table train, for lookup() and for the logits. They are
   /// the parameter "token_adapter.trainable_tokens_delta".
   void train_rows(const std::vector<std::int64_t>& ids);
 
@@ -126,6 +132,10 @@ class Weight {
   at::Tensor lookup_stored(const at::Tensor& ids, std::int64_t padding) const;
   /// Of a bias for all outputs, the part that goes with this process's.
   at::Tensor own_bias(const at::Tensor& bias) const;
+  /// Whether the logits are a matmul by the values as they are, and the changes of any token rows.
+  bool has_plain_logits() const;
+  /// How to make the logits by tiles, in whatever way it is held, and what to cut into those.
+  std::pair<TiledDecoder, at::Tensor> tiled(const at::Tensor& x, const at::Tensor& bias) const;
 
   torch::nn::Module* owner_;
   at::Tensor values_;

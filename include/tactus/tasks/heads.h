@@ -63,6 +63,11 @@ class LanguageHead {
                                   double smoothing = 0, const at::Tensor& row_weights = {}) const {
     return decoder_->cross_entropy(features, bias_, targets, smoothing, row_weights);
   }
+  /// Their log-softmax at the targets, as ops::linear_log_probs() has it. With `words`, the softmax
+  /// is over only the first so many.
+  ops::LogProbs log_probs(const at::Tensor& features, const at::Tensor& targets,
+                          const ops::LogProbOptions& options = {},
+                          std::optional<std::int64_t> words = {}) const;
   /// [rows]: how far those logits are from a teacher's, whose features are given too. Neither
   /// model's logits ever exist whole.
   at::Tensor divergence(const at::Tensor& features, const LanguageHead& teacher,
@@ -71,8 +76,12 @@ class LanguageHead {
   double products() const;
   /// Of features() and the loss.
   void count_activations(detail::ActivationCount& count) const;
+  /// Of features() and log_probs().
+  void count_log_probs(detail::ActivationCount& count) const;
 
  private:
+  void count_features(detail::ActivationCount& count) const;
+
   nn::Projection transform_;
   at::Tensor bias_;
   const nn::Weight* decoder_;
