@@ -110,16 +110,22 @@ bool Attention::count_activations(ActivationCount& count) const {
   const double stream = count.wide(output_->out_features());
   if (!count.settings().is_on_gpu) {
     count.add({.kept = qkv, .scratch = qkv + count.narrow(queries) + stream});
-  } else if (count.is_mixed() && slopes_.empty()) {
+    return true;
+  }
+  // A GPU attends over whole sequences, whatever they share.
+  const ActivationCount whole = count.expanded();
+  const double whole_qkv = whole.narrow(all);
+  if (count.is_mixed() && slopes_.empty()) {
     // Flash attention saves its result, which the next matmul may save too.
-    count.add({.kept = qkv + (keeps_input(output_->weight()) ? 0 : count.narrow(queries)),
-               .scratch = (2 * qkv) + count.narrow(2 * queries) + stream});
+    const bool is_saved_anyway = keeps_input(output_->weight()) && whole.rows() == count.rows();
+    count.add({.kept = whole_qkv + (is_saved_anyway ? 0 : whole.narrow(queries)),
+               .scratch = (2 * whole_qkv) + whole.narrow(2 * queries) + stream});
   } else {
     // LibTorch's attention takes padded copies, with a key and a value for each query.
-    const auto padded = static_cast<double>(count.sequences() * count.longest());
+    const auto padded = static_cast<double>(whole.sequences() * whole.longest());
     const double each = padded * static_cast<double>(queries) * count.element_bytes();
     const bool has_full_bias = !slopes_.empty() || options_.window;
-    const double bias = padded * static_cast<double>(count.longest()) * count.element_bytes() *
+    const double bias = padded * static_cast<double>(whole.longest()) * count.element_bytes() *
                         static_cast<double>(slopes_.empty() ? 1 : count.share(heads_.queries));
     const double copies = padded * static_cast<double>(all) * count.element_bytes();
     const double repeated = heads_.keys < heads_.queries ? 2 * each : 0;

@@ -43,6 +43,12 @@ Pass::Pass(const Batch& batch, const std::vector<std::int64_t>& offsets, Observe
           {Batch{.offsets = offsets, .keys = batch.keys}.token_keys(kDropoutStream), device_}})),
       observer_(std::move(observer)) {}
 
+Pass::Pass(const Batch& batch, std::shared_ptr<const ops::SharedPrefixes> prefixes,
+           Observer observer)
+    : Pass(batch, prefixes->whole().offsets(), std::move(observer)) {
+  prefixes_ = std::move(prefixes);
+}
+
 Pass::Pass(const Batch& batch, KeyValueCache& cache) : Pass(batch) {
   cache_ = &cache;
   cache.begin_pass(sequences(), device_);
@@ -54,6 +60,7 @@ Pass::Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, c
       tokens_(std::make_shared<Tokens>(Tokens{sequences, dropouts})) {}
 
 at::Tensor Pass::positions() const {
+  if (prefixes_) return at::tensor(prefixes_->positions());
   if (cache_ != nullptr) return cache_->positions().clone();
   const std::vector<std::int64_t>& offsets = sequences().offsets();
   at::Tensor positions = at::empty({offsets.back()}, at::kLong);
@@ -92,6 +99,7 @@ void Pass::keep_only(const at::Tensor& positions_on_host) {
     kept.push_back(tokens_->dropouts.rows()[position]);
   }
   tokens_ = std::make_shared<Tokens>(Tokens{{0}, {std::move(kept), device_}});
+  prefixes_ = nullptr;
 }
 
 at::Tensor Pass::observe(const std::string& name, at::Tensor activation) const {

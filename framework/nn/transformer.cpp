@@ -50,6 +50,16 @@ at::Tensor Transformer::forward(const Batch& batch, const at::Tensor& wanted,
   return final_norm_ ? final_norm_->forward(hidden) : hidden;
 }
 
+at::Tensor Transformer::forward_shared(const Batch& batch,
+                                       const std::shared_ptr<const ops::SharedPrefixes>& prefixes,
+                                       const at::Tensor& wanted, const Observer& observer) const {
+  Pass pass(batch, prefixes, observer);
+  const at::Tensor embedded = stem_->forward(batch, pass);
+  const at::Tensor hidden =
+      blocks_.empty() ? rows_at(embedded, wanted) : run_blocks(embedded, pass, wanted);
+  return final_norm_ ? final_norm_->forward(hidden) : hidden;
+}
+
 at::Tensor Transformer::extend(const Batch& batch, KeyValueCache& cache) const {
   Pass pass(batch, cache);
   const at::Tensor lasts =

@@ -12,7 +12,14 @@ ActivationCount ActivationCount::part() const {
   part.rows_ = rows_;
   part.sequences_ = sequences_;
   part.longest_ = longest_;
+  part.whole_ = whole_;
   return part;
+}
+
+ActivationCount ActivationCount::expanded() const {
+  ActivationCount all = part();
+  if (!whole_.empty()) all.set_sequences(whole_);
+  return all;
 }
 
 void ActivationCount::set_sequences(const std::vector<std::int64_t>& offsets) {

@@ -49,7 +49,11 @@ class ActivationCount {
 
   /// The rows from here on are the tokens of sequences that begin at these offsets.
   void set_sequences(const std::vector<std::int64_t>& offsets);
-  /// From here on there are only so many of them.
+  /// Those rows stand for these whole sequences, which share their beginnings.
+  void set_whole_sequences(std::vector<std::int64_t> offsets) { whole_ = std::move(offsets); }
+  /// An empty one with a row for each token of the whole sequences.
+  ActivationCount expanded() const;
+  /// From here on there are only so many rows.
   void keep_only(std::int64_t rows) { rows_ = rows; }
   std::int64_t rows() const { return rows_; }
   /// The sequences, and the length of the longest.
@@ -80,6 +84,7 @@ class ActivationCount {
 
   Settings settings_;
   std::int64_t rows_ = 0, sequences_ = 0, longest_ = 0;
+  std::vector<std::int64_t> whole_;
   std::vector<Operation> operations_;
 };
 

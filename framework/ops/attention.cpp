@@ -52,18 +52,38 @@ Operation operation_with(const std::vector<double>& slopes) {
   return slopes.empty() ? Operation::Attention : Operation::AlibiAttention;
 }
 
+void expect_heads(const at::Tensor& qkv, HeadCounts heads, const std::vector<double>& slopes,
+                  const AttentionMask& mask) {
+  expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
+  if (heads.keys < 1 || heads.queries < 1 || heads.queries % heads.keys != 0 ||
+      qkv.size(1) % heads.total() != 0) {
+    throw Error(
+        std::format("attention: expected whole groups of heads of one width, got {} query and {} "
+                    "key heads in {} columns",
+                    heads.queries, heads.keys, qkv.size(1)));
+  }
+  if (!slopes.empty() && std::ssize(slopes) != heads.queries) {
+    throw Error(std::format("attention: expected {} slopes, got {}", heads.queries, slopes.size()));
+  }
+  if (mask.window && *mask.window < 0) {
+    throw Error(std::format("attention: expected a window of at least 0, got {}", *mask.window));
+  }
+}
+
 struct FusedAttention : torch::autograd::Function<FusedAttention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& qkv,
                             const std::vector<std::int64_t>& offsets, const HeadCounts& heads,
                             const Dropout& dropout, const std::vector<double>& slopes,
-                            std::int64_t window, bool is_causal) {
+                            std::int64_t window, bool is_causal,
+                            const std::vector<std::int64_t>& parents) {
     const at::Tensor log_sum_exp = qkv.new_empty({heads.queries, qkv.size(0)}, at::kFloat);
     at::Tensor out = qkv.new_empty({qkv.size(0), qkv.size(1) / heads.total() * heads.queries});
     cpu::attention({mixed(qkv), offsets, heads.queries, heads.keys, dropout.mask(),
-                    floats(log_sum_exp), slopes, window, is_causal},
+                    floats(log_sum_exp), slopes, window, is_causal, parents},
                    mixed(out));
     context->save_for_backward({qkv, log_sum_exp, dropout.keys});
     context->saved_data["offsets"] = offsets;
+    context->saved_data["parents"] = parents;
     context->saved_data["rate"] = dropout.rate;
     context->saved_data["slopes"] = slopes;
     context->saved_data["window"] = window;
@@ -78,15 +98,16 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
     const at::Tensor& log_sum_exp = saved[1];
     const Dropout dropout{context->saved_data["rate"].toDouble(), saved[2]};
     const std::vector<std::int64_t> offsets = context->saved_data["offsets"].toIntVector();
+    const std::vector<std::int64_t> parents = context->saved_data["parents"].toIntVector();
     const std::vector<double> slopes = context->saved_data["slopes"].toDoubleVector();
     const std::int64_t window = context->saved_data["window"].toInt();
     const at::Tensor grad_qkv = at::empty_like(qkv);
     cpu::attention_backward(
         {mixed(qkv), offsets, log_sum_exp.size(0), context->saved_data["key_heads"].toInt(),
          dropout.mask(), floats(log_sum_exp), slopes, window,
-         context->saved_data["is_causal"].toBool()},
+         context->saved_data["is_causal"].toBool(), parents},
         mixed(grads[0].contiguous()), mixed(grad_qkv));
-    return {grad_qkv, {}, {}, {}, {}, {}, {}};
+    return {grad_qkv, {}, {}, {}, {}, {}, {}, {}};
   }
 };
 
@@ -95,19 +116,9 @@ struct FusedAttention : torch::autograd::Function<FusedAttention> {
 at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCounts heads,
                      const Dropout& dropout, const std::vector<double>& slopes,
                      AttentionMask mask) {
-  expect_shape("attention", "qkv", qkv, {kAnySize, kAnySize});
+  expect_heads(qkv, heads, slopes, mask);
   dropout.expect_rows("attention", qkv.size(0));
-  if (heads.keys < 1 || heads.queries < 1 || heads.queries % heads.keys != 0 ||
-      qkv.size(1) % heads.total() != 0) {
-    throw Error(
-        std::format("attention: expected whole groups of heads of one width, got {} query and {} "
-                    "key heads in {} columns",
-                    heads.queries, heads.keys, qkv.size(1)));
-  }
   std::optional<std::int64_t>& window = mask.window;
-  if (window && *window < 0) {
-    throw Error(std::format("attention: expected a window of at least 0, got {}", *window));
-  }
   if (window && *window + 1 >= sequences.longest()) window.reset();
   const NoAutocast own_types;
   if (sequences.is_only_on_device()) {
@@ -119,9 +130,6 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCoun
       !std::ranges::is_sorted(offsets)) {
     throw Error(std::format("attention: expected offsets that rise from 0 to {}", qkv.size(0)));
   }
-  if (!slopes.empty() && std::ssize(slopes) != heads.queries) {
-    throw Error(std::format("attention: expected {} slopes, got {}", heads.queries, slopes.size()));
-  }
   const Route route = route_for(operation_with(slopes), {qkv});
   if (route == Route::Gpu && qkv.size(0) > 0) {
     const auto on_gpu = [&] {
@@ -129,10 +137,32 @@ at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCoun
     };
     if (const auto out = try_gpu_route(operation_with(slopes), on_gpu)) return *out;
   }
-  return (route == Route::Cpu
-              ? FusedAttention::apply(for_cpu_kernels(qkv), offsets, heads, dropout, slopes,
-                                      window.value_or(sequences.longest()), mask.is_causal)
-              : reference(widened(qkv), sequences, heads, dropout, slopes, mask))
+  return (route == Route::Cpu ? FusedAttention::apply(for_cpu_kernels(qkv), offsets, heads, dropout,
+                                                      slopes, window.value_or(sequences.longest()),
+                                                      mask.is_causal, std::vector<std::int64_t>())
+                              : reference(widened(qkv), sequences, heads, dropout, slopes, mask))
+      .to(qkv.scalar_type());
+}
+
+at::Tensor attention(const at::Tensor& qkv, const SharedPrefixes& prefixes, HeadCounts heads,
+                     const std::vector<double>& slopes, AttentionMask mask) {
+  const std::vector<std::int64_t>& parents = prefixes.parents();
+  expect_shape("attention", "qkv", qkv, {std::ssize(parents), kAnySize});
+  expect_heads(qkv, heads, slopes, mask);
+  if (!mask.is_causal) throw Error("attention: expected a causal mask for shared prefixes");
+  if (route_for(operation_with(slopes), {qkv}) != Route::Cpu) {
+    return prefixes.contract(
+        attention(prefixes.expand(qkv), prefixes.whole(), heads, {}, slopes, mask));
+  }
+  std::vector<std::int64_t> trees;
+  for (std::int64_t row = 0; row < qkv.size(0); ++row) {
+    if (parents[row] < 0) trees.push_back(row);
+  }
+  trees.push_back(qkv.size(0));
+  const NoAutocast own_types;
+  return FusedAttention::apply(for_cpu_kernels(qkv), trees, heads, Dropout(), slopes,
+                               mask.window.value_or(prefixes.whole().longest()), mask.is_causal,
+                               parents)
       .to(qkv.scalar_type());
 }
 

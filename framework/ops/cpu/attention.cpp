@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ops/cpu/conversion.h"
@@ -26,8 +27,8 @@ using enum Part;
 
 constexpr std::int64_t kBandRows = 64;
 
-// One query head of one sequence. Its scores fit in the cache, so the backward pass computes them
-// again and nothing of size length² outlives its turn.
+// One query head of one sequence or tree. Its scores fit in the cache, so the backward pass
+// computes them again and nothing of size length² outlives its turn.
 struct Head {
   Head(const AttentionProblem& problem, std::int64_t number)
       : index(number % problem.heads),
@@ -38,7 +39,8 @@ struct Head {
         value_column(key_column + (problem.key_heads * width)),
         scale(1.0F / std::sqrt(static_cast<float>(width))),
         log_sum_exp(problem.log_sum_exp + (index * problem.qkv.rows) + first_token),
-        has_bands(length > kBandRows + std::min(kBandRows, 2 * problem.ahead())),
+        has_bands(!problem.parents.empty() ||
+                  length > kBandRows + std::min(kBandRows, 2 * problem.ahead())),
         in_bf16(problem.qkv.data.is_bf16 && has_bf16_products() && !has_bands &&
                 length == padded_row_count(length)) {}
 
@@ -105,32 +107,76 @@ struct Gradients {
   Output for_keys;  // how those of the keys and the values are written
 };
 
-// Some of a head's queries, and the keys that any of them sees.
+// Some neighbouring queries of a head, and the keys that any of them sees.
 struct Band {
   MixedMatrix queries_of(const MixedMatrix& of_head) const { return rows_of(of_head, queries); }
-  MixedMatrix keys_of(const MixedMatrix& of_head) const { return rows_of(of_head, keys); }
   static MixedMatrix rows_of(const MixedMatrix& whole, Range rows) {
     return whole.some_rows(rows.begin, rows.end - rows.begin);
   }
 
   Matrix scores_in(std::vector<float>& storage) const {
     const std::int64_t rows = queries.end - queries.begin;
-    const std::int64_t columns = keys.end - keys.begin;
+    std::int64_t columns = 0;
+    for (const Range run : keys) columns += run.end - run.begin;
     if (std::ssize(storage) < rows * columns) storage.resize(rows * columns);
     return {storage.data(), rows, columns};
   }
+  // Calls `body` with each run of keys, and its columns of a matrix that is laid out as the scores.
+  template <class Body>
+  void for_runs(const MixedMatrix& scores, const Body& body) const {
+    std::int64_t column = 0;
+    for (const Range run : keys) {
+      body(run, scores.slice(column, run.end - run.begin));
+      column += run.end - run.begin;
+    }
+  }
+  // The first run overwrites a product that sums over the keys, and the others add to it.
+  Output output_of(Range run) const {
+    return run.begin == keys.front().begin ? Output::Overwrite : Output::Accumulate;
+  }
 
-  Range queries, keys;
+  Range queries;
+  // In the order of their positions. A sequence has one run, and a tree one for each branch.
+  std::span<const Range> keys;
+  // The column of the scores that has the first query's own key.
+  std::int64_t diagonal;
 };
+
+// A band of a tree ends with its branch, and its keys are found by climbing from there.
+template <class Body>
+void for_each_band_of_tree(const Head& head, const AttentionProblem& problem, const Body& body) {
+  const auto parent_of = [&](std::int64_t row) {
+    return problem.parents[head.first_token + row] - head.first_token;
+  };
+  std::vector<Range> keys;
+  for (std::int64_t first = 0; first < head.length;) {
+    std::int64_t end = first + 1;
+    while (end < std::min(first + kBandRows, head.length) && parent_of(end) == end - 1) ++end;
+    keys = {{first, end}};
+    std::int64_t seen = 0;
+    for (auto row = parent_of(first); row >= 0 && seen < problem.window; row = parent_of(row)) {
+      if (row + 1 != keys.back().begin) keys.push_back({row, row + 1});
+      keys.back().begin = row;
+      ++seen;
+    }
+    std::ranges::reverse(keys);
+    body(Band{{first, end}, keys, seen});
+    first = end;
+  }
+}
 
 template <class Body>
 void for_each_band(const Head& head, const AttentionProblem& problem, const Body& body) {
+  if (!problem.parents.empty()) {
+    for_each_band_of_tree(head, problem, body);
+    return;
+  }
   const std::int64_t step = head.has_bands ? kBandRows : head.length;
   for (std::int64_t first = 0; first < head.length; first += step) {
     const std::int64_t end = std::min(first + step, head.length);
-    body(Band{{first, end},
-              {std::max<std::int64_t>(0, first - problem.window),
-               std::min(head.length, end + problem.ahead())}});
+    const Range keys{std::max<std::int64_t>(0, first - problem.window),
+                     std::min(head.length, end + problem.ahead())};
+    body(Band{{first, end}, {&keys, 1}, first - keys.begin});
   }
 }
 
@@ -138,7 +184,7 @@ void mask_unseen(const Matrix& scores, const Band& band, const AttentionProblem&
   constexpr float kUnseen = -1e30F;
   for (std::int64_t i = 0; i < scores.rows; ++i) {
     float* const row = scores.row(i);
-    const std::int64_t own = band.queries.begin + i - band.keys.begin;
+    const std::int64_t own = band.diagonal + i;
     std::fill(row, row + std::max<std::int64_t>(0, own - problem.window), kUnseen);
     std::fill(row + std::min(scores.columns, own + problem.ahead() + 1), row + scores.columns,
               kUnseen);
@@ -149,15 +195,16 @@ Matrix scores_of(const Head& head, const Band& band, const Operands& in,
                  const AttentionProblem& problem) {
   thread_local std::vector<float> storage;
   const Matrix scores = band.scores_in(storage);
-  head.multiply(band.queries_of(in.queries), in.keys.columns(band.keys), mixed(scores),
-                {.scale = head.scale});
+  band.for_runs(mixed(scores), [&](Range run, const MixedMatrix& own) {
+    head.multiply(band.queries_of(in.queries), in.keys.columns(run), own, {.scale = head.scale});
+  });
   if (problem.ahead() + 1 < head.length) mask_unseen(scores, band, problem);
   if (problem.slopes.empty()) return scores;
 
   const Floats slope = floats(static_cast<float>(-problem.slopes[head.index]));
   for (std::int64_t i = 0; i < scores.rows; ++i) {
     float* const row = scores.row(i);
-    const std::int64_t own = band.queries.begin + i - band.keys.begin;
+    const std::int64_t own = band.diagonal + i;
     for_columns(scores.columns, [&](auto at) {
       const Floats distance = absolute(hn::Iota(FloatTag(), at.first - own));
       at.store(multiply_add(slope, distance, at.load(row)), row);
@@ -169,7 +216,7 @@ Matrix scores_of(const Head& head, const Band& band, const Operands& in,
 void forward_band(const AttentionProblem& problem, const Head& head, const Band& band,
                   const Operands& in, const MixedMatrix& out) {
   const DropoutMask mask = problem.mask;
-  const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
+  const std::int64_t first_column = (head.index * head.length) + band.keys.front().begin;
   const Matrix weights = scores_of(head, band, in, problem);
   const Converted rounded = head.to_factor(weights);
   for (std::int64_t i = 0; i < weights.rows; ++i) {
@@ -185,18 +232,23 @@ void forward_band(const AttentionProblem& problem, const Head& head, const Band&
       at.store(at.load(row) * share * kept, rounded_row);
     });
   }
-  head.multiply(rounded.matrix(), band.keys_of(in.values.rows()), band.queries_of(out));
+  band.for_runs(rounded.matrix(), [&](Range run, const MixedMatrix& own) {
+    head.multiply(own, Band::rows_of(in.values.rows(), run), band.queries_of(out),
+                  {band.output_of(run)});
+  });
 }
 
 void backward_band(const AttentionProblem& problem, const Head& head, const Band& band,
                    const Operands& in, const Gradients& grad) {
   const DropoutMask mask = problem.mask;
-  const std::int64_t first_column = (head.index * head.length) + band.keys.begin;
+  const std::int64_t first_column = (head.index * head.length) + band.keys.front().begin;
   const Matrix weights = scores_of(head, band, in, problem);
   thread_local std::vector<float> storage;
   const Matrix grad_scores = band.scores_in(storage);
   const MixedMatrix grad_rows = band.queries_of(grad.out);
-  head.multiply(grad_rows, in.values.columns(band.keys), mixed(grad_scores));
+  band.for_runs(mixed(grad_scores), [&](Range run, const MixedMatrix& own) {
+    head.multiply(grad_rows, in.values.columns(run), own);
+  });
   const Converted rounded_weights = head.to_factor(weights);
   const Converted rounded_grad = head.to_factor(grad_scores);
 
@@ -226,11 +278,15 @@ void backward_band(const AttentionProblem& problem, const Head& head, const Band
                grad_out);
     });
   }
-  head.multiply(rounded_weights.matrix().t(), grad_rows, band.keys_of(grad.values),
-                {grad.for_keys});
-  head.multiply(rounded_grad.matrix(), band.keys_of(in.keys.rows()), band.queries_of(grad.queries));
-  head.multiply(rounded_grad.matrix().t(), band.queries_of(in.queries), band.keys_of(grad.keys),
-                {grad.for_keys});
+  band.for_runs(rounded_weights.matrix(), [&](Range run, const MixedMatrix& own) {
+    head.multiply(own.t(), grad_rows, Band::rows_of(grad.values, run), {grad.for_keys});
+  });
+  band.for_runs(rounded_grad.matrix(), [&](Range run, const MixedMatrix& own) {
+    head.multiply(own, Band::rows_of(in.keys.rows(), run), band.queries_of(grad.queries),
+                  {band.output_of(run)});
+    head.multiply(own.t(), band.queries_of(in.queries), Band::rows_of(grad.keys, run),
+                  {grad.for_keys});
+  });
 }
 
 void forward_head(const AttentionProblem& problem, const MixedMatrix& out, std::int64_t job) {

@@ -5,10 +5,12 @@
 #include "core/json.h"
 #include "interop/trainer/peft_adapter.h"
 #include "nn/frozen_weights.h"
+#include "ops/activation_count.h"
 #include "ops/gpu.h"
 #include "tactus/core/errors.h"
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/common/adapter_plan.h"
+#include "tasks/common/distinct_tokens.h"
 #include "tasks/model_files/config_file.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/pretrained.h"
@@ -38,6 +40,10 @@ FileMap untyped_files(const Tokenizer& tokenizer) {
     stored->second = detail::json_text(config);
   }
   return files;
+}
+
+bool shares_prefixes(const nn::Backbone& backbone, const at::Tensor& wanted) {
+  return wanted.defined() && wanted.numel() > 0 && backbone.can_share_prefixes();
 }
 
 }  // namespace
@@ -85,12 +91,54 @@ void TaskModel::load_pretrained_weights(const HeadWeights& head) {
   if (config_.is_pretrained()) loaded_ = load_pretrained(weights(), config_, head);
 }
 
+void TaskModel::train(bool on) {
+  Model::train(on);
+  if (has_dropout_) return;
+  for (const auto& child : children()) child->eval();
+}
+
+void TaskModel::disable_dropout() {
+  has_dropout_ = false;
+  train(is_training());
+}
+
+nn::Observer TaskModel::observer() {
+  if (taps().empty()) return nullptr;
+  return [this](const std::string& name, const at::Tensor& activation) {
+    taps().show(name, activation);
+  };
+}
+
 at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
-  if (taps().empty()) return backbone_->forward(batch, wanted, nullptr);
-  return backbone_->forward(batch, wanted,
-                            [this](const std::string& name, const at::Tensor& activation) {
-                              taps().show(name, activation);
-                            });
+  return backbone_->forward(batch, wanted, observer());
+}
+
+at::Tensor TaskModel::encode_shared(const Batch& batch, const at::Tensor& wanted) {
+  if (!shares_prefixes(*backbone_, wanted)) return encode(batch, wanted);
+  const DistinctTokens distinct(batch, wanted);
+  const Batch rows{.per_token = {{"input_ids", on_device(distinct.rows.at("input_ids"))}},
+                   .offsets = distinct.rows.offsets,
+                   .host_copy = std::make_shared<Batch>(distinct.rows)};
+  if (!distinct.prefixes->shares_any()) return encode(rows, distinct.wanted);
+  return backbone_->forward_shared(rows, distinct.prefixes, distinct.wanted, observer());
+}
+
+std::optional<double> TaskModel::shared_flops(const Batch& batch, const at::Tensor& wanted) const {
+  if (!shares_prefixes(*backbone_, wanted)) return TaskModel::training_flops(batch);
+  const DistinctTokens distinct(batch, wanted);
+  const double products = backbone_->products({.offsets = distinct.prefixes->whole().offsets()}) -
+                          backbone_->products(distinct.spared());
+  return products > 0 ? std::optional(kFlopsPerProduct * products) : std::nullopt;
+}
+
+bool TaskModel::count_shared_activations(const Batch& batch, const at::Tensor& wanted,
+                                         detail::ActivationCount& count) const {
+  if (!shares_prefixes(*backbone_, wanted)) {
+    return backbone_->count_activations(batch, wanted.numel(), count);
+  }
+  const DistinctTokens distinct(batch, wanted);
+  count.set_whole_sequences(distinct.prefixes->whole().offsets());
+  return backbone_->count_activations(distinct.rows, wanted.numel(), count);
 }
 
 std::optional<double> TaskModel::training_flops(const Batch& batch) const {

@@ -48,6 +48,7 @@ class Attention : public Mixer {
   const Linear& output() const override { return *output_; }
 
   double products(std::int64_t length) const override;
+  bool can_share_prefixes() const override;
   bool count_activations(detail::ActivationCount& count) const override;
   void use_alibi() override;
   std::optional<std::int64_t> capturable_head_width() const override;

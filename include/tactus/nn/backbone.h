@@ -4,6 +4,7 @@
 #include "tactus/nn/layers.h"
 #include "tactus/nn/pass.h"
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,16 @@ class Backbone {
   /// only those rows.
   virtual at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                              Observer observer) const = 0;
+  /// Whether forward_shared() would now give what forward() does. Each token's vector must depend
+  /// on nothing but the ids up to it, so there must be no dropout.
+  virtual bool can_share_prefixes() const { return false; }
+  /// As forward(), for a batch whose "input_ids" are the rows of `prefixes`.
+  virtual at::Tensor forward_shared(const Batch& /*batch*/,
+                                    const std::shared_ptr<const ops::SharedPrefixes>& /*prefixes*/,
+                                    const at::Tensor& /*wanted*/,
+                                    const Observer& /*observer*/) const {
+    throw Error("the model's backbone cannot share prefixes");
+  }
   /// [samples, width]: the vector of each sample's last token. The samples continue the sequences
   /// in the cache, and are added to it.
   virtual at::Tensor extend(const Batch& /*batch*/, KeyValueCache& /*cache*/) const {

@@ -64,6 +64,8 @@ class Block {
   /// From now on as with Recomputation::blocks, and so it takes its first norm back from the block
   /// that precedes it, which may be null. Returns false if it was so already.
   bool recompute(Block* previous);
+  /// Whether its parts can, and it draws no dropout itself.
+  bool can_share_prefixes() const;
   /// For Model::count_activations().
   bool count_activations(std::optional<std::int64_t> wanted, detail::ActivationCount& count) const;
 

@@ -46,6 +46,7 @@ class Embeddings : public Stem {
   const Embedding& words() const override { return *words_; }
   bool has_token_types() const override { return token_types_ && token_types_->rows() > 1; }
   void drop_positions() override;
+  bool can_share_prefixes() const override;
   bool count_activations(detail::ActivationCount& count) const override;
   void check_split(std::int64_t /*processes*/) const override {}
   void split(const TensorGroup& group) override { words_->split(group); }

@@ -34,6 +34,7 @@ class Mlp : public FeedForward {
   const Linear& output() const override { return *output_; }
 
   double products() const override;
+  bool can_share_prefixes() const override;
   bool count_activations(detail::ActivationCount& count) const override;
   /// The gate is a second Linear, named "linear".
   void add_gate(bool begins_open) override;

@@ -23,6 +23,9 @@ class Part {
   }
   /// Leaves each process its share, for tensor parallelism.
   virtual void split(const TensorGroup& /*group*/) {}
+  /// Whether, in its present mode, it can take a Pass that has prefixes(). It must look at no later
+  /// token and draw no dropout.
+  virtual bool can_share_prefixes() const { return false; }
   /// For Model::count_activations(). That of a mixer or a feed-forward ends before its output().
   virtual bool count_activations(detail::ActivationCount& /*count*/) const { return false; }
 };

@@ -11,6 +11,7 @@
 #include "tactus/ops/dropout.h"
 #include "tactus/ops/rotary.h"
 #include "tactus/ops/sequences.h"
+#include "tactus/ops/shared_prefixes.h"
 
 namespace tactus::nn {
 
@@ -35,12 +36,16 @@ class Pass {
   explicit Pass(const Batch& batch, Observer observer = {});
   /// For a stem that makes other tokens than the batch has, which begin at these offsets.
   Pass(const Batch& batch, const std::vector<std::int64_t>& offsets, Observer observer);
+  /// For a batch that has only the rows of `prefixes`.
+  Pass(const Batch& batch, std::shared_ptr<const ops::SharedPrefixes> prefixes, Observer observer);
   /// For tokens that continue the sequences in a cache.
   Pass(const Batch& batch, KeyValueCache& cache);
   /// For a CUDA graph whose input is x.
   Pass(const ops::Sequences& sequences, const ops::DropoutSites& dropouts, const at::Tensor& x);
 
   const ops::Sequences& sequences() const { return tokens_->sequences; }
+  /// Null unless the sequences share their beginnings. Each tensor then has only the rows of this.
+  const ops::SharedPrefixes* prefixes() const { return prefixes_.get(); }
   const ops::DropoutSites& dropouts() const { return tokens_->dropouts; }
   /// int64 [tokens], on the host: each token's place in its sequence.
   at::Tensor positions() const;
@@ -83,6 +88,7 @@ class Pass {
   c10::Device device_;
   std::int64_t tokens_in_graph_ = 0;
   std::shared_ptr<const Tokens> tokens_;
+  std::shared_ptr<const ops::SharedPrefixes> prefixes_;
   Observer observer_;
   KeyValueCache* cache_ = nullptr;
   std::uint64_t site_ = 0;

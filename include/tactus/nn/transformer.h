@@ -28,6 +28,10 @@ class Transformer final : public Backbone {
 
   at::Tensor forward(const Batch& batch, const at::Tensor& wanted,
                      Observer observer) const override;
+  bool can_share_prefixes() const override;
+  at::Tensor forward_shared(const Batch& batch,
+                            const std::shared_ptr<const ops::SharedPrefixes>& prefixes,
+                            const at::Tensor& wanted, const Observer& observer) const override;
   at::Tensor extend(const Batch& batch, KeyValueCache& cache) const override;
   std::vector<std::int64_t> offsets(const Batch& batch) const override {
     return stem_->offsets(batch);

@@ -7,6 +7,7 @@
 
 #include "tactus/ops/dropout.h"
 #include "tactus/ops/sequences.h"
+#include "tactus/ops/shared_prefixes.h"
 
 namespace tactus::ops {
 
@@ -42,6 +43,11 @@ struct AttentionMask {
 at::Tensor attention(const at::Tensor& qkv, const Sequences& sequences, HeadCounts heads,
                      const Dropout& dropout = {}, const std::vector<double>& slopes = {},
                      AttentionMask mask = {});
+
+/// The same for the rows of sequences that share their beginnings, with a causal mask. The CPU's
+/// kernel attends from each row once. Elsewhere the rows are expanded to whole sequences.
+at::Tensor attention(const at::Tensor& qkv, const SharedPrefixes& prefixes, HeadCounts heads,
+                     const std::vector<double>& slopes, AttentionMask mask);
 
 /// Whether attention() would keep its weights for the backward pass. Only the reference does.
 bool attention_keeps_weights(const at::Tensor& qkv, const std::vector<double>& slopes);

@@ -42,6 +42,7 @@ class TaskModel : public Model,
                   public detail::Shardable,
                   public detail::KnowsWholeWeights {
  public:
+  void train(bool on = true) override;
   std::optional<double> training_flops(const Batch& batch) const override;
   std::string layer_of(const std::string& parameter) const override {
     return family().layer_of(parameter);
@@ -100,18 +101,32 @@ class TaskModel : public Model,
   void load_pretrained_weights(const HeadWeights& head = {});
   /// The backbone's vectors, for all tokens or for those at `wanted`, which is on the host.
   at::Tensor encode(const Batch& batch, const at::Tensor& wanted = {});
+  /// The same as encode(), but tokens with which neighbouring samples begin alike go through the
+  /// backbone once, and those after a sample's last wanted one not at all. Where the backbone
+  /// cannot do that, as with dropout, it takes the whole samples.
+  at::Tensor encode_shared(const Batch& batch, const at::Tensor& wanted);
+  /// The backbone's part of training_flops() and of count_activations(), with encode_shared().
+  std::optional<double> shared_flops(const Batch& batch, const at::Tensor& wanted) const;
+  bool count_shared_activations(const Batch& batch, const at::Tensor& wanted,
+                                detail::ActivationCount& count) const;
+  /// From now on the modules under this one stay in eval mode, also while it trains. It is for the
+  /// end of a constructor.
+  void disable_dropout();
   /// For what decides a shape, such as the masked positions: that is found on the host, since a GPU
   /// could not find it without the host waiting.
   at::Tensor on_device(const at::Tensor& on_host) const;
 
   const nn::Backbone& backbone() const { return *backbone_; }
   const Config& config() const { return config_; }
+  const LoadedWeights& loaded_weights() const { return loaded_; }
   const Family& family() const { return *config_.family; }
   const nn::Embedding& word_embeddings() const { return backbone_->word_embeddings(); }
 
  private:
   nn::Vocabulary vocabulary() const;
   nn::Initializer initializer() const;
+  /// Shows activations to the taps, if there are any.
+  nn::Observer observer();
   /// The tokenizer's files that it changes, and the special tokens of its config.json.
   FileMap describe_tokens(nlohmann::json& config) const;
 
@@ -121,6 +136,7 @@ class TaskModel : public Model,
   LoadedWeights loaded_;
   std::shared_ptr<const detail::Adapter> adapter_;
   bool is_sharded_ = false;
+  bool has_dropout_ = true;
 };
 
 }  // namespace tactus::tasks
