@@ -4,10 +4,12 @@
 
 #include <format>
 
+#include "core/shown_figures.h"
 #include "tactus/core/errors.h"
 #include "tactus/train/task_metrics.h"
 #include "tasks/causal_lm/generation_config.h"
 #include "tasks/causal_lm/language_metrics.h"
+#include "tasks/causal_lm/scored_positions.h"
 #include "tasks/common/soft_targets.h"
 #include "text/tokenizers/exported_stages.h"
 
@@ -21,18 +23,6 @@ Config of_decoder(Config config) {
         config.family->naming().model_type));
   }
   return config;
-}
-
-// The tokens whose successor in their sample has a label.
-at::Tensor scored_positions(const Batch& batch) {
-  const auto labels = batch.on_host().at("labels").accessor<std::int64_t, 1>();
-  std::vector<std::int64_t> positions;
-  for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
-    for (std::int64_t next = batch.offsets[i - 1] + 1; next < batch.offsets[i]; ++next) {
-      if (labels[next] != kNoLabel) positions.push_back(next - 1);
-    }
-  }
-  return at::tensor(positions);
 }
 
 // The same tokens, with a sample for each stretch up to an end token.
@@ -130,8 +120,9 @@ bool CausalLM::count_activations(const Batch& batch, detail::ActivationCount& co
 
 Metrics CausalLM::metrics() const {
   using enum LanguageMetric::Kind;
-  return {{"accuracy", std::make_shared<MeanMetric>(
-                           [](const TensorMap& outputs) { return outputs.at("correct"); })},
+  const auto correct = [](const TensorMap& outputs) { return outputs.at("correct"); };
+  return {{detail::kNextTokenAccuracy, std::make_shared<MeanMetric>(correct)},
+          {"accuracy", std::make_shared<MeanMetric>(correct)},
           {"bits_per_byte", std::make_shared<LanguageMetric>(BitsPerByte, *tokenizer())},
           {"perplexity", std::make_shared<LanguageMetric>(Perplexity, *tokenizer())}};
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "tactus/tasks/task_model.h"
+#include "tactus/tasks/token_scores.h"
 #include "tactus/train/text_generator.h"
 
 namespace tactus::tasks {
@@ -21,10 +22,10 @@ struct CausalLMOptions {
 
 /// A language model that predicts each token from those before it. A batch's "labels" have the id
 /// of each token that counts, in that token's own place, and kNoLabel elsewhere.
-class CausalLM final : public TaskModel,
-                       public TextGenerator,
-                       public SmoothsLabels,
-                       public LearnsFromTeacher {
+class CausalLM : public TaskModel,
+                 public TextGenerator,
+                 public SmoothsLabels,
+                 public LearnsFromTeacher {
  public:
   using Options = CausalLMOptions;
 
@@ -49,6 +50,10 @@ class CausalLM final : public TaskModel,
   FileMap files() const override;
   void set_label_smoothing(double share) override { label_smoothing_ = share; }
 
+  /// Scores each labelled token but a sample's first, or without "labels" all of those, given the
+  /// tokens before it in its sample. Neighbouring samples that begin alike share that work.
+  TokenScores score_tokens(const Batch& batch, const ScoringOptions& options = {});
+
   /// For the likeliest next tokens.
   Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const override;
   Prediction interpret(const Input& input, const at::Tensor& rows, std::int64_t top) const override;
@@ -58,11 +63,16 @@ class CausalLM final : public TaskModel,
   std::vector<Completion> generate(std::span<const Prompt> prompts,
                                    const GenerationOptions& options,
                                    const Listener& listener) const override;
+  std::int64_t context_length() const override { return family().longest_sample(); }
+  Session start_session() const override;
+
+ protected:
+  /// training_flops() and count_activations(), for a task whose pass is score_tokens().
+  std::optional<double> scoring_flops(const Batch& batch) const;
+  bool count_scoring_activations(const Batch& batch, detail::ActivationCount& count) const;
 
  private:
   std::string class_suffix() const override { return family().naming().causal_lm_suffix; }
-  /// fp32 [samples, the tokenizer's words], on the model's device.
-  at::Tensor next_logits(Batch batch, nn::KeyValueCache& cache) const;
 
   bool isolates_documents_;
   std::shared_ptr<const GenerationConfig> generation_;
