@@ -1,7 +1,10 @@
 #include "ops/cpu/weights.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <new>
+#include <type_traits>
 
 #include "ops/cpu/gemm_aten.h"
 #include "ops/cpu/parallel.h"
@@ -112,6 +115,139 @@ void transpose_rows(const Weight* stored, std::int64_t stride, const Matrix& out
   }
 }
 
+// For more rows, a vector holds one column of several rows of x, and each weight is broadcast. So
+// only x is rearranged, which is small, where a BLAS would copy all weights for each product.
+constexpr std::int64_t kPanelRows = 2 * kLanes;
+// With a panel's two vectors, their sums fill 12 of AVX2's 16 registers.
+constexpr int kTileOutputs = 6;
+// Whole tiles, and whole vectors.
+constexpr std::int64_t kBlockOutputs = 48;
+
+// Stored rows of weights, and a share of those that are needed next.
+struct WeightTile {
+  const float* rows[kTileOutputs];
+  const char* ahead;
+  /// The bytes to prefetch for every two columns.
+  std::int64_t step;
+};
+
+// `sums` gets a row for each output, with a column for each row of the panel.
+template <int kVectors>
+HWY_NOINLINE void multiply_tile(const float* panel, std::int64_t depth, const WeightTile& tile,
+                                const Matrix& sums) {
+  Floats totals[kTileOutputs][kVectors];
+#pragma GCC unroll 12
+  for (int i = 0; i < kTileOutputs * kVectors; ++i) totals[i / kVectors][i % kVectors] = floats(0);
+  const auto add_column = [&](std::int64_t column) HWY_ATTR {
+    Floats x[kVectors];
+#pragma GCC unroll 2
+    for (int v = 0; v < kVectors; ++v) {
+      x[v] = hn::Load(FloatTag(), panel + (column * kPanelRows) + (v * kLanes));
+    }
+#pragma GCC unroll 6
+    for (int j = 0; j < kTileOutputs; ++j) {
+      const Floats weight = floats(tile.rows[j][column]);
+#pragma GCC unroll 2
+      for (int v = 0; v < kVectors; ++v) totals[j][v] = multiply_add(x[v], weight, totals[j][v]);
+    }
+  };
+  const char* ahead = tile.ahead;
+  for (std::int64_t column = 0; column + 1 < depth; column += 2, ahead += tile.step) {
+    hwy::Prefetch(ahead);
+    add_column(column);
+    add_column(column + 1);
+  }
+  if (depth % 2 != 0) add_column(depth - 1);
+#pragma GCC unroll 12
+  for (int i = 0; i < kTileOutputs * kVectors; ++i) {
+    hn::Store(totals[i / kVectors][i % kVectors], FloatTag(),
+              sums.row(i / kVectors) + (i % kVectors * kLanes));
+  }
+}
+
+// Beyond the last output, that comes again. Rows in bf16 are widened into `scratch`.
+template <class Weight>
+WeightTile tile_at(const Weight* stored, const MixedMatrix& weights, std::int64_t first,
+                   [[maybe_unused]] float* scratch) {
+  const auto row = [&](std::int64_t output) {
+    return stored + (std::min(output, weights.columns - 1) * weights.stride);
+  };
+  WeightTile tile{};
+  for (int j = 0; j < kTileOutputs; ++j) {
+    const Weight* const own = row(first + j);
+    if constexpr (std::is_same_v<Weight, float>) {
+      tile.rows[j] = own;
+    } else {
+      float* const wide = scratch + (j * weights.rows);
+      for_columns(weights.rows, [&](auto at) { at.store(at.load(own), wide); });
+      tile.rows[j] = wide;
+    }
+  }
+  tile.ahead = reinterpret_cast<const char*>(row(first + kTileOutputs));
+  return tile;
+}
+
+// `out` gets the transpose of `sums`.
+void write_block(const Matrix& sums, const Matrix& out, Output output) {
+  for (std::int64_t first = 0; first < out.rows; first += kLanes) {
+    for_columns(out.columns, [&](auto at) {
+      Floats square[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        square[i] = hn::Load(FloatTag(), sums.row(at.first + i) + first);
+      }
+      transpose_square(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        if (first + i >= out.rows) break;
+        float* const row = out.row(first + i);
+        at.store(output == Output::Accumulate ? at.load(row) + square[i] : square[i], row);
+      }
+    });
+  }
+}
+
+template <class Weight>
+void multiply_panels(const Matrix& x, const MixedMatrix& weights, const Matrix& out, Output output,
+                     Range outputs) {
+  const std::int64_t depth = x.columns;
+  const std::int64_t panels = hwy::DivCeil(x.rows, kPanelRows);
+  const std::int64_t width = panels * kPanelRows;
+  const auto storage =
+      hwy::AllocateAligned<float>(((depth + kBlockOutputs) * width) + (kTileOutputs * depth));
+  if (!storage) throw std::bad_alloc();
+  const Matrix sums{storage.get() + (depth * width), kBlockOutputs, width};
+  std::fill_n(sums.data, kBlockOutputs * width, 0.0F);
+  const auto panel_at = [&](std::int64_t row) { return storage.get() + (row * depth); };
+  for (std::int64_t row = 0; row < x.rows; row += kPanelRows) {
+    transpose_rows(x.row(row), x.stride, {panel_at(row), depth, kPanelRows},
+                   {0, std::min(kPanelRows, x.rows - row)});
+  }
+
+  for (std::int64_t block = outputs.begin; block < outputs.end; block += kBlockOutputs) {
+    const std::int64_t count = std::min(kBlockOutputs, outputs.end - block);
+    for (std::int64_t first = 0; first < count; first += kTileOutputs) {
+      WeightTile tile = tile_at(static_cast<const Weight*>(weights.data.address), weights,
+                                block + first, sums.row(kBlockOutputs));
+      tile.step = hwy::DivCeil(2 * kTileOutputs * std::int64_t{sizeof(Weight)}, panels);
+      for (std::int64_t row = 0; row < x.rows; row += kPanelRows) {
+        (x.rows - row > kLanes
+             ? multiply_tile<2>
+             : multiply_tile<1>)(panel_at(row), depth, tile,
+                                 {sums.row(first) + row, kTileOutputs, kPanelRows, width});
+        tile.ahead += tile.step * (depth / 2);
+      }
+    }
+    write_block(sums, out.slice(block, count), output);
+  }
+}
+
+void multiply_some_rows(const Matrix& x, const MixedMatrix& weights, const Matrix& out,
+                        Output output, Range outputs) {
+  (weights.data.is_bf16 ? multiply_panels<hwy::bfloat16_t>
+                        : multiply_panels<float>)(x, weights, out, output, outputs);
+}
+
 // NOLINTEND(modernize-avoid-c-arrays)
 
 void unpack_rows(const MixedMatrix& weights, const Matrix& out, Range stored_rows) {
@@ -138,11 +274,23 @@ namespace tactus::ops::cpu {
 namespace {
 
 HWY_EXPORT(add_few_rows);
+HWY_EXPORT(multiply_some_rows);
 HWY_EXPORT(unpack_rows);
 
 // From here on, what oneDNN gains from a factor that is not transposed pays for the copy.
 constexpr std::int64_t kManyRows = 96;
 constexpr std::int64_t kWidestVector = 16;
+
+// With fewer rows a panel is mostly empty, and with more a BLAS's copy of the weights is no burden.
+// Neither is it for a small matrix.
+bool suits_panels(const Matrix& x, const MixedMatrix& weights) {
+  constexpr std::int64_t kLeastSide = 128;
+  constexpr std::int64_t kFewestRows = 8;
+  constexpr std::int64_t kMostRows = 128;
+  if (!weights.transposed || x.transposed || weights.columns < kLeastSide) return false;
+  if (x.rows <= kFewRows) return x.rows >= kFewestRows && !has_avx512();
+  return weights.rows >= kLeastSide && x.rows <= (has_avx512() ? kManyRows - 1 : kMostRows);
+}
 
 }  // namespace
 
@@ -160,7 +308,11 @@ PlainCopy::PlainCopy(const MixedMatrix& weights) {
 }
 
 void times_weights(const Matrix& x, const MixedMatrix& weights, const Matrix& out, Output output) {
-  if (weights.transposed && x.rows <= kFewRows) {
+  if (suits_panels(x, weights)) {
+    parallel_for(out.columns, kRowGrain, [&](Range outputs) {
+      HWY_DYNAMIC_DISPATCH(multiply_some_rows)(x, weights, out, output, outputs);
+    });
+  } else if (weights.transposed && x.rows <= kFewRows) {
     for (std::int64_t i = 0; output == Output::Overwrite && i < out.rows; ++i) {
       std::fill_n(out.row(i), out.columns, 0.0F);
     }
