@@ -1,6 +1,7 @@
 #include "distributed/full_sharding.h"
 
 #include <ATen/core/grad_mode.h>
+#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 #include <iterator>
@@ -113,7 +114,27 @@ at::Tensor FullSharding::fetch(std::size_t block, const at::Tensor& parameter) {
   return blocks_[block].whole(parameter);
 }
 
+void FullSharding::run_uneven_passes(const std::function<void()>& work) {
+  if (announces_passes_) {
+    work();
+    return;
+  }
+  if (next_task_ > 0) end_pass();
+  {
+    announces_passes_ = true;
+    const auto reset = c10::make_scope_exit([this] { announces_passes_ = false; });
+    work();
+  }
+  if (next_task_ > 0) end_pass();
+  while (any_process_has_pass(false)) end_pass();
+}
+
+bool FullSharding::any_process_has_pass(bool this_one_has) const {
+  return data_group()->sum_numbers({this_one_has ? 1.0 : 0.0})[0] > 0;
+}
+
 void FullSharding::run_tasks_until(std::size_t end) {
+  if (announces_passes_ && next_task_ == 0) any_process_has_pass(true);
   for (; next_task_ < end; ++next_task_) {
     const Task task = schedule_[next_task_];
     if (task.kind == Task::Kind::Reduce) {

@@ -33,6 +33,7 @@ class FullSharding final : public Parallelism {
   at::Tensor fetch(std::size_t block, const at::Tensor& parameter);
 
   bool has_gathered() const override { return open_scopes_ > 0; }
+  void run_uneven_passes(const std::function<void()>& work) override;
   void begin_backward(bool is_last_pass) override;
   void end_pass() override;
 
@@ -51,6 +52,7 @@ class FullSharding final : public Parallelism {
   std::vector<Bucket> gradient_buckets(const Units& units, std::int64_t bytes);
   void make_schedule();
   void run_tasks_until(std::size_t end);
+  bool any_process_has_pass(bool this_one_has) const;
   void release_others();
   void rewind();
 
@@ -71,6 +73,8 @@ class FullSharding final : public Parallelism {
   std::int64_t ended_passes_ = 0;
   std::size_t next_task_ = 0;
   bool is_backward_ = false;
+  /// Each pass begins by telling the processes that have none left.
+  bool announces_passes_ = false;
   std::optional<std::size_t> running_;
 };
 

@@ -66,6 +66,11 @@ class Parallelism {
   /// Whether the parameters are other than weights() says, since a Scope is open.
   virtual bool has_gathered() const { return false; }
 
+  /// Within a Scope of forward passes, for work of which each process may have another number, as
+  /// when it generates. One that is done takes part in the others' passes until all are, so `work`
+  /// must have no collectives of its own unless all make equally many.
+  virtual void run_uneven_passes(const std::function<void()>& work) { work(); }
+
   virtual void begin_backward(bool /*is_last_pass*/) {}
   /// After each pass. Without one before it, it takes part in a pass of the others.
   virtual void end_pass() {}
