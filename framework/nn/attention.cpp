@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <algorithm>
 #include <format>
+#include <utility>
 
 #include "distributed/tensor_parallel.h"
 #include "ops/cached_attention.h"
@@ -39,22 +40,25 @@ ops::HeadCounts all_heads(const AttentionOptions& options) {
   return {options.heads, options.key_heads.value_or(options.heads)};
 }
 
-// Of the tokens so far, as ops::StoredTokens has its heads.
+// A pool with a slot for each token so far, as ops::StoredTokens has its heads.
 struct KeysAndValues : MixerState {
   void add(const at::Tensor& qkv, ops::HeadCounts counts, const KeyValueCache& cache) {
-    const at::Tensor added = qkv.unflatten(1, {counts.total(), -1}).slice(1, counts.queries);
-    if (!heads.defined()) {
-      heads = qkv.new_empty({cache.sequences(), added.size(1), 0, added.size(2)});
-    }
-    if (heads.size(2) < cache.longest()) {
+    const at::Tensor added =
+        qkv.unflatten(1, {counts.total(), -1}).slice(1, counts.queries).transpose(0, 1);
+    if (!heads.defined() || heads.size(1) < cache.slot_count()) {
       // Growing by a share of its size keeps the copying in proportion to the tokens.
       constexpr std::int64_t kLeastGrowth = 64;
-      const std::int64_t room = cache.longest() + std::max(kLeastGrowth, cache.longest() / 4);
-      heads = at::constant_pad_nd(heads, {0, 0, 0, room - heads.size(2)});
+      const std::int64_t room = cache.slot_count() + std::max(kLeastGrowth, cache.slot_count() / 2);
+      const at::Tensor old =
+          std::exchange(heads, qkv.new_empty({added.size(0), room, added.size(2)}));
+      if (old.defined()) heads.narrow(1, 0, old.size(1)).copy_(old);
     }
-    heads.transpose(1, 2).index_put_({cache.rows(), cache.places()}, added);
+    heads.index_copy_(1, cache.new_slots(), added);
   }
-  void keep_only(const at::Tensor& sequences) override { heads = heads.index_select(0, sequences); }
+  // Only the cache knows which slots a sequence has.
+  void keep_only(const at::Tensor& /*sequences*/) override {}
+  bool takes_any_pass() const override { return true; }
+  bool can_cut_back() const override { return true; }
 
   at::Tensor heads;
 };
@@ -119,15 +123,18 @@ at::Tensor Attention::attend(const at::Tensor& x, Pass& pass) const {
     if (!options_.is_causal) throw Error("a key-value cache needs causal attention");
     auto& stored = cache->state_of<KeysAndValues>(*this);
     stored.add(qkv, heads_, *cache);
-    if (!cache->is_first_pass()) {
-      return ops::cached_attention(heads_.split(qkv)[0],
-                                   {stored.heads, cache->places(), cache->longest()}, slopes_,
+    if (!cache->begins_sequences()) {
+      return ops::cached_attention(heads_.split(qkv)[0], pass.sequences(),
+                                   {stored.heads, cache->slot_table(), cache->places()}, slopes_,
                                    options_.window);
     }
   }
   const auto gather = [this, dropout = dropout_for(pass), pass](const at::Tensor& packed) {
-    return ops::attention(packed, pass.sequences(), heads_, dropout, slopes_,
-                          {options_.window, options_.is_causal});
+    const ops::AttentionMask mask{options_.window, options_.is_causal};
+    const ops::SharedPrefixes* const prefixes = pass.prefixes();
+    return prefixes != nullptr
+               ? ops::attention(packed, *prefixes, heads_, slopes_, mask)
+               : ops::attention(packed, pass.sequences(), heads_, dropout, slopes_, mask);
   };
   const bool recomputes =
       scope_.recomputation().attention && ops::attention_keeps_weights(qkv, slopes_);

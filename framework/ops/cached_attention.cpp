@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/arguments.h"
+#include "ops/autocast.h"
 #include "ops/cpu/kernels.h"
 #include "ops/gpu.h"
 #include "ops/routing.h"
@@ -12,48 +13,88 @@
 namespace tactus::ops {
 namespace {
 
-// The reference, which a GPU takes too.
+// The reference, which a GPU takes too. Each sequence has equally many new tokens.
 at::Tensor by_library(const at::Tensor& queries, const StoredTokens& stored,
                       const std::vector<double>& slopes, std::optional<std::int64_t> window) {
-  const std::vector<at::Tensor> parts = stored.heads.narrow(2, 0, stored.longest).chunk(2, 1);
-  const std::int64_t key_heads = parts[0].size(1);
+  const std::int64_t sequences = stored.slots.size(0);
+  const std::int64_t longest = stored.slots.size(1);
+  const std::int64_t key_heads = stored.heads.size(0) / 2;
+  const std::int64_t group = queries.size(1) / key_heads;
+  const std::vector<at::Tensor> parts = stored.heads.index_select(1, stored.slots.flatten())
+                                            .unflatten(1, {sequences, longest})
+                                            .transpose(0, 1)
+                                            .chunk(2, 1);
+  // [sequences, key heads, new tokens, group, keys], once it is broadcast.
   const at::Tensor distances =
-      stored.last.view({-1, 1, 1, 1}) - at::arange(stored.longest, stored.last.options());
+      stored.places.view({sequences, 1, -1, 1, 1}) - at::arange(longest, stored.places.options());
   at::Tensor mask = distances.ge(0);
   if (window) mask = mask.logical_and(distances.le(*window));
   if (!slopes.empty()) {
     const at::Tensor by_head =
-        upload(at::tensor(slopes), queries.device()).view({key_heads, -1, 1});
+        upload(at::tensor(slopes), queries.device()).view({key_heads, 1, group, 1});
     mask = (-by_head * distances).masked_fill(mask.logical_not(), -INFINITY).to(queries.dtype());
   }
-  // The heads of a group stand in for the queries of one head, so no key is repeated.
-  return at::scaled_dot_product_attention(queries.unflatten(1, {key_heads, -1}), parts[0], parts[1],
-                                          mask)
-      .flatten(1);
+  // The heads of a group stand in for further queries of one head, so no key is repeated.
+  const at::Tensor grouped =
+      queries.unflatten(1, {key_heads, group}).unflatten(0, {sequences, -1}).transpose(1, 2);
+  return at::scaled_dot_product_attention(grouped.flatten(2, 3), parts[0], parts[1],
+                                          mask.expand({-1, -1, -1, group, -1}).flatten(2, 3))
+      .unflatten(2, {-1, group})
+      .transpose(1, 2)
+      .reshape({queries.size(0), -1});
+}
+
+at::Tensor by_kernel(const at::Tensor& queries, const Sequences& added, const StoredTokens& stored,
+                     const std::vector<double>& slopes, std::optional<std::int64_t> window) {
+  const at::Tensor table = stored.slots.contiguous();
+  const at::Tensor places = stored.places.contiguous();
+  std::vector<const std::int64_t*> slots;
+  for (std::int64_t i = 0; i < table.size(0); ++i) {
+    slots.insert(slots.end(), added.lengths()[i],
+                 table.const_data_ptr<std::int64_t>() + (i * table.size(1)));
+  }
+  const at::Tensor dense = widened(queries).contiguous().flatten(1);
+  const at::Tensor out = at::empty_like(dense);
+  cpu::cached_attention({.queries = matrix(dense),
+                         .stored = mixed(stored.heads.flatten(0, 1)),
+                         .slots = slots,
+                         .places = places.const_data_ptr<std::int64_t>(),
+                         .key_heads = stored.heads.size(0) / 2,
+                         .room = stored.heads.size(1),
+                         .window = window.value_or(table.size(1)),
+                         .slopes = slopes},
+                        matrix(out));
+  return out.to(queries.scalar_type());
 }
 
 }  // namespace
 
-at::Tensor cached_attention(const at::Tensor& queries, const StoredTokens& stored,
-                            const std::vector<double>& slopes, std::optional<std::int64_t> window) {
-  expect_shape("cached_attention", "queries", queries, {stored.last.numel(), kAnySize, kAnySize});
-  expect_shape("cached_attention", "stored heads", stored.heads,
-               {queries.size(0), kAnySize, kAnySize, queries.size(2)});
-  if (route_for(Operation::Attention, {queries, stored.heads}) != Route::Cpu ||
-      queries.scalar_type() != at::kFloat || !stored.heads.is_contiguous() || !slopes.empty() ||
-      window) {
+at::Tensor cached_attention(const at::Tensor& queries, const Sequences& added,
+                            const StoredTokens& stored, const std::vector<double>& slopes,
+                            std::optional<std::int64_t> window) {
+  constexpr std::string_view kName = "cached_attention";
+  const std::int64_t sequences = std::ssize(added.lengths());
+  expect_shape(kName, "queries", queries, {added.offsets().back(), kAnySize, kAnySize});
+  expect_shape(kName, "stored heads", stored.heads, {kAnySize, kAnySize, queries.size(2)});
+  expect_shape(kName, "slots", stored.slots, {sequences, kAnySize});
+  expect_shape(kName, "places", stored.places, {queries.size(0)});
+  if (route_for(Operation::Attention, {queries, stored.heads}) == Route::Cpu &&
+      stored.heads.scalar_type() != at::kHalf && stored.heads.is_contiguous()) {
+    return by_kernel(queries, added, stored, slopes, window);
+  }
+  if (sequences * added.longest() == queries.size(0)) {
     return by_library(queries, stored, slopes, window);
   }
-  const at::Tensor dense = queries.contiguous().flatten(0, 1);
-  const at::Tensor out = at::empty_like(dense);
-  cpu::cached_attention({.queries = matrix(dense),
-                         .stored = matrix(stored.heads.flatten(0, 2)),
-                         .last = stored.last.const_data_ptr<std::int64_t>(),
-                         .heads = queries.size(1),
-                         .key_heads = stored.heads.size(1) / 2,
-                         .room = stored.heads.size(2)},
-                        matrix(out));
-  return out.view({queries.size(0), -1});
+  std::vector<at::Tensor> each;
+  for (std::int64_t i = 0; i < sequences; ++i) {
+    const auto own = [&](const at::Tensor& tokens) {
+      return tokens.narrow(0, added.offsets()[i], added.lengths()[i]);
+    };
+    each.push_back(by_library(own(queries),
+                              {stored.heads, stored.slots.narrow(0, i, 1), own(stored.places)},
+                              slopes, window));
+  }
+  return at::cat(each);
 }
 
 }  // namespace tactus::ops

@@ -1,5 +1,10 @@
 #include "tactus/train/text_generator.h"
 
+#include <array>
+
+#include "core/utf8.h"
+#include "tactus/core/errors.h"
+
 namespace tactus {
 
 void GenerationOptions::declare(OptionSet& options) {
@@ -29,6 +34,19 @@ void GenerationOptions::declare(OptionSet& options) {
         *this = {.max_new_tokens = 64, .temperature = 0, .top_p = 1, .generation_config = false};
       });
   options.add("seed", seed, "The same seed samples the same text.").at_least(0);
+  options.add("stop", stop, "A text ends before the first of these strings.").check([this] {
+    for (const std::string& text : stop) {
+      if (text.empty()) throw InputError("a stop string must not be empty");
+      detail::check_utf8(text);
+    }
+  });
+  options.add("batch_size", batch_size, "The most texts to write at once.").at_least(1);
+}
+
+std::string_view name_of(Completion::Ending ending) {
+  constexpr std::array kNames = {"unfinished", "stop_token", "max_new_tokens", "full_context",
+                                 "stop_string"};
+  return kNames.at(static_cast<std::size_t>(ending));
 }
 
 }  // namespace tactus

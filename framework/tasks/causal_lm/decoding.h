@@ -21,6 +21,7 @@ struct SequenceBias {
 /// The rules by which a text is written. Each means what its namesake does in transformers.
 struct Decoding {
   Sampling sampling;
+  std::int64_t seed = 0;
   /// One of the two is set. A length includes the prompt.
   std::optional<std::int64_t> max_new_tokens, max_length;
   /// It takes the place of `min_length`.
@@ -28,6 +29,8 @@ struct Decoding {
   std::int64_t min_length = 0;
   std::set<TokenId> stop_tokens;
   std::vector<std::string> stop_strings;
+  /// GenerationOptions::stop. Unlike the model's own, these are left out of the text.
+  std::vector<std::string> cut_strings;
   double repetition_penalty = 1;
   std::int64_t no_repeat_ngram_size = 0;
   std::vector<SequenceBias> biases;

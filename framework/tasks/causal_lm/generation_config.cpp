@@ -189,12 +189,14 @@ Decoding GenerationConfig::decoding(const GenerationOptions& options) const {
   const SettingsReader read(settings, tokens_);
   Decoding decoding{
       .sampling = sampling_of(settings, read, options),
+      .seed = options.seed,
       .max_new_tokens = options.max_new_tokens ? options.max_new_tokens
                                                : read.number<std::int64_t>("max_new_tokens", 1),
       .min_new_tokens = read.count("min_new_tokens"),
       .min_length = read.count("min_length").value_or(0),
       .stop_tokens = stop_tokens_,
       .stop_strings = read.texts("stop_strings"),
+      .cut_strings = options.stop,
       .repetition_penalty = options.repetition_penalty
                                 ? *options.repetition_penalty
                                 : read.number("repetition_penalty", kLeastPenalty).value_or(1),
