@@ -12,11 +12,12 @@ void GenerateOptions::declare(OptionSet& options) {
   options.add("prompts", prompts, "The texts to continue.").required();
   options.add("interval", interval, "How often to continue them.");
   options.add("chat", chat, "Put each in the model's chat template, as the user's turn.");
+  options.add("system", system, "A system prompt for each. It implies `chat`.");
   generation.declare(options);
 }
 
 void Generate::init(const State& state, Control& /*control*/) {
-  const detail::PromptEncoder encoder(state.lazy_model(), options_.chat);
+  const detail::PromptEncoder encoder(state.lazy_model(), options_.chat, options_.system);
   // Settings that the model refuses should be so before the training.
   std::ignore = encoder.generator().generate({}, options_.generation, nullptr);
   prompts_.clear();

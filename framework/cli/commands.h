@@ -68,6 +68,14 @@ struct EvalRequest : InferenceRequest {
   std::optional<std::string> label_separator;
   std::optional<std::string> only_label;
   std::optional<std::int64_t> max_length;
+  /// The type of benchmark that `input` is, if it is one, and more of its keys.
+  std::string benchmark;
+  std::vector<std::string> choices;
+  std::optional<std::int64_t> fewshot;
+  std::filesystem::path fewshot_file;
+  /// For a benchmark, also a recipe's: how many rows to score, and where to write their results.
+  std::optional<std::int64_t> limit;
+  std::filesystem::path output;
 };
 /// With an `input`, `source.path` is as for predict_command().
 void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
@@ -94,12 +102,15 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
 
 struct GenerateRequest : InferenceRequest {
   GenerationOptions options;
-  std::int64_t batch_size = 16;
+  std::optional<std::string> system;
   bool json = false;
 };
 /// `source.path` is as for predict_command().
 void generate_command(const RecipeSource& source, const GenerateRequest& request,
                       const Registry& registry);
+/// The user's turns are the lines of standard input.
+void chat_command(const RecipeSource& source, const GenerateRequest& request,
+                  const Registry& registry);
 
 struct ConvertRequest {
   std::string source;

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 
 #include "cli/commands.h"
 #include "cli/input/input_rows.h"
+#include "cli/output/completion_json.h"
 #include "core/json.h"
 #include "core/strings.h"
 #include "recipe/model_choice.h"
@@ -14,7 +16,7 @@
 namespace tactus::detail {
 namespace {
 
-// Prints a batch in order: the first completion that is unfinished as it grows, and the others when
+// Prints texts in order: the first completion that is unfinished as it grows, and the others when
 // their turn comes.
 class CompletionPrinter {
  public:
@@ -39,11 +41,7 @@ class CompletionPrinter {
   }
 
   std::string json_of(const Completion& completion) const {
-    constexpr std::array kEndings = {"", "stop_token", "max_new_tokens", "full_context",
-                                     "stop_string"};
-    nlohmann::json line = {{"text", completion.text},
-                           {"ids", completion.ids},
-                           {"ending", kEndings.at(static_cast<std::size_t>(completion.ending))}};
+    nlohmann::json line = completion_json(completion);
     if (!request_.input.empty()) line["line"] = rows_[next_].line;
     return json_line(line);
   }
@@ -55,16 +53,21 @@ class CompletionPrinter {
   std::optional<std::size_t> shown_;
 };
 
-// Puts rows to a model a batch at a time, so that a file of any size takes little memory.
+// Puts rows to a model some batches at a time, so that a file of any size takes little memory.
 class RowGenerator {
  public:
   RowGenerator(Trainer& trainer, const GenerateRequest& request)
-      : trainer_(trainer), request_(request), encoder_(trainer.state().model(), request.chat) {}
+      : trainer_(trainer),
+        request_(request),
+        encoder_(trainer.state().model(), request.chat, request.system) {}
 
   void add(Row row) {
     prompts_.push_back({encoder_.encode(row), count_++});
     rows_.push_back(std::move(row));
-    if (std::ssize(rows_) == request_.batch_size) flush();
+    // The batch runs empty at the end of these rows. One of a single place loses nothing by that.
+    constexpr std::int64_t kMostBatches = 32;
+    const std::int64_t places = request_.options.batch_size;
+    if (std::ssize(rows_) == places * std::min(places, kMostBatches)) flush();
   }
 
   void finish() {

@@ -54,7 +54,7 @@ class CommandLine {
 
 /// train, sweep, check and prepare.
 void add_training_commands(CommandLine& line);
-/// eval, predict, generate, tokenize and convert.
+/// eval, predict, generate, chat, tokenize and convert.
 void add_model_commands(CommandLine& line);
 /// checkpoint, report, new, list, doctor and completion.
 void add_tool_commands(CommandLine& line);

@@ -29,8 +29,9 @@ void add_precision_option(CLI::App* command, std::optional<Precision>& precision
 void add_input_options(CLI::App* command, InputRequest& request, bool takes_images = false) {
   using enum FileFormat;
   std::map<std::string, std::optional<FileFormat>> formats = {
-      {"text", Text},   {"jsonl", JsonLines}, {"tar", Tar},     {"table", Table},
-      {"fasta", Fasta}, {"parquet", Parquet}, {"conll", Conll}, {"squad", Squad}};
+      {"text", Text},   {"jsonl", JsonLines}, {"tar", Tar},
+      {"table", Table}, {"fasta", Fasta},     {"parquet", Parquet},
+      {"conll", Conll}, {"squad", Squad},     {"preferences", Preferences}};
   CLI::Option* const input =
       command->add_option("--input", request.input, "A file of rows; - is standard input")
           ->type_name("FILE");
@@ -135,20 +136,16 @@ void add_predict(CommandLine& line) {
   });
 }
 
-void add_generate(CommandLine& line) {
-  auto& request = line.keep<GenerateRequest>();
-  CLI::App* const command = line.add_recipe_command(
-      "generate", "Continue prompts, or answer them as a chat model", "MODEL",
-      "A recipe, a run folder, a checkpoint, an adapter or a hub name");
-  command->allow_extras()->usage("Usage: tactus generate [OPTIONS] MODEL [PROMPT...]");
+void add_generation_options(CLI::App* command, GenerateRequest& request) {
   add_checkpoint_option(command, request.checkpoint);
   add_precision_option(command, request.precision);
-  add_input_options(command, request);
   GenerationOptions& options = request.options;
-  const auto add_number = [command](const char* name, auto& field, const char* help) {
-    return command->add_option(name, field, help)->capture_default_str();
-  };
-  command->add_flag("--chat", request.chat, "Put each prompt in the model's chat template");
+  command->add_option("--system", request.system, "The chat's system prompt");
+  command
+      ->add_option_function<std::string>(
+          "--stop", [&options](const std::string& text) { options.stop.push_back(text); },
+          "End a text before this string; it may be given several times")
+      ->trigger_on_parse();
   const auto add_setting = [command](const char* name, auto& field, const char* help) {
     command->add_option(name, field, help)->group("In place of the model's generation_config.json");
   };
@@ -161,13 +158,39 @@ void add_generate(CommandLine& line) {
   command->add_flag_callback(
       "--no-generation-config", [&options] { options.generation_config = false; },
       "Take only the stop tokens from the model's generation_config.json");
-  add_number("--seed", options.seed, "The same seed samples the same text");
-  add_number("--batch-size", request.batch_size, "Prompts at once")->check(CLI::Range(1, 4096));
+  command->add_option("--seed", options.seed, "The same seed samples the same text")
+      ->capture_default_str();
+}
+
+void add_generate(CommandLine& line) {
+  auto& request = line.keep<GenerateRequest>();
+  CLI::App* const command = line.add_recipe_command(
+      "generate", "Continue prompts, or answer them as a chat model", "MODEL",
+      "A recipe, a run folder, a checkpoint, an adapter or a hub name");
+  command->allow_extras()->usage("Usage: tactus generate [OPTIONS] MODEL [PROMPT...]");
+  add_input_options(command, request);
+  command->add_flag("--chat", request.chat,
+                    "Put each prompt in the model's chat template; --system implies it");
+  add_generation_options(command, request);
+  command->add_option("--batch-size", request.options.batch_size, "Prompts at once")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 4096));
   command->add_flag("--json", request.json, "Print a line of JSON for each prompt");
   command->callback([&line, &request, command] {
     request.texts = texts_among(command->remaining());
+    if (request.system) request.chat = true;
     generate_command(line.source, request, line.registry);
   });
+}
+
+void add_chat(CommandLine& line) {
+  auto& request = line.keep<GenerateRequest>();
+  CLI::App* const command =
+      line.add_recipe_command("chat", "Talk with a chat model in the terminal", "MODEL",
+                              "A recipe, a run folder, a checkpoint, an adapter or a hub name");
+  add_generation_options(command, request);
+  command->add_flag("--json", request.json, "Print a line of JSON for each answer");
+  command->callback([&line, &request] { chat_command(line.source, request, line.registry); });
 }
 
 void add_tokenize(CommandLine& line) {
@@ -210,6 +233,7 @@ void add_model_commands(CommandLine& line) {
   add_eval(line);
   add_predict(line);
   add_generate(line);
+  add_chat(line);
   add_tokenize(line);
   add_convert(line);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct GenerateOptions {
   Interval interval = "0.1dur";
   bool chat = false;
   GenerationOptions generation;
+  std::optional<std::string> system;
 
   void declare(OptionSet& options);
 };
