@@ -43,6 +43,11 @@ struct Microbatch {
   }
 };
 
+std::vector<std::string> figures_of(const Model& model) {
+  const auto* const reporter = dynamic_cast<const ReportsFigures*>(&model);
+  return reporter != nullptr ? reporter->figure_names() : std::vector<std::string>();
+}
+
 // One try at a batch's gradient, with one microbatch size.
 class Attempt {
  public:
@@ -51,7 +56,7 @@ class Attempt {
         run_(step.run),
         data_(run_.data),
         parallelism_(data_.parallelism()),
-        total_(data_.device) {
+        total_(data_.device, figures_of(*data_.model)) {
     for (Batch& part : step.microbatching.split(whole)) {
       size_ = std::max(size_, part.samples());
       std::vector<double> weights = data_.model->loss_weights(part);
@@ -262,7 +267,7 @@ class Attempt {
     if (part.share < 1 && !cache_) {
       for (at::Tensor& sum : pass.loss_sums) sum = sum * part.share;
     }
-    if (!part.is_stand_in()) total_.add_sums(pass.loss_sums);
+    if (!part.is_stand_in()) total_.add_sums(pass.loss_sums, pass.outputs);
     compute(kBackward, part, [&] { backward(is_last); });
     emit(Event::AFTER_BACKWARD);
     forget_outputs();

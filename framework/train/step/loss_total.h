@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -14,10 +15,12 @@ namespace tactus::detail {
 /// weights are on the host, and the sums stay on the device.
 class LossTotal {
  public:
-  explicit LossTotal(c10::Device device) : device_(device) {}
+  /// `figures` are outputs of the model that are added up with the terms; see ReportsFigures.
+  explicit LossTotal(c10::Device device, std::vector<std::string> figures = {})
+      : device_(device), figures_(std::move(figures)) {}
 
   void add_weights(const std::vector<double>& weights);
-  void add_sums(const std::vector<at::Tensor>& sums);
+  void add_sums(const std::vector<at::Tensor>& sums, const TensorMap& outputs = {});
   void combine_weights(ProcessGroup& group) { weights_ = group.sum_numbers(weights_); }
   /// After combine_weights().
   void combine_sums(ProcessGroup& group);
@@ -34,12 +37,16 @@ class LossTotal {
   at::Tensor mean() const;
   /// The same for one term.
   at::Tensor mean_of(std::size_t term) const;
+  /// Empty if the first term has no weight.
+  TensorMap mean_figures() const;
 
  private:
   void expect_terms(std::size_t count) const;
 
   c10::Device device_;
+  std::vector<std::string> figures_;
   std::vector<double> weights_;
+  /// Of the terms, and then of the figures.
   at::Tensor sums_;
 };
 

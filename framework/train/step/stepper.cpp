@@ -175,6 +175,7 @@ void Stepper::log_losses(const LossTotal& total) {
     // A term without weight is another turn's.
     if (turn.empty() || total.weight_of(i) != 0) data.logged.add(terms[i], ops::Reading(mean));
   }
+  for (const auto& [name, mean] : total.mean_figures()) data.logged.add(name, ops::Reading(mean));
 }
 
 StepAction Stepper::judge(const StepHealth& health, const std::function<bool()>& can_roll_back) {

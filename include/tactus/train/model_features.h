@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "tactus/core/maps.h"
 
 // What a Model can also derive from, so that the Trainer and the bundled algorithms can change it.
@@ -24,6 +27,15 @@ class ContrastsSamples {
   virtual ~ContrastsSamples() = default;
   /// One for each row of `embeddings`, which are those of the whole batch.
   virtual at::Tensor sample_losses(const at::Tensor& embeddings) const = 0;
+};
+
+/// Each training step logs figures of its own that are no part of its loss. loss() adds a tensor
+/// for each to the outputs. Its elements are summed over the whole batch, and divided by the weight
+/// of the loss's first term.
+class ReportsFigures {
+ public:
+  virtual ~ReportsFigures() = default;
+  virtual std::vector<std::string> figure_names() const = 0;
 };
 
 /// A model that LabelSmoothing applies to.
