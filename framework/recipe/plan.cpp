@@ -36,7 +36,8 @@ std::optional<double> Plan::batches_in(Time span) const {
     case TimeUnit::Sample:
       return scaled / static_cast<double>(samples_);
     case TimeUnit::Token:
-      return tokens_ > 0 ? std::optional(scaled / tokens_) : std::nullopt;
+      if (tokens_ == 0 || !progress_.has_tokens_of_data) return std::nullopt;
+      return scaled / tokens_;
     default:
       return std::nullopt;
   }

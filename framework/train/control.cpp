@@ -121,12 +121,12 @@ void Control::hold_in_eval_mode(const std::string& pattern) {
                                names.empty() ? "none" : detail::brief_list(names)));
 }
 
-void Control::infer(const std::function<void(Model&)>& work) {
+void Control::infer(const std::function<void(Model&)>& work, UsedWeights weights) {
   expect_every_process(data_);
-  const detail::InferenceScope scope(data_);
+  const detail::InferenceScope scope(data_, weights);
   data_.seed_inference();
   const ops::AutocastScope autocast(data_.device.type(), data_.precision);
-  work(*data_.model);
+  data_.parallelism().run_uneven_passes([&] { work(*data_.model); });
 }
 
 TensorMap Control::predict(const Batch& batch) {
@@ -146,5 +146,7 @@ void Control::tap(std::string pattern, ActivationTap tap) {
 }
 
 nlohmann::json& Control::user_state() { return data_.user_state; }
+
+const detail::Mesh& Control::mesh() const { return data_.mesh; }
 
 }  // namespace tactus

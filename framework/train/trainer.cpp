@@ -9,6 +9,7 @@
 #include "ops/gpu.h"
 #include "ops/routing.h"
 #include "tactus/core/log.h"
+#include "train/feed/indexed_source.h"
 #include "train/loop/rehearsal.h"
 #include "train/run.h"
 #include "train/setup/batching.h"
@@ -120,6 +121,9 @@ Trainer::Trainer(TrainerSetup setup) : run_(make_run(std::move(setup))) {
       run.context.data.model_state.allow_loading_on_demand();
     }
     run.context.emit(Event::INIT);
+    if (DatasetSource* const source = detail::dataset_source_of(run.context.setup)) {
+      source->start(run.context.setup, run.context.state);
+    }
     if (const auto& prepare = run.context.setup.recipe.before_placement) prepare(run.context.state);
     detail::place_model(run.context);
     if (run.context.setup.has_training_data()) run.stepper.attach_optimizer();

@@ -4,7 +4,8 @@
 
 namespace tactus::detail {
 
-InferenceScope::AveragedWeights::AveragedWeights(const StateData& data) {
+InferenceScope::AveragedWeights::AveragedWeights(const StateData& data, UsedWeights weights) {
+  if (weights == UsedWeights::Trained) return;
   // An outer scope has gathered the averages already.
   if (data.model_state.averages().empty() || data.parallelism().has_gathered()) return;
   for (const auto& [name, weight] : data.model->weights()) {
@@ -20,10 +21,11 @@ InferenceScope::AveragedWeights::~AveragedWeights() {
   for (const auto& [weight, own] : swapped_) weight.set_data(own);
 }
 
-InferenceScope::InferenceScope(StateData& data)
+InferenceScope::InferenceScope(StateData& data, UsedWeights weights)
     : data_(data),
       eval_mode_(*data.model),
       taps_(std::exchange(data.model->taps(), {})),
+      averaged_weights_(data, weights),
       passes_(data.parallelism(), Parallelism::Passes::Forward) {
   data.model_state.load_if_allowed(*data.model);
 }

@@ -15,7 +15,7 @@ namespace tactus::detail {
 /// depends on.
 class InferenceScope {
  public:
-  explicit InferenceScope(StateData& data);
+  explicit InferenceScope(StateData& data, UsedWeights weights = UsedWeights::Averaged);
   InferenceScope(const InferenceScope&) = delete;
   InferenceScope& operator=(const InferenceScope&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): it only gives back what it took
@@ -27,7 +27,7 @@ class InferenceScope {
   /// Puts any averages in their parameters' place, for its lifetime.
   class AveragedWeights {
    public:
-    explicit AveragedWeights(const StateData& data);
+    AveragedWeights(const StateData& data, UsedWeights weights);
     AveragedWeights(const AveragedWeights&) = delete;
     AveragedWeights& operator=(const AveragedWeights&) = delete;
     // NOLINTNEXTLINE(bugprone-exception-escape): it only gives back what it took
@@ -44,7 +44,7 @@ class InferenceScope {
   ops::GeneratorScope host_generator_{c10::kCPU};
   ops::GeneratorScope device_generator_{data_.device};
   ActivationTaps taps_;
-  AveragedWeights averaged_weights_{data_};
+  AveragedWeights averaged_weights_;
   /// After the swap, so that it gathers the averages.
   Parallelism::Scope passes_;
 };

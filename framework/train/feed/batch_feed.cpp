@@ -53,10 +53,17 @@ std::optional<LoadedBatch> BatchFeed::next() {
     Control control(run_.data);
     return draw(request, run_.state, control);
   }
+  const std::string occasion = std::format("batch {}", data.clock.now().batch + 1);
   std::optional<LoadedBatch> loaded;
-  run_.engine.call_with_control(
-      *source_, std::format("batch {}", data.clock.now().batch + 1),
-      [&](const State& state, Control& control) { loaded = draw(request, state, control); });
+  std::optional<std::string> abandoned_for;
+  run_.engine.call_with_control(*source_, occasion, [&](const State& state, Control& control) {
+    try {
+      loaded = draw(request, state, control);
+    } catch (const BatchAbandoned& error) {
+      abandoned_for = error.what();
+    }
+  });
+  if (abandoned_for) throw BatchAbandoned(std::format("{}: {}", occasion, *abandoned_for));
   return loaded;
 }
 
@@ -83,8 +90,8 @@ std::optional<LoadedBatch> BatchFeed::draw(const BatchRequest& request, const St
     throw InputError("max_duration is in tokens, but it gave a batch that has none");
   }
   if (share.batch.samples() > 0) prepare_share(share.batch, all.before_own, request.shape);
-  return LoadedBatch{std::move(share.batch), all.totals.samples, all.totals.tokens,
-                     all.completes_epoch};
+  return LoadedBatch{std::move(share.batch), share.counted_samples.value_or(all.totals.samples),
+                     all.totals.tokens, all.completes_epoch};
 }
 
 void BatchFeed::check_share(const SourcedBatch& share, const BatchShape& shape) const {

@@ -12,7 +12,7 @@ class BatchFeed {
   explicit BatchFeed(RunContext& run);
 
   /// Every process must call it. Once the source has ended in all, it asks the run to stop and
-  /// returns nothing.
+  /// returns nothing. A BatchAbandoned keeps its type.
   std::optional<LoadedBatch> next();
 
  private:

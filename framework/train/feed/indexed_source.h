@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/loader.h"
+#include "tactus/train/dataset_source.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {
@@ -25,5 +26,10 @@ class IndexedSource final : public BatchSource {
 
 /// The setup's own source, or else a new one over its `train_data`. It must have one of the two.
 std::shared_ptr<BatchSource> training_source(const TrainerSetup& setup);
+
+/// Null unless the setup's source is one.
+inline DatasetSource* dataset_source_of(const TrainerSetup& setup) {
+  return dynamic_cast<DatasetSource*>(setup.batch_source.get());
+}
 
 }  // namespace tactus::detail

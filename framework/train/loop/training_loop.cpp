@@ -139,19 +139,42 @@ void TrainingLoop::save() {
 void TrainingLoop::evaluate_first() {
   const TrainerSetup& setup = run_.setup;
   if (!setup.train.eval_first || setup.evaluators.empty() || checkpointer_.has_resumed()) return;
-  inference_.evaluate_standalone([this] { return checkpointer_.asked_to_end(); });
+  try {
+    inference_.evaluate_standalone([this] { return checkpointer_.asked_to_end(); });
+  } catch (const BatchAbandoned&) {
+    save_and_rethrow();
+  }
   checkpointer_.end_unsaved_if_asked();
 }
 
 void TrainingLoop::open_spans() {
-  if (clock_.now().batch_in_epoch > 0) return;
+  if (clock_.now().batch_in_epoch > 0 || clock_.awaits_batch()) return;
   if (clock_.now().epoch_in_iteration == 0) run_.emit(Event::ITERATION_START);
   run_.emit(Event::EPOCH_START);
 }
 
+// A run that is saved while it waits for a batch does not repeat the events before that.
+std::optional<LoadedBatch> TrainingLoop::load_batch() {
+  if (!clock_.awaits_batch()) run_.emit(Event::BEFORE_DATALOADER);
+  clock_.set_awaits_batch(false);
+  try {
+    return feed_.next();
+  } catch (const BatchAbandoned&) {
+    clock_.set_awaits_batch(true);
+    save_and_rethrow();
+  }
+}
+
+// A signal comes before the error, which it may well have caused.
+void TrainingLoop::save_and_rethrow() {
+  run_.engine.records().flush();
+  save();
+  checkpointer_.end_unsaved_if_asked();
+  throw;
+}
+
 void TrainingLoop::train_batch() {
-  run_.emit(Event::BEFORE_DATALOADER);
-  std::optional<LoadedBatch> loaded = feed_.next();
+  std::optional<LoadedBatch> loaded = load_batch();
   if (!loaded) return;  // the source has ended, and with it the run
   // The samples count as loaded, whatever algorithms make of them: they are the place in the
   // data.
@@ -232,8 +255,12 @@ void TrainingLoop::evaluate_if_due(Event event) {
   // First, so that the step's own time does not pass for the evaluation's.
   run_.engine.records().flush();
   const std::chrono::nanoseconds start = run_.setup.clock();
-  if (!inference_.evaluate(due, [this] { return checkpointer_.asked_to_end(); })) {
-    checkpointer_.offer_save();
+  try {
+    if (!inference_.evaluate(due, [this] { return checkpointer_.asked_to_end(); })) {
+      checkpointer_.offer_save();
+    }
+  } catch (const BatchAbandoned&) {
+    save_and_rethrow();
   }
   checkpointer_.synchronize_requests();
   run_.stopwatch.leave_out(run_.setup.clock() - start);

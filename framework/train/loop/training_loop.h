@@ -28,6 +28,9 @@ class TrainingLoop {
   void end();
   void evaluate_first();
   void open_spans();
+  std::optional<LoadedBatch> load_batch();
+  /// For the handler of a BatchAbandoned.
+  [[noreturn]] void save_and_rethrow();
   void train_batch();
   StepResult take_step();
   void close_spans();

@@ -27,8 +27,19 @@ LargestMicrobatch::LargestMicrobatch(const TrainerSetup& setup, std::optional<do
 const LargestMicrobatch::Answer& LargestMicrobatch::find(const Question& question) {
   const std::tuple key(question.processes, question.samples.value_or(0),
                        question.max_length.value_or(0));
-  if (!answers_.contains(key)) answers_[key] = search(question);
-  return answers_.at(key);
+  if (answers_.contains(key)) return answers_.at(key);
+  const DatasetSource* const source = dataset_source_of(setup_);
+  Answer answer = source != nullptr ? made_by(*source, question) : search(question);
+  prepare_batch(*setup_.model, answer.batch, setup_.train_data.get());
+  return answers_[key] = std::move(answer);
+}
+
+LargestMicrobatch::Answer LargestMicrobatch::made_by(const DatasetSource& source,
+                                                     const Question& question) const {
+  const Batch whole = source.largest_batch_of(search({.max_length = question.max_length}).batch);
+  const std::int64_t share = ((whole.samples() - 1) / question.processes) + 1;
+  const std::int64_t samples = std::min(share, question.samples.value_or(share));
+  return {whole.slice(0, samples), samples < share};
 }
 
 LargestMicrobatch::Answer LargestMicrobatch::search(const Question& question) const {
@@ -61,7 +72,6 @@ LargestMicrobatch::Answer LargestMicrobatch::search(const Question& question) co
     position = plan.next;
   }
   answer.batch = IndexedSource(setup_).sampler(0, 1).load(largest);
-  prepare_batch(*setup_.model, answer.batch, setup_.train_data.get());
   return answer;
 }
 

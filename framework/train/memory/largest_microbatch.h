@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "data/sampler.h"
+#include "tactus/train/dataset_source.h"
 #include "tactus/train/trainer.h"
 
 namespace tactus::detail {
@@ -32,6 +33,7 @@ class LargestMicrobatch {
 
  private:
   Answer search(const Question& question) const;
+  Answer made_by(const DatasetSource& source, const Question& question) const;
 
   const TrainerSetup& setup_;
   std::optional<double> batches_;

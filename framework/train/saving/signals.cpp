@@ -6,12 +6,14 @@
 #include <ctime>
 
 #include "core/ignored_signals.h"
+#include "tactus/train/signals.h"
 
 namespace tactus::detail {
 namespace {
 
 std::atomic<int> termination_signal = 0;
 std::atomic<bool> save_signalled = false;
+std::atomic<bool> is_watching = false;
 std::atomic<bool> expects_echoes = false;
 std::atomic<std::time_t> signalled_at = 0;
 
@@ -37,6 +39,7 @@ SignalWatch::SignalWatch(bool enabled, bool in_job) {
   expects_echoes = in_job;
   termination_signal = 0;
   save_signalled = false;
+  is_watching = true;
   struct sigaction action = {};
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE}) {
@@ -52,6 +55,7 @@ SignalWatch::SignalWatch(bool enabled, bool in_job) {
 }
 
 SignalWatch::~SignalWatch() {
+  if (!replaced_.empty()) is_watching = false;
   // An echo may still come while the process is leaving.
   if (termination() == SIGHUP || (termination() != 0 && expects_echoes)) return;
   for (const auto& [signal, previous] : replaced_) sigaction(signal, &previous, nullptr);
@@ -63,4 +67,8 @@ bool SignalWatch::take_save_request() {
   return !replaced_.empty() && save_signalled.exchange(false);
 }
 
+int ending_signal() { return is_watching ? termination_signal.load() : 0; }
+
 }  // namespace tactus::detail
+
+bool tactus::is_asked_to_end() { return detail::ending_signal() != 0; }

@@ -26,4 +26,7 @@ class SignalWatch {
   std::vector<std::pair<int, struct sigaction>> replaced_;
 };
 
+/// The signal for which is_asked_to_end() is true, or 0.
+int ending_signal();
+
 }  // namespace tactus::detail

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "train/engine/engine.h"
+#include "train/evaluation/benchmark_rows.h"
 #include "train/feed/indexed_source.h"
 
 namespace tactus::detail {
@@ -48,6 +49,10 @@ void shape_batch(const TrainerSetup& setup, const Progress& progress, BatchShape
 
 std::shared_ptr<const Dataset> scored_data(const Evaluator& evaluator, BatchSize batch_size) {
   if (!evaluator.max_batches) return evaluator.data;
+  if (const Benchmark* const benchmark = benchmark_of(evaluator);
+      benchmark != nullptr && batch_size.in_tokens) {
+    batch_size = benchmark->rows_at_once();
+  }
   const Sampler in_order{evaluator.data, batch_size, /*shuffle=*/false, RandomKey(0)};
   DataPosition end;
   for (std::int64_t batch = 0; batch < *evaluator.max_batches && end.epoch == 0; ++batch) {
@@ -72,6 +77,7 @@ Progress initial_progress(const TrainerSetup& setup) {
   if (progress.batches_per_epoch.value_or(1) < 1) {
     throw InputError("the batch source's batches_per_epoch() must be at least 1");
   }
+  progress.has_tokens_of_data = !setup.batch_source;
   progress.has_epochs = progress.batches_per_epoch.has_value();
   progress.max_duration = length_of_run(setup, progress);
   if (!progress.has_epochs) check_times(setup, progress);

@@ -14,6 +14,7 @@
 #include "tactus/train/saver.h"
 #include "tactus/train/tracer.h"
 #include "tactus/train/trial.h"
+#include "train/evaluation/benchmark_rows.h"
 #include "train/feed/indexed_source.h"
 #include "train/setup/batching.h"
 
@@ -56,14 +57,26 @@ void check_stores_position(const BatchSource& source) {
                   source.name()));
 }
 
-void check_training_data(const TrainerSetup& setup) {
-  if (setup.batch_source) {
-    if (setup.train_data) throw InputError("give a Trainer train_data or a batch_source, not both");
-    if (!setup.run.dir.empty()) check_stores_position(*setup.batch_source);
-    if (!setup.train.drop_last && !setup.train.bucket_by_length) return;
-    throw InputError(std::format("train.{} is for train_data; a batch source makes its own batches",
-                                 setup.train.drop_last ? "drop_last" : "bucket_by_length"));
+void check_stream(const TrainerSetup& setup) {
+  if (setup.train_data) throw InputError("give a Trainer train_data or a batch_source, not both");
+  if (!setup.run.dir.empty()) check_stores_position(*setup.batch_source);
+  if (!setup.train.drop_last && !setup.train.bucket_by_length) return;
+  throw InputError(std::format("train.{} is for train_data; a batch source makes its own batches",
+                               setup.train.drop_last ? "drop_last" : "bucket_by_length"));
+}
+
+void attach_source(const TrainerSetup& setup) {
+  if (DatasetSource* const source = dataset_source_of(setup)) {
+    if (!setup.train_data) {
+      throw InputError(std::format("the batch source \"{}\" needs train_data", source->name()));
+    }
+    source->attach(setup);
+  } else if (setup.batch_source) {
+    check_stream(setup);
   }
+}
+
+void check_training_data(const TrainerSetup& setup) {
   if (!setup.train_data) return;
   if (setup.train_data->size() == 0) {
     throw InputError("the training data is empty");
@@ -99,6 +112,7 @@ TrainerSetup completed(TrainerSetup setup) {
   adapt_to_trials(setup);
   if (!setup.world->group()->is_first()) std::erase_if(setup.callbacks, writes_for_the_run);
 
+  attach_source(setup);
   check_training_data(setup);
   evaluate_stream_at_its_end(setup);
   std::set<std::string> names;
@@ -110,6 +124,7 @@ TrainerSetup completed(TrainerSetup setup) {
     if (!names.insert(evaluator.name).second) {
       throw InputError(std::format("two evaluators are named \"{}\"", evaluator.name));
     }
+    check_benchmark(evaluator, *setup.model);
   }
   add_model_metrics(setup.metrics, *setup.model);
   return setup;

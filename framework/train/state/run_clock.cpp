@@ -48,6 +48,7 @@ void RunClock::take_over(const Timestamp& now, std::int64_t schedule_lag) {
   progress_.before = progress_.now = progress_.after = now;
   position_ = Event::ITERATION_CHECKPOINT;
   schedule_lag_ = schedule_lag;
+  awaits_batch_ = false;
   forget_ending();
 }
 
@@ -64,6 +65,7 @@ void RunClock::save(nlohmann::json& saved) const {
   saved["ending_since"] = nullptr;
   if (progress_.ending_since) saved["ending_since"] = to_string(*progress_.ending_since);
   saved["schedule_lag"] = schedule_lag_;
+  if (awaits_batch_) saved["awaits_batch"] = true;
 }
 
 void RunClock::load(const nlohmann::json& saved) {
@@ -71,6 +73,7 @@ void RunClock::load(const nlohmann::json& saved) {
   if (goes_on_without_length(saved)) set_length(Time::forever());
   position_ = event_named(saved.at("position"));
   schedule_lag_ = saved.value("schedule_lag", std::int64_t{0});
+  awaits_batch_ = saved.value("awaits_batch", false);
   forget_ending();
   if (!saved.at("ending_since").is_null()) note_ending(event_named(saved.at("ending_since")));
 }

@@ -22,6 +22,10 @@ class RunClock {
   /// The last event after the latest batch that is done with: where a resumed run carries on.
   Event position() const { return position_; }
 
+  /// Whether the events before the next batch have been emitted, and its source has yet to give it.
+  bool awaits_batch() const { return awaits_batch_; }
+  void set_awaits_batch(bool awaits) { awaits_batch_ = awaits; }
+
   void plan_batch(std::int64_t samples, std::int64_t tokens, bool completes_epoch);
   void count_batch(std::int64_t samples, std::int64_t tokens, std::chrono::nanoseconds elapsed,
                    bool completes_epoch);
@@ -52,6 +56,7 @@ class RunClock {
   Progress planned_;
   Event position_ = Event::ITERATION_CHECKPOINT;
   std::int64_t schedule_lag_ = 0;
+  bool awaits_batch_ = false;
 };
 
 }  // namespace tactus::detail

@@ -20,6 +20,8 @@ struct Progress {
   std::optional<std::int64_t> samples_per_epoch;
   /// False if the batches come from a source that has none.
   bool has_epochs = true;
+  /// False if a source makes the batches, whose tokens are then not known beforehand.
+  bool has_tokens_of_data = true;
 
   Timestamp now;
   /// The clock before the latest batch.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "tactus/core/errors.h"
 #include "tactus/core/random.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/batch_shape.h"
@@ -45,6 +46,15 @@ struct SourcedBatch {
   bool completes_epoch = false;
   /// Set by Tactus's own sources, whose batches are counted and prepared already.
   std::optional<detail::BatchTotals> totals;
+  /// What the clock counts in place of the samples of all shares, such as the prompts of a rollout.
+  std::optional<std::int64_t> counted_samples;
+};
+
+/// A BatchSource gives up on a batch, in every process alike and with its position as it was. The
+/// Trainer saves the run, and ends it with this error, or with Interrupted if is_asked_to_end().
+class BatchAbandoned : public Error {
+ public:
+  using Error::Error;
 };
 
 /// Where training gets its batches: a stream, a simulator, or a policy's rollouts.

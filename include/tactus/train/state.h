@@ -27,6 +27,7 @@ class Model;
 class Optimizer;
 
 namespace detail {
+struct Mesh;
 struct StateData;
 struct StepFigures;
 class StepResults;
@@ -47,10 +48,12 @@ struct Evaluation {
   std::int64_t batch = 0;
   /// The samples scored.
   std::int64_t count = 0;
-  /// "loss", and the model's metrics.
+  /// "loss" and the model's metrics, or the mean of each score of a Benchmark.
   std::map<std::string, double> metrics;
   /// Such as a confusion matrix. Checkpoints do not carry them.
   std::map<std::string, LoggedTable> tables;
+  /// Of a Benchmark's means, if it has more than one row.
+  std::map<std::string, double> standard_errors;
 };
 
 /// Everything about a run, as it is at an event. Callbacks see it const; algorithms may change it.
@@ -126,6 +129,8 @@ class State {
   const std::vector<std::string>& evaluator_names() const;
   /// What each evaluation reports, beginning with "loss".
   const std::vector<std::string>& metric_names() const;
+  /// The same for one evaluator. That of a Benchmark reports only its scores.
+  const std::vector<std::string>& metric_names(const std::string& evaluator) const;
   /// The evaluator that is running, from EVAL_START to EVAL_END; otherwise empty.
   const std::string& evaluator() const;
   /// Each evaluator's latest result, from its EVAL_END on.
@@ -142,6 +147,9 @@ class State {
   /// Set for a logger, whose record may be of an earlier step than the one under way.
   const detail::StepFigures* step_;
 };
+
+/// Which weights a model is used with, if an algorithm averages them.
+enum class UsedWeights : std::uint8_t { Averaged, Trained };
 
 /// What a callback or an algorithm can ask of the run.
 class Control {
@@ -182,11 +190,13 @@ class Control {
   /// on as it would have.
   TensorMap predict(const Batch& batch);
   /// Runs `work` on the model as predict() runs it: in eval mode, without gradients, in the run's
-  /// precision and with any averaged weights.
-  void infer(const std::function<void(Model&)>& work);
+  /// precision and by default with any averaged weights.
+  void infer(const std::function<void(Model&)>& work, UsedWeights weights = UsedWeights::Averaged);
   /// Until the current batch or evaluation ends, gives `tap` each activation whose name matches.
   void tap(std::string pattern, ActivationTap tap);
   nlohmann::json& user_state();
+  /// The groups of processes, for Tactus's own components.
+  const detail::Mesh& mesh() const;
 
  private:
   detail::StateData& data_;

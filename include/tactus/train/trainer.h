@@ -70,13 +70,17 @@ struct Evaluator {
   std::optional<Interval> interval;
   /// Scores only this many batches of TrainOptions::batch_size, from the start of the data.
   std::optional<std::int64_t> max_batches;
+  /// If the data is a Benchmark, where to write each row's result as JSON Lines. A relative path is
+  /// in the run folder, and "{batch}" in the file's name stands for the steps taken.
+  std::filesystem::path rows_file;
 };
 
 /// The parts of a run. Only the model is required.
 struct TrainerSetup {
   std::shared_ptr<Model> model;
   std::shared_ptr<const Dataset> train_data;
-  /// In place of `train_data`, for batches that cannot be looked up by index.
+  /// In place of `train_data`, for batches that cannot be looked up by index. Only a DatasetSource
+  /// goes with `train_data`, which it reads.
   std::shared_ptr<BatchSource> batch_source;
   std::vector<Evaluator> evaluators;
   /// For every evaluator, besides the model's own.
