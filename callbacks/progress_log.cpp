@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/progress_bar.h"
+#include "core/shown_figures.h"
 #include "core/strings.h"
 #include "tactus/core/log.h"
 
@@ -36,6 +37,7 @@ std::string ProgressLog::summary(const State& state) const {
   std::string text = is_endless ? "" : std::format("{:3}%  ", static_cast<int>(100 * fraction));
   text += std::format("batch {}", now.batch);
   if (mean_loss_) text += std::format("  loss {:.4f}", *mean_loss_);
+  if (reward_) text += std::format("  reward {:.4f}", *reward_);
   const double seconds = now.seconds() - start_.seconds();
   if (seconds <= 0 || fraction <= start_fraction_) return text;
 
@@ -92,14 +94,23 @@ void ProgressLog::count_loss(const State& state) {
 }
 
 void ProgressLog::record(const Record& record, const State& state) {
-  if (record.kind == Record::Kind::Train) count_loss(state);
+  if (record.kind == Record::Kind::Train) {
+    count_loss(state);
+    if (record.values.contains("reward")) reward_ = record.values.at("reward");
+  }
   if (record.kind != Record::Kind::Eval) return;
+  std::map<std::string, double> figures = record.values;
+  detail::spell_out_accuracy(figures);
   std::string values;
-  for (const auto& [key, value] : record.values) {
+  for (const auto& [key, value] : figures) {
     // The figures of each class would make the line too long to read.
     const std::size_t slash = key.find('/');
     if (slash != std::string::npos && record.values.contains(key.substr(0, slash))) continue;
     if (!std::isnan(value)) values += std::format("  {} {:.4f}", key, value);
+    if (const auto error = record.standard_errors.find(key);
+        error != record.standard_errors.end()) {
+      values += std::format(" ± {:.4f}", error->second);
+    }
   }
   log::info("Evaluated \"{}\" at batch {}:{}", record.source, record.timestamp.batch, values);
 }

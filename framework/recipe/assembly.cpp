@@ -18,6 +18,7 @@
 #include "recipe/idle_keys.h"
 #include "recipe/image_data.h"
 #include "recipe/recipe_difference.h"
+#include "recipe/rewards/recipe_rewards.h"
 #include "recipe/teacher.h"
 #include "recipe/template_date.h"
 #include "recipe/training_split.h"
@@ -73,6 +74,13 @@ bool defers_weights(const Recipe& recipe) {
   return model.slot.entry_for(model.type)->is_bundled && family != nullptr && family->is_bundled;
 }
 
+fs::path rows_file_of(const Part& evaluator) {
+  if (evaluator.write_rows != true) return {};
+  std::string name = evaluator.name;
+  std::ranges::replace(name, '/', '_');
+  return fs::path("scores") / (name + "-{batch}.jsonl");
+}
+
 struct AssembledData {
   std::shared_ptr<const Dataset> train;
   std::vector<Evaluator> evaluators;
@@ -112,10 +120,10 @@ class Assembler {
     data.train = build(training, data.labels);
     if (data.labels.given.empty()) data.labels.given = data.train->class_names();
     for (const Part* const part : recipe_.parts("evaluators")) {
-      data.evaluators.push_back(
-          {part->name, build(*part, data.labels), part->interval, part->max_batches});
+      data.evaluators.push_back({part->name, build(*part, data.labels), part->interval,
+                                 part->max_batches, rows_file_of(*part)});
     }
-    if (data.evaluators.empty() && training.held_out > 0) hold_out_of(data);
+    if (recipe_.holds_out()) hold_out_of(data);
     return data;
   }
 
@@ -123,10 +131,16 @@ class Assembler {
   TrainerSetup setup(const AssembledData& data) const {
     TrainerSetup setup = settings_with(data);
     const Prompts prompts = recipe_.task().prompts(pretrained_);
+    const Rewards rewards = build_rewards(recipe_, context(data.train));
     at::manual_seed(setup.run.seed);
-    setup.model = recipe_.task().build({context(data.train), pretrained_, start_.checkpoint,
-                                        start_.resumed, data.labels, prompts,
-                                        defers_weights(recipe_), start_.skips_checksum});
+    const ModelContext inputs{context(data.train),     pretrained_,           start_.checkpoint,
+                              start_.resumed,          data.labels,           prompts,
+                              defers_weights(recipe_), start_.skips_checksum, rewards};
+    setup.model = recipe_.task().build(inputs);
+    if (data.train) setup.batch_source = recipe_.task().batch_source(setup.model, inputs);
+    for (Evaluator& evaluator : setup.evaluators) {
+      evaluator.data = recipe_.task().evaluation_data(evaluator.data, inputs);
+    }
     const auto lazy_teacher = std::bind_front(build_teacher, std::cref(recipe_), data.labels.given,
                                               prompts, preprocessing(), data.train);
     const auto teacher = [lazy_teacher](const ModelSource& source) {
@@ -137,6 +151,7 @@ class Assembler {
     setup.algorithms =
         entries<AlgorithmBlueprint>("algorithms", {context(data.train), teacher, lazy_teacher});
     check_algorithms(setup);
+    setup.callbacks = recipe_.task().callbacks(setup);
     return setup;
   }
 
@@ -152,8 +167,9 @@ class Assembler {
   }
 
   void add_callbacks_and_metrics(TrainerSetup& setup) const {
-    setup.callbacks = entries<Blueprint<Callback>>("callbacks", context(setup.train_data));
-    check_savers(setup);
+    const auto listed = entries<Blueprint<Callback>>("callbacks", context(setup.train_data));
+    check_savers(listed);
+    setup.callbacks.insert(setup.callbacks.end(), listed.begin(), listed.end());
     for (const Part* const part : recipe_.parts("metrics")) {
       setup.metrics[part->name] =
           part->blueprint<Blueprint<Metric>>()->build(context(setup.train_data));
@@ -199,7 +215,7 @@ class Assembler {
       return;
     }
     data.train = split.rest;
-    data.evaluators.push_back({.data = split.held_out});
+    data.evaluators.insert(data.evaluators.begin(), {recipe_.first_evaluator(), split.held_out});
   }
 
   template <class Kind, class Built = decltype(std::declval<Kind&>().build({}))>
@@ -221,11 +237,11 @@ class Assembler {
     problems.throw_if_any();
   }
 
-  void check_savers(const TrainerSetup& setup) const {
+  void check_savers(const std::vector<std::shared_ptr<Callback>>& callbacks) const {
     Problems problems;
     std::set<std::string> folders;
-    for (std::size_t index = 0; index < setup.callbacks.size(); ++index) {
-      const auto* const saver = dynamic_cast<const Saver*>(setup.callbacks[index].get());
+    for (std::size_t index = 0; index < callbacks.size(); ++index) {
+      const auto* const saver = dynamic_cast<const Saver*>(callbacks[index].get());
       if (saver == nullptr || folders.insert(saver->folder()).second) continue;
       problems.add(recipe_.parts("callbacks").at(index)->where(),
                    "a second saver needs its own folder");
@@ -252,6 +268,7 @@ void check_layout(const Recipe& recipe, const TrainerSetup& setup) {
 // For a Trainer that only uses the model.
 void take_weights_only(TrainerSetup& setup, const fs::path& checkpoint) {
   setup.train_data = nullptr;
+  setup.batch_source = nullptr;
   setup.run.dir.clear();
   setup.run.remote.clear();
   setup.run.resume = "auto";
@@ -344,7 +361,7 @@ std::shared_ptr<const Tokenizer> assemble_tokenizer(const Recipe& recipe) {
 TrainerSetup assemble_for_evaluation(const Recipe& recipe, const fs::path& checkpoint) {
   std::vector<std::string> relevant = {"model.", "tokenizer."};
   // Cut from other data, the held-out samples may be ones that were trained on.
-  if (recipe.parts("evaluators").empty()) relevant.emplace_back("data.train.");
+  if (recipe.holds_out()) relevant.emplace_back("data.train.");
   check_against_checkpoint(recipe, checkpoint, relevant);
 
   const Assembler assembler(recipe, {checkpoint, checkpoint});

@@ -41,6 +41,7 @@ Registry standard_registry() {
   // The text that the bundled recipes train on.
   registry.default_environment["TACTUS_CMAKE_MANUAL"] =
       detail::installed_file("share/tactus/cmake-manual");
+  registry.default_environment["TACTUS_RECIPES"] = detail::installed_file("share/tactus/recipes");
   return registry;
 }
 

@@ -7,7 +7,8 @@ namespace tactus {
 // A model's files are shown to the later ones first, so the most general come first here.
 void tasks::add_bundled(Tasks& all) {
   for (const auto add : {add_masked_lm, add_causal_lm, add_classifier, add_regressor, add_tagger,
-                         add_question_answerer, add_embedder, add_pretraining}) {
+                         add_question_answerer, add_embedder, add_dpo, add_reward_model, add_grpo,
+                         add_pretraining}) {
     add(all);
   }
   all.set_default("masked_lm");

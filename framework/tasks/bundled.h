@@ -16,6 +16,9 @@ void add_regressor(Tasks& all);
 void add_tagger(Tasks& all);
 void add_question_answerer(Tasks& all);
 void add_embedder(Tasks& all);
+void add_dpo(Tasks& all);
+void add_reward_model(Tasks& all);
+void add_grpo(Tasks& all);
 
 Samples text_samples();
 Samples sentence_pair_samples();

@@ -36,6 +36,8 @@ class ProgressLog final : public Logger {
   std::int64_t counted_batch_ = 0;
   /// It outlasts a line, so that the bar is never without one.
   std::optional<double> mean_loss_;
+  /// The latest that a step has logged. In reinforcement learning the loss says little.
+  std::optional<double> reward_;
   std::chrono::steady_clock::time_point drawn_at_;
 };
 

@@ -5,6 +5,10 @@
 
 namespace tactus {
 
+class BatchSource;
+class Callback;
+struct TrainerSetup;
+
 namespace tasks {
 struct Config;
 class Family;
@@ -38,8 +42,22 @@ class Task : public Blueprint<Model, ModelContext> {
   /// The length at which its pretrained model wants texts cut, whatever its positions.
   virtual std::optional<std::int64_t> stated_length() const { return {}; }
 
+  /// If the model does not train on the batches of `context.train_data` as they are, the
+  /// DatasetSource that makes its batches out of those.
+  virtual std::shared_ptr<BatchSource> batch_source(const std::shared_ptr<Model>& /*model*/,
+                                                    const ModelContext& /*context*/) const {
+    return nullptr;
+  }
+  /// What an evaluator with this data scores, such as a Benchmark over it.
+  virtual std::shared_ptr<const Dataset> evaluation_data(std::shared_ptr<const Dataset> data,
+                                                         const ModelContext& /*context*/) const {
+    return data;
+  }
+
   // Its model.
 
+  /// Whether a recipe may give it `[[rewards]]`. Its data is then of the type "prompts" by default.
+  virtual bool takes_rewards() const { return false; }
   /// Null unless it is built on a family, which `set_family` gives it before `declare`.
   virtual const tasks::Config* config() const { return nullptr; }
   virtual void set_family(const std::shared_ptr<tasks::Family>& /*family*/) {}
@@ -53,6 +71,12 @@ class Task : public Blueprint<Model, ModelContext> {
   }
   /// Whether `predict` gives a vector for each text.
   virtual bool gives_embeddings() const { return false; }
+
+  /// Those that its model cannot do without, given the model and the data. They come before the
+  /// recipe's own, in training, evaluation and prediction.
+  virtual std::vector<std::shared_ptr<Callback>> callbacks(const TrainerSetup& /*setup*/) const {
+    return {};
+  }
 
   // Its teacher, in distillation.
 
