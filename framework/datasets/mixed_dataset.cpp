@@ -85,13 +85,13 @@ Batch batch_from(const std::vector<Batch>& samples) {
 
 void MixedDatasetOptions::Source::declare(OptionSet& options) {
   using enum FileFormat;
-  options.add_choice(
-      "type", format,
-      {"text", "jsonl", "tar", "table", "fasta", "chat", "parquet", "conll", "squad"},
-      "The kind of its files. The keys below are those of that type.");
+  options.add_choice("type", format,
+                     {"text", "jsonl", "tar", "table", "fasta", "chat", "parquet", "conll", "squad",
+                      "preferences"},
+                     "The kind of its files. The keys below are those of that type.");
   options.add("weight", weight, "Its share of the samples, against the other sources' weights.")
       .above(0);
-  declare_source(options, {Text, JsonLines, Tar, Table, Fasta, Chat});
+  declare_source(options, {Text, JsonLines, Tar, Table, Fasta, Chat, Preferences});
 }
 
 void MixedDatasetOptions::declare(OptionSet& options) {

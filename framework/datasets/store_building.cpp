@@ -37,7 +37,7 @@ struct StoreJob {
                     typeid(tokenizer).name(), tokenizer.size(), special.start, special.separator));
     const FileMap described = tokenizer.files();
     for (const auto& [name, contents] : described) key.add(name).add(contents);
-    if (options.format == FileFormat::Chat && prints_date(described)) {
+    if (has_chat_records(options.format) && prints_date(described)) {
       key.add(template_date_in(described).value_or(todays_date()));
     }
     const auto& [query, document, lowercases, message] = options.prompts;

@@ -4,10 +4,12 @@
 #include <format>
 
 #include "cli/output/length_summary.h"
+#include "core/json.h"
 #include "core/strings.h"
 #include "data/class_counts.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/data_use.h"
+#include "tasks/common/preference_samples.h"
 
 namespace tactus::detail {
 namespace {
@@ -94,6 +96,28 @@ std::string first_sample(const Dataset& data, const Tokenizer& tokenizer) {
   return join(shown, " ");
 }
 
+// The end of the prompt, and the start of each answer.
+void add_first_pair(const Dataset& data, const Tokenizer& tokenizer,
+                    std::vector<std::pair<std::string, std::string>>& lines) {
+  constexpr std::int64_t kMostTokens = 40;
+  const std::int64_t index = 0;
+  const Batch sides = tasks::sides_of(data.load({&index, 1}));
+  const std::int64_t prompt =
+      sides.slice(0, 1).at("labels").eq(kNoLabel).sum().item<std::int64_t>();
+  const auto add = [&](const char* title, std::int64_t side, std::int64_t begin, std::int64_t end) {
+    const std::vector<TokenId> ids = sides.ids_of(side);
+    const std::int64_t shown = std::min(end - begin, kMostTokens);
+    const std::int64_t from = begin == 0 && end == prompt ? end - shown : begin;
+    lines.emplace_back(title,
+                       std::format("{}{}{} ({} tokens)", from > begin ? "…" : "",
+                                   json_line(tokenizer.decode(std::span(ids).subspan(from, shown))),
+                                   from + shown < end ? "…" : "", with_commas(end - begin)));
+  };
+  add("prompt", 0, 0, prompt);
+  add("chosen", 0, prompt, sides.offsets[1]);
+  add("rejected", 1, prompt, sides.offsets[2] - sides.offsets[1]);
+}
+
 // Held-out samples have the sources of the training data, which are told once.
 std::vector<std::string> all_cuts(const Dataset& training,
                                   const std::vector<Evaluator>& evaluators) {
@@ -119,7 +143,8 @@ std::vector<std::pair<std::string, std::string>> summary_of(
     }
   };
   add("source", repeats_in(training));
-  add("lengths", {spread_of_lengths(training)});
+  const bool has_pairs = samples.usual_format == FileFormat::Preferences;
+  add("lengths", {(has_pairs ? "with both sides of a pair, " : "") + spread_of_lengths(training)});
   add("cut", all_cuts(training, evaluators));
   add("learnt", {learnt_tokens(training, samples)});
   const std::vector<std::string> names = training.class_names();
@@ -137,7 +162,8 @@ std::vector<std::pair<std::string, std::string>> summary_of(
                                        ? std::format("\"{}\" is the class that f1 scores", names[1])
                                        : "none; f1 is the mean over the classes");
   }
-  if (tokenizer != nullptr) lines.emplace_back("sample", first_sample(training, *tokenizer));
+  if (tokenizer != nullptr && has_pairs) add_first_pair(training, *tokenizer, lines);
+  if (tokenizer != nullptr && !has_pairs) add("sample", {first_sample(training, *tokenizer)});
   return lines;
 }
 

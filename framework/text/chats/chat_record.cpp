@@ -36,16 +36,6 @@ using nlohmann::ordered_json;
   throw InputError(std::format("\"{}\" is {}; expected {}", key, kind_of(value), expected));
 }
 
-// A prompt that merely begins with a bracket is text.
-bool spells_messages(const std::string& text) {
-  std::string start = text.substr(0, 200);
-  std::erase_if(start, [](char c) { return trim({&c, 1}).empty(); });
-  const auto has = [&](const char* key) { return text.find(key) != std::string::npos; };
-  return start.starts_with("[{\"") &&
-         ((has("\"role\":") && has("\"content\":")) || (has("\"from\":") && has("\"value\":"))) &&
-         ordered_json::accept(text);
-}
-
 // `datasets` once stored a list of objects as an object of lists.
 ordered_json as_list(const ordered_json& value) {
   const auto fits = [&](const ordered_json& column) {
@@ -61,8 +51,13 @@ ordered_json as_list(const ordered_json& value) {
 
 class RecordReader {
  public:
-  RecordReader(const ordered_json& record, bool is_verbatim)
-      : record_(record), is_verbatim_(is_verbatim) {}
+  struct Keys {
+    std::span<const char* const> messages = chat_keys::kMessages;
+    std::span<const char* const> completion = chat_keys::kCompletion;
+  };
+
+  RecordReader(const ordered_json& record, bool is_verbatim, Keys keys)
+      : record_(record), is_verbatim_(is_verbatim), keys_(keys) {}
 
   ChatRecord read() && {
     if (is_verbatim_) {
@@ -239,8 +234,8 @@ class RecordReader {
   }
 
   void read_turns() {
-    const char* const completion = key_among(record_, chat_keys::kCompletion);
-    if (const char* const key = key_among(record_, chat_keys::kMessages); !field(key).is_null()) {
+    const char* const completion = key_among(record_, keys_.completion);
+    if (const char* const key = key_among(record_, keys_.messages); !field(key).is_null()) {
       add_messages(key);
       const bool is_whole = chat_.messages.back()["role"] == "assistant";
       if (is_whole) check_completion_repeats();
@@ -343,11 +338,22 @@ class RecordReader {
 
   const ordered_json& record_;
   bool is_verbatim_;
+  Keys keys_;
   OrderedParser parser_;
   ChatRecord chat_;
 };
 
 }  // namespace
+
+// A prompt that merely begins with a bracket is text.
+bool spells_messages(const std::string& text) {
+  std::string start = text.substr(0, 200);
+  std::erase_if(start, [](char c) { return trim({&c, 1}).empty(); });
+  const auto has = [&](const char* key) { return text.find(key) != std::string::npos; };
+  return start.starts_with("[{\"") &&
+         ((has("\"role\":") && has("\"content\":")) || (has("\"from\":") && has("\"value\":"))) &&
+         ordered_json::accept(text);
+}
 
 ordered_json ChatRecord::json_of(const Row& row) {
   if (row.texts.size() != 1 || !row.texts[0].is_string()) {
@@ -359,7 +365,15 @@ ordered_json ChatRecord::json_of(const Row& row) {
 }
 
 ChatRecord ChatRecord::read(const ordered_json& record, bool is_verbatim) {
-  return RecordReader(record, is_verbatim).read();
+  return RecordReader(record, is_verbatim, {}).read();
+}
+
+ChatRecord ChatRecord::read_whole(const ordered_json& record, const char* key) {
+  return RecordReader(record, /*is_verbatim=*/false, {.messages = {&key, 1}}).read();
+}
+
+ChatRecord ChatRecord::read_answered(const ordered_json& record, const char* key) {
+  return RecordReader(record, /*is_verbatim=*/false, {.completion = {&key, 1}}).read();
 }
 
 ChatRecord ChatRecord::first(std::size_t count) const {

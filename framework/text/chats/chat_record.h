@@ -15,6 +15,10 @@ struct ChatRecord {
   /// A bad record is an InputError, without its place. For `is_verbatim`, see TextDatasetOptions.
   static ChatRecord read(const nlohmann::ordered_json& record, bool is_verbatim = false);
 
+  /// One side of a preference, which is under `key`: a whole chat, or the answer to the prompt.
+  static ChatRecord read_whole(const nlohmann::ordered_json& record, const char* key);
+  static ChatRecord read_answered(const nlohmann::ordered_json& record, const char* key);
+
   /// The same with only its first messages.
   ChatRecord first(std::size_t count) const;
 
@@ -31,6 +35,9 @@ struct ChatRecord {
   /// It is only two strings, which can also be joined without a template.
   bool is_plain = false;
 };
+
+/// Whether a string is the JSON of a list of messages, as a table's cell may be.
+bool spells_messages(const std::string& text);
 
 /// What is said in a row's messages.
 std::vector<std::string> texts_of_chat(const Row& row, bool is_verbatim);

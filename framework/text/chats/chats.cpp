@@ -77,6 +77,11 @@ auto naming_chatml_on_failure(const Render& render) {
   }
 }
 
+[[noreturn]] void fail_dropped(const DroppedPart& part) {
+  throw InputError(
+      std::format("the chat template drops {}; {}, which can write it", part.name, kUseChatMl));
+}
+
 Sample without_answers(Sample sample) {
   sample.tags.assign(sample.ids.size(), kNoLabel);
   return sample;
@@ -114,10 +119,7 @@ std::vector<Sample> ChatEncoder::samples_with_every_part(ChatRecord chat) const 
     std::vector<bool> is_put_off(chat.is_learnt.size());
     std::size_t end = 0;
     for (const DroppedPart& part : dropped_parts(chat, chat_template())) {
-      if (!part.answer || *part.answer + 1 == chat.messages.size()) {
-        throw InputError(std::format("the chat template drops {}; {}, which can write it",
-                                     part.name, kUseChatMl));
-      }
+      if (!part.answer || *part.answer + 1 == chat.messages.size()) fail_dropped(part);
       is_put_off[*part.answer] = true;
       chat.is_learnt[*part.answer] = false;
       end = std::max(end, *part.answer + 1);
@@ -156,6 +158,20 @@ std::vector<Sample> ChatEncoder::encode(const Row& row) const {
   if (!is_good) chat.is_learnt.assign(chat.is_learnt.size(), false);
   if (is_verbatim_ || !learns_anything(chat)) return {tag_answers(render(chat), tokenizer_)};
   return naming_chatml_on_failure([&] { return samples_with_every_part(std::move(chat)); });
+}
+
+std::vector<TokenId> ChatEncoder::whole_ids(ChatRecord chat) const {
+  if (dialect_) dialect_->translate(chat);
+  return naming_chatml_on_failure([&] {
+    const std::vector<DroppedPart> dropped = dropped_parts(chat, chat_template());
+    if (!dropped.empty()) fail_dropped(dropped.front());
+    return tokenizer_.encode(chat_template().text(chat.messages, chat.tools, chat.arguments));
+  });
+}
+
+std::vector<TokenId> ChatEncoder::open_ids(ChatRecord chat) const {
+  if (dialect_) dialect_->translate(chat);
+  return tokenizer_.encode(chat_template().prompt(chat.messages, chat.tools, chat.arguments));
 }
 
 std::vector<TokenId> chat_prompt(const Row& row, const ChatTemplate& chat_template,

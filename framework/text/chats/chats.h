@@ -24,6 +24,12 @@ class ChatEncoder {
   /// user's turn, ready for the answer. A faulty row is an InputError, without its place.
   std::vector<Sample> encode(const Row& row) const;
 
+  bool has_template() const { return template_.has_value(); }
+  /// The ids of a finished chat. It is an InputError if the template drops a part that `is_learnt`.
+  std::vector<TokenId> whole_ids(ChatRecord chat) const;
+  /// The ids from which a model writes the next answer of a chat.
+  std::vector<TokenId> open_ids(ChatRecord chat) const;
+
  private:
   const ChatTemplate& chat_template() const;
   RenderedChat render(const ChatRecord& chat) const;

@@ -31,9 +31,10 @@ std::vector<std::string> chat_keys::all(const ChatColumns& named) {
   for (const std::span<const char* const> group :
        std::initializer_list<std::span<const char* const>>{kMessages, kPrompt, kCompletion, kTools,
                                                            kOthers, kVerdicts, kPreferred,
-                                                           kRejected, kMedia, kMasks}) {
+                                                           kRejected, kMedia, kMasks, kPrepared}) {
     keys.insert(keys.end(), group.begin(), group.end());
   }
+  keys.emplace_back(kMargin);
   for (const auto& [key, column] : named.by_key()) {
     keys.insert(keys.end(), {column, column.substr(0, column.find('.'))});
   }
@@ -64,14 +65,14 @@ void ChatRenamer::rename(ordered_json& record) {
   for (const auto& [key, column] : named) {
     if (!found.contains(key) && !found.contains(column)) continue;
     record.erase(column);
-    if (key == "system") continue;
+    if (key != "messages" && key != "prompt" && key != "completion") continue;
     if (key != "completion") {
       erase_keys(record, chat_keys::kMessages);
       record.erase("prompt");
       record.erase("instruction");
     }
     if (key != "prompt") erase_keys(record, chat_keys::kCompletion);
-    if (key == "prompt") continue;
+    if (key == "prompt" || has_preferences_) continue;
     if (std::ranges::count(chat_keys::kRejected, column) > 0) {
       throw InputError(std::format("\"{}\" holds the bad side of a preference", column));
     }

@@ -25,6 +25,11 @@ inline constexpr std::array kVerdicts = {"label", "kto_tag", "desirable", "is_de
 inline constexpr std::array kPreferred = {"chosen", "chosen_response", "preferred_output"};
 inline constexpr std::array kRejected = {"rejected", "rejected_response", "rejected_messages",
                                          "non_preferred_output"};
+/// A preference's `margin`, and what TRL makes of one.
+inline constexpr const char* kMargin = "margin";
+inline constexpr std::array kPrepared = {
+    "prompt_ids",         "chosen_ids",       "rejected_ids",      "chosen_input_ids",
+    "rejected_input_ids", "ref_chosen_logps", "ref_rejected_logps"};
 inline constexpr std::array kMedia = {"image", "images", "video", "videos", "audio", "audios"};
 /// Other trainers take these for the tokens, or for which of them or of the steps to learn.
 inline constexpr std::array kMasks = {"input_ids", "labels", "completion_mask", "assistant_masks",
@@ -38,7 +43,8 @@ std::vector<std::string> all(const ChatColumns& named);
 /// Gives the named columns of a file's records their usual keys.
 class ChatRenamer {
  public:
-  explicit ChatRenamer(const ChatColumns& columns) : columns_(columns) {}
+  explicit ChatRenamer(const RowSpec& spec)
+      : columns_(spec.chat), has_preferences_(spec.format == FileFormat::Preferences) {}
 
   /// Makes the record the row's text, without the keys that would be read in place of those.
   void fill(Row& row, nlohmann::ordered_json record);
@@ -49,6 +55,7 @@ class ChatRenamer {
   void rename(nlohmann::ordered_json& record);
 
   const ChatColumns& columns_;
+  bool has_preferences_;
   bool has_system_ = false;
 };
 

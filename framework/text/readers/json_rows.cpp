@@ -18,7 +18,7 @@ void read_json_rows(const Stream& stream, const RowSpec& spec, const RowVisitor&
 
 void read_chat_rows(const Stream& stream, const RowSpec& spec, const RowVisitor& visit) {
   const auto file = std::make_shared<const std::string>(stream.name);
-  ChatRenamer renamer(spec.chat);
+  ChatRenamer renamer(spec);
   for_each_record(stream, [&](std::string_view text, std::int64_t line) {
     Row row{.file = file, .line = line, .is_chat = true};
     renamer.fill(row, OrderedParser().parse(text, row.place()));

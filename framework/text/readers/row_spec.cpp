@@ -18,6 +18,9 @@ std::map<std::string, std::string> ChatColumns::by_key() const {
   if (prompt) named["prompt"] = *prompt;
   if (completion) named["completion"] = *completion;
   if (system) named["system"] = *system;
+  if (chosen) named["chosen"] = *chosen;
+  if (rejected) named["rejected"] = *rejected;
+  if (margin) named["margin"] = *margin;
   return named;
 }
 

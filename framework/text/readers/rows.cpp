@@ -89,6 +89,7 @@ void read_stream(Stream stream, const RowSpec& spec, TextReader read_plain,
       read_squad_rows(stream, spec, visit);
       break;
     case FileFormat::Chat:
+    case FileFormat::Preferences:
       if (named_format(stream) == FileFormat::Table) {
         read_chat_table(stream, spec, visit);
       } else {
@@ -102,7 +103,7 @@ void read_stream(Stream stream, const RowSpec& spec, TextReader read_plain,
 
 // The hub ships chats and questions as Parquet too.
 bool is_read_by_arrow(const std::filesystem::path& path, const RowSpec& spec) {
-  const bool may_be = spec.format == FileFormat::Chat || spec.format == FileFormat::Squad;
+  const bool may_be = has_chat_records(spec.format) || spec.format == FileFormat::Squad;
   return spec.format == FileFormat::Parquet ||
          (may_be && arrow_container_of(path) != ArrowContainer::None);
 }

@@ -309,7 +309,7 @@ class TableReader {
     }
     Row row = here_;
     row.fill(std::move(values), spec_);
-    if (spec_.format != FileFormat::Chat) read_lists(row, spec_, has_lists_);
+    if (!has_chat_records(spec_.format)) read_lists(row, spec_, has_lists_);
     return row;
   }
 

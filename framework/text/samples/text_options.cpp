@@ -39,7 +39,7 @@ void declare_layout(OptionSet& options, TextDatasetOptions& data) {
       });
 }
 
-void declare_chat_columns(OptionSet& options, ChatColumns& chat) {
+void declare_chat_columns(OptionSet& options, ChatColumns& chat, bool has_completion) {
   options.add("messages", chat.messages, "The column or field of a chat's list of messages.")
       .by_default("`messages` or `conversations`");
   options
@@ -48,9 +48,24 @@ void declare_chat_columns(OptionSet& options, ChatColumns& chat) {
       .check([&chat] {
         if (chat.prompt && chat.messages) throw InputError("give either it or `messages`");
       });
-  options.add("completion", chat.completion, "That of the answer to it.")
-      .by_default("`completion`, `output` or `response`");
+  if (has_completion) {
+    options.add("completion", chat.completion, "That of the answer to it.")
+        .by_default("`completion`, `output` or `response`");
+  }
   options.add("system", chat.system, "That of the system prompt.").by_default("`system`");
+}
+
+void declare_preferences(OptionSet& options, TextDatasetOptions& data) {
+  options.add("chosen", data.chat.chosen, "That of the better answer, or of its whole chat.")
+      .by_default("`chosen`");
+  options.add("rejected", data.chat.rejected, "That of the worse one.").by_default("`rejected`");
+  options.add("margin", data.chat.margin, "That of how much better it is, for a reward model.")
+      .by_default("`margin`");
+  options
+      .add_choice("strings", data.strings, {"text", "chat"},
+                  "Whether a prompt and answers that are strings are joined as they are, or go "
+                  "through the chat template.")
+      .by_default("`text`, as in TRL, unless the record has an `instruction` or a `system`");
 }
 
 }  // namespace
@@ -98,7 +113,8 @@ void TextDatasetOptions::declare_source(OptionSet& options,
     options.add("label", label, "The column of their labels.")
         .by_default("as a header says, or else the last");
   }
-  if (may_be({Chat})) declare_chat_columns(options, chat);
+  if (may_be({Chat, Preferences})) declare_chat_columns(options, chat, may_be({Chat}));
+  if (may_be({Preferences})) declare_preferences(options, *this);
   // Parquet has no use for these two, and takes them so that one recipe serves both types.
   if (may_be({Table, Parquet})) {
     options.add("header", header, "Whether a row names the columns.")
@@ -149,7 +165,9 @@ void TextDatasetOptions::declare_cutting(OptionSet& options) {
   options
       .add_choice("too_long", too_long, {"truncate", "split", "skip"},
                   "What becomes of a row with more tokens. The log counts them.")
-      .by_default("`split` for a language model's text, a tagger and questions, or else `truncate`")
+      .by_default(
+          "`split` for a language model's text, a tagger and questions, `skip` for a reward model, "
+          "or else `truncate`")
       .formerly(
           [this] { too_long = format == FileFormat::Squad ? TooLong::Split : TooLong::Truncate; });
   if (format == FileFormat::Squad) {
@@ -179,7 +197,8 @@ std::int64_t TextDatasetOptions::sample_length() const {
 
 TooLong TextDatasetOptions::too_long_for(const SampleTraits& samples) const {
   const bool is_prose =
-      samples.extent == Extent::RunningText && text.size() == 1 && format != FileFormat::Chat;
+      samples.extent == Extent::RunningText && text.size() == 1 && !has_chat_records(format);
+  if (samples.skips_long_rows) return too_long.value_or(TooLong::Skip);
   const bool can_split = is_prose || samples.splits_rows;
   return too_long.value_or(can_split ? TooLong::Split : TooLong::Truncate);
 }

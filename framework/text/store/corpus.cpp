@@ -9,6 +9,7 @@
 #include "tactus/core/errors.h"
 #include "tactus/core/files.h"
 #include "text/chats/chat_record.h"
+#include "text/chats/preference_record.h"
 #include "text/labels/labels.h"
 #include "text/store/cache.h"
 
@@ -61,6 +62,11 @@ bool has_label(const Row& row, const std::string& key) {
 }
 
 // A table is read with its labels, which may be what shows that it has no header.
+std::vector<std::string> texts_of_record(const Row& row, const TextDatasetOptions& source) {
+  return source.format == FileFormat::Preferences ? texts_of_preference(row)
+                                                  : texts_of_chat(row, source.is_verbatim);
+}
+
 std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& corpus,
                                       const SampleTraits& samples) {
   EvenSample sample;
@@ -74,7 +80,7 @@ std::vector<std::string> sample_texts(const std::vector<TextDatasetOptions>& cor
     }
     read_source(source, samples, fetch_files(source.files), spec, [&](const Row& row) {
       if (row.is_chat) {
-        for (const std::string& text : texts_of_chat(row, source.is_verbatim)) sample.add(text);
+        for (const std::string& text : texts_of_record(row, source)) sample.add(text);
         return;
       }
       for (const nlohmann::json& text : row.texts) {
@@ -133,6 +139,7 @@ std::string reading_key(const TextDatasetOptions& source, const SampleTraits& sa
   if (source.stride) key.push_back({"stride", *source.stride});
   if (const auto named = source.chat.by_key(); !named.empty()) key.push_back(named);
   if (source.is_verbatim) key.push_back("verbatim");
+  if (source.strings) key.push_back({"strings", *source.strings});
   if (source.lists) key.push_back({"lists", *source.lists});
   if (has_documents(source, samples)) key.push_back("documents");
   return json_line(key);

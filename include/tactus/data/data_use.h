@@ -33,6 +33,8 @@ struct SampleTraits {
   FileFormat usual_format = FileFormat::Table;
   std::vector<Column> usual_texts;
   std::vector<Column> usual_labels;
+  /// A row that is too long is skipped by default, since its label is about all of it.
+  bool skips_long_rows = false;
 
   bool has_labels() const { return labels != LabelKind::None; }
   /// Whether the data's labels give the model's outputs their names.

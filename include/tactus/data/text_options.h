@@ -14,6 +14,8 @@ namespace tactus {
 enum class TextLayout : std::uint8_t { Windows, Lines };
 /// What a list of strings is where a text is expected.
 enum class TextLists : std::uint8_t { Texts, Words };
+/// What a preference is whose prompt and answers are strings: texts to join, or a chat's turns.
+enum class PreferenceStrings : std::uint8_t { Text, Chat };
 
 /// The default `max_length` of a window of running text, and of a row if no model is known.
 inline constexpr std::int64_t kUsualWindowLength = 128;
@@ -49,6 +51,8 @@ struct TextDatasetOptions {
   Prompts prompts;
   /// No key of a recipe: its rows are scored, and not learnt.
   bool is_scored = false;
+  /// By default text, unless the record has more of a chat, such as a system prompt.
+  std::optional<PreferenceStrings> strings;
 
   /// The keys of its `format`.
   void declare(OptionSet& options);
