@@ -8,6 +8,7 @@
 
 #include "checkpoint/run_outputs.h"
 #include "core/checksum.h"
+#include "core/shown_figures.h"
 
 namespace tactus {
 
@@ -68,6 +69,9 @@ std::optional<std::string> MetricsLog::line_for(const Record& record, const Stat
     line.update({{"kind", "event"}, {"event", record.source}});
   }
   for (const auto& [key, value] : record.values) line[key] = value;
+  for (const auto& [key, error] : record.standard_errors) {
+    line[key + detail::kStandardErrorEnding] = error;
+  }
   for (const auto& [key, attachment] : record.attachments) {
     line[key] = attachment_json(key, attachment, state);
   }

@@ -33,7 +33,16 @@ std::string evaluator_of(const State& state, const std::string& metric,
   if (evaluators.empty()) throw InputError(key_prefix + "metric needs data to evaluate on");
   std::string name = evaluator.value_or(evaluators.front());
   check_known(key_prefix + "evaluator", name, evaluators);
-  check_known(key_prefix + "metric", metric, state.metric_names());
+  const auto reports_it = [&](const std::string& each) {
+    return std::ranges::count(state.metric_names(each), metric) > 0;
+  };
+  if (const auto other = std::ranges::find_if(evaluators, reports_it);
+      other != evaluators.end() && !reports_it(name)) {
+    throw InputError(
+        std::format(R"({0}metric: the evaluator "{1}" has no "{2}"; set {0}evaluator = "{3}")",
+                    key_prefix, name, metric, *other));
+  }
+  check_known(key_prefix + "metric", metric, state.metric_names(name));
   return name;
 }
 

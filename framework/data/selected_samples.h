@@ -41,17 +41,16 @@ class SelectedSamples : public Dataset {
   }
 
   const Dataset& whole() const { return *whole_; }
-
- private:
-  /// A sample's index in the whole.
-  virtual std::int64_t original(std::int64_t index) const = 0;
-
   std::vector<std::int64_t> originals(std::span<const std::int64_t> indices) const {
     std::vector<std::int64_t> result;
     result.reserve(indices.size());
     for (const std::int64_t index : indices) result.push_back(original(index));
     return result;
   }
+
+ private:
+  /// A sample's index in the whole.
+  virtual std::int64_t original(std::int64_t index) const = 0;
 
   std::shared_ptr<const Dataset> whole_;
   std::int64_t count_;

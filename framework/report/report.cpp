@@ -1,14 +1,17 @@
 #include "report/report.h"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "checkpoint/history.h"
 #include "config/layering.h"
 #include "config/toml.h"
 #include "core/json.h"
+#include "core/shown_figures.h"
 #include "core/strings.h"
 #include "report/metrics_file.h"
 #include "report/plotly.h"
@@ -66,16 +69,21 @@ json marks_of(const fs::path& run) {
   return marks;
 }
 
+json reading_json(const MetricReading& reading) {
+  json shown = {{"value", reading.value}, {"batch", reading.batch}};
+  if (!std::isnan(reading.standard_error)) shown["standard_error"] = reading.standard_error;
+  return shown;
+}
+
 json scores_of(const RunScores& scores, const Value& recipe) {
   json list = json::array();
   for (const auto& [name, summary] : scores.summaries()) {
     const bool lower_is_better = lower_is_better_in(recipe, name.metric);
-    const MetricReading& best = summary.best(lower_is_better);
     list.push_back({{"evaluator", name.evaluator},
                     {"metric", name.metric},
                     {"lower_is_better", lower_is_better},
-                    {"best", {{"value", best.value}, {"batch", best.batch}}},
-                    {"last", {{"value", summary.last.value}, {"batch", summary.last.batch}}}});
+                    {"best", reading_json(summary.best(lower_is_better))},
+                    {"last", reading_json(summary.last)}});
   }
   return list;
 }
@@ -84,7 +92,9 @@ json describe_run(const FoundRun& found, const Value& recipe) {
   RunCurves curves;
   RunScores scores;
   RunAttachments attachments;
-  read_metrics(found.path, [&](const json& line) {
+  std::set<std::string> of_next_tokens;
+  read_metrics(found.path, [&](json line) {
+    if (spell_out_accuracy(line)) of_next_tokens.insert(line.value("evaluator", ""));
     curves.add(line);
     scores.add(line);
     attachments.add(line);
@@ -95,7 +105,10 @@ json describe_run(const FoundRun& found, const Value& recipe) {
   run["scores"] = scores_of(scores, recipe);
   run["attachments"] = attachments.to_json(found.path);
   run["length"] = recipe.text_at("train.max_duration");
-  if (const std::optional<MetricName> best = best_metric_of(recipe)) {
+  if (std::optional<MetricName> best = best_metric_of(recipe)) {
+    const bool was_renamed = best->evaluator.empty() ? !of_next_tokens.empty()
+                                                     : of_next_tokens.contains(best->evaluator);
+    if (was_renamed && best->metric == "accuracy") best->metric = kNextTokenAccuracy;
     run["best_metric"] = {{"evaluator", best->evaluator}, {"metric", best->metric}};
   }
   return run;

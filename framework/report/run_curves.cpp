@@ -3,6 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/shown_figures.h"
 #include "report/metrics_file.h"
 
 namespace tactus::detail {
@@ -22,6 +23,7 @@ void RunCurves::add(const json& line) {
   if (kind == "train") add_step(line, place);
   for (const auto& [key, value] : line.get_ref<const json::object_t&>()) {
     if (!value.is_number() || is_coordinate(key)) continue;
+    if (kind == "eval" && is_standard_error(key, line)) continue;
     series_for(line, kind, key).add(place, value);
   }
   last_ = place;

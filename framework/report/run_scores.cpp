@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/metric_direction.h"
+#include "core/shown_figures.h"
 #include "report/metrics_file.h"
 
 namespace tactus::detail {
@@ -48,7 +49,9 @@ void RunScores::add(const nlohmann::json& line) {
   } else if (kind == "eval" && !recent_losses_.empty()) {
     for (const auto& [key, value] : line.items()) {
       if ((!value.is_number() && !value.is_null()) || is_coordinate(key)) continue;
-      evaluated_[{line.at("evaluator"), key}].add({number_in(value), line.at("batch")});
+      if (is_standard_error(key, line)) continue;
+      const double error = number_in(line.value(key + kStandardErrorEnding, nlohmann::json()));
+      evaluated_[{line.at("evaluator"), key}].add({number_in(value), line.at("batch"), error});
     }
   }
 }

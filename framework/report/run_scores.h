@@ -28,6 +28,8 @@ struct MetricName {
 struct MetricReading {
   double value = std::numeric_limits<double>::quiet_NaN();
   std::int64_t batch = 0;
+  /// A benchmark's score has one.
+  double standard_error = std::numeric_limits<double>::quiet_NaN();
 };
 
 struct MetricSummary {

@@ -58,6 +58,10 @@ nlohmann::json& State::user_state() { return data_.user_state; }
 const Progress& State::planned_progress() const { return data_.clock.planned(); }
 const TensorMap& State::averaged_weights() const { return data_.model_state.averages(); }
 TensorMap& State::averaged_weights() { return data_.model_state.averages(); }
+const std::vector<std::string>& State::metric_names(const std::string& evaluator) const {
+  return data_.evaluations.metric_names(evaluator);
+}
+
 const std::vector<std::string>& State::metric_names() const {
   return data_.evaluations.metric_names();
 }

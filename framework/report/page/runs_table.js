@@ -19,7 +19,8 @@ function metricColumns(runs) {
   return sorted(all.keys(), [leadingMetric(runs)]).flatMap((group) =>
     ["best", "last"].map((title) => {
       const reading = (run) => scores.get(run).get(group)?.[title];
-      const shown = ({ value }) => (value === null ? "NaN" : scoreText(value));
+      const shown = ({ value, standard_error: error }) =>
+        (value === null ? "NaN" : scoreText(value) + (error === undefined ? "" : ` ± ${scoreText(error)}`));
       return {
         group, title, isScore: true,
         isDetail: all.get(group).metric.includes("/"),

@@ -27,6 +27,7 @@ void Records::hold(Event event) {
     held.record.kind = Record::Kind::Eval;
     held.record.source = data_.evaluations.running();
     held.record.count = result.count;
+    held.record.standard_errors = result.standard_errors;
     for (const auto& [name, value] : result.metrics) {
       const bool is_logged = held.values.contains(name) || held.record.attachments.contains(name);
       if (!is_logged || !data_.evaluations.is_from_set(name)) held.values[name] = value;

@@ -9,6 +9,8 @@
 #include "ops/autocast.h"
 #include "tactus/core/log.h"
 #include "tactus/train/metric_set.h"
+#include "train/evaluation/benchmark_pass.h"
+#include "train/evaluation/benchmark_rows.h"
 #include "train/evaluation/evaluation_loss.h"
 #include "train/evaluation/inference_scope.h"
 #include "train/setup/batching.h"
@@ -178,7 +180,8 @@ void add_report(MetricReport report, const StateData& data, Evaluation& result) 
 
 }  // namespace
 
-bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bool()>& abandon) {
+std::optional<Evaluation> Inference::run_metrics(const Evaluator& evaluator,
+                                                 const std::function<bool()>& abandon) {
   StateData& data = run_.data;
   ProcessGroup& group = *data.mesh.data;
   SinglePass pass(run_, microbatching_.size(), evaluator.data,
@@ -188,10 +191,9 @@ bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bo
   EvaluationLoss loss(*data.optimizer, data.device);
   double scored = 0;
 
-  data.evaluations.begin(evaluator.name);
   run_.emit(Event::EVAL_START);
   while (pass.next(data.pass.batch)) {
-    if (abandon()) return false;
+    if (abandon()) return {};
     scored += static_cast<double>(data.pass.batch.samples());
     TensorMap earlier;
     for (const std::string& turn : loss.turns()) {
@@ -211,9 +213,19 @@ bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bo
       result.metrics[name] = metric->value();
     }
   }
-  data.evaluations.record(std::move(result));
+  return result;
+}
+
+bool Inference::run_evaluator(const Evaluator& evaluator, const std::function<bool()>& abandon) {
+  EvaluationResults& evaluations = run_.data.evaluations;
+  evaluations.begin(evaluator.name);
+  std::optional<Evaluation> result = benchmark_of(evaluator) != nullptr
+                                         ? run_benchmark(run_, evaluator, abandon)
+                                         : run_metrics(evaluator, abandon);
+  if (!result) return false;
+  evaluations.record(std::move(*result));
   run_.emit(Event::EVAL_END);
-  data.evaluations.end();
+  evaluations.end();
   return true;
 }
 
@@ -221,10 +233,17 @@ bool Inference::evaluate(const std::vector<const Evaluator*>& evaluators,
                          const std::function<bool()>& abandon) {
   const PassScope scope(run_.data);
   run_.emit(Event::EVAL_BEFORE_ALL);
-  const bool completed = std::ranges::all_of(
-      evaluators, [&](const Evaluator* evaluator) { return run_evaluator(*evaluator, abandon); });
+  bool completed = false;
+  std::exception_ptr failure;
+  try {
+    completed = std::ranges::all_of(
+        evaluators, [&](const Evaluator* evaluator) { return run_evaluator(*evaluator, abandon); });
+  } catch (const BatchAbandoned&) {
+    failure = std::current_exception();
+  }
   // Also when abandoned, so that an algorithm can undo what it did at EVAL_BEFORE_ALL.
   run_.emit(Event::EVAL_AFTER_ALL);
+  if (failure) std::rethrow_exception(failure);
   return completed;
 }
 

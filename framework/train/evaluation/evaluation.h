@@ -27,6 +27,9 @@ class Inference {
   void predict(std::shared_ptr<const Dataset> data, const Trainer::PredictionHandler& handle);
 
  private:
+  /// The loss and the metrics, with the events from EVAL_START on.
+  std::optional<Evaluation> run_metrics(const Evaluator& evaluator,
+                                        const std::function<bool()>& abandon);
   bool run_evaluator(const Evaluator& evaluator, const std::function<bool()>& abandon);
 
   RunContext& run_;

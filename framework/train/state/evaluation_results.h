@@ -7,7 +7,8 @@
 
 namespace tactus {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, batch, count, metrics)
+void to_json(nlohmann::json& saved, const Evaluation& evaluation);
+void from_json(const nlohmann::json& saved, Evaluation& evaluation);
 
 }  // namespace tactus
 
@@ -22,6 +23,7 @@ class EvaluationResults {
 
   const std::vector<std::string>& evaluator_names() const { return evaluator_names_; }
   const std::vector<std::string>& metric_names() const { return metric_names_; }
+  const std::vector<std::string>& metric_names(const std::string& evaluator) const;
   /// Whether a metric comes from a MetricSet. A callback may log its own under such a name.
   bool is_from_set(const std::string& metric) const { return from_sets_.contains(metric); }
   /// The evaluator that is running; otherwise empty.
@@ -41,6 +43,8 @@ class EvaluationResults {
  private:
   std::vector<std::string> evaluator_names_;
   std::vector<std::string> metric_names_ = {"loss"};
+  /// By the evaluators that are benchmarks.
+  std::map<std::string, std::vector<std::string>> score_names_;
   std::set<std::string> from_sets_;
   std::string running_;
   ByEvaluator latest_;

@@ -65,6 +65,7 @@ struct CatalogEntry {
   std::function<std::shared_ptr<UntypedBlueprint>()> blueprint;
   bool is_saver = false;
   bool changes_model = false;
+  bool is_benchmark = false;
   bool is_bundled = false;
 };
 
@@ -91,6 +92,7 @@ class UntypedCatalog {
 
 }  // namespace detail
 
+class Benchmark;
 class ModelChange;
 
 /// The types of one kind of component that recipes can name. A program's or a plugin's own type
@@ -111,7 +113,8 @@ class Catalog : public detail::UntypedCatalog {
   void add(std::string type, std::string summary, Factory<T> factory = construct<T>) {
     insert({std::move(type), std::move(summary),
             [factory = std::move(factory)] { return std::make_shared<FromFactory<T>>(factory); },
-            std::is_convertible_v<T*, detail::Saver*>, std::is_convertible_v<T*, ModelChange*>});
+            std::is_convertible_v<T*, detail::Saver*>, std::is_convertible_v<T*, ModelChange*>,
+            std::is_convertible_v<T*, Benchmark*>});
   }
 
   /// Registers a blueprint, such as a Task.

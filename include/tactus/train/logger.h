@@ -24,6 +24,8 @@ struct Record {
   std::int64_t count = 0;
   std::map<std::string, double> values;
   std::map<std::string, Attachment> attachments;
+  /// Of those values that are a Benchmark's scores.
+  std::map<std::string, double> standard_errors;
 };
 
 /// A callback that runs after the others and receives what they logged.
