@@ -53,15 +53,17 @@ tactus_layer(mlflow TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/mlflow USES ca
   PUBLISHES callbacks/mlflow_logger.h LINKS tactus::curl utf8proc::utf8proc)
 
 tactus_layer(catalog USES hub images PUBLISHES app/build_context.h app/catalog.h)
-tactus_layer(tasks TORCH USES catalog interop nn text_models)
-tactus_layer(datasets TORCH USES tasks PUBLISHES data/*_dataset.h)
+tactus_layer(rewards TORCH USES text_models LINKS tactus::boost tactus::pcre2-8)
+tactus_layer(tasks TORCH USES catalog interop nn rewards text_models)
+tactus_layer(scoring TORCH USES tasks)
+tactus_layer(datasets TORCH USES scoring PUBLISHES data/*_dataset.h)
 tactus_layer(text_callbacks TORCH FOLDERS ${PROJECT_SOURCE_DIR}/callbacks/text
   USES datasets text_models PUBLISHES callbacks/generate.h callbacks/mask_sampler.h)
 tactus_layer(families TORCH USES tasks
   PUBLISHES bert/*.h distilbert/*.h gpt/*.h llama/*.h modernbert/*.h resnet/*.h roberta/*.h
             vit/*.h)
 add_subdirectory(report)
-tactus_layer(recipe TORCH USES datasets PUBLISHES app/plugin.h app/registry.h)
+tactus_layer(recipe TORCH USES datasets scoring PUBLISHES app/plugin.h app/registry.h)
 tactus_layer(cli TORCH WITHOUT "/cli/(command_line/|main.cpp$)" USES recipe report)
 tactus_layer(command_line TORCH FOLDERS cli/command_line USES cli PUBLISHES app/cli.h
   LINKS CLI11::CLI11)
@@ -79,12 +81,12 @@ add_dependencies(tactus_recipe tactus_interface_id)
 set_source_files_properties(recipe/plugins/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These have large libraries' headers to themselves.
-set_source_files_properties(formats/protobuf.cpp storage/http.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(formats/protobuf.cpp rewards/command/subprocess.cpp storage/http.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tactus_library(tactus tactus
   nn formats storage remote text images datasets hub interop text_models text_callbacks
-  text_algorithms mlflow catalog tasks families report recipe cli command_line standard)
+  text_algorithms mlflow catalog rewards tasks scoring families report recipe cli command_line standard)
 target_link_libraries(tactus_tactus_library PUBLIC tactus::engine)
 
 add_executable(tactus cli/main.cpp)

@@ -1,6 +1,8 @@
 #include "cli/commands.h"
+#include "cli/input/benchmark_file.h"
 #include "cli/input/scored_file.h"
 #include "cli/output/evaluation_output.h"
+#include "cli/output/output_guard.h"
 #include "config/bundled_recipes.h"
 #include "recipe/assembly.h"
 #include "recipe/inference_precision.h"
@@ -52,6 +54,7 @@ void eval_command(const RecipeSource& source, const EvalRequest& request, const 
   TrainerSetup setup = assemble_for_evaluation(
       recipe, choose_checkpoint(recipe, names_checkpoint ? source.path : request.checkpoint));
   set_inference_precision(setup, {request.precision, names_precision(recipe)});
+  apply_benchmark_flags(request, setup, data_files_of(recipe.resolved()));
   score(std::move(setup), world, request.json);
 }
 

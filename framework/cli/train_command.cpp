@@ -24,6 +24,7 @@
 #include "tactus/core/version.h"
 #include "tactus/train/model.h"
 #include "tactus/train/trial.h"
+#include "train/evaluation/benchmark_rows.h"
 #include "train/setup/hardware.h"
 
 namespace tactus::detail {
@@ -78,12 +79,13 @@ void warn_of_failed_steps(const State& state) {
   }
 }
 
-// A trial leaves the model as it found it.
-bool shows_examples(const RunParts& parts) {
-  return !parts.evaluators.empty() &&
-         std::ranges::none_of(parts.callbacks, [](const auto& callback) {
-           return dynamic_cast<const Trial*>(callback.get()) != nullptr;
-         });
+// The held-out samples to show the model's work on, or null. A trial leaves the model as it was.
+const Dataset* data_for_examples(const RunParts& parts) {
+  const bool is_trial = std::ranges::any_of(parts.callbacks, [](const auto& callback) {
+    return dynamic_cast<const Trial*>(callback.get()) != nullptr;
+  });
+  const auto plain = std::ranges::find(parts.evaluators, nullptr, benchmark_of);
+  return is_trial || plain == parts.evaluators.end() ? nullptr : plain->data.get();
 }
 
 void print_model_path(const std::filesystem::path& run_dir) {
@@ -124,6 +126,7 @@ void train_command(const RecipeSource& source, const Registry& registry,
   setup.recipe.is_fetched = true;
   const RunParts parts(setup);
   const std::vector<Evaluator>& evaluators = parts.evaluators;
+  const Dataset* const examples = data_for_examples(parts);
   Trainer trainer(std::move(setup));
   refuse_flaws(recipe, trainer.state(), parts);
   create_folder(run.dir);
@@ -137,8 +140,8 @@ void train_command(const RecipeSource& source, const Registry& registry,
     trainer.fit();
     if (rank > 0) {
       // Rank 0 cannot run a sharded model for its examples alone.
-      if (trainer.state().is_model_sharded() && shows_examples(parts)) {
-        std::ignore = examples_text(trainer, *evaluators.front().data);
+      if (trainer.state().is_model_sharded() && examples != nullptr) {
+        std::ignore = examples_text(trainer, *examples);
       }
       trainer.close();
       return;
@@ -162,7 +165,7 @@ void train_command(const RecipeSource& source, const Registry& registry,
     throw Error(*problem);
   }
   print_evaluations(trainer.state().evaluations());
-  if (shows_examples(parts)) std::cout << examples_text(trainer, *evaluators.front().data);
+  if (examples != nullptr) std::cout << examples_text(trainer, *examples);
   trainer.close();
   print_model_path(run.dir);
 }

@@ -1,7 +1,9 @@
 #include "recipe/data_components.h"
 #include "recipe/image_data.h"
+#include "scoring/answers/answer_data.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
+#include "tactus/scoring/multiple_choice.h"
 
 namespace tactus::detail {
 namespace {
@@ -61,9 +63,20 @@ void add_datasets(Catalog<Dataset, DataBlueprint>& datasets) {
   datasets.add<TextData<Chat>>("chat",
                                "Records of messages, or of a prompt and its completion, as in "
                                "ShareGPT and Alpaca. Only answers are learnt.");
+  datasets.add<TextData<Preferences>>(
+      "preferences",
+      "A prompt with a chosen and a rejected answer, as TRL and LLaMA-Factory read.");
   datasets.add<ImageData>("images",
                           "JPEG and PNG, in a folder for each class, a tar archive or Parquet.");
+  datasets.add<PromptData>("prompts", "Texts or chats to answer, for a model that takes rewards.");
+  datasets.add<GeneratedAnswers>(
+      "answers", "Prompts that the model answers, scored against the expected answers.");
   datasets.add<MixedData>("mix", "Several sources, in proportion to their weights.");
+  datasets.add<MultipleChoice>(
+      "multiple_choice", "A benchmark of questions with choices, scored as lm-eval scores them.",
+      [](const MultipleChoiceOptions& options, const DataContext& context) {
+        return std::make_shared<MultipleChoice>(options, context.tokenizer());
+      });
   datasets.set_default("text");
 }
 

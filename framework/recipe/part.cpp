@@ -58,6 +58,8 @@ std::vector<Slot> slots_of(const Registry& registry) {
        "default to their values there. [data.eval] is short for an entry named `eval`."},
       {"metrics", Kind::Entry, registry.metrics,
        "What evaluations report besides the model's own metrics, each under its `name`."},
+      {"rewards", Kind::Entry, registry.rewards,
+       "What scores the answers of a model that learns from rewards. Their weighted sum counts."},
       {"optimizer", Kind::Single, registry.optimizers, "How gradients change the weights."},
       {"scheduler", Kind::Single, registry.schedules,
        "How the learning rate changes after its warm-up."},
@@ -82,11 +84,17 @@ Part::Part(const Slot& slot) : slot(slot), type(slot.catalog.default_type()) {
              "Score only this many batches of `train.batch_size`, from the start of the data.")
         .at_least(1)
         .by_default("all");
+    options
+        .add("write_rows", write_rows,
+             "For a benchmark: write each row's result to `scores/NAME-BATCH.jsonl` in `run.dir`.")
+        .by_default("`false`");
   }
+  if (slot.path == "rewards") options.add("weight", weight, "Its factor in the sum of rewards.");
   if (slot.kind == Slot::Kind::TrainingData) {
     options
         .add("held_out", held_out,
-             "The share of rows to set aside for evaluation, if the recipe has no evaluator.")
+             "The share of rows to set aside for evaluation, if the recipe has no evaluator but "
+             "benchmarks.")
         .at_least(0)
         .below(1);
     options.add("stratify", stratify, "Hold out that share of each class.").by_default("`false`");
@@ -99,6 +107,7 @@ bool Part::has_family() const {
 
 void Part::choose_type(const CatalogEntry& entry) {
   is_saver = entry.is_saver;
+  is_benchmark = entry.is_benchmark;
   blueprint_ = entry.blueprint();
   if (!has_family()) return;
   options

@@ -70,8 +70,11 @@ class Part {
   std::string family;
   bool enabled = true;
   bool is_saver = false;
+  bool is_benchmark = false;
   std::optional<Interval> interval;
   std::optional<std::int64_t> max_batches;
+  std::optional<bool> write_rows;
+  double weight = 1;
   double held_out = 0;
   std::optional<bool> stratify;
 

@@ -84,6 +84,18 @@ void drop_unknown_callbacks(Value& tree, const Registry& registry) {
   });
 }
 
+// Whatever their files are named.
+void imply_prompts(Value& tree, const Registry& registry) {
+  const CatalogEntry* const task = registry.models.find(tree.text_at("model.type"));
+  Value* const training = tree.find("data.train");
+  if (task == nullptr || training == nullptr || !training->is_table() ||
+      training->find("type") != nullptr ||
+      !Catalog<Model, Task>::blueprint(*task)->takes_rewards()) {
+    return;
+  }
+  training->set("type", {.content = std::string("prompts"), .where = training->where});
+}
+
 // A recipe that names no type of tokenizer gets that of its pretrained model.
 Value with_tokenizer_type(Value tokenizer, const Value& tree) {
   const Value* from = tree.find("model.from");
@@ -124,7 +136,9 @@ Recipe::Recipe(const RecipeSource& source, const Registry& registry)
     : registry_(registry), tables_(settings.tables()) {
   Value tree = read_recipe_tree(source, problems_);
   defaults_ = defaults_for(tree);
+  add_data_type_of_task(tree, registry);
   if (defaults_ == Defaults::Current && registry.datasets.default_type() == "text") {
+    imply_prompts(tree, registry);
     add_implied_data_types(tree);
   }
   given_ = tree;
@@ -204,6 +218,12 @@ void Recipe::check_entries() {
                                 part.slot.title(), part.name));
     }
     if (!part.enabled) continue;
+    if (part.is_benchmark && part.slot.kind == Slot::Kind::TrainingData) {
+      problems_.add(values.where,
+                    std::format(R"(the type "{}" scores a model and cannot train one; put it in )"
+                                "[[evaluators]]",
+                                part.type));
+    }
     if (!settings.train.iteration_length) check_iterations_exist(part.options, problems_);
   }
   if (settings.train.iteration_length) return;
@@ -249,6 +269,17 @@ bool Recipe::reads_images() const {
 
 ModelSource Recipe::pretrained() const {
   return task().config() != nullptr ? task().config()->from : ModelSource();
+}
+
+bool Recipe::holds_out() const {
+  return part("data.train").held_out > 0 &&
+         std::ranges::all_of(parts("evaluators"), &Part::is_benchmark);
+}
+
+std::string Recipe::first_evaluator() const {
+  const std::vector<const Part*> evaluators = parts("evaluators");
+  if (!holds_out() && !evaluators.empty()) return evaluators.front()->name;
+  return std::ranges::count(evaluators, "eval", &Part::name) > 0 ? "held_out" : "eval";
 }
 
 std::vector<TextDatasetOptions> Recipe::corpus() const {
@@ -304,6 +335,17 @@ void Recipe::check_kind_of_input(const Value& tree) {
   }
 }
 
+void Recipe::check_rewards() {
+  const Task* const known = part("model").blueprint<Task>();
+  if (known == nullptr || known->takes_rewards()) return;
+  for (const Part* const reward : parts("rewards")) {
+    problems_.add(reward->where(),
+                  std::format(R"([[rewards]] has no effect, since the type "{}" of [model] does )"
+                              "not learn from rewards",
+                              part("model").type));
+  }
+}
+
 // Training without one could mean another component of the same name.
 void Recipe::check_plugins(const Value& tree, bool is_only_used) {
   const Value* const listed = tree.find("plugins");
@@ -327,6 +369,7 @@ void Recipe::review(const Value& tree, bool is_only_used) {
     if (part.slot.path == "model") fit_data_to_model();
   }
   check_kind_of_input(tree);
+  check_rewards();
   check_plugins(tree, is_only_used);
   problems_.throw_if_any();
   // Reviews fill in values, such as sizes from a pretrained model.

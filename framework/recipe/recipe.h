@@ -55,6 +55,11 @@ class Recipe {
   ModelSource pretrained() const;
   /// The text of the training data, from which a tokenizer may learn. There is none for prediction.
   std::vector<TextDatasetOptions> corpus() const;
+  /// Whether some of the training data is set aside to evaluate on. A benchmark is no substitute
+  /// for that, so adding one leaves training as it was.
+  bool holds_out() const;
+  /// The name of the evaluator that callbacks watch by default.
+  std::string first_evaluator() const;
   /// Every value, defaults included. Training from it repeats the run.
   const Value& resolved() const { return resolved_; }
   /// Only what the recipe and --set give.
@@ -80,6 +85,7 @@ class Recipe {
   void resolve();
   void fit_data_to_model();
   void check_kind_of_input(const Value& tree);
+  void check_rewards();
   void check_plugins(const Value& tree, bool is_only_used);
   /// `is_only_used` says that its model will not be trained.
   void review(const Value& tree, bool is_only_used);

@@ -5,6 +5,7 @@
 #include "tactus/optim/decay_schedules.h"
 #include "tactus/train/metric_watcher.h"
 #include "tactus/train/model.h"
+#include "train/evaluation/benchmark_rows.h"
 #include "train/setup/batching.h"
 
 #include <algorithm>
@@ -61,6 +62,7 @@ std::optional<std::string> early_decay(const Part& part, const RunParts& parts,
 // It goes through the samples as an evaluation does, whose randomness is the same each time.
 std::optional<std::string> nothing_to_score(const Evaluator& evaluator, const Model& model,
                                             BatchSize batch_size) {
+  if (benchmark_of(evaluator) != nullptr) return {};
   const Sampler sampler{scored_data(evaluator, batch_size), batch_size, /*shuffle=*/false,
                         kEvaluationKey};
   for (DataPosition at; at.epoch == 0;) {

@@ -26,7 +26,9 @@ void add_precision_option(CLI::App* command, std::optional<Precision>& precision
       ->check(CLI::IsMember(names));
 }
 
-void add_input_options(CLI::App* command, InputRequest& request, bool takes_images = false) {
+// With `benchmark`, --format may also name one of those.
+void add_input_options(CLI::App* command, InputRequest& request, bool takes_images = false,
+                       std::string* benchmark = nullptr) {
   using enum FileFormat;
   std::map<std::string, std::optional<FileFormat>> formats = {
       {"text", Text},   {"jsonl", JsonLines}, {"tar", Tar},
@@ -35,6 +37,7 @@ void add_input_options(CLI::App* command, InputRequest& request, bool takes_imag
   CLI::Option* const input =
       command->add_option("--input", request.input, "A file of rows; - is standard input")
           ->type_name("FILE");
+  if (benchmark != nullptr) formats["multiple_choice"] = formats["answers"] = std::nullopt;
   if (takes_images) {
     formats["images"] = std::nullopt;
     input->description(input->get_description() + ". Or an image, or a folder or a tar of them");
@@ -45,9 +48,10 @@ void add_input_options(CLI::App* command, InputRequest& request, bool takes_imag
   command
       ->add_option_function<std::string>(
           "--format",
-          [&request, formats](const std::string& name) {
+          [&request, formats, benchmark](const std::string& name) {
             request.format = formats.at(name);
-            request.has_images = !request.format;
+            request.has_images = name == "images";
+            if (!request.format && !request.has_images) *benchmark = name;
           },
           "Its type; by default what its name says")
       ->check(CLI::IsMember(formats))
@@ -80,7 +84,7 @@ void add_eval(CommandLine& line) {
       "A recipe or a run folder, and with --input also a checkpoint or a hub name");
   add_checkpoint_option(command, request.checkpoint);
   add_precision_option(command, request.precision);
-  add_input_options(command, request, /*takes_images=*/true);
+  add_input_options(command, request, /*takes_images=*/true, &request.benchmark);
   const auto add_key = [command](const char* name, auto& field, const char* help) {
     return command->add_option(name, field, help)->allow_extra_args(false)->needs("--input");
   };
@@ -93,6 +97,18 @@ void add_eval(CommandLine& line) {
           "The most tokens in a sample; by default as in training");
   command->add_flag("--chat", request.chat, "Take the rows as chats, and score their answers")
       ->needs("--input");
+  add_key("--choices", request.choices,
+          "The column of the list of choices, or once for each choice")
+      ->type_name("NAME");
+  add_key("--fewshot", request.fewshot, "How many solved examples come before each question");
+  add_key("--fewshot-file", request.fewshot_file, "Where they are from; by default the other rows")
+      ->type_name("FILE");
+  command->add_option("--limit", request.limit, "Score only the first rows of a benchmark")
+      ->check(CLI::PositiveNumber);
+  command
+      ->add_option("-o,--output", request.output,
+                   "Write each row's result of a benchmark to a .jsonl file")
+      ->type_name("FILE");
   command->add_flag("--json", request.json, "Print a line of JSON for each evaluator");
   command->callback(
       [&line, &request] { eval_command(line.source, request, line.registry, line.world); });
@@ -126,6 +142,8 @@ void add_predict(CommandLine& line) {
       ->needs(embeddings);
   command->add_option("--prompt", request.prompt, "Begin each text with this prompt of an embedder")
       ->type_name("NAME");
+  command->add_flag("--chat", request.chat, "Take the rows as chats, for a reward model")
+      ->needs("--input");
   command->add_option("--top", request.top, "How many answers to give")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();

@@ -9,6 +9,10 @@
 namespace tactus::detail {
 namespace {
 
+bool has_chats(const TrainedInput& trained) {
+  return trained.type == "chat" || trained.type == "preferences";
+}
+
 // For input whose name shows no type.
 FileFormat implied_format(const InputRequest& request, const TrainedInput& trained) {
   if (request.header) return FileFormat::Table;
@@ -25,7 +29,7 @@ std::optional<FileFormat> requested_format(const InputRequest& request,
   const FileFormat format =
       request.format.value_or(format_by_name(request.input).value_or(FileFormat::JsonLines));
   const bool is_like_training =
-      format == FileFormat::Table && trained.type == "chat" && request.kept.empty();
+      format == FileFormat::Table && has_chats(trained) && request.kept.empty();
   const bool holds_chats = request.chat && request.columns.empty() && !request.header &&
                            (format == FileFormat::JsonLines || format == FileFormat::Tar ||
                             format == FileFormat::Parquet || is_like_training);
@@ -69,7 +73,7 @@ RowSpec row_spec_for(const InputRequest& request, const TrainedInput& trained) {
     if (!spec.header) spec.header = trained.header;
   }
   if (spec.texts.empty()) {
-    spec.texts = {trained.type == "chat" ? trained.chat.prompt.value_or("prompt") : "text"};
+    spec.texts = {has_chats(trained) ? trained.chat.prompt.value_or("prompt") : "text"};
   }
   return spec;
 }

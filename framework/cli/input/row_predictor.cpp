@@ -29,9 +29,20 @@ bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
   return lead > 0;
 }
 
+TextPredictor::Input RowPredictor::encode(Row& row) {
+  if (row.is_chat) return model_.encode_chat(row.texts.at(0), trained_.max_length);
+  const auto lists = trained_.choices.find("lists");
+  if (lists == trained_.choices.end() || lists->second != "words") {
+    refuse_lists_of_texts(row.texts, {});
+  }
+  if (likelihoods_) likelihoods_->add(row);
+  return model_.encode_input(row.texts, trained_.max_length);
+}
+
 void RowPredictor::add(Row row) {
   constexpr std::size_t kRowsAtOnce = 512;
-  if (row.is_plain_text) split_at_tab(row);
+  // To a language model a tab is text like any other.
+  if (row.is_plain_text && (!likelihoods_ || trained_.columns.size() == 2)) split_at_tab(row);
   if (row.texts.size() == 2 && !trained_.has_token_types &&
       trainer_.state().model().tokenizer()->frame().second_type_from) {
     row.fail(
@@ -39,11 +50,7 @@ void RowPredictor::add(Row row) {
         "pair");
   }
   try {
-    const auto lists = trained_.choices.find("lists");
-    if (lists == trained_.choices.end() || lists->second != "words") {
-      refuse_lists_of_texts(row.texts, {});
-    }
-    inputs_.push_back(model_.encode_input(row.texts, trained_.max_length));
+    inputs_.push_back(encode(row));
   } catch (const InputError& error) {
     row.fail(error.what());
   }
@@ -57,15 +64,20 @@ void RowPredictor::add(Row row) {
 void RowPredictor::flush() {
   if (inputs_.empty()) return;
   const std::vector<at::Tensor> answers = answers_to(trainer_, inputs_);
+  std::vector<Prediction> predictions;
   for (std::int64_t i = 0; i < std::ssize(inputs_); ++i) {
     if (output_.is_tensor()) {
       output_.add_vector(answers[i], request_.input.empty() ? count_ + i + 1 : rows_[i].line);
       continue;
     }
-    Prediction prediction = model_.interpret(inputs_[i], answers[i], request_.top);
+    Prediction& prediction =
+        predictions.emplace_back(model_.interpret(inputs_[i], answers[i], request_.top));
     if (!request_.input.empty()) prediction.json["line"] = rows_[i].line;
     if (!rows_[i].title.empty()) prediction.json["title"] = rows_[i].title;
-    output_.add(std::move(prediction), rows_[i].kept);
+  }
+  if (likelihoods_) likelihoods_->complete(predictions, trainer_);
+  for (std::size_t i = 0; i < predictions.size(); ++i) {
+    output_.add(std::move(predictions[i]), rows_[i].kept);
   }
   count_ += std::ssize(inputs_);
   inputs_.clear();

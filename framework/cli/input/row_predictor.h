@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/input/row_likelihoods.h"
 #include "cli/output/prediction_output.h"
 #include "tactus/train/trainer.h"
 #include "text/readers/rows.h"
@@ -12,7 +13,12 @@ class RowPredictor {
  public:
   RowPredictor(Trainer& trainer, const TextPredictor& model, const PredictRequest& request,
                const TrainedInput& trained)
-      : trainer_(trainer), model_(model), request_(request), trained_(trained), output_(request) {}
+      : trainer_(trainer),
+        model_(model),
+        request_(request),
+        trained_(trained),
+        output_(request),
+        likelihoods_(RowLikelihoods::of(trainer.state().model())) {}
 
   void add(Row row);
   /// Also gives the warnings about the rows.
@@ -31,6 +37,7 @@ class RowPredictor {
 
   void split_at_tab(Row& row) const;
   bool is_mostly_unknown(const TextPredictor::Input& input) const;
+  TextPredictor::Input encode(Row& row);
   void flush();
 
   Trainer& trainer_;
@@ -38,6 +45,7 @@ class RowPredictor {
   const PredictRequest& request_;
   const TrainedInput& trained_;
   PredictionOutput output_;
+  std::optional<RowLikelihoods> likelihoods_;
   std::vector<Row> rows_;
   std::vector<TextPredictor::Input> inputs_;
   std::int64_t count_ = 0;

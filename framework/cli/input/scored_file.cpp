@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "cli/input/benchmark_file.h"
 #include "cli/input/image_input.h"
 #include "cli/input/input_rows.h"
+#include "cli/output/output_guard.h"
 #include "config/layering.h"
+#include "config/toml.h"
+#include "interop/adapters/adapter_folder.h"
+#include "recipe/implied_data_types.h"
 #include "recipe/model_choice.h"
 #include "tactus/app/registry.h"
+#include "tactus/checkpoint/manifest.h"
 #include "tactus/data/text_dataset.h"
 #include "tactus/tasks/task_model.h"
 
@@ -31,6 +37,37 @@ ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& reques
            problems);
   }
   problems.throw_if_any();
+  return chosen;
+}
+
+// The flags, or else a name such as test.txt, may say that a file has no pairs.
+bool may_hold_preferences(const EvalRequest& request) {
+  const std::optional<FileFormat> format =
+      request.format ? request.format : format_by_name(request.input);
+  return !request.chat && request.columns.empty() && format != FileFormat::Text;
+}
+
+// A language model that has learnt from preferences is scored on other files as any other is. On
+// pairs, its reference may need the weights that its run began with.
+ChosenModel fitted_to_input(ChosenModel chosen, const EvalRequest& request,
+                            const Registry& registry) {
+  if (chosen.checkpoint.empty()) return chosen;
+  const SampleTraits samples = traits_of_bundled_task(chosen.recipe, registry);
+  if (samples.usual_format != FileFormat::Preferences || !samples.predicts_next_token) {
+    return chosen;
+  }
+  if (!may_hold_preferences(request)) {
+    return {{}, recipe_with_model(registry, chosen.checkpoint, {}), chosen.run};
+  }
+  const Value saved = read_toml(chosen.checkpoint / kRecipeFile);
+  const Value* const from = saved.find("model.from");
+  if (from == nullptr || is_adapter(chosen.checkpoint)) return chosen;
+  try {
+    if (OptionType<ModelSource>::read(*from).is_at_hand()) {
+      chosen.recipe.find("model")->set("from", *from);
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the stored pairs may do
+  }
   return chosen;
 }
 
@@ -64,6 +101,9 @@ FileFormat labelled_format(FileFormat usual, const TrainedInput& trained) {
 }
 
 RowSpec reading_of(EvalRequest request, const TrainedInput& trained, const SampleTraits& samples) {
+  if (samples.usual_format == FileFormat::Preferences && may_hold_preferences(request)) {
+    request.format = FileFormat::Preferences;
+  }
   const bool has_columns = samples.usual_format != FileFormat::Text;
   const FileFormat named = format_by_name(request.input).value_or(FileFormat::Text);
   if (!request.format && has_columns && named == FileFormat::Text) {
@@ -102,6 +142,10 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
                                             : request.only_label,
       .stride = trained.stride,
       .chat = spec.chat};
+  if (!trained.choices["strings"].empty()) {
+    options.strings =
+        trained.choices["strings"] == "chat" ? PreferenceStrings::Chat : PreferenceStrings::Text;
+  }
   if (!trained.choices["lists"].empty()) {
     options.lists = trained.choices["lists"] == "words" ? TextLists::Words : TextLists::Texts;
   }
@@ -110,7 +154,7 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
         "--label: the model is scored without labels; --only-label chooses rows by one");
   }
   // Never `skip`, since every row was given to be scored.
-  if (trained.choices["too_long"] == "split" && spec.format != FileFormat::Chat &&
+  if (trained.choices["too_long"] == "split" && !has_chat_records(spec.format) &&
       spec.texts.size() == 1) {
     options.too_long = TooLong::Split;
   }
@@ -119,12 +163,43 @@ TextDatasetOptions options_for(const EvalRequest& request, TrainedInput trained,
   return options;
 }
 
+TrainerSetup assemble_for_benchmark(RecipeSource source, const EvalRequest& request,
+                                    const Registry& registry) {
+  const Value table = take_benchmark_table(request, source, registry);
+  const ChosenModel chosen = model_to_score(source, request, registry);
+  const Recipe recipe = read_chosen(chosen, registry);
+  TrainerSetup setup = assemble_chosen(chosen, recipe, {request.precision});
+  if (setup.model->tokenizer() == nullptr) {
+    throw InputError(source.path.string() + ": the model takes no text");
+  }
+  setup.evaluators = {{.data = build_benchmark(request.benchmark, table, setup.model, registry)}};
+  std::vector<std::filesystem::path> inputs = data_files_of(table);
+  std::ranges::move(data_files_of(chosen.recipe), std::back_inserter(inputs));
+  apply_benchmark_flags(request, setup, inputs);
+  return setup;
+}
+
+void refuse_benchmark_flags(const EvalRequest& request) {
+  for (const auto& [flag, is_given] : {std::pair("--choices", !request.choices.empty()),
+                                       {"--fewshot", request.fewshot.has_value()},
+                                       {"--fewshot-file", !request.fewshot_file.empty()},
+                                       {"--limit", request.limit.has_value()},
+                                       {"--output", !request.output.empty()}}) {
+    if (!is_given) continue;
+    throw InputError(
+        std::format("{} is for a benchmark; add --format multiple_choice or answers", flag));
+  }
+}
+
 }  // namespace
 
 TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& request,
                                const Registry& registry) {
   if (request.input == "-") throw InputError("eval needs a file, and cannot read standard input");
-  const ChosenModel chosen = model_to_score(source, request, registry);
+  if (!request.benchmark.empty()) return assemble_for_benchmark(source, request, registry);
+  refuse_benchmark_flags(request);
+  const ChosenModel chosen =
+      fitted_to_input(model_to_score(source, request, registry), request, registry);
   const ModelDescription description = description_of(chosen);
   const Recipe recipe = read_chosen(with_renamed_classes(chosen), registry);
   check_kind_of_input(request, recipe);
@@ -162,6 +237,7 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
   setup.evaluators = {{.data = std::make_shared<TextDataset>(options, *tokenizer,
                                                              recipe.task().samples(), labels)}};
   setup.train.batch_size = BatchSize::tokens(4096);
+  setup.callbacks = recipe.task().callbacks(setup);
   return setup;
 }
 

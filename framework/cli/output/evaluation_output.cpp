@@ -7,6 +7,7 @@
 
 #include "core/json.h"
 #include "core/printable.h"
+#include "core/shown_figures.h"
 #include "core/strings.h"
 
 namespace tactus::detail {
@@ -65,12 +66,41 @@ void print_by_class(const Evaluation& evaluation) {
   for (const auto& [classes, table] : tables) print_aligned(table);
 }
 
+void print_figures(const std::string& name, const Evaluation& evaluation) {
+  std::map<std::string, double> figures = evaluation.metrics;
+  spell_out_accuracy(figures);
+  const auto print = [&](const std::string& metric) {
+    std::cout << std::format("  {:<21} {}", metric, score_or_undefined(figures.at(metric)));
+    const auto error = evaluation.standard_errors.find(metric);
+    if (error != evaluation.standard_errors.end())
+      std::cout << std::format(" ± {:.4f}", error->second);
+    std::cout << '\n';
+  };
+  if (figures.contains("loss")) {
+    std::cout << std::format("Held-out results of \"{}\", on {} samples:\n", name,
+                             with_commas(evaluation.count));
+    print("loss");
+  } else {
+    std::cout << std::format("Scores of \"{}\", on {} rows:\n", name,
+                             with_commas(evaluation.count));
+  }
+  for (const auto& [metric, value] : figures) {
+    if (metric != "loss" && !is_of_one_class(metric, evaluation)) print(metric);
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> problem_with_losses(
     const std::map<std::string, Evaluation>& evaluations) {
   for (const auto& [name, evaluation] : evaluations) {
-    if (std::isfinite(evaluation.metrics.at("loss"))) continue;
+    const auto loss = evaluation.metrics.find("loss");
+    if (loss == evaluation.metrics.end()) {
+      const auto is_finite = [](const auto& score) { return std::isfinite(score.second); };
+      if (std::ranges::any_of(evaluation.metrics, is_finite)) continue;
+      return std::format("\"{}\" has no finite score: the model has diverged", name);
+    }
+    if (std::isfinite(loss->second)) continue;
     return std::format(
         "\"{}\" has no finite loss: the model has diverged, or the data has nothing to predict",
         name);
@@ -81,15 +111,7 @@ std::optional<std::string> problem_with_losses(
 void print_evaluations(const std::map<std::string, Evaluation>& evaluations) {
   constexpr std::size_t kMostColumns = 21;
   for (const auto& [name, evaluation] : evaluations) {
-    std::cout << std::format("Held-out results of \"{}\", on {} samples:\n", name,
-                             with_commas(evaluation.count));
-    const auto print = [](const std::string& metric, double value) {
-      std::cout << std::format("  {:<22}{}\n", metric, score_or_undefined(value));
-    };
-    print("loss", evaluation.metrics.at("loss"));
-    for (const auto& [metric, value] : evaluation.metrics) {
-      if (metric != "loss" && !is_of_one_class(metric, evaluation)) print(metric, value);
-    }
+    print_figures(name, evaluation);
     print_by_class(evaluation);
     for (const auto& [title, table] : evaluation.tables) {
       if (table.columns.size() <= kMostColumns) print_aligned(table);
@@ -102,6 +124,9 @@ void print_evaluations_as_json(const std::map<std::string, Evaluation>& evaluati
     nlohmann::json line = evaluation.metrics;
     line["evaluator"] = name;
     line["count"] = evaluation.count;
+    for (const auto& [score, error] : evaluation.standard_errors) {
+      line[score + kStandardErrorEnding] = error;
+    }
     for (const auto& [title, table] : evaluation.tables) {
       line[title] = {{"columns", table.columns}, {"rows", table.rows}};
     }

@@ -61,7 +61,7 @@ std::vector<fs::path> data_files_of(const Value& recipe) {
   std::vector<fs::path> files;
   for (const Value& item : recipe.items) {
     try {
-      std::ranges::move(item.key == "files"
+      std::ranges::move(item.key == "files" || item.key == "fewshot_files"
                             ? find_files(OptionType<std::vector<fs::path>>::read(item))
                             : data_files_of(item),
                         std::back_inserter(files));

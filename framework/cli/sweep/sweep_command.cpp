@@ -167,7 +167,7 @@ void check_sweep_run(const RecipeSource& source, const SweepRequest& request,
   if (request.metric == kTrainLoss) {
     if (!request.evaluator.empty()) throw InputError("--evaluator: the training loss has none");
   } else {
-    std::vector<std::string> metrics = state.metric_names();
+    std::vector<std::string> metrics = state.metric_names(request.evaluator);
     if (state.evaluator_names().empty()) metrics.clear();
     metrics.emplace_back(kTrainLoss);
     require_among("--metric", request.metric, metrics);

@@ -39,7 +39,7 @@ SweepRun run_at(GridPoint point, const fs::path& folder, const std::string& remo
 Objective objective_of(const Recipe& recipe, const SweepRequest& request) {
   const std::vector<const Part*> evaluators = recipe.parts("evaluators");
   const bool evaluates = !evaluators.empty() || recipe.part("data.train").held_out > 0;
-  const std::string first = evaluators.empty() ? Evaluator().name : evaluators.front()->name;
+  const std::string first = recipe.first_evaluator();
   std::optional<MetricName> kept = best_metric_of(recipe.resolved());
   if (kept && kept->evaluator.empty()) kept->evaluator = first;
 
