@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -11,6 +12,9 @@
 #include "formats/tensorflow_bundle.h"
 #include "formats/torch_file.h"
 #include "images/codecs/bitmap.h"
+#include "rewards/command/reward_lines.h"
+#include "rewards/scorers/tool_calls.h"
+#include "rewards/scorers/written_numbers.h"
 #include "tactus/core/errors.h"
 #include "tactus/images/preprocessing.h"
 #include "tactus/tokenizers/json_tokenizer.h"
@@ -158,6 +162,28 @@ inline void parse_as_preprocessors(const std::filesystem::path& path) {
   }
 }
 
+/// A model may write anything, so no text is refused.
+inline void parse_as_answer(const std::filesystem::path& path) {
+  const std::string text = detail::read_file(path);
+  try {
+    detail::last_number_in(text);
+    detail::as_number(text);
+    const std::vector<detail::WrittenCall> calls = detail::tool_calls_in(text);
+    for (const detail::WrittenCall& call : calls) {
+      if (call.is_same_as(call) == call.name.empty()) throw InputError("a call is not itself");
+      call.is_same_as(calls.front());
+    }
+  } catch (const InputError& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+inline void parse_as_rewards(const std::filesystem::path& path) {
+  for (const double reward : detail::rewards_in_lines(detail::read_file(path), 3)) {
+    if (!std::isfinite(reward)) throw std::logic_error("a reward is not finite");
+  }
+}
+
 /// Returns how many of the parsers accept the file.
 inline int parse_every_way(const std::filesystem::path& path) {
   int accepted = 0;
@@ -166,7 +192,7 @@ inline int parse_every_way(const std::filesystem::path& path) {
         parse_as_numbered_table, parse_as_shard, parse_as_json_lines, parse_as_chats,
         parse_as_fasta, parse_as_conll, parse_as_tokenizer, parse_as_pattern,
         parse_as_chat_template, parse_as_chat_settings, parse_as_class_cell, parse_as_image,
-        parse_as_preprocessors}) {
+        parse_as_preprocessors, parse_as_answer, parse_as_rewards}) {
     try {
       parse(path);
       ++accepted;

@@ -34,8 +34,9 @@ std::string error_of_pickle(const std::string& pickle) {
 
 TEST_CASE_METHOD(Workspace, "each parser reads or refuses the fuzzer's seeds and findings") {
   int accepted = 0;
-  for (const char* const name : {"fixtures/foreign", "fixtures/images", "fixtures/rows",
-                                 "fixtures/templates", "parity/golden/pipelines", "fuzz/found"}) {
+  for (const char* const name :
+       {"fixtures/answers", "fixtures/foreign", "fixtures/images", "fixtures/rows",
+        "fixtures/templates", "parity/golden/pipelines", "fuzz/found"}) {
     const fs::path folder = source_folder() / "tests" / name;
     if (!fs::exists(folder)) continue;  // git keeps no empty folder
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
