@@ -9,6 +9,7 @@
 #include "data/class_counts.h"
 #include "data/permutation.h"
 #include "data/selected_samples.h"
+#include "scoring/answers/prompt_dataset.h"
 #include "tactus/core/errors.h"
 #include "tactus/data/mixed_dataset.h"
 #include "tactus/data/text_dataset.h"
@@ -116,7 +117,9 @@ DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, double share, 
   }
   if (data->size() < 2) return {data};
   const auto* const text = dynamic_cast<const TextDataset*>(data.get());
-  const bool has_pieces = text != nullptr && text->has_split_rows();
+  const auto* const prompts = dynamic_cast<const PromptDataset*>(data.get());
+  const bool has_pieces =
+      text != nullptr ? text->has_split_rows() : prompts != nullptr && prompts->has_split_rows();
   if (unit == SplitBy::Sample || (unit == SplitBy::Row && !has_pieces)) {
     const std::int64_t count = count_for(share, data->size());
     return {.rest = std::make_shared<ShuffledStretch>(data, count, data->size() - count),
@@ -128,7 +131,8 @@ DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, double share, 
   Indices starts;
   Indices classes;
   for (std::int64_t index = 0; index < data->size(); ++index) {
-    if (has_pieces && !text->begins_row(index)) continue;
+    if (has_pieces && !(text != nullptr ? text->begins_row(index) : prompts->begins_row(index)))
+      continue;
     starts.push_back(index);
     classes.push_back(by_sample[index]);
   }

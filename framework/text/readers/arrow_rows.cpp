@@ -66,9 +66,9 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
   const std::unique_ptr<ArrowFile> file = ArrowFile::open(path);
   ColumnFinder columns(path, file->column_names());
   Row model{std::make_shared<const std::string>(path)};
-  model.is_chat = spec.format == FileFormat::Chat;
+  model.is_chat = has_chat_records(spec.format);
   if (model.is_chat) {
-    columns.need_any_of(chat_keys::all(spec.chat));
+    columns.need_any_of(spec.keeps_every_column ? file->column_names() : chat_keys::all(spec.chat));
   } else {
     for (std::vector<Column>* const group : {&spec.texts, &spec.kept, &spec.more_labels}) {
       for (Column& column : *group) columns.resolve(column);
@@ -80,7 +80,7 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
     }
   }
 
-  ChatRenamer renamer(spec.chat);
+  ChatRenamer renamer(spec);
   const auto add_row = [&](nlohmann::ordered_json record, std::int64_t number) {
     Row row = model;
     row.line = number;

@@ -6,7 +6,14 @@
 namespace tactus::detail {
 
 void read_chat_table(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
-  const std::vector<std::string> names = columns_shown_by(stream, chat_keys::all(spec.chat));
+  std::vector<std::string> known = chat_keys::all(spec.chat);
+  for (const Column& column : spec.kept) known.push_back(column.name);
+  const std::vector<std::string> names = columns_shown_by(stream, known, spec.keeps_every_column);
+  if (names.empty() && spec.format == FileFormat::Preferences) {
+    throw InputError(stream.name +
+                     ": no header has a column of preferences; name them in the data's keys "
+                     "`prompt`, `chosen` and `rejected`");
+  }
   if (names.empty()) {
     throw InputError(stream.name +
                      ": no header has a column of chats; name them in the data's keys `prompt` and "
@@ -15,7 +22,7 @@ void read_chat_table(Stream stream, const RowSpec& spec, const RowVisitor& visit
   RowSpec table = spec;
   table.texts = {names.front()};
   table.kept.assign(names.begin(), names.end());
-  ChatRenamer renamer(spec.chat);
+  ChatRenamer renamer(spec);
   read_table_rows(stream, table, [&](const Row& cells) {
     nlohmann::ordered_json record = nlohmann::ordered_json::object();
     for (std::size_t i = 0; i < names.size(); ++i) {

@@ -56,17 +56,25 @@ bool looks_like_table(const std::vector<Cells>& rows, char delimiter, const RowS
 
 }  // namespace
 
-std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names) {
+std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names,
+                                          bool with_others) {
   const std::vector<std::string> all = split(first_text(stream), '\n');
   const std::deque<std::string> lines(all.begin(), all.end());
   std::set<std::string> most;
+  std::vector<std::string> header;
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     for (const Cells& row : opening_rows(lines, delimiter)) {
       std::set<std::string> found;
       std::ranges::copy_if(names, std::inserter(found, found.end()),
                            [&](const std::string& name) { return has_cell(row, name); });
-      if (found.size() > most.size()) most = std::move(found);
+      if (found.size() <= most.size()) continue;
+      most = std::move(found);
+      header = row.texts;
     }
+  }
+  for (const std::string& cell : header) {
+    const bool is_known = std::ranges::count(most, to_lower(cell), to_lower) > 0;
+    if (with_others && !is_known && !cell.empty()) most.insert(cell);
   }
   return {most.begin(), most.end()};
 }

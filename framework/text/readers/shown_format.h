@@ -10,6 +10,8 @@ namespace tactus::detail {
 FileFormat format_shown_by(Stream& stream, const RowSpec& spec);
 
 /// Those of the names that a table's header has, which is the opening row with the most of them.
-std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names);
+/// `with_others` adds the rest of that row.
+std::vector<std::string> columns_shown_by(Stream& stream, const std::vector<std::string>& names,
+                                          bool with_others = false);
 
 }  // namespace tactus::detail
