@@ -99,6 +99,7 @@ bool is_of_saved_table(const std::string& key, const Comparison& keys) {
 // The others say how a run is watched, saved and spread over the hardware, or name files whose
 // contents are compared. Start keys have a rule of their own.
 bool is_decisive(const std::string& key) {
+  if (key.starts_with("rewards")) return !key.ends_with(".timeout") && !key.ends_with(".dir");
   return matches_any(
       {"model.*", "optimizer.*", "scheduler.*", "algorithms*", "loss_scaler.*", "recovery.*",
        "run.seed", "run.precision", "run.weight_precision", "train.max_duration",

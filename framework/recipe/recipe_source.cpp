@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<std::string> named_lists() {
-  return {"evaluators", "metrics", "algorithms", "callbacks"};
+  return {"evaluators", "metrics", "rewards", "algorithms", "callbacks"};
 }
 
 Value& evaluators_of(Value& tree) {

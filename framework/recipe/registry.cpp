@@ -1,6 +1,7 @@
 #include "tactus/app/registry.h"
 
 #include "recipe/data_components.h"
+#include "recipe/rewards/recipe_rewards.h"
 #include "tactus/data/tensor_dataset.h"
 #include "tactus/optim/adam.h"
 #include "tactus/optim/alternating.h"
@@ -22,6 +23,7 @@ void LogOptions::declare(OptionSet& options) {
 Registry::Registry() {
   detail::add_tokenizers(tokenizers);
   detail::add_datasets(datasets);
+  detail::add_rewards(rewards);
   datasets.add<TensorDataset>("tensors",
                               "Safetensors files whose tensors have a row for each sample.");
   metrics.add<TopKAccuracy>("top_k_accuracy",
@@ -53,7 +55,7 @@ Registry::Registry() {
   schedules.set_default("linear");
 
   for (detail::UntypedCatalog* const catalog : std::initializer_list<detail::UntypedCatalog*>{
-           &tokenizers, &datasets, &metrics, &optimizers, &schedules}) {
+           &tokenizers, &datasets, &metrics, &rewards, &optimizers, &schedules}) {
     catalog->mark_bundled();
   }
 }

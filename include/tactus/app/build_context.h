@@ -16,6 +16,7 @@ namespace tactus {
 
 class Dataset;
 class Model;
+class Reward;
 class SampleBuilder;
 using detail::ModelDescription;
 
@@ -47,6 +48,16 @@ struct DataContext : BuildContext {
   std::optional<images::Preprocessing> images;
 };
 
+/// What a recipe gives a reward's constructor.
+struct RewardContext : BuildContext {
+  /// Builds a trained model as its files describe it. Its matrices have no memory until it is
+  /// placed.
+  std::function<std::shared_ptr<Model>(const detail::ModelSource&)> build_model;
+  /// If the recipe came with a run or a model, the message with which a reward must refuse to run
+  /// any code that its keys name. Otherwise it is empty.
+  std::string why_no_command;
+};
+
 /// What a recipe gives a model's constructor.
 struct ModelContext : BuildContext {
   /// The config and the tokenizer of `checkpoint`, or else of `model.from`.
@@ -64,6 +75,8 @@ struct ModelContext : BuildContext {
   bool defers_weights = false;
   /// Nothing will be saved or loaded, so an adapter need not read its base to know it again.
   bool skips_checksum = false;
+  /// The recipe's `[[rewards]]`. There are none where a model only predicts.
+  std::vector<std::shared_ptr<Reward>> rewards;
 };
 
 /// What a recipe gives an algorithm's constructor.

@@ -2,6 +2,7 @@
 
 #include "tactus/app/catalog.h"
 #include "tactus/core/log.h"
+#include "tactus/rewards/reward.h"
 #include "tactus/tasks/families.h"
 #include "tactus/tasks/task.h"
 #include "tactus/train/algorithm.h"
@@ -22,12 +23,14 @@ struct LogOptions {
 
 /// Holds a tokenizer's options, and builds it.
 using TokenizerBlueprint = Blueprint<Tokenizer, TokenizerContext>;
+/// Holds a reward's options, and builds it.
+using RewardBlueprint = Blueprint<Reward, RewardContext>;
 /// Holds an algorithm's options, and builds it.
 using AlgorithmBlueprint = Blueprint<Algorithm, AlgorithmContext>;
 
 /// Everything that a program's recipes can name. Nothing registers itself.
 struct Registry {
-  /// Holds the framework's own datasets, tokenizers, metrics, optimizers and schedules.
+  /// Holds the framework's own datasets, tokenizers, metrics, rewards, optimizers and schedules.
   Registry();
 
   /// It takes a Model, or a Task.
@@ -38,6 +41,7 @@ struct Registry {
   Catalog<Tokenizer, TokenizerBlueprint> tokenizers;
   Catalog<Dataset, DataBlueprint> datasets;
   Catalog<Metric> metrics;
+  Catalog<Reward, RewardBlueprint> rewards;
   Catalog<Optimizer> optimizers;
   Catalog<Schedule> schedules;
   Catalog<Algorithm, AlgorithmBlueprint> algorithms;
