@@ -241,7 +241,8 @@ TEST_CASE("a shared token goes through the network once, unless there is dropout
     REQUIRE(model->count_scoring_activations(batch, count));
     return std::pair(model->scoring_flops(batch).value_or(0), count.rows());
   };
-  CHECK(rows_into_network(*model, batch) == 14);
+  // No last token predicts anything.
+  CHECK(rows_into_network(*model, batch) == 11);
   const auto [whole_flops, whole_rows] = work();
   CHECK(whole_rows == 11);
 
@@ -249,11 +250,27 @@ TEST_CASE("a shared token goes through the network once, unless there is dropout
   model->eval();
   model->train();
   CHECK(model->is_training());
-  // No last token predicts anything.
   CHECK(rows_into_network(*model, batch) == 6);
   const auto [flops, rows] = work();
   CHECK(rows == 8);
   CHECK_THAT(flops / whole_flops, WithinAbs(0.55, 0.1));
+}
+
+TEST_CASE("samples that cannot share get the same scores, also with a token beyond the positions") {
+  const auto family = std::make_shared<gpt::Gpt2>();
+  const Batch batch = labelled_branches(2);
+  family->max_position_embeddings = ops::Sequences(batch.offsets).longest() - 1;
+  // It drops nothing, but it counts as dropout.
+  family->embd_pdrop = 1e-12;
+  family->attn_pdrop = family->resid_pdrop = 0;
+  const auto model = ScoredSetting{family}.build();
+  const std::int64_t whole_rows = rows_into_network(*model, batch);
+  const tasks::ScoringOptions options{.with_entropy = true};
+  const TensorMap whole = scores_and_gradients(*model, model->score_tokens(batch, options));
+  model->eval();
+  CHECK(rows_into_network(*model, batch) < whole_rows);
+  check_all_close(whole, scores_and_gradients(*model, model->score_tokens(batch, options)), 1e-4,
+                  1e-5);
 }
 
 TEST_CASE("a part of one's own takes whole sequences, unless it says that it can share") {

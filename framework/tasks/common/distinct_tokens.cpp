@@ -3,43 +3,20 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <format>
-#include <span>
 
-#include "tactus/core/errors.h"
+#include "tasks/common/needed_tokens.h"
 
 namespace tactus::tasks {
 
 DistinctTokens::DistinctTokens(const Batch& batch, const at::Tensor& positions) {
-  const at::Tensor dense = positions.contiguous();
-  const std::span<const std::int64_t> given(dense.const_data_ptr<std::int64_t>(), dense.numel());
-  std::vector<bool> is_wanted(batch.tokens());
-  for (const std::int64_t position : given) {
-    if (position < 0 || position >= batch.tokens()) {
-      throw Error(std::format("a batch of {} tokens has no position {}", batch.tokens(), position));
-    }
-    is_wanted[position] = true;
-  }
-
-  std::vector<std::int64_t> kept;
-  std::vector<std::int64_t> offsets = {0};
-  for (std::size_t i = 1; i < batch.offsets.size(); ++i) {
-    std::int64_t end = batch.offsets[i];
-    while (end > batch.offsets[i - 1] && !is_wanted[end - 1]) --end;
-    for (std::int64_t token = batch.offsets[i - 1]; token < end; ++token) kept.push_back(token);
-    if (end > batch.offsets[i - 1]) offsets.push_back(std::ssize(kept));
-  }
-  const at::Tensor ids = batch.on_host().at("input_ids").index_select(0, at::tensor(kept));
-  prefixes = std::make_shared<ops::SharedPrefixes>(ids, std::move(offsets));
+  NeededTokens needed(batch, positions, /*fewest=*/0);
+  // Samples that have nothing left are dropped.
+  needed.offsets.erase(std::ranges::unique(needed.offsets).begin(), needed.offsets.end());
+  const at::Tensor ids = batch.on_host().at("input_ids").index_select(0, needed.kept);
+  prefixes = std::make_shared<ops::SharedPrefixes>(ids, std::move(needed.offsets));
   rows = {.per_token = {{"input_ids", prefixes->contract(ids)}},
           .offsets = prefixes->own_offsets()};
-
-  std::vector<std::int64_t> found;
-  found.reserve(given.size());
-  for (const std::int64_t position : given) {
-    found.push_back(prefixes->rows()[std::ranges::lower_bound(kept, position) - kept.begin()]);
-  }
-  wanted = at::tensor(found);
+  wanted = at::tensor(prefixes->rows()).index_select(0, needed.wanted);
 }
 
 Batch DistinctTokens::spared() const {

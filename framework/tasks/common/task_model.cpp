@@ -11,6 +11,7 @@
 #include "tactus/tokenizers/wordpiece.h"
 #include "tasks/common/adapter_plan.h"
 #include "tasks/common/distinct_tokens.h"
+#include "tasks/common/needed_tokens.h"
 #include "tasks/model_files/config_file.h"
 #include "tasks/model_files/family_shapes.h"
 #include "tasks/model_files/pretrained.h"
@@ -114,7 +115,11 @@ at::Tensor TaskModel::encode(const Batch& batch, const at::Tensor& wanted) {
 }
 
 at::Tensor TaskModel::encode_shared(const Batch& batch, const at::Tensor& wanted) {
-  if (!shares_prefixes(*backbone_, wanted)) return encode(batch, wanted);
+  if (!family().is_causal() || !wanted.defined()) return encode(batch, wanted);
+  if (!shares_prefixes(*backbone_, wanted)) {
+    const NeededTokens needed(batch, wanted, /*fewest=*/1);
+    return encode(needed.shortened(batch), needed.wanted);
+  }
   const DistinctTokens distinct(batch, wanted);
   const Batch rows{.per_token = {{"input_ids", on_device(distinct.rows.at("input_ids"))}},
                    .offsets = distinct.rows.offsets,
