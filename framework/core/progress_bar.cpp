@@ -33,8 +33,9 @@ void ProgressBar::update(std::int64_t done_bytes) {
 
   const auto total = static_cast<double>(std::max({total_, done_bytes, std::int64_t{1}}));
   const double fraction = static_cast<double>(done_bytes) / total;
-  const std::string text =
-      std::format("{:3.0f}% of {:.1f} MB  {}", 100 * fraction, total / 1e6, label_);
+  const std::string whole =
+      unit_.empty() ? std::format("{:.1f} MB", total / 1e6) : std::format("{} {}", total_, unit_);
+  const std::string text = std::format("{:3.0f}% of {}  {}", 100 * fraction, whole, label_);
   if (in_terminal) {
     show_bar(fraction, text);
   } else {

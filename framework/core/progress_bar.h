@@ -13,8 +13,9 @@ void show_bar(double fraction, std::string text);
 /// and then.
 class ProgressBar {
  public:
-  ProgressBar(std::string label, std::int64_t total_bytes)
-      : label_(std::move(label)), total_(total_bytes) {}
+  /// With a `unit`, such as "pairs", it counts those in place of bytes.
+  ProgressBar(std::string label, std::int64_t total_bytes, std::string unit = {})
+      : label_(std::move(label)), unit_(std::move(unit)), total_(total_bytes) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -23,6 +24,7 @@ class ProgressBar {
 
  private:
   std::string label_;
+  std::string unit_;
   std::int64_t total_;
   std::chrono::steady_clock::time_point shown_at_ = std::chrono::steady_clock::now();
 };

@@ -58,14 +58,15 @@ bool HeadedModel::count_activations(const Batch& batch, detail::ActivationCount&
       batch, takes_one_row ? std::optional(batch.samples()) : std::nullopt, count);
 }
 
-at::Tensor HeadedModel::pooled_logits(const Batch& batch) {
+at::Tensor HeadedModel::pooled_logits(const Batch& batch, bool shares_prefixes) {
   if (head_.options().pooling == Pooling::First) {
     const at::Tensor firsts = first_positions({.offsets = backbone().offsets(batch)});
     return head_.forward(encode(batch, firsts), head_keys(batch));
   }
   if (head_.options().pooling == Pooling::Last) {
-    const std::optional<std::int64_t> padding = padding_of(family(), *tokenizer());
-    return head_.forward(encode(batch, last_positions(batch, padding)), head_keys(batch));
+    const at::Tensor lasts = last_positions(batch, padding_of(family(), *tokenizer()));
+    return head_.forward(shares_prefixes ? encode_shared(batch, lasts) : encode(batch, lasts),
+                         head_keys(batch));
   }
   // Checking the lengths would make the host wait for a GPU.
   const at::Tensor means = at::segment_reduce(

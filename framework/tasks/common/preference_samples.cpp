@@ -102,14 +102,13 @@ class PairWriter {
     return true;
   }
 
+  // Its details are the prompt's length.
   void add_sample(const Row& row, const detail::PreferenceTokens& tokens, double margin) {
-    Sample sample{{.second = static_cast<std::int32_t>(tokens.chosen.size()), .label = margin}};
-    for (const std::vector<TokenId>* const side : {&tokens.chosen, &tokens.rejected}) {
-      for (std::size_t i = 0; i < side->size(); ++i) {
-        sample.ids.push_back((*side)[i]);
-        sample.tags.push_back(i < tokens.prompt_size ? kNoLabel : (*side)[i]);
-      }
-    }
+    Sample sample{{.ids = tokens.chosen,
+                   .second = static_cast<std::int32_t>(tokens.chosen.size()),
+                   .label = margin,
+                   .details = std::to_string(tokens.prompt_size)}};
+    sample.ids.insert(sample.ids.end(), tokens.rejected.begin(), tokens.rejected.end());
     job_.out.add(sample, {row.file, row.line});
     ++written_;
   }
@@ -166,13 +165,16 @@ class PreferenceSamples final : public SampleBuilder {
 
   void collate(const detail::Collation& from, Batch& batch) const override {
     std::vector<std::int64_t> lengths;
-    for (const SampleView& sample : from.samples) {
-      const auto is_right = [](auto tag, auto id) { return tag == kNoLabel || tag == id; };
-      if (sample.second <= 0 || sample.second >= std::ssize(sample.ids) ||
-          !std::ranges::equal(sample.tags, sample.ids, is_right)) {
-        from.fail_damaged();
+    const at::Tensor labels = batch.per_token["labels"] = batch.at("input_ids").clone();
+    for (std::size_t i = 0; i < from.samples.size(); ++i) {
+      const std::int64_t chosen = from.samples[i].second;
+      const std::int64_t rejected = std::ssize(from.samples[i].ids) - chosen;
+      const std::int64_t prompt = detail::parse_integer(from.samples[i].details).value_or(-1);
+      if (prompt < 0 || prompt >= std::min(chosen, rejected)) from.fail_damaged();
+      for (const std::int64_t side : {batch.offsets[i], batch.offsets[i] + chosen}) {
+        std::ranges::fill(detail::numbers_in(labels).subspan(side, prompt), kNoLabel);
       }
-      lengths.insert(lengths.end(), {sample.second, std::ssize(sample.ids) - sample.second});
+      lengths.insert(lengths.end(), {chosen, rejected});
     }
     // Each side is a text of its own, and no second segment.
     batch.per_token.erase("token_type_ids");

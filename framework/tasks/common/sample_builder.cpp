@@ -30,6 +30,9 @@ void SampleBuilder::refuse_many_texts(const TextDatasetOptions& data) {
 }
 
 void SampleBuilder::refuse_chats(const TextDatasetOptions& data) {
+  if (data.format == FileFormat::Preferences) {
+    refuse(data, R"(preferences are for a model of type "dpo" or "reward_model")");
+  }
   if (data.format != FileFormat::Chat) return;
   refuse(data, R"(chats are for a model that writes, of type "causal_lm")");
 }

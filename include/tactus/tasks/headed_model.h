@@ -32,8 +32,9 @@ class HeadedModel : public TaskModel {
               std::string problem_type = {});
 
   nlohmann::json describe_task() const override;
-  /// One row for each sample.
-  at::Tensor pooled_logits(const Batch& batch);
+  /// One row for each sample. With `shares_prefixes`, a head that takes the last token gets it from
+  /// encode_shared().
+  at::Tensor pooled_logits(const Batch& batch, bool shares_prefixes = false);
   /// One row for each token.
   at::Tensor token_logits(const Batch& batch);
   /// The answer followed by what was asked, on one line.
