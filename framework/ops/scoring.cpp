@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
+#include <ATen/core/grad_mode.h>
 
 #include <algorithm>
 #include <array>
