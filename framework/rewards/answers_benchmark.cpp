@@ -6,6 +6,8 @@
 #include "tactus/core/errors.h"
 #include "tactus/data/batch_source.h"
 #include "tactus/train/model.h"
+#include "tactus/train/shardable.h"
+#include "tactus/train/signals.h"
 
 namespace tactus::detail {
 namespace {
@@ -27,13 +29,13 @@ RewardScores score_or_abandon(const Rewards& rewards, std::span<const Answer> an
   }
 }
 
-// A text, a message or the last of several, as people would read it.
-std::string readable(const nlohmann::ordered_json& value) {
-  if (value.is_array() && !value.empty() && value.back().contains("content")) {
-    return readable(value.back()["content"]);
-  }
-  if (value.is_null()) return {};
-  return value.is_string() ? value.get<std::string>() : value.dump();
+// Processes that share a model's weights write in step, so one cannot give up by itself.
+TextGenerator::Listener signal_listener(const Model& model) {
+  const auto* const shardable = dynamic_cast<const Shardable*>(&model);
+  if (shardable != nullptr && shardable->is_sharded()) return nullptr;
+  return [](std::span<const Completion> /*written*/) {
+    if (is_asked_to_end()) throw BatchAbandoned("a signal has ended the evaluation");
+  };
 }
 
 }  // namespace
@@ -69,15 +71,12 @@ std::vector<RowResult> AnswersBenchmark::score(Model& model, const Batch& batch)
   for (std::int64_t i = 0; i < rows.samples(); ++i) {
     prompts.push_back({rows.ids_of(i), rows.indices.at(i)});
   }
-  const std::vector<Completion> written =
-      writer_of(model).generate(prompts, parts_.generation, nullptr);
+  const std::vector<Completion> written = writer_of(model).generate(
+      prompts, with_stop_of(rows, parts_.generation), signal_listener(model));
 
   std::vector<Answer> answers;
   for (std::int64_t i = 0; i < rows.samples(); ++i) {
-    using enum Completion::Ending;
-    const Completion::Ending ending = written[i].ending;
-    answers.push_back(
-        {question_of(rows, i), written[i].text, ending == StopToken || ending == StopString});
+    answers.push_back(answer_from(question_of(rows, i), written[i]));
   }
   for (const auto& reward : parts_.rewards) reward->place(batch.at("input_ids").device());
   const RewardScores scores = score_or_abandon(parts_.rewards, answers);
@@ -86,9 +85,9 @@ std::vector<RowResult> AnswersBenchmark::score(Model& model, const Batch& batch)
   for (std::size_t i = 0; i < answers.size(); ++i) {
     RowResult result{
         .scores = {{kEndedScore, answers[i].has_ended ? 1 : 0}},
-        .asked = readable(answers[i].question->prompt),
+        .asked = readable_text(answers[i].question->prompt),
         .answered = answers[i].text,
-        .expected = readable(answers[i].question->expected),
+        .expected = readable_text(answers[i].question->expected),
         .details = {{"ending", name_of(written[i].ending)}, {"tokens", written[i].ids.size()}}};
     for (std::size_t r = 0; r < parts_.rewards.size(); ++r) {
       result.scores[parts_.rewards[r]->name()] = scores.by_reward[r][i];

@@ -12,13 +12,14 @@ bool is_question(const Batch& batch, std::int64_t sample) {
 
 }  // namespace
 
-std::string details_of(const Question& question) {
+std::string details_of(const Question& question, const std::vector<std::string>& stop) {
   const nlohmann::ordered_json fields = {{"prompt", question.prompt},
                                          {"tools", question.tools},
                                          {"template_arguments", question.template_arguments},
                                          {"expected", question.expected},
                                          {"row", question.row},
-                                         {"place", question.place}};
+                                         {"place", question.place},
+                                         {"stop", stop}};
   return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -31,6 +32,27 @@ std::shared_ptr<const Question> question_of(const Batch& batch, std::int64_t sam
   return std::make_shared<const Question>(Question{take("prompt"), take("tools"),
                                                    take("template_arguments"), take("expected"),
                                                    take("row"), take("place").get<std::string>()});
+}
+
+GenerationOptions with_stop_of(const Batch& prompts, GenerationOptions options) {
+  if (options.stop.empty() && is_question(prompts, 0)) {
+    nlohmann::json::parse(prompts.on_host().details[0]).at("stop").get_to(options.stop);
+  }
+  return options;
+}
+
+Answer answer_from(std::shared_ptr<const Question> question, const Completion& completion) {
+  using enum Completion::Ending;
+  return {std::move(question), completion.text,
+          completion.ending == StopToken || completion.ending == StopString};
+}
+
+std::string readable_text(const nlohmann::ordered_json& value) {
+  if (value.is_array() && !value.empty() && value.back().contains("content")) {
+    return readable_text(value.back()["content"]);
+  }
+  if (value.is_null()) return {};
+  return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
 bool has_questions(const Dataset& data) {

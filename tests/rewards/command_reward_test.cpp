@@ -66,6 +66,15 @@ TEST_CASE_METHOD(CommandWorkspace, "a command gets text only as JSON on its stan
   CHECK_FALSE(fs::exists("ran"));
 }
 
+TEST_CASE_METHOD(CommandWorkspace, "a command has the environment, but is no part of the job") {
+  setenv("LOCAL_RANK", "1", 1);
+  setenv("TACTUS_TEST_REWARD", "5", 1);
+  const auto given = scores("echo ${LOCAL_RANK:-0}; echo $TACTUS_TEST_REWARD", answers(2));
+  unsetenv("LOCAL_RANK");
+  unsetenv("TACTUS_TEST_REWARD");
+  CHECK(given == std::vector{0.0, 5.0});
+}
+
 TEST_CASE_METHOD(CommandWorkspace, "no amount of input or output blocks a command") {
   const auto many = answers(40, std::string(20'000, 'x'));
   CHECK(scores("tee /dev/stderr | sed 's/.*/1/'", many) == std::vector<double>(40, 1));

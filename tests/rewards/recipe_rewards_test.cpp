@@ -11,18 +11,18 @@ struct LengthReward final : Reward {
     double per_byte = 1;
     void declare(OptionSet& options) { options.add("per_byte", per_byte, "Its scale."); }
   };
-  explicit LengthReward(const Options& options) : options(options) {}
+  explicit LengthReward(const Options& given) : per_byte(given.per_byte) {}
 
   std::vector<double> score(std::span<const Answer> answers) override {
     std::vector<double> scores;
     for (const Answer& answer : answers) {
       if (answer.text == "skip") continue;
-      scores.push_back(options.per_byte / static_cast<double>(answer.text.size()));
+      scores.push_back(per_byte / static_cast<double>(answer.text.size()));
     }
     return scores;
   }
 
-  Options options;
+  double per_byte;
 };
 
 struct RewardProject : Workspace {

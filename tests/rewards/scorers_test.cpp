@@ -97,7 +97,7 @@ TEST_CASE("an exact match allows only for spaces at the ends") {
 
 TEST_CASE("a pattern matches, or its group is the expected answer") {
   const detail::PatternMatch shape({R"(^(?:yes|no)$)"});
-  CHECK(is_scored_right(shape, "no"));
+  CHECK(is_scored_right(shape, " no\n\n"));
   CHECK_FALSE(is_scored_right(shape, "not so"));
   const detail::PatternMatch tagged({R"(<a>(\w+)</a>|\[(\w+)\])"});
   CHECK(is_scored_right(tagged, "so <a>été</a>", "été"));

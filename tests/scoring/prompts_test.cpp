@@ -119,6 +119,7 @@ TEST_CASE_METHOD(PromptWorkspace, "a text goes through the template if there is 
         Strings{"s:Own$u:Hi$a:"});
   drop_template();
   CHECK(asked(kSums).at(0) == "Question: 1+1?\nAnswer:");
+  CHECK(detail::with_stop_of(whole_batch(*prompts(kSums)), {}).stop == Strings{"Question:"});
   CHECK(asked(kSums, R"(prompt = "question")").at(0) == "1+1?");
   CHECK_THAT(input_error_of([&] { prompts(kSums, "chat = true"); }),
              ContainsSubstring("no chat template"));

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "nn/frozen_weights.h"
+#include "ops/autocast.h"
 #include "tactus/core/errors.h"
 #include "tactus/tasks/reward_model.h"
 #include "tasks/common/collation.h"
@@ -119,6 +120,8 @@ std::vector<double> ModelReward::score(std::span<const Answer> answers) {
   }
 
   const at::NoGradGuard no_gradients;
+  // An evaluation calls it in the precision of the model that is trained.
+  const ops::AutocastScope autocast(device_.value_or(c10::kCPU).type(), Precision::Fp32);
   std::vector<at::Tensor> outputs;
   std::vector<SampleView> waiting;
   std::int64_t tokens = 0;

@@ -11,6 +11,7 @@
 #include <array>
 #include <boost/process/v1/args.hpp>
 #include <boost/process/v1/child.hpp>
+#include <boost/process/v1/env.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
 #include <boost/process/v1/group.hpp>
@@ -52,6 +53,20 @@ void restore_signals() {
   std::signal(SIGPIPE, SIG_DFL);
 }
 
+// With these a program would take itself for a process of the training job.
+process::environment environment_without_job() {
+  process::environment all = boost::this_process::environment();
+  for (const auto& variable : boost::this_process::environment()) {
+    if (matches_any(
+            {"RANK", "*_RANK", "*WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_*",
+             "OMPI_*", "PMI_*", "PMIX_*", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+            variable.get_name())) {
+      all.erase(variable.get_name());
+    }
+  }
+  return all;
+}
+
 /// A process group that lives no longer than this object, however this process ends. Its first
 /// member waits for the end of a pipe that only this process can write to, and then kills them all.
 class MortalGroup {
@@ -66,9 +81,16 @@ class MortalGroup {
   MortalGroup(const MortalGroup&) = delete;
   MortalGroup& operator=(const MortalGroup&) = delete;
   ~MortalGroup() {
+    kill();
+    // Also for a child whose program could not be started, which Boost does not wait for.
+    while (waitpid(-id_, nullptr, 0) > 0 || errno == EINTR) {
+    }
+    keeper_.detach();
+  }
+
+  void kill() {
     std::error_code gone;
-    members.terminate(gone);
-    keeper_.wait(gone);
+    if (members.valid()) members.terminate(gone);
   }
 
   process::group members;
@@ -76,6 +98,7 @@ class MortalGroup {
  private:
   process::pipe lifeline_;
   process::child keeper_;
+  pid_t id_ = keeper_.id();
 };
 
 /// Collects what a process writes to its two pipes, whichever it fills first.
@@ -129,11 +152,9 @@ SubprocessResult watch(process::child& child, MortalGroup& group, Outputs& outpu
       result.failure = "was stopped, since a signal ends the run";
     }
     if (!result.failure.empty()) return result;
-    if (is_running && !(is_running = child.running())) {
-      // What it has left behind may hold its pipes open.
-      std::error_code gone;
-      group.members.terminate(gone);
-    }
+    is_running = is_running && child.running();
+    // What it has left behind may hold its pipes open.
+    if (!is_running) group.kill();
   }
   result.failure = failure_in(child.native_exit_code());
   return result;
@@ -160,13 +181,11 @@ SubprocessResult run_subprocess(const Subprocess& command, std::string_view inpu
   const std::vector<std::string> arguments(command.arguments.begin() + 1, command.arguments.end());
   const auto file = file_holding(input);
   try {
-    // It goes last, since it waits for a process that the group's end has killed.
-    process::child child;
     MortalGroup group;
     Outputs outputs;
-    child = process::child(
+    process::child child(
         process::exe = program.string(), process::args = arguments, group.members,
-        process::start_dir = command.folder.string(),
+        environment_without_job(), process::start_dir = command.folder.string(),
         process::std_in<file.get(), process::std_out> outputs.output,
         process::std_err > outputs.errors, process::limit_handles,
         process::extend::on_exec_setup = [](auto& /*executor*/) { restore_signals(); });

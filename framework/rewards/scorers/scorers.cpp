@@ -61,7 +61,7 @@ void PatternMatch::Options::declare(OptionSet& options) {
 }
 
 bool PatternMatch::is_right(std::string_view text, const Question& question) const {
-  const std::optional<Regex::Match> match = regex_.find(text);
+  const std::optional<Regex::Match> match = regex_.find(trim(text));
   if (!match || !regex_.has_groups()) return match.has_value();
   const auto group =
       std::ranges::find_if(match->groups, [](const auto& each) { return each.has_value(); });

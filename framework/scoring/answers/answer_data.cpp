@@ -68,7 +68,6 @@ AnswersBenchmark::Parts parts_for(GeneratedAnswers::Options options, const Token
 
   const auto data = std::make_shared<PromptDataset>(rows, prompts, tokenizer);
   AnswersBenchmark::Parts parts{.prompts = data, .generation = options.generation};
-  if (parts.generation.stop.empty()) parts.generation.stop = data->stop();
   for (const std::string& name : options.scorers) {
     parts.rewards.push_back(scorer_named(name, options.pattern.value_or("")));
   }

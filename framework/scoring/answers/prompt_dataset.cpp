@@ -15,45 +15,56 @@
 namespace tactus::detail {
 namespace {
 
-/// The rows that go before each row as its examples.
-class ExampleRows {
- public:
-  ExampleRows(const std::vector<PromptRow>& rows, const PromptOptions& options)
-      : others_(options.fewshot.files.empty() ? std::vector<PromptRow>()
-                                              : read_prompt_rows(options.fewshot.files, options)),
-        pool_(others_.empty() ? rows : others_),
-        sampler_(options.fewshot, pool_.size()) {}
+using ExampleRows = std::vector<const PromptRow*>;
 
-  std::vector<const PromptRow*> next_for(const PromptRow& row) {
-    std::vector<const PromptRow*> examples;
-    try {
-      const auto is_row = [&](std::size_t index) { return pool_[index].record == row.record; };
-      for (const std::size_t index : sampler_.next(is_row)) examples.push_back(&pool_[index]);
-    } catch (const InputError& error) {
-      throw InputError(std::format("{}: {}", row.place, error.what()));
-    }
-    return examples;
-  }
-
- private:
-  std::vector<PromptRow> others_;
-  const std::vector<PromptRow>& pool_;
-  FewshotSampler sampler_;
-};
-
-std::vector<Sample> samples_asking(const PromptRow& row, std::span<const PromptRow* const> examples,
-                                   const PromptWriter& writer, PromptOptions::Turns turns) {
-  std::vector<Sample> samples;
+template <class Work>
+auto at_place_of(const PromptRow& row, const Work& work) {
   try {
-    for (const AskedTurn& turn : turns_of(row, turns)) {
-      auto [prompt, ids] = writer.write(row, turn, examples);
-      if (ids.empty()) throw InputError("the prompt makes no token");
-      const Question question{std::move(prompt), row.chat.tools, row.chat.arguments,
-                              turn.expected,     row.record,     row.place};
-      samples.push_back({{.ids = std::move(ids), .details = details_of(question)}});
-    }
+    return work();
   } catch (const InputError& error) {
     throw InputError(std::format("{}: {}", row.place, error.what()));
+  }
+}
+
+// For each row, those of the pool that go before it.
+std::vector<ExampleRows> examples_for(const std::vector<PromptRow>& rows,
+                                      const std::vector<PromptRow>& pool,
+                                      const FewshotOptions& options) {
+  FewshotSampler sampler(options, pool.size());
+  std::vector<ExampleRows> all;
+  for (const PromptRow& row : rows) {
+    const auto is_row = [&](std::size_t index) { return pool[index].record == row.record; };
+    ExampleRows& examples = all.emplace_back();
+    for (const std::size_t index : at_place_of(row, [&] { return sampler.next(is_row); })) {
+      examples.push_back(&pool[index]);
+    }
+  }
+  return all;
+}
+
+// The stop string that all rows have, if there is one.
+std::vector<std::string> common_stop(const std::vector<PromptRow>& rows,
+                                     const std::vector<ExampleRows>& examples,
+                                     const PromptWriter& writer) {
+  std::set<std::string> stops;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    stops.insert(
+        at_place_of(rows[i], [&] { return writer.stop_for(rows[i], examples[i]); }).value_or(""));
+  }
+  if (stops.size() != 1 || stops.contains("")) return {};
+  return {*stops.begin()};
+}
+
+std::vector<Sample> samples_asking(const PromptRow& row, const ExampleRows& examples,
+                                   const PromptWriter& writer, PromptOptions::Turns turns,
+                                   const std::vector<std::string>& stop) {
+  std::vector<Sample> samples;
+  for (const AskedTurn& turn : turns_of(row, turns)) {
+    auto [prompt, ids] = writer.write(row, turn, examples);
+    if (ids.empty()) throw InputError("the prompt makes no token");
+    const Question question{std::move(prompt), row.chat.tools, row.chat.arguments,
+                            turn.expected,     row.record,     row.place};
+    samples.push_back({{.ids = std::move(ids), .details = details_of(question, stop)}});
   }
   return samples;
 }
@@ -79,17 +90,19 @@ PromptDataset::PromptDataset(const std::vector<PromptRow>& rows, const PromptOpt
                .max_length = options.max_length.value_or(0),
                .too_long = TooLong::Skip} {
   const PromptWriter writer(options, tokenizer);
-  ExampleRows examples(rows, options);
-  std::set<std::string> stops;
-  for (const PromptRow& row : rows) {
-    const std::vector<const PromptRow*> shown = examples.next_for(row);
-    const auto turns = options.turns.value_or(PromptOptions::Turns::Last);
-    for (Sample& sample : samples_asking(row, shown, writer, turns)) {
-      add(std::move(sample), row, skips_long_rows);
-    }
-    stops.insert(writer.stop_for(row, shown).value_or(""));
+  const bool has_own_examples = options.fewshot.files.empty();
+  const std::vector<PromptRow> others = has_own_examples
+                                            ? std::vector<PromptRow>()
+                                            : read_prompt_rows(options.fewshot.files, options);
+  const std::vector<ExampleRows> examples =
+      examples_for(rows, has_own_examples ? rows : others, options.fewshot);
+  const std::vector<std::string> stop = common_stop(rows, examples, writer);
+  const PromptOptions::Turns turns = options.turns.value_or(PromptOptions::Turns::Last);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto ask = [&] { return samples_asking(rows[i], examples[i], writer, turns, stop); };
+    for (Sample& sample : at_place_of(rows[i], ask))
+      add(std::move(sample), rows[i], skips_long_rows);
   }
-  if (stops.size() == 1 && !stops.contains("")) stop_ = {*stops.begin()};
   if (samples_.empty())
     throw InputError(summary_.name + ": every row is too long, and was skipped");
   if (summary_.long_rows > 0) log::info("{}: {}", summary_.name, summary_.describe_long_rows());

@@ -27,8 +27,6 @@ class PromptDataset final : public Dataset {
   /// Whether some chat is asked for several answers. Those follow each other.
   bool has_split_rows() const;
   bool begins_row(std::int64_t index) const { return origins_.at(index).piece == 0; }
-  /// The strings at which its answers end, if all its prompts are plain and agree on one.
-  const std::vector<std::string>& stop() const { return stop_; }
 
  private:
   void add(Sample sample, const PromptRow& row, bool skips_long_rows);
@@ -37,7 +35,6 @@ class PromptDataset final : public Dataset {
   std::vector<SampleOrigin> origins_;
   SourceSummary summary_;
   std::string fingerprint_;
-  std::vector<std::string> stop_;
 };
 
 }  // namespace tactus::detail

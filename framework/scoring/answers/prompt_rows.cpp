@@ -82,9 +82,13 @@ class PromptRowReader {
     for (const char* const key : chat_keys::kRejected) fields.erase(key);
     if (options_.answer && options_.answer != "prompt") fields.erase(*options_.answer);
     take_answer(fields, row);
+    const bool has_messages = has_any_of(fields, chat_keys::kMessages);
+    // Only beside a reply is a `label` a verdict on it.
+    if (!has_messages && !has_any_of(row.record, chat_keys::kCompletion)) {
+      for (const char* const key : chat_keys::kVerdicts) fields.erase(key);
+    }
     const bool is_good = is_good_example(fields);
 
-    const bool has_messages = has_any_of(fields, chat_keys::kMessages);
     if (!has_messages && !has_any_of(fields, chat_keys::kPrompt)) {
       if (!has_any_of(fields, kQuestionKeys)) {
         fail_lacking_field(

@@ -52,13 +52,11 @@ std::vector<SampledAnswer> scored_answers(std::vector<Completion> completions, s
   std::vector<Answer> shown;
   std::shared_ptr<const Question> question;
   for (const Completion& completion : completions) {
-    using enum Completion::Ending;
     const std::int64_t place = first + std::ssize(shown);
     if (!question || place % generations == 0) {
       question = detail::question_of(prompts, place / generations);
     }
-    shown.push_back({question, completion.text,
-                     completion.ending == StopToken || completion.ending == StopString});
+    shown.push_back(detail::answer_from(question, completion));
   }
   const RewardScores scores = score_answers(rewards, shown);
 
@@ -102,7 +100,8 @@ std::vector<SampledAnswer> sample_answers(const Batch& prompts, std::int64_t gen
   for (std::int64_t i = share.begin; i < share.end; ++i) {
     asked.push_back({prompts.ids_of(i / generations), i});
   }
-  std::optional<std::vector<Completion>> written = write_answers(asked, sampling, control);
+  std::optional<std::vector<Completion>> written =
+      write_answers(asked, detail::with_stop_of(prompts, sampling), control);
 
   nlohmann::json own = nlohmann::json::array();
   if (!written) {
