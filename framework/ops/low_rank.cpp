@@ -22,17 +22,24 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 // Adds `down` × bᵀ to `product` in place. `down` has the columns of each b's rank side by side.
+// Returns the b's as they were multiplied.
+variable_list add_up_products(const at::Tensor& product, const at::Tensor& down,
+                              at::TensorList given_ups,
+                              const std::vector<std::int64_t>& first_columns) {
+  variable_list ups;
+  for (const at::Tensor& up : given_ups) ups.push_back(as_cpu_factor(up));
+  for (std::int64_t i = 0, rank = 0; i < std::ssize(ups); rank += ups[i++].size(1)) {
+    cpu::multiply(mixed(down).slice(rank, ups[i].size(1)), mixed(ups[i]).t(),
+                  mixed(product).slice(first_columns[i], ups[i].size(0)), cpu::Output::Accumulate);
+  }
+  return ups;
+}
+
 struct FusedLowRank : torch::autograd::Function<FusedLowRank> {
   static at::Tensor forward(AutogradContext* context, at::Tensor product, const at::Tensor& down,
                             at::TensorList given_ups,
                             const std::vector<std::int64_t>& first_columns) {
-    variable_list ups;
-    for (const at::Tensor& up : given_ups) ups.push_back(as_cpu_factor(up));
-    for (std::int64_t i = 0, rank = 0; i < std::ssize(ups); rank += ups[i++].size(1)) {
-      cpu::multiply(mixed(down).slice(rank, ups[i].size(1)), mixed(ups[i]).t(),
-                    mixed(product).slice(first_columns[i], ups[i].size(0)),
-                    cpu::Output::Accumulate);
-    }
+    variable_list ups = add_up_products(product, down, given_ups, first_columns);
     ups.push_back(down);
     context->save_for_backward(ups);
     context->saved_data["first_columns"] = first_columns;
@@ -115,7 +122,11 @@ at::Tensor add_low_rank(at::Tensor product, const at::Tensor& x,
   const at::Tensor down = stacked_linear(x, downs);
   if (multiplies_on_cpu(Operation::Linear, down, ups[0], {}) && product.is_contiguous() &&
       product.dtype() == down.dtype()) {
-    return FusedLowRank::apply(std::move(product), down, at::TensorList(ups), first_columns);
+    if (at::GradMode::is_enabled()) {
+      return FusedLowRank::apply(std::move(product), down, at::TensorList(ups), first_columns);
+    }
+    add_up_products(product, down, ups, first_columns);
+    return product;
   }
   // One product with a block-diagonal matrix.
   for (std::size_t i = 0; i < ups.size(); ++i) {
