@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/arguments.h"
@@ -44,6 +45,25 @@ at::Tensor by_library(const at::Tensor& queries, const StoredTokens& stored,
       .reshape({queries.size(0), -1});
 }
 
+// The same for sequences with unequally many new tokens. The last of each is repeated.
+at::Tensor by_library_padded(const at::Tensor& queries, const Sequences& added,
+                             const StoredTokens& stored, const std::vector<double>& slopes,
+                             std::optional<std::int64_t> window) {
+  std::vector<std::int64_t> padded;
+  std::vector<std::int64_t> real;
+  for (std::size_t i = 0; i < added.lengths().size(); ++i) {
+    for (std::int64_t token = 0; token < added.longest(); ++token) {
+      if (token < added.lengths()[i]) real.push_back(std::ssize(padded));
+      padded.push_back(added.offsets()[i] + std::min(token, added.lengths()[i] - 1));
+    }
+  }
+  const at::Tensor rows = upload(at::tensor(padded), queries.device());
+  return by_library(queries.index_select(0, rows),
+                    {stored.heads, stored.slots, stored.places.index_select(0, rows)}, slopes,
+                    window)
+      .index_select(0, upload(at::tensor(real), queries.device()));
+}
+
 at::Tensor by_kernel(const at::Tensor& queries, const Sequences& added, const StoredTokens& stored,
                      const std::vector<double>& slopes, std::optional<std::int64_t> window) {
   const at::Tensor table = stored.slots.contiguous();
@@ -84,6 +104,11 @@ at::Tensor cached_attention(const at::Tensor& queries, const Sequences& added,
   }
   if (sequences * added.longest() == queries.size(0)) {
     return by_library(queries, stored, slopes, window);
+  }
+  // Beyond so many pairs of tokens, the mask's memory matters more than a call for each sequence.
+  constexpr std::int64_t kMostPadded = 1 << 23;
+  if (stored.slots.numel() * added.longest() <= kMostPadded) {
+    return by_library_padded(queries, added, stored, slopes, window);
   }
   std::vector<at::Tensor> each;
   for (std::int64_t i = 0; i < sequences; ++i) {
