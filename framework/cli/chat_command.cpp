@@ -10,7 +10,6 @@
 #include "recipe/model_choice.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
-#include "text/chats/turn_markers.h"
 #include "text_models/conversation.h"
 #include "text_models/prompt_encoder.h"
 
@@ -32,12 +31,6 @@ class Chat {
     // What the model refuses should be so before anything is typed.
     std::ignore = PromptEncoder(trainer.state().model(), true, request.system);
     options_.max_new_tokens = options_.max_new_tokens.value_or(kLongestAnswer);
-    // The template closes the turn, so a marker that is no token must not stay in the answer.
-    for (const std::string& marker : closing_markers(*trainer.state().model().tokenizer())) {
-      if (token_spelt(marker, *trainer.state().model().tokenizer()) == kNoToken) {
-        options_.stop.push_back(marker);
-      }
-    }
     std::ignore = generator_.generate({}, options_, nullptr);
   }
 

@@ -1,6 +1,7 @@
 #include "tactus/tasks/causal_lm.h"
 
 #include <numeric>
+#include "support/chats.h"
 #include "support/golden.h"
 #include "tactus/tokenizers/json_tokenizer.h"
 #include "tactus/weights/safetensors.h"
@@ -130,6 +131,15 @@ TEST_CASE_METHOD(Workspace, "a stop string ends a text, and stays in it") {
                                  .generate(prompts, {})[0];
   CHECK(stopped.ending == Completion::Ending::StopString);
   CHECK(stopped.text == " " + stop);
+}
+
+TEST_CASE_METHOD(Workspace, "a marker that closes a turn and is no token is cut from the text") {
+  const JsonTokenizer tokenizer =
+      with_turns(byte_tokenizer(),
+                 "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|done|>{% endfor %}"
+                 "{% if add_generation_prompt %}<|assistant|>{% endif %}");
+  const tasks::GenerationConfig config(nlohmann::json::object(), tokenizer);
+  CHECK(config.decoding({.stop = {"Q:"}}).cut_strings == Strings{"Q:", "<|done|>"});
 }
 
 TEST_CASE("an option that is set wins over generation_config.json") {

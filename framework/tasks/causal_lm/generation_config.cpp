@@ -208,7 +208,7 @@ Decoding GenerationConfig::decoding(const GenerationOptions& options) const {
       .forced_last = read.ids("forced_eos_token_id")};
   if (!decoding.max_new_tokens) decoding.max_length = read.count("max_length");
   if (!decoding.max_new_tokens && !decoding.max_length) decoding.max_new_tokens = kUsualNewTokens;
-  std::ranges::copy(stop_markers_, std::back_inserter(decoding.stop_strings));
+  std::ranges::copy(stop_markers_, std::back_inserter(decoding.cut_strings));
   check_generation_keys(settings, decoding.sampling.temperature > 0);
   return decoding;
 }
