@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include "device/test_device.h"
 #include "support/golden.h"
@@ -44,6 +45,33 @@ TEST_CASE_METHOD(
   check_shares({.temperature = 1, .top_k = 3, .top_p = 0.75}, {0, 4, 0, 3});
   check_shares({.temperature = 1, .min_p = 0.6}, {0, 4, 0, 3});
   check_shares({.temperature = 0.5, .min_p = 0.6}, {0, 1, 0, 0});
+}
+
+TEST_CASE_METHOD(OnEachDevice, "top-k keeps the tokens that tie with its last") {
+  const at::Tensor logits = at::tensor({1.0F, 0.0F, 1.0F, 2.0F, 1.0F}).to(test_device());
+  const std::vector<TokenId> drawn = many_draws(logits, {.temperature = 1, .top_k = 2}, 200);
+  CHECK(std::set(drawn.begin(), drawn.end()) == std::set{0, 2, 3, 4});
+}
+
+TEST_CASE_METHOD(OnEachDevice, "the entropy is that of the softmax at the temperature") {
+  at::manual_seed(0);
+  const at::Tensor logits = 3 * at::randn({3, 1000});
+  logits.select(1, 5).fill_(-std::numeric_limits<float>::infinity());
+  const at::Tensor expected = at::special_entr((logits.to(at::kDouble) / 0.7).softmax(1)).sum(1);
+  std::vector<double> entropies(3);
+  tasks::sample_tokens(logits.to(test_device()), {.temperature = 0.7, .top_p = GENERATE(1.0, 0.5)},
+                       std::vector(3, RandomKey(1)), entropies);
+  CHECK(at::tensor(entropies).allclose(expected, 1e-5, 1e-5));
+}
+
+TEST_CASE("logits that differ by rounding give the same samples, among many unlikely words too") {
+  at::manual_seed(0);
+  const at::Tensor logits = at::randn({30'000});
+  logits[0] = 11;
+  const at::Tensor rounded = logits.clone();
+  rounded[0] += 2e-5;
+  CHECK(many_draws(logits, {.temperature = 1}, 200) ==
+        many_draws(rounded, {.temperature = 1}, 200));
 }
 
 TEST_CASE_METHOD(OnEachDevice, "a row whose largest logit is not finite is an error") {

@@ -52,7 +52,7 @@ std::optional<std::string> read_message() {
       if (!trim(message).empty()) return message;
     } else {
       if (is_typed()) std::cerr << '\n';
-      if (!watch || !InterruptWatch::take()) break;
+      if (std::feof(stdin) != 0 || !watch || !InterruptWatch::take()) break;
       std::cin.clear();
       std::clearerr(stdin);
     }
