@@ -7,6 +7,7 @@
 #include "core/json.h"
 #include "core/strings.h"
 #include "data/class_counts.h"
+#include "rewards/question_batches.h"
 #include "tactus/data/batch.h"
 #include "tactus/data/data_use.h"
 #include "tasks/common/preference_samples.h"
@@ -146,7 +147,9 @@ std::vector<std::pair<std::string, std::string>> summary_of(
   const bool has_pairs = samples.usual_format == FileFormat::Preferences;
   add("lengths", {(has_pairs ? "with both sides of a pair, " : "") + spread_of_lengths(training)});
   add("cut", all_cuts(training, evaluators));
-  add("learnt", {learnt_tokens(training, samples)});
+  // Of prompts, only the answers that are yet to be written are learnt.
+  const std::string learnt = learnt_tokens(training, samples);
+  if (!learnt.empty() && !has_questions(training)) add("learnt", {learnt});
   const std::vector<std::string> names = training.class_names();
   if (!names.empty() && samples.labels == LabelKind::Numbers) {
     lines.emplace_back("targets", brief_list(names));

@@ -27,15 +27,6 @@ double share_of_equal_groups(std::span<const double> rewards, std::int64_t gener
   return RewardSpread(is_equal).mean;
 }
 
-// Of a chat, the turn that is answered.
-std::string shown_prompt(const Question& question) {
-  const nlohmann::ordered_json* shown = &question.prompt;
-  if (shown->is_array() && !shown->empty()) shown = &shown->back();
-  if (shown->contains("content")) shown = &shown->at("content");
-  if (shown->is_string()) return shown->get<std::string>();
-  return shown->dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 }  // namespace
 
 std::map<std::string, double> rollout_figures(std::span<const SampledAnswer> answers,
@@ -75,9 +66,9 @@ LoggedTable rollout_table(const Batch& prompts, std::span<const SampledAnswer> a
   const std::int64_t generations = std::ssize(answers) / prompts.samples();
   for (std::int64_t i = 0; i < std::min(kMostRows, std::ssize(answers)); ++i) {
     const SampledAnswer& answer = answers[i];
-    table.rows.push_back({shown_prompt(*detail::question_of(prompts, i / generations)), answer.text,
-                          answer.has_ended ? "yes" : "no", cell(answer.reward),
-                          cell(advantages[i])});
+    table.rows.push_back(
+        {detail::readable_text(detail::question_of(prompts, i / generations)->prompt), answer.text,
+         answer.has_ended ? "yes" : "no", cell(answer.reward), cell(advantages[i])});
     for (const double score : answer.scores) table.rows.back().push_back(cell(score));
   }
   return table;

@@ -29,10 +29,11 @@ void check_reference(const TrainerSetup& setup) {
         "model.beta: the reference is the model with its adapter off, and this run has none; add "
         "the algorithm \"lora\", or leave beta at 0");
   }
-  if (!setup.load.from.empty() && setup.load.weights_only) {
+  if (!setup.load.from.empty() && (setup.load.weights_only || !setup.load.clock)) {
     throw InputError(
         "model.beta: the reference is the model with its adapter off, which is not the one that "
-        "load.from begins with; give that as model.from");
+        "load.from begins with; merge that with `tactus convert`, and give the result as "
+        "model.from");
   }
 }
 
@@ -111,6 +112,7 @@ void Rollouts::roll_out(const Batch& prompts, RandomKey key, Control& control) {
   const std::vector<double> advantages =
       advantages_of(rewards, options_.generations, options_.scale_rewards);
   std::vector<AnswerTokens> tokens;
+  tokens.reserve(sampled.size());
   for (const SampledAnswer& answer : sampled) {
     tokens.push_back(
         {answer.ids, advantages[tokens.size()], options_.mask_truncated && !answer.has_ended});
@@ -167,6 +169,7 @@ Batch Rollouts::largest_batch_of(const Batch& rows) const {
                      static_cast<TokenId>(i % policy_->tokenizer()->size()));
   }
   std::vector<AnswerTokens> tokens;
+  tokens.reserve(ids.size());
   for (const std::vector<TokenId>& each : ids) tokens.push_back({each, 1});
   Batch answers = answer_batch(rows, tokens);
   answers.per_token[kReferenceLogProbs] = at::zeros({answers.tokens()});

@@ -1,5 +1,7 @@
 #include "tactus/train/dataset_source.h"
 
+#include <algorithm>
+
 #include "train/feed/indexed_source.h"
 
 namespace tactus {
@@ -21,7 +23,9 @@ std::string DatasetSource::fingerprint() const { return sampler().data->fingerpr
 
 SourcedBatch DatasetSource::next_rows(const BatchRequest& request, const State& state) const {
   const Timestamp& now = state.timestamp();
-  const detail::BatchPlan plan = sampler().plan({now.epoch, now.sample_in_epoch}, request.shape);
+  // A run that resumes on less data may have counted more samples than that has.
+  const std::int64_t place = std::min(now.sample_in_epoch, sampler().data->size() - 1);
+  const detail::BatchPlan plan = sampler().plan({now.epoch, place}, request.shape);
   return {.batch = sampler().load(plan),
           .completes_epoch = plan.completes_epoch(),
           .counted_samples = std::ssize(plan.indices)};
