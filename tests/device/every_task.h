@@ -21,6 +21,9 @@ inline std::vector<Strings> ways_to_train(const std::string& type) {
   const Strings rows = golden_rows("jsonl", "jobs/rows.jsonl");
   const Strings others = rows + Strings{"data.train.field=other"};
   const Strings pairs = rows + Strings{"data.train.field=[text, match, other]"};
+  const Strings preferences = golden_rows("preferences", "preferences/standard.jsonl") +
+                              Strings{"data.train.max_length=32"};
+  const Strings decoder = DeviceProject::tiny("llama").with_dropout(0);
   const std::map<std::string, std::vector<Strings>> ways = {
       {"masked_lm", {{"model.loss_average=sequence", "model.whole_word_masking=true"}}},
       {"bert_pretraining",
@@ -37,6 +40,17 @@ inline std::vector<Strings> ways_to_train(const std::string& type) {
        {golden_rows("squad", "jobs/squad.json") +
         Strings{"model.may_abstain=true", "data.train.stride=2"}}},
       {"embedder", {pairs, pairs + Strings{"train.microbatch_size=3"}}},
+      {"dpo", {decoder + preferences + Strings{"model.loss=ipo", "model.sft_weight=0.5"}}},
+      {"reward_model", {preferences, decoder + preferences}},
+      // A step that samples must wait for the device, so only the first does. Its small rate keeps
+      // the loss near 0, whatever is sampled in another precision.
+      {"grpo",
+       {{"model=", "model.from=" + golden_file("llama").string(), "model.generations=3",
+         "model.max_new_tokens=1", "model.updates_per_rollout=4", "model.beta=0.1",
+         "algorithms.lora.rank=2", "optimizer.lr=1e-4", "rewards.pattern.pattern=w[12]",
+         "data.train=", "data.train.prompt=text",
+         "data.train.files=" + golden_file("jobs/rows.jsonl").string(),
+         "data.eval.files=" + golden_file("jobs/rows.jsonl").string()}}},
       {"torchscript",
        {{"model=", "model.file=" + golden_file("torchscript/tied.pt").string(),
          "data.train=", "data.train.type=tensors",

@@ -25,6 +25,7 @@ void write_example_data(const std::string& recipe) {
   write("train.csv", table);
   write("train.conll", sentences);
   write("train.json", example);
+  write("train.jsonl", example);
   write("corpus/a.txt", documents);
 }
 
@@ -46,6 +47,17 @@ TEST_CASE_METHOD(Workspace, "the recipe that `new` writes for each task takes a 
     if (recipe.find("\nfrom = ") != std::string::npos) {
       arguments.insert(arguments.end(), {"--set=model.from=", "--set=model.num_hidden_layers=1",
                                          "--set=model.hidden_size=48"});
+    }
+    if (recipe.find("\nfrom = \"HuggingFaceTB/SmolLM2") != std::string::npos) {
+      arguments.insert(arguments.end(),
+                       {"--set=model.family=llama", "--set=model.num_attention_heads=4",
+                        "--set=model.intermediate_size=48",
+                        "--set=tokenizer={type='bpe', vocab_size=300, template='chatml'}"});
+    }
+    // No vocabulary is learnt from prompts, since a new model could earn no reward.
+    if (recipe.find("[[rewards]]") != std::string::npos) {
+      const fs::path policy = source_folder() / "tests/parity/golden/preferences/policy";
+      arguments = {"check", task + ".toml", "--set=model.from=" + policy.string()};
     }
     // The example has one question.
     if (recipe.find("train.json") != std::string::npos) {

@@ -91,7 +91,7 @@ tasks::GrpoOptions grpo_options_of_case(const std::string& name) {
 
 TEST_CASE_METHOD(OnEachDevice,
                  "GRPO's losses, every gradient, 20 steps and its figures match TRL") {
-  constexpr double kTolerance = 1e-4;
+  constexpr double kGrpoTolerance = 1e-4;
   constexpr std::int64_t kGradientStep = 3;
   // Five answers at once part the groups.
   const auto [name, microbatch] = GENERATE(table<std::string, std::int64_t>(
@@ -130,14 +130,15 @@ TEST_CASE_METHOD(OnEachDevice,
   }
   trainer.fit();
 
-  check_close(at::tensor(keeper->figures.at("loss")), golden.at("losses"), kTolerance);
-  check_all_close(gradients, under(golden, "grad/"), kTolerance);
-  check_all_close(trained(), under(golden, "final/"), kTolerance);
+  check_close(at::tensor(keeper->figures.at("loss")), golden.at("losses"), kGrpoTolerance);
+  check_all_close(gradients, under(golden, "grad/"), kGrpoTolerance);
+  check_all_close(trained(), under(golden, "final/"), kGrpoTolerance);
   for (const auto& [key, expected] : under(golden, "figures/")) {
     CAPTURE(key);
     // TRL logs a rollout's figures only with its first update.
     const at::Tensor logged = at::tensor(keeper->figures.at(key));
-    check_close(logged.slice(0, 0, {}, logged.numel() / expected.numel()), expected, kTolerance);
+    check_close(logged.slice(0, 0, {}, logged.numel() / expected.numel()), expected,
+                kGrpoTolerance);
   }
 }
 
