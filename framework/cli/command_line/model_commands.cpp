@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 #include "cli/command_line/command_line.h"
 #include "cli/commands.h"
+#include "distributed/launch.h"
+#include "distributed/launcher.h"
+#include "tactus/core/errors.h"
 
 namespace tactus::detail {
 namespace {
@@ -77,6 +81,27 @@ std::vector<std::string> texts_among(std::vector<std::string> extras) {
   return extras;
 }
 
+// Starts the same command in that many processes, and returns their exit status.
+int repeat_in_processes(int count, const CLI::App& command) {
+  if (mpi_rank_in_environment() || std::getenv("RANK") != nullptr) {
+    throw InputError("--nproc starts the processes itself; leave it out under another launcher");
+  }
+  std::vector<std::string> arguments = {command.get_name()};
+  std::vector<std::string> positionals = {"--"};
+  for (const CLI::Option* const option : command.get_options()) {
+    if (option->get_name() == "--nproc") continue;
+    for (const std::string& value : option->results()) {
+      if (option->get_positional()) {
+        positionals.push_back(value);
+      } else {
+        arguments.push_back(option->get_name() + "=" + value);
+      }
+    }
+  }
+  arguments.insert(arguments.end(), positionals.begin(), positionals.end());
+  return launch_locally(count, std::move(arguments), /*through_mpi=*/false);
+}
+
 void add_eval(CommandLine& line) {
   auto& request = line.keep<EvalRequest>();
   CLI::App* const command = line.add_recipe_command(
@@ -110,8 +135,17 @@ void add_eval(CommandLine& line) {
                    "Write each row's result of a benchmark to a .jsonl file")
       ->type_name("FILE");
   command->add_flag("--json", request.json, "Print a line of JSON for each evaluator");
-  command->callback(
-      [&line, &request] { eval_command(line.source, request, line.registry, line.world); });
+  int& processes = line.keep(1);
+  command->add_option("--nproc", processes, "Score with this many processes on this machine")
+      ->check(CLI::Range(1, 1024))
+      ->type_name("N");
+  command->callback([&line, &request, &processes, command] {
+    if (processes == 1) {
+      eval_command(line.source, request, line.registry, line.world);
+    } else {
+      line.status = repeat_in_processes(processes, *command);
+    }
+  });
 }
 
 void add_predict(CommandLine& line) {
