@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <format>
+#include <utility>
 
 #include "core/json.h"
 #include "core/supported_settings.h"
@@ -31,15 +32,17 @@ TokenId start_token_of(const Tokenizer& tokenizer) {
   return before.empty() ? tokenizer.end_of_text() : before.front();
 }
 
-// How many to take for one pass. It never parts those that share a context.
+// How many to take for one pass. Those that share a context stay together, unless their own tokens
+// fill a pass.
 std::size_t count_for_pass(std::span<const Continuation> rest, std::size_t enough_tokens) {
   std::size_t count = 0;
-  for (std::size_t tokens = 0; count < rest.size(); ++count) {
+  for (std::size_t earlier = 0, own = 0; count < rest.size() && own < enough_tokens; ++count) {
     if (count == 0 || rest[count].context != rest[count - 1].context) {
-      if (tokens >= enough_tokens) break;
-      tokens += rest[count].context.size();
+      earlier += std::exchange(own, 0);
+      if (earlier >= enough_tokens) break;
+      earlier += rest[count].context.size();
     }
-    tokens += rest[count].scored.size();
+    own += rest[count].scored.size();
   }
   return count;
 }

@@ -43,6 +43,15 @@ std::string mmlu_description(std::string subject) {
                      subject);
 }
 
+// MMLU's own tables have it only there, as in astronomy_test.csv.
+std::string subject_in_name(const std::string& file) {
+  const std::string name = std::filesystem::path(file).filename();
+  for (const std::string_view split : {"_test.csv", "_dev.csv", "_val.csv"}) {
+    if (const auto end = name.rfind(split); end != std::string::npos) return name.substr(0, end);
+  }
+  return {};
+}
+
 /// Reads one file.
 class ChoiceReader {
  public:
@@ -135,7 +144,10 @@ class ChoiceReader {
                        .prompt = prompt_.fill(value_of),
                        .choices = layout_.letters ? letters_for(choices, row) : choices.texts,
                        .is_mmlu = layout_.kind == Kind::Mmlu};
-    if (question.is_mmlu) question.subject = other(row, "subject").value_or("");
+    if (question.is_mmlu) {
+      question.subject = options_.header == false ? subject_in_name(*row.file)
+                                                  : other(row, "subject").value_or("");
+    }
     if (!options_.description) question.description = mmlu_description(question.subject);
     return question;
   }

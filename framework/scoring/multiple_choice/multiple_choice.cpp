@@ -15,6 +15,7 @@
 #include "scoring/multiple_choice/choice_rows.h"
 #include "tactus/core/errors.h"
 #include "tactus/core/log.h"
+#include "text/chats/dropped_parts.h"
 #include "text/templates/chat_template.h"
 
 namespace tactus {
@@ -42,10 +43,29 @@ std::vector<Examples> choose_examples(const std::vector<ChoiceRow>& rows,
       const auto is_row = [&](std::size_t i) { return own[i]->asks_same_as(row); };
       for (const std::size_t i : sampler.next(is_row)) examples.push_back(own[i]);
     } catch (const InputError& error) {
-      throw InputError(std::format("{}: {}", row.place, error.what()));
+      throw InputError(std::format(
+          "{}: {}{}", row.place, error.what(),
+          by_subject.size() > 1 ? ", which must be of its subject " + detail::excerpt(row.subject)
+                                : ""));
     }
   }
   return chosen;
+}
+
+// A template may leave out the system prompt, or all turns but the last, without a word.
+void refuse_dropped_messages(nlohmann::ordered_json messages,
+                             const detail::ChatTemplate& chat_template) {
+  detail::ChatRecord chat{.messages = std::move(messages)};
+  chat.messages.push_back({{"role", "assistant"}, {"content", "A"}});
+  chat.is_learnt.assign(chat.messages.size(), false);
+  chat.is_learnt.back() = true;
+  for (const detail::DroppedPart& part : detail::dropped_parts(chat, chat_template)) {
+    if (part.answer) continue;
+    throw InputError(
+        std::format("chat: the model's template leaves out {}, where the description and the "
+                    "examples come first",
+                    part.name));
+  }
 }
 
 RowResult result_for(const ChoiceRow& row, std::span<const double> log_likelihoods) {
@@ -96,6 +116,7 @@ class MultipleChoice::Questions {
     if (!options.chat) return;
     template_ = detail::ChatTemplate::of(tokenizer_->files());
     if (!template_) throw InputError("chat: the model has no chat template");
+    refuse_dropped_messages(messages(rows_.front(), examples_.front()), *template_);
   }
 
   const std::vector<ChoiceRow>& rows() const { return rows_; }
