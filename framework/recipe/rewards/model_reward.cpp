@@ -50,11 +50,15 @@ void ModelReward::Options::declare(OptionSet& options) {
 ModelReward::ModelReward(const Options& options, const RewardContext& context)
     : model_(reward_model_in(options.from, context)), chats_(*model_->tokenizer()) {}
 
+// Such a model knows whether its training joined two strings or put them in its template.
+bool ModelReward::is_own() const {
+  return dynamic_cast<const tasks::RewardModel*>(model_.get()) != nullptr;
+}
+
 Sample ModelReward::encode_plain(const std::string& prompt, const std::string& answer) const {
-  // Tactus's own join the two as in their training, and a cross-encoder has a separator.
+  // A cross-encoder has a separator.
   const Tokenizer& tokenizer = *model_->tokenizer();
-  if (dynamic_cast<const tasks::RewardModel*>(model_.get()) == nullptr &&
-      tokenizer.frame().between.empty()) {
+  if (!is_own() && tokenizer.frame().between.empty()) {
     return whole_sample(tokenizer.encode(prompt + answer));
   }
   TextPredictor::Input input =
@@ -66,8 +70,10 @@ Sample ModelReward::encode_plain(const std::string& prompt, const std::string& a
 Sample ModelReward::encode(const Question& question, const std::string& answer) const {
   const nlohmann::ordered_json& prompt = question.prompt;
   if (prompt.is_string()) return encode_plain(prompt.get<std::string>(), answer);
+  if (prompt.size() == 1 && (is_own() || !chats_.has_template())) {
+    return encode_plain(prompt[0].value("content", ""), answer);
+  }
   if (!chats_.has_template()) {
-    if (prompt.size() == 1) return encode_plain(prompt[0].value("content", ""), answer);
     throw InputError("the reward model has no chat template, and the prompt has several messages");
   }
   return whole_sample(chats_.whole_ids(chat_ending_with(answer, prompt)));

@@ -24,6 +24,7 @@ class ModelReward final : public Reward {
   void place(c10::Device device) override;
 
  private:
+  bool is_own() const;
   Sample encode(const Question& question, const std::string& answer) const;
   Sample encode_plain(const std::string& prompt, const std::string& answer) const;
   Sample whole_sample(std::vector<TokenId> ids) const;

@@ -5,9 +5,11 @@
 #include <set>
 
 #include "core/strings.h"
+#include "rewards/question_batches.h"
 #include "rewards/scorers/scorers.h"
 #include "scoring/answers/prompt_dataset.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/log.h"
 
 namespace tactus::detail {
 namespace {
@@ -56,17 +58,31 @@ TrainedInput training_told_by(const Tokenizer& tokenizer) {
   return TrainedInput::of_model(description);
 }
 
+// The score would otherwise look better than it is.
+void tell_of_rows_without_calls(const Dataset& prompts) {
+  std::int64_t count = 0;
+  for (std::int64_t index = 0; index < prompts.size(); ++index) {
+    if (!expects_call(*question_of(prompts.load({&index, 1}), 0))) ++count;
+  }
+  if (count == 0) return;
+  log::info(
+      "{} of {} answers are to make no call, so a model that never calls gets a tool_call of "
+      "{:.2f}",
+      with_commas(count), with_commas(prompts.size()),
+      static_cast<double>(count) / static_cast<double>(prompts.size()));
+}
+
 AnswersBenchmark::Parts parts_for(GeneratedAnswers::Options options, const Tokenizer& tokenizer) {
   PromptOptions& prompts = options.prompts;
   prompts.follow(options.trained ? *options.trained : training_told_by(tokenizer));
   const std::vector<PromptRow> rows = read_prompt_rows(prompts.files, prompts);
   if (options.scorers.empty())
     options.scorers = {options.pattern ? "pattern" : scorer_suiting(rows)};
-  if (!prompts.turns && std::ranges::count(options.scorers, "tool_call") > 0) {
-    prompts.turns = AskedTurns::Calls;
-  }
+  const bool scores_calls = std::ranges::count(options.scorers, "tool_call") > 0;
+  if (!prompts.turns && scores_calls) prompts.turns = AskedTurns::Calls;
 
   const auto data = std::make_shared<PromptDataset>(rows, prompts, tokenizer);
+  if (scores_calls) tell_of_rows_without_calls(*data);
   AnswersBenchmark::Parts parts{.prompts = data, .generation = options.generation};
   for (const std::string& name : options.scorers) {
     parts.rewards.push_back(scorer_named(name, options.pattern.value_or("")));

@@ -19,10 +19,6 @@ constexpr std::array kQuestionKeys = {"question", "problem"};
 constexpr std::array kAnswerKeys = {"answer",   "completion",   "output", "response",
                                     "solution", "ground_truth", "target"};
 
-bool has_any_of(const ordered_json& record, std::span<const char* const> keys) {
-  return !chat_field(record, key_among(record, keys)).is_null();
-}
-
 bool is_message(const ordered_json& value) {
   return (value.contains("role") && (value.contains("content") || value.contains("tool_calls"))) ||
          (value.contains("from") && value.contains("value"));
