@@ -19,13 +19,19 @@ namespace {
 // An answer should end by itself, so the usual limit for a continuation would be too low.
 constexpr std::int64_t kLongestAnswer = 1024;
 
+// An InputError if the model writes no text.
+const TextGenerator& generator_in(const Model& model) {
+  const PromptEncoder encoder(model, /*as_chat=*/false);
+  return encoder.generator();
+}
+
 class Chat {
  public:
   Chat(Trainer& trainer, const GenerateRequest& request)
       : trainer_(trainer),
         prints_json_(request.json),
         options_(request.options),
-        generator_(PromptEncoder(trainer.state().model(), false).generator()),
+        generator_(generator_in(trainer.state().model())),
         session_(generator_.start_session()),
         conversation_(*trainer.state().model().tokenizer(), request.system) {
     // What the model refuses should be so before anything is typed.

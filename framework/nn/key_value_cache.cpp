@@ -73,8 +73,9 @@ std::vector<std::int64_t> KeyValueCache::free_slots() const {
 
 at::Tensor KeyValueCache::table_of(const std::vector<std::int64_t>& selected) const {
   std::int64_t width = 0;
-  for (const std::int64_t sequence : selected)
+  for (const std::int64_t sequence : selected) {
     width = std::max(width, std::ssize(slots_[sequence]));
+  }
   at::Tensor table = at::empty({std::ssize(selected), width}, at::kLong);
   auto* next = table.data_ptr<std::int64_t>();
   for (const std::int64_t sequence : selected) {
