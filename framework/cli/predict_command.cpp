@@ -56,7 +56,15 @@ void predict_command(const RecipeSource& source, PredictRequest request, const R
   check_kind_of_input(request, recipe);
   request.embeddings |= recipe.task().gives_embeddings();
 
-  const TrainedInput trained = trained_input(chosen, recipe, request);
+  TrainedInput trained = trained_input(chosen, recipe, request);
+  if (const SampleTraits samples = recipe.traits();
+      samples.usual_format == FileFormat::Preferences && !samples.predicts_next_token) {
+    // It judges answers, so a row's prompt alone is never what is meant.
+    trained.columns = {"text"};
+    request.chat |=
+        request.kept.empty() &&
+        (request.format ? request.format : format_by_name(request.input)) == FileFormat::JsonLines;
+  }
   std::vector<fs::path> inputs = data_files_of(chosen.recipe);
   inputs.push_back(request.input_file());
   check_replaceable(request.output, inputs);

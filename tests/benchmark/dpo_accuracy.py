@@ -1,7 +1,7 @@
 """Trains one adapter with DPO in Tactus and in TRL, and prints how each does on held-out pairs.
 
 Before training the model is its own reference, so every pair is a tie: the loss is ln 2, the
-margin is 0, and the accuracy is that of a coin. It downloads a model.
+margin is 0, and so is the accuracy. It downloads a model.
 
 Usage: ./run peer tests/benchmark/dpo_accuracy.py DATA [--pairs N] [--max-length N]
 """
@@ -36,7 +36,7 @@ if __name__ == "__main__":
         training = [pair for i, pair in enumerate(pairs) if i % HELD_OUT_EVERY]
         print(f"{len(training)} pairs to train on, and {len(held_out)} held out\n")
         print_heads(["Held out", "Accuracy", "Margin", "Loss", "Seconds in all"])
-        print_row(["Before, by definition", "ties", "0", f"{math.log(2):.4f}", ""])
+        print_row(["Before, by definition", "0%, all ties", "0", f"{math.log(2):.4f}", ""])
         for name, peer in [("Tactus", None), ("TRL", TRL)]:
             start = time.perf_counter()
             after = work.train(peer, training, held_out)[0][-1]

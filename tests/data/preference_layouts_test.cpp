@@ -92,6 +92,8 @@ TEST_CASE_METHOD(Workspace, "a bad preference gets its file, its line and its ca
       {R"({"chosen": [@A], "rejected": [@B]})", "the prompt differs"},
       {R"({"prompt": "z", "chosen": [@Q, @A], "rejected": [@Q, @B]})", "prompt differs from"},
       {R"({"chosen": "a", "rejected": "b"})", "share no prompt"},
+      {R"({"messages": [@Q, @A], "chosen": "b", "rejected": "c"})", "neither the chosen nor"},
+      {R"({"system": "s", "prompt": "q", "chosen": "a", "rejected": "b"})", "unlike the rows"},
       {R"({"question": "q", "chosen": "ab", "rejected": "ac"})", R"(a "question" and no "prompt")"},
       {R"({"prompt": "q", "chosen": "a", "rejected": "b", "margin": "x"})", R"("margin" is "x")"},
       {R"({"prompt": "q", "chosen": "a", "rejected": "b", "label": false})", "marks it as bad"},

@@ -170,6 +170,27 @@ TEST_CASE_METHOD(PreferenceProject, "a reward model scores texts and chats as it
                 1e-4));
 }
 
+TEST_CASE_METHOD(PreferenceProject, "a reward model that learnt from joined strings joins them") {
+  train({"model.type=reward_model", "data.train.files=held-out.jsonl"});
+  REQUIRE(run_tactus({"convert", "run", "out"}).status == 0);
+  write("parts.jsonl", R"({"prompt": "Snow is", "completion": " cold"})");
+  write("text.jsonl", R"({"text": "Snow is cold"})");
+  CHECK(printed_by({"predict", "out", "--input=parts.jsonl"})["reward"] ==
+        printed_by({"predict", "run", "--input=text.jsonl"})["reward"]);
+  CHECK_THAT(refusal_by({"predict", "out", "--input=held-out.jsonl"}),
+             ContainsSubstring("it is a preference"));
+}
+
+TEST_CASE_METHOD(PreferenceProject,
+                 "an adapter that is merged cannot be switched off for new pairs") {
+  train(with_lora());
+  fs::copy(golden / "tools.jsonl", "new.jsonl");
+  CHECK(printed_by({"eval", "run", "--input=new.jsonl", "--max-length=200"})["chosen_reward"] != 0);
+  CHECK_THAT(refusal_by({"eval", "recipe.toml", "--set=data.eval.files=new.jsonl",
+                         "--set=data.eval.max_length=200"}),
+             ContainsSubstring("has not scored this pair"));
+}
+
 TEST_CASE_METHOD(PreferenceProject, "`check` shows a pair, and pairs can be held out") {
   const Outcome outcome = run_tactus(
       {"check", "recipe.toml", "--set=data.eval.enabled=false", "--set=data.train.held_out=0.25"});

@@ -53,6 +53,9 @@ def layouts() -> dict[str, list[Row]]:
     chats = [([user(p)], [answer(c)], [answer(r)]) for p, c, r in TRIPLES]
     return {
         "standard": [{"prompt": p, "chosen": c, "rejected": r} for p, c, r in TRIPLES],
+        "standard_rendered": [
+            {"prompt": "<s>" + p, "chosen": c, "rejected": r} for p, c, r in TRIPLES[:2]
+        ],
         "standard_implicit": [{"chosen": p + c, "rejected": p + r} for p, c, r in TRIPLES],
         "conversational": [
             {"prompt": p, "chosen": c, "rejected": r, "margin": i / 4}

@@ -9,8 +9,8 @@
 namespace tactus::test {
 
 TEST_CASE_METHOD(PreferenceProject, "preferences have TRL's tokens in each of its layouts") {
-  const std::string layout = GENERATE("standard", "standard_implicit", "conversational",
-                                      "conversational_implicit", "tools");
+  const std::string layout = GENERATE("standard", "standard_rendered", "standard_implicit",
+                                      "conversational", "conversational_implicit", "tools");
   const std::string task = GENERATE("dpo", "reward_model");
   CAPTURE(layout, task);
   const nlohmann::json expected =
@@ -76,9 +76,7 @@ TEST_CASE_METHOD(PreferenceProject,
     CAPTURE(key);
     std::vector<double> own;
     for (const auto& [batch, value] : logged("run", key)) own.push_back(value);
-    // In the first step the model is its reference, so rounding decides who wins.
-    const std::int64_t first = key == "reward_accuracy" ? 1 : 0;
-    check_close(at::tensor(own).slice(0, first), values.slice(0, first), kTolerance);
+    check_close(at::tensor(own), values, kTolerance);
   }
 }
 

@@ -19,6 +19,7 @@ struct EncodedPair {
   detail::PreferenceTokens tokens;
   std::optional<double> margin;
   bool has_blank_answer = false;
+  bool is_joined = false;
 };
 
 class PairWriter {
@@ -51,7 +52,8 @@ class PairWriter {
           "only part at an answer",
           pair.chosen.prompt_size + 1));
     }
-    EncodedPair encoded{encoder_.encode(pair), pair.margin, pair.has_blank_answer()};
+    EncodedPair encoded{encoder_.encode(pair), pair.margin, pair.has_blank_answer(),
+                        encoder_.joins(pair)};
     // Nothing predicts the first token.
     if (scored_ == ScoredPart::Answer && encoded.tokens.prompt_size == 0) {
       throw InputError(
@@ -69,7 +71,13 @@ class PairWriter {
 
   void add(const Row& row, const EncodedPair& pair) {
     auto [chosen, rejected, prompt_size] = pair.tokens;
-    ++job_.tally.rows;
+    if (job_.tally.rows++ == 0) are_joined_ = pair.is_joined;
+    if (pair.is_joined != are_joined_ && !job_.options.strings) {
+      row.fail(std::format(
+          R"(it is {}, unlike the rows before it; set strings = "chat" to give all of them the chat )"
+          "template",
+          pair.is_joined ? "plain text" : "a chat"));
+    }
     job_.tally.count_tokens(chosen);
     job_.tally.count_tokens(rejected);
     if (pair.margin && first_margin_.empty()) first_margin_ = row.place();
@@ -78,7 +86,7 @@ class PairWriter {
     } else if (pair.has_blank_answer || prompt_size >= std::min(chosen.size(), rejected.size())) {
       leave_out(row, "one of its answers is empty");
     } else if (cut_to_fit(row, chosen, rejected)) {
-      add_sample(row, {chosen, rejected, prompt_size}, pair.margin.value_or(0));
+      add_sample(row, {chosen, rejected, prompt_size}, pair);
     }
   }
 
@@ -102,12 +110,12 @@ class PairWriter {
     return true;
   }
 
-  // Its details are the prompt's length.
-  void add_sample(const Row& row, const detail::PreferenceTokens& tokens, double margin) {
+  // Its details are a letter for joined text or a chat, and the prompt's length.
+  void add_sample(const Row& row, const detail::PreferenceTokens& tokens, const EncodedPair& pair) {
     Sample sample{{.ids = tokens.chosen,
                    .second = static_cast<std::int32_t>(tokens.chosen.size()),
-                   .label = margin,
-                   .details = std::to_string(tokens.prompt_size)}};
+                   .label = pair.margin.value_or(0),
+                   .details = std::format("{}{}", pair.is_joined ? 't' : 'c', tokens.prompt_size)}};
     sample.ids.insert(sample.ids.end(), tokens.rejected.begin(), tokens.rejected.end());
     job_.out.add(sample, {row.file, row.line});
     ++written_;
@@ -134,6 +142,7 @@ class PairWriter {
   std::vector<LeftOut> left_out_;
   std::string first_margin_;
   std::int64_t written_ = 0;
+  bool are_joined_ = false;
 };
 
 class PreferenceSamples final : public SampleBuilder {
@@ -158,18 +167,22 @@ class PreferenceSamples final : public SampleBuilder {
   }
 
   std::string cache_key(const TextDatasetOptions& /*data*/) const override {
-    return scored_ == ScoredPart::Answer ? "preferred answers" : "preferred texts";
+    return scored_ == ScoredPart::Answer ? "pairs of answers" : "pairs of texts";
   }
 
   void write(const detail::SampleJob& job) const override { PairWriter(job, scored_).write(); }
 
   void collate(const detail::Collation& from, Batch& batch) const override {
     std::vector<std::int64_t> lengths;
+    std::vector<std::int64_t> are_joined;
     const at::Tensor labels = batch.per_token["labels"] = batch.at("input_ids").clone();
     for (std::size_t i = 0; i < from.samples.size(); ++i) {
       const std::int64_t chosen = from.samples[i].second;
       const std::int64_t rejected = std::ssize(from.samples[i].ids) - chosen;
-      const std::int64_t prompt = detail::parse_integer(from.samples[i].details).value_or(-1);
+      const std::string_view details = from.samples[i].details;
+      if (details.empty()) from.fail_damaged();
+      const std::int64_t prompt = detail::parse_integer(details.substr(1)).value_or(-1);
+      are_joined.push_back(details.front() == 't' ? 1 : 0);
       if (prompt < 0 || prompt >= std::min(chosen, rejected)) from.fail_damaged();
       for (const std::int64_t side : {batch.offsets[i], batch.offsets[i] + chosen}) {
         std::ranges::fill(detail::numbers_in(labels).subspan(side, prompt), kNoLabel);
@@ -179,6 +192,7 @@ class PreferenceSamples final : public SampleBuilder {
     // Each side is a text of its own, and no second segment.
     batch.per_token.erase("token_type_ids");
     batch.per_sample[kSideLengths] = at::tensor(lengths).view({std::ssize(from.samples), 2});
+    batch.per_sample[kIsPlainText] = at::tensor(are_joined);
     batch.per_sample[kMargins] = from.labels(at::kFloat);
   }
 

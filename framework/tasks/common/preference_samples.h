@@ -14,6 +14,8 @@ namespace tactus::tasks {
 inline constexpr const char* kSideLengths = "side_lengths";
 /// For each sample, by how much the chosen side should win.
 inline constexpr const char* kMargins = "margins";
+/// For each sample, 1 if its strings were joined with no chat template.
+inline constexpr const char* kIsPlainText = "is_plain_text";
 
 /// What of a side a task scores.
 enum class ScoredPart : std::uint8_t { Answer, Whole };

@@ -13,6 +13,8 @@
 namespace tactus::tasks {
 namespace {
 
+constexpr double kRounding = 1e-6;
+
 // For each side, on the host.
 at::Tensor answer_lengths(const Batch& pairs) {
   const Batch sides = sides_of(pairs.on_host());
@@ -74,7 +76,7 @@ at::Tensor Dpo::score_as_reference(const Batch& pairs) {
 at::Tensor Dpo::reference_log_probs(const Batch& pairs) {
   if (reference_.source == Reference::Source::Model) return {};
   if (const std::optional<at::Tensor> known = reference_.find(pairs)) return on_device(*known);
-  if (reference_.source == Reference::Source::Base) return score_as_reference(pairs);
+  if (can_score_any_pair()) return score_as_reference(pairs);
   throw InputError(
       "the reference has not scored one of these pairs, and the starting weights are gone");
 }
@@ -93,7 +95,9 @@ std::vector<at::Tensor> Dpo::loss(const Batch& batch, TensorMap& outputs) {
   const at::Tensor log_ratios = outputs.at("log_probs") - outputs.at("reference_log_probs");
   const auto [chosen, rejected] = by_side(log_ratios);
   const auto [chosen_log_prob, rejected_log_prob] = by_side(outputs.at("log_probs"));
-  outputs["reward_accuracy"] = chosen.gt(rejected).to(at::kFloat);
+  // The reference was summed in another batch, so without this rounding would decide each tie.
+  const at::Tensor rounding = kRounding * (chosen_log_prob + rejected_log_prob).detach().abs();
+  outputs["reward_accuracy"] = chosen.gt(rejected + rounding).to(at::kFloat);
   outputs["reward_margin"] = beta_ * (chosen - rejected).detach();
   outputs["chosen_reward"] = beta_ * chosen.detach();
   outputs["rejected_reward"] = beta_ * rejected.detach();

@@ -38,6 +38,10 @@ class Dpo final : public CausalLM, public ReportsFigures {
   void set_label_smoothing(double share) override;
 
   Reference& reference() { return reference_; }
+  /// Whether the base is the reference and can be had, which it cannot once the adapter is merged.
+  bool can_score_any_pair() const {
+    return reference_.source == Reference::Source::Base && adapter() != nullptr;
+  }
   /// [2 × samples]: what the weights give without gradients, and with the adapter off if the
   /// reference is the base.
   at::Tensor score_as_reference(const Batch& pairs);

@@ -10,6 +10,7 @@
 #include "tactus/train/benchmark.h"
 #include "tactus/train/saved_state.h"
 #include "tasks/dpo/reference_pass.h"
+#include "train/setup/batching.h"
 
 namespace tactus::tasks {
 namespace {
@@ -64,13 +65,9 @@ bool outlasts_an_epoch(const Progress& progress, const Dataset& data) {
 ReferenceKeeper::ReferenceKeeper(const TrainerSetup& setup)
     : model_(std::dynamic_pointer_cast<Dpo>(setup.model)), training_(setup.train_data) {
   set_name("reference");
-  const BatchSize& size = setup.train.batch_size;
   for (const Evaluator& evaluator : setup.evaluators) {
     if (dynamic_cast<const Benchmark*>(evaluator.data.get()) != nullptr) continue;
-    const std::int64_t batches = evaluator.max_batches.value_or(INT64_MAX);
-    const bool takes_all = size.in_tokens || batches > evaluator.data->size() / size.count;
-    evaluated_.push_back(takes_all ? evaluator.data
-                                   : detail::first_samples(evaluator.data, batches * size.count));
+    evaluated_.push_back(detail::scored_data(evaluator, setup.train.batch_size));
   }
 }
 
@@ -138,8 +135,7 @@ void ReferenceKeeper::begin(const State& state) {
 ReferenceKeeper::Data ReferenceKeeper::data_to_know(const State& state, bool for_training) const {
   Data data = evaluated_;
   if (for_training && training_ &&
-      (model_->reference().source == Reference::Source::Table ||
-       state.strategy() == Strategy::ZeroStage3 ||
+      (!model_->can_score_any_pair() || state.strategy() == Strategy::ZeroStage3 ||
        outlasts_an_epoch(state.progress(), *training_))) {
     data.insert(data.begin(), training_);
   }
@@ -152,7 +148,7 @@ void ReferenceKeeper::complete(const Data& data, bool has_starting_weights, cons
   for (const auto& each : data) {
     const UnknownPairs pairs(*each, reference);
     if (pairs.indices.empty()) continue;
-    if (!has_starting_weights && reference.source != Reference::Source::Base) {
+    if (!has_starting_weights && !model_->can_score_any_pair()) {
       fail_unknown_pairs(*each, pairs);
     }
     score_pairs(*model_, *each, pairs, state, control);

@@ -10,9 +10,18 @@
 #include "tasks/common/printed_numbers.h"
 #include "text/chats/chat_fields.h"
 #include "text/chats/preferences.h"
+#include "text/readers/chat_columns.h"
 #include "text/samples/row_tokens.h"
 
 namespace tactus::tasks {
+namespace {
+
+bool has_turns(const nlohmann::ordered_json& record) {
+  return detail::has_any_of(record, detail::chat_keys::kMessages) ||
+         detail::has_any_of(record, detail::chat_keys::kCompletion);
+}
+
+}  // namespace
 
 void RewardModelOptions::declare(OptionSet& options) {
   config.declare(options);
@@ -27,7 +36,9 @@ RewardModel::RewardModel(const Options& options, std::shared_ptr<const Tokenizer
     : HeadedModel({.config = validated(options).config, .new_head = options.new_head},
                   std::move(tokenizer), &Heads::sequence, {kLabel}, "regression"),
       center_rewards_(options.center_rewards),
-      encoder_(std::make_shared<detail::PreferenceEncoder>(*TaskModel::tokenizer())) {
+      joins_strings_(options.joins_strings),
+      encoder_(
+          std::make_shared<detail::PreferenceEncoder>(*TaskModel::tokenizer(), joins_strings_)) {
   disable_dropout();
 }
 
@@ -65,9 +76,10 @@ bool RewardModel::count_activations(const Batch& batch, detail::ActivationCount&
                           : HeadedModel::count_activations(sides, count);
 }
 
-// Otherwise a CrossEncoder would put the score through a sigmoid.
 nlohmann::json RewardModel::describe_task() const {
   nlohmann::json task = HeadedModel::describe_task();
+  task[kJoinsKey] = joins_strings_;
+  // Otherwise a CrossEncoder would put the score through a sigmoid.
   task["sentence_transformers"]["activation_fn"] = "torch.nn.modules.linear.Identity";
   return task;
 }
@@ -97,6 +109,9 @@ TextPredictor::Input RewardModel::encode_chat(const std::string& record,
   const auto given = detail::OrderedParser().parse(record, "the chat");
   if (!detail::chat_field(given, "rejected").is_null()) {
     throw InputError("it is a preference, with two answers; `eval --input` scores those");
+  }
+  if (const auto& text = detail::chat_field(given, "text"); text.is_string() && !has_turns(given)) {
+    return encode_input({nlohmann::json(text)}, {});
   }
   auto chat = detail::ChatRecord::read(given);
   const nlohmann::ordered_json& last = chat.messages.back();

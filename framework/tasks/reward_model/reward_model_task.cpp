@@ -6,6 +6,14 @@
 namespace tactus::tasks {
 namespace {
 
+bool joins_strings(const ModelContext& context) {
+  if (!context.train_data)
+    return context.pretrained.json("config.json")[RewardModel::kJoinsKey] == true;
+  const std::int64_t first = 0;
+  const Batch pair = context.train_data->load({&first, 1});
+  return pair.per_sample.contains(kIsPlainText) && pair.at(kIsPlainText).item<bool>();
+}
+
 class RewardModelTask final : public FamilyTask<RewardModelOptions> {
  public:
   Samples samples() const override { return preference_samples(ScoredPart::Whole); }
@@ -20,6 +28,7 @@ class RewardModelTask final : public FamilyTask<RewardModelOptions> {
  private:
   std::shared_ptr<Model> make(RewardModelOptions options,
                               const ModelContext& context) const override {
+    options.joins_strings = joins_strings(context);
     return std::make_shared<RewardModel>(options, context.tokenizer());
   }
 };

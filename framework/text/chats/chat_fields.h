@@ -31,6 +31,10 @@ inline const char* key_among(const nlohmann::ordered_json& object,
   return keys.front();
 }
 
+inline bool has_any_of(const nlohmann::ordered_json& record, std::span<const char* const> keys) {
+  return !chat_field(record, key_among(record, keys)).is_null();
+}
+
 /// For messages, as in "it is a list".
 inline std::string kind_of(const nlohmann::ordered_json& value) {
   if (value.is_null()) return "missing or null";

@@ -15,10 +15,6 @@ namespace {
 
 using nlohmann::ordered_json;
 
-bool has_any_of(const ordered_json& record, std::span<const char* const> keys) {
-  return !chat_field(record, key_among(record, keys)).is_null();
-}
-
 ordered_json without_keys(ordered_json record, std::span<const char* const> keys) {
   for (const char* const key : keys) record.erase(key);
   return record;
@@ -79,6 +75,7 @@ class PreferenceReader {
     pair.chosen = side(chosen);
     pair.rejected = side(rejected);
     if (pair.chosen.prompt_size == 0 || pair.rejected.prompt_size == 0) find_prompt(pair);
+    check_messages_repeat_a_side(pair);
     mark_answer(pair.chosen, chosen);
     mark_answer(pair.rejected, rejected);
     pair.is_text = are_strings && pair.chosen.is_plain &&
@@ -246,6 +243,18 @@ class PreferenceReader {
       }
       ++next;
     }
+  }
+
+  void check_messages_repeat_a_side(const PreferenceRecord& pair) const {
+    const char* const key = key_among(record_, chat_keys::kMessages);
+    if (field(key).is_null()) return;
+    const ordered_json last = ChatRecord::read_whole(record_, key).messages.back();
+    if (!is_assistants(last) || words_of(last) == words_of(pair.chosen.messages.back()) ||
+        words_of(last) == words_of(pair.rejected.messages.back())) {
+      return;
+    }
+    throw InputError(std::format(
+        R"("{}" ends with an answer that is neither the chosen nor the rejected one)", key));
   }
 
   static void find_prompt(PreferenceRecord& pair) {

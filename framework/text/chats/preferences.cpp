@@ -18,7 +18,12 @@ std::size_t common_start(const std::vector<TokenId>& a, const std::vector<TokenI
 }  // namespace
 
 std::vector<TokenId> PreferenceEncoder::in_frame(const std::string& text) const {
-  return Sample::framed(tokenizer_.frame(), tokenizer_.encode(text)).ids;
+  const Frame frame = tokenizer_.frame();
+  const std::vector<TokenId> ids = tokenizer_.encode(text);
+  // A text that begins with the start token has been through a template already.
+  const std::vector<TokenId>& before = frame.single.before;
+  const bool is_framed = !before.empty() && !ids.empty() && ids.front() == before.front();
+  return is_framed ? ids : Sample::framed(frame, ids).ids;
 }
 
 std::vector<TokenId> PreferenceEncoder::encode_text(const std::string& text) const {
@@ -34,10 +39,14 @@ std::vector<TokenId> PreferenceEncoder::encode_chat(const ChatRecord& chat) cons
   return joins(chat) ? encode_text(both_turns(chat)) : chats_.whole_ids(chat);
 }
 
+bool PreferenceEncoder::joins(const PreferenceRecord& pair) const {
+  return pair.is_text || (joins(pair.chosen) && joins(pair.rejected));
+}
+
 PreferenceTokens PreferenceEncoder::encode(const PreferenceRecord& pair) const {
   PreferenceTokens tokens;
   std::vector<TokenId> prompt;
-  if (pair.is_text || (joins(pair.chosen) && joins(pair.rejected))) {
+  if (joins(pair)) {
     tokens = {encode_text(both_turns(pair.chosen)), encode_text(both_turns(pair.rejected))};
     prompt = in_frame(plain_turn(pair.chosen, 0));
   } else {

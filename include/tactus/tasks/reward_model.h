@@ -13,6 +13,8 @@ struct RewardModelOptions {
   Config config;
   bool new_head = false;
   double center_rewards = 0;
+  /// No key of a recipe: its training data had a prompt and an answer end to end, with no template.
+  bool joins_strings = false;
 
   void declare(OptionSet& options);
 };
@@ -24,6 +26,8 @@ class RewardModel final : public HeadedModel, public ReportsFigures {
   using Options = RewardModelOptions;
   /// What config.json calls its one output.
   static constexpr const char* kLabel = "reward";
+  /// Where it has `joins_strings`.
+  static constexpr const char* kJoinsKey = "tactus_joins_strings";
 
   RewardModel(const Options& options, std::shared_ptr<const Tokenizer> tokenizer);
 
@@ -49,6 +53,7 @@ class RewardModel final : public HeadedModel, public ReportsFigures {
   Input input_of(Texts shown, std::vector<TokenId> ids) const;
 
   double center_rewards_;
+  bool joins_strings_;
   std::shared_ptr<const detail::PreferenceEncoder> encoder_;
 };
 
