@@ -9,8 +9,9 @@ namespace tactus::detail {
 
 PromptTemplate::PromptTemplate(std::string_view source) {
   constexpr auto kNone = std::string_view::npos;
-  if (source.find("{%") != kNone)
+  if (source.find("{%") != kNone) {
     throw InputError("it may hold {{column}}, but no {% statement %}");
+  }
   for (std::size_t open = source.find("{{"); open != kNone; open = source.find("{{")) {
     const std::size_t close = source.find("}}", open);
     if (close == kNone) throw InputError("a {{ is not closed");

@@ -72,8 +72,9 @@ void print_figures(const std::string& name, const Evaluation& evaluation) {
   const auto print = [&](const std::string& metric) {
     std::cout << std::format("  {:<21} {}", metric, score_or_undefined(figures.at(metric)));
     const auto error = evaluation.standard_errors.find(metric);
-    if (error != evaluation.standard_errors.end())
+    if (error != evaluation.standard_errors.end()) {
       std::cout << std::format(" ± {:.4f}", error->second);
+    }
     std::cout << '\n';
   };
   if (figures.contains("loss")) {

@@ -36,8 +36,9 @@ class ShownColumns {
   ShownColumns(const std::filesystem::path& path, bool has_header) : file_(path) {
     if (arrow_container_of(path) != ArrowContainer::None) {
       format_ = FileFormat::Parquet;
-      for (std::string& name : ArrowFile::open(path)->column_names())
+      for (std::string& name : ArrowFile::open(path)->column_names()) {
         names_.insert(std::move(name));
+      }
       return;
     }
     File file(path, File::Mode::Read);

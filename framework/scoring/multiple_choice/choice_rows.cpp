@@ -124,8 +124,9 @@ class ChoiceReader {
 
   std::string query_in(const Row& row) const {
     std::string query = text_in(row.texts.at(0), std::format("\"{}\"", layout_.query.name), row);
-    if (layout_.kind == Kind::Mmlu)
+    if (layout_.kind == Kind::Mmlu) {
       return std::string(jinja::strip_right(jinja::strip_left(query)));
+    }
     if (layout_.kind != Kind::HellaSwag) return query;
     return hellaswag_query(other(row, "activity_label"), other(row, "ctx_a").value_or(query),
                            other(row, "ctx_a") ? other(row, "ctx_b") : std::nullopt);

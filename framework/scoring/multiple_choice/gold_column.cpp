@@ -38,8 +38,9 @@ std::optional<std::size_t> reading_of(const std::string& written, GoldFormat for
 
 std::vector<GoldFormat> likely_formats(const nlohmann::json& value, const Choices& choices) {
   using enum GoldFormat;
-  if (value.is_number())
+  if (value.is_number()) {
     return choices.keys.empty() ? std::vector{FromZero} : std::vector{FromZero, Letter};
+  }
   if (std::ranges::count(choices.keys, value.get<std::string>()) > 0) return {Letter};
   return {FromZero, Letter, Text};
 }

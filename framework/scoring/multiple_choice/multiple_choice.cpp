@@ -164,7 +164,7 @@ class MultipleChoice::Questions {
   }
 
  private:
-  nlohmann::ordered_json messages(const ChoiceRow& row, const Examples& examples) const {
+  static nlohmann::ordered_json messages(const ChoiceRow& row, const Examples& examples) {
     nlohmann::ordered_json all = nlohmann::ordered_json::array();
     const auto add = [&](const char* role, const std::string& content) {
       all.push_back({{"role", role}, {"content", content}});
@@ -231,8 +231,9 @@ void MultipleChoice::check_model(const Model& model) const {
     throw InputError(std::format("max_length: the model takes at most {} tokens", most));
   }
   // A bad row should stop a run before it trains. The examples cannot make one bad.
-  for (const ChoiceRow& row : questions_->rows())
+  for (const ChoiceRow& row : questions_->rows()) {
     questions_->encode(row, {}, max_length_.value_or(most));
+  }
 }
 
 std::vector<RowResult> MultipleChoice::score(Model& model, const Batch& batch) const {
