@@ -68,6 +68,7 @@ std::int64_t AnswersBenchmark::rows_at_once() const { return 4 * parts_.generati
 std::vector<RowResult> AnswersBenchmark::score(Model& model, const Batch& batch) const {
   const Batch& rows = batch.on_host();
   std::vector<Prompt> prompts;
+  prompts.reserve(rows.samples());
   for (std::int64_t i = 0; i < rows.samples(); ++i) {
     prompts.push_back({rows.ids_of(i), rows.indices.at(i)});
   }
@@ -75,6 +76,7 @@ std::vector<RowResult> AnswersBenchmark::score(Model& model, const Batch& batch)
       prompts, with_stop_of(rows, parts_.generation), signal_listener(model));
 
   std::vector<Answer> answers;
+  answers.reserve(written.size());
   for (std::int64_t i = 0; i < rows.samples(); ++i) {
     answers.push_back(answer_from(question_of(rows, i), written[i]));
   }

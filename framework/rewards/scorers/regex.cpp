@@ -67,7 +67,7 @@ std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from)
   }
   const PCRE2_SIZE* const ends = pcre2_get_ovector_pointer(data.get());
   const auto part = [&](std::size_t i) {
-    return text.substr(ends[2 * i], ends[2 * i + 1] - ends[2 * i]);
+    return text.substr(ends[2 * i], ends[(2 * i) + 1] - ends[2 * i]);
   };
   Match match{part(0)};
   for (std::size_t i = 1; i <= compiled_->groups; ++i) {

@@ -113,8 +113,9 @@ void RightToolCall::check(const Question& question) const {
   if (expected.is_null()) expected_texts(question);
   const std::vector<WrittenCall> calls = expected_calls(question);
   const bool means_no_call = expected.is_string() || expected.empty();
-  if (calls.empty() ? means_no_call : std::ranges::count(calls, "", &WrittenCall::name) == 0)
+  if (calls.empty() ? means_no_call : std::ranges::count(calls, "", &WrittenCall::name) == 0) {
     return;
+  }
   throw InputError(
       std::format(R"(its expected answer is no call with a "name" and "arguments": {})",
                   excerpt(expected.is_string() ? expected.get<std::string>() : expected.dump())));

@@ -76,8 +76,9 @@ AnswersBenchmark::Parts parts_for(GeneratedAnswers::Options options, const Token
   PromptOptions& prompts = options.prompts;
   prompts.follow(options.trained ? *options.trained : training_told_by(tokenizer));
   const std::vector<PromptRow> rows = read_prompt_rows(prompts.files, prompts);
-  if (options.scorers.empty())
+  if (options.scorers.empty()) {
     options.scorers = {options.pattern ? "pattern" : scorer_suiting(rows)};
+  }
   const bool scores_calls = std::ranges::count(options.scorers, "tool_call") > 0;
   if (!prompts.turns && scores_calls) prompts.turns = AskedTurns::Calls;
 
@@ -107,8 +108,9 @@ void PromptData::declare(OptionSet& options) {
 
 std::shared_ptr<Dataset> PromptData::build(const DataContext& context) const {
   PromptOptions options = options_;
-  if (positions_)
+  if (positions_) {
     options.max_length = std::min(options.max_length.value_or(INT64_MAX), *positions_ - 1);
+  }
   if (!options.turns && rewards_calls_) options.turns = AskedTurns::Calls;
   return std::make_shared<PromptDataset>(read_prompt_rows(options.files, options), options,
                                          *context.tokenizer(), too_long_ == LongRows::Skip);

@@ -100,11 +100,13 @@ PromptDataset::PromptDataset(const std::vector<PromptRow>& rows, const PromptOpt
   const PromptOptions::Turns turns = options.turns.value_or(PromptOptions::Turns::Last);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto ask = [&] { return samples_asking(rows[i], examples[i], writer, turns, stop); };
-    for (Sample& sample : at_place_of(rows[i], ask))
+    for (Sample& sample : at_place_of(rows[i], ask)) {
       add(std::move(sample), rows[i], skips_long_rows);
+    }
   }
-  if (samples_.empty())
+  if (samples_.empty()) {
     throw InputError(summary_.name + ": every row is too long, and was skipped");
+  }
   if (summary_.long_rows > 0) log::info("{}: {}", summary_.name, summary_.describe_long_rows());
   fingerprint_ = fingerprint_of(rows, samples_, options);
 }
@@ -125,8 +127,9 @@ void PromptDataset::add(Sample sample, const PromptRow& row, bool skips_long_row
     return;
   }
   SampleOrigin origin = row.origin;
-  if (!origins_.empty() && origins_.back().row == origin.row)
+  if (!origins_.empty() && origins_.back().row == origin.row) {
     origin.piece = origins_.back().piece + 1;
+  }
   origins_.push_back(std::move(origin));
   samples_.push_back(std::move(sample));
 }

@@ -169,8 +169,9 @@ std::vector<AskedTurn> turns_of(const PromptRow& row, PromptOptions::Turns turns
   const ChatRecord& chat = row.chat;
   std::vector<AskedTurn> asked;
   for (std::size_t i = 1; turns != Last && i < chat.messages.size(); ++i) {
-    if (!chat.is_learnt[i] || (turns == Calls && !chat.messages[i].contains("tool_calls")))
+    if (!chat.is_learnt[i] || (turns == Calls && !chat.messages[i].contains("tool_calls"))) {
       continue;
+    }
     asked.push_back(i == last_answer_in(chat) ? last_turn_of(row) : turn_at(row, i));
   }
   const bool is_open = last_answer_in(chat) == chat.messages.size();
