@@ -151,6 +151,11 @@ void print_plan(const Recipe& recipe, const Trainer& trainer, const RunParts& pa
   std::vector<std::string> algorithms;
   for (const Part* const part : recipe.parts("algorithms")) algorithms.push_back(part->name);
   if (!algorithms.empty()) print_row("algorithms", join(algorithms, ", "));
+  std::vector<std::string> rewards;
+  for (const Part* const part : recipe.parts("rewards")) {
+    rewards.push_back(std::format("{} × {}", part->weight, part->name));
+  }
+  if (!rewards.empty()) print_row("rewards", join(rewards, " + "));
   print_intervals(plan, parts, recipe.settings);
   const std::string without_checkpoint = recipe.settings.run.remote.empty()
                                              ? "afresh"
