@@ -29,9 +29,9 @@ class IdleKeyFinder {
     }
     const std::string type = table.text_at("type", training.text_at("type", "text"));
     // A program's own type may mean anything by a key.
-    if (!matches_any(
-            {"text", "jsonl", "tar", "table", "parquet", "conll", "squad", "fasta", "chat"},
-            type)) {
+    if (!matches_any({"text", "jsonl", "tar", "table", "parquet", "conll", "squad", "fasta", "chat",
+                      "preferences"},
+                     type)) {
       return;
     }
     check_for_model(table,

@@ -39,7 +39,29 @@ void add_implied_type(Value& table) {
   table.set("type", {.content = types.at(*formats.begin()), .where = files->where});
 }
 
+void set_missing_type(Value& table, const std::string& type) {
+  if (!table.is_table() || table.find("files") == nullptr || table.find("type") != nullptr) return;
+  table.set("type", {.content = type, .where = table.where});
+}
+
 }  // namespace
+
+SampleTraits traits_of_bundled_task(const Value& recipe, const Registry& registry) {
+  const CatalogEntry* const task = registry.models.find(recipe.text_at("model.type"));
+  if (task == nullptr || !task->is_bundled) return {};
+  return Catalog<Model, Task>::blueprint(*task)->samples()->traits();
+}
+
+void add_data_type_of_task(Value& recipe, const Registry& registry) {
+  Value* const training = recipe.find("data.train");
+  if (training == nullptr ||
+      traits_of_bundled_task(recipe, registry).usual_format != FileFormat::Preferences)
+    return;
+  set_missing_type(*training, "preferences");
+  if (Value* const sources = training->find("sources")) {
+    for (Value& source : sources->items) set_missing_type(source, "preferences");
+  }
+}
 
 void add_implied_data_types(Value& recipe) {
   Value* const training = recipe.find("data.train");

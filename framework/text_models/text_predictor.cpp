@@ -3,11 +3,18 @@
 #include <ATen/ops/searchsorted.h>
 #include <ATen/ops/tensor.h>
 
+#include "tactus/core/errors.h"
 #include "tactus/data/batch.h"
 
-namespace tactus::detail {
+namespace tactus {
 
-std::vector<at::Tensor> answers_by_sample(const Batch& batch, const TensorMap& predictions) {
+TextPredictor::Input TextPredictor::encode_chat(const std::string& /*record*/,
+                                                std::optional<std::int64_t> /*max_length*/) const {
+  throw InputError("the model takes texts, and no chats");
+}
+
+std::vector<at::Tensor> detail::answers_by_sample(const Batch& batch,
+                                                  const TensorMap& predictions) {
   const at::Tensor rows =
       predictions.at(predictions.contains("embeddings") ? "embeddings" : "logits")
           .to(at::kCPU, at::kFloat);
@@ -17,4 +24,4 @@ std::vector<at::Tensor> answers_by_sample(const Batch& batch, const TensorMap& p
   return rows.tensor_split(starts.slice(0, 1, -1));
 }
 
-}  // namespace tactus::detail
+}  // namespace tactus

@@ -62,7 +62,7 @@ class Dpo:
     ) -> None:
         self.scratch, self.tries_compiling = scratch, tries_compiling
         self.pairs = read_pairs(data, max_length * 3 // 4, max_length)
-        self.task: dict[str, Any] = {"model": SMOLLM2, "batch_size": 4, "max_length": max_length}
+        self.task: dict[str, Any] = {"model": SMOLLM2, "batch_size": 2, "max_length": max_length}
         self.task |= {"lr": 1e-6, "adapter": None}
         if has_adapter:
             self.task |= {"lr": 5e-5, "adapter": self.new_adapter()}

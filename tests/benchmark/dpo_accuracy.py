@@ -23,14 +23,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with chats/")
     parser.add_argument("--pairs", type=int, help="by default, all whose prompt fits")
-    parser.add_argument("--max-length", type=int, default=192)
+    parser.add_argument("--max-length", type=int, default=256)
     parser.add_argument("--lr", type=float, default=5e-5)
     arguments = parser.parse_args()
     prepare_peers()
 
     with tempfile.TemporaryDirectory() as scratch:
         work = Dpo(arguments.data.resolve(), Path(scratch), True, max_length=arguments.max_length)
-        work.task["lr"] = arguments.lr
+        work.task |= {"lr": arguments.lr, "batch_size": 4}
         pairs = work.pairs[: arguments.pairs]
         held_out = pairs[::HELD_OUT_EVERY]
         training = [pair for i, pair in enumerate(pairs) if i % HELD_OUT_EVERY]

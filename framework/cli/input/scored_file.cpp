@@ -44,7 +44,8 @@ ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& reques
 bool may_hold_preferences(const EvalRequest& request) {
   const std::optional<FileFormat> format =
       request.format ? request.format : format_by_name(request.input);
-  return !request.chat && request.columns.empty() && format != FileFormat::Text;
+  return format == FileFormat::Preferences ||
+         (!request.chat && request.columns.empty() && format != FileFormat::Text);
 }
 
 // A language model that has learnt from preferences is scored on other files as any other is. On
@@ -101,7 +102,7 @@ FileFormat labelled_format(FileFormat usual, const TrainedInput& trained) {
 }
 
 RowSpec reading_of(EvalRequest request, const TrainedInput& trained, const SampleTraits& samples) {
-  if (samples.usual_format == FileFormat::Preferences && may_hold_preferences(request)) {
+  if (samples.usual_format == FileFormat::Preferences && request.columns.empty()) {
     request.format = FileFormat::Preferences;
   }
   const bool has_columns = samples.usual_format != FileFormat::Text;

@@ -7,8 +7,9 @@ namespace tactus::tasks {
 namespace {
 
 bool joins_strings(const ModelContext& context) {
-  if (!context.train_data)
+  if (!context.train_data) {
     return context.pretrained.json("config.json")[RewardModel::kJoinsKey] == true;
+  }
   const std::int64_t first = 0;
   const Batch pair = context.train_data->load({&first, 1});
   return pair.per_sample.contains(kIsPlainText) && pair.at(kIsPlainText).item<bool>();

@@ -11,7 +11,8 @@ namespace tactus::detail {
 namespace {
 
 constexpr const char* kInputKey = "tactus_input";
-constexpr std::array kChoiceKeys = {"layout", "too_long", "label_separator", "only_label", "lists"};
+constexpr std::array kChoiceKeys = {"layout",  "too_long", "label_separator", "only_label", "lists",
+                                    "strings", "chat",     "system_prompt",   "answer"};
 
 // A program's own type of data may mean anything by the key.
 bool is_column(const Value& value) {
@@ -44,8 +45,8 @@ ChatColumns chat_columns_in(const std::function<std::string(const char*)>& text_
   const auto column = [&](const char* key) {
     return text_at(key).empty() ? std::nullopt : std::optional(text_at(key));
   };
-  return {column("messages"), column("prompt"), column("completion"), column("system"),
-          /*are_required=*/false};
+  return {column("messages"),     column("prompt"), column("completion"), column("system"),
+          /*are_required=*/false, column("chosen"), column("rejected"),   column("margin")};
 }
 
 // transformers writes 1e30 for no limit.
@@ -98,6 +99,16 @@ TrainedInput TrainedInput::of_recipe(const Value& recipe) {
   for (const char* const key : kChoiceKeys) {
     if (const std::string value = table->text_at(key, whole.text_at(key)); !value.empty()) {
       input.choices[key] = value;
+    }
+  }
+  if (const Value* const chat = table->find("chat");
+      chat != nullptr && chat->as<bool>() != nullptr) {
+    input.choices["chat"] = *chat->as<bool>() ? "true" : "false";
+  }
+  if (const Value* const sources = whole.find("sources");
+      sources != nullptr && input.type != "chat") {
+    for (const Value& source : sources->items) {
+      if (source.text_at("type") == "chat") input.choices["chat"] = "true";
     }
   }
   if (const Value* const stride = table->find("stride");

@@ -38,6 +38,8 @@ void with_error_context(const Component& component, std::string_view occasion,
                         const std::function<void()>& call) {
   try {
     call();
+  } catch (const Interrupted&) {
+    throw;
   } catch (const c10::OutOfMemoryError&) {
     std::throw_with_nested(ComponentOutOfMemory(std::format("{} \"{}\" ran out of memory at {}: {}",
                                                             kind_of(component), component.name(),

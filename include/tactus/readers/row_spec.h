@@ -21,8 +21,14 @@ enum class FileFormat : std::uint8_t {
   Chat,
   Parquet,
   Conll,
-  Squad
+  Squad,
+  Preferences
 };
+
+/// Whether a row is a whole record, in one of the layouts of chats or of preferences.
+constexpr bool has_chat_records(FileFormat format) {
+  return format == FileFormat::Chat || format == FileFormat::Preferences;
+}
 
 /// A table's column by its name or its number from 0, or a path such as "a.b" in a JSON record.
 struct Column {
@@ -55,6 +61,10 @@ struct ChatColumns {
   std::optional<std::string> system;
   /// Otherwise a record that lacks them is read by the usual names.
   bool are_required = true;
+  /// Those of a preference.
+  std::optional<std::string> chosen;
+  std::optional<std::string> rejected;
+  std::optional<std::string> margin;
 
   /// Those that are set, by the names of these fields.
   std::map<std::string, std::string> by_key() const;
@@ -89,6 +99,8 @@ struct RowSpec {
   ChatColumns chat;
   /// A file of CoNLL may have a header, and columns that number its words.
   bool infers_conll_layout = true;
+  /// A chat's record has every column of its table, whose header may also be known by `kept`.
+  bool keeps_every_column = false;
 
   /// The texts, those that are kept, the further labels and last the label.
   std::vector<Column> columns() const;

@@ -44,6 +44,9 @@ class TextPredictor {
   /// `max_length` is that of the training data, if it is known. Throws an InputError for texts
   /// that cannot be predicted.
   virtual Input encode_input(const Texts& texts, std::optional<std::int64_t> max_length) const = 0;
+  /// The same for a whole chat, given as the JSON of a record of chat data. By default it refuses.
+  virtual Input encode_chat(const std::string& record,
+                            std::optional<std::int64_t> max_length) const;
   /// `rows` are those of the input's samples. `top` is how many answers to show.
   virtual Prediction interpret(const Input& input, const at::Tensor& rows,
                                std::int64_t top) const = 0;
