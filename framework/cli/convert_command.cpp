@@ -149,6 +149,10 @@ void state_float_type(ModelFolder& model, std::optional<at::ScalarType> type) {
 }  // namespace
 
 void convert_command(const ConvertRequest& request, const Registry& registry) {
+  if (request.destination.extension() == ".gguf") {
+    throw InputError(request.destination.string() +
+                     ": convert writes a folder of safetensors, and no GGUF; name a folder");
+  }
   check_vacant(request.destination);
   const ModelSource named = source_named_in(request);
   const ModelDescription description = description_for(request, named);

@@ -82,6 +82,7 @@ TEST_CASE_METHOD(DecoderProject,
   train({"model.type=classifier", "model.from=pretrained", "run.dir=tuned",
          "train.max_duration=100ba", "data.train.type=jsonl", "data.train.files=chats.jsonl",
          "data.train.field=prompt", "data.train.label=completion"});
+  CHECK(run_tactus({"convert", "tuned", "exported.gguf"}).status == 2);
   REQUIRE(run_tactus({"convert", "tuned", "exported"}).status == 0);
   CHECK(predicted({"exported", "the cat sleeps"}) == predicted({"tuned", "the cat sleeps"}));
   CHECK(metrics_of("tuned", "eval").back()["accuracy"] > 0.9);
