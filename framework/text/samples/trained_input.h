@@ -23,8 +23,7 @@ struct TrainedInput {
   std::optional<char> delimiter;
   /// False if its tokenizer gives both texts of a pair the type 0.
   bool has_token_types = true;
-  /// The training data's keys `layout`, `too_long`, `label_separator` and `only_label`, if it had
-  /// them.
+  /// The training data's keys such as `layout`, `too_long` and `system_prompt`, if it had them.
   std::map<std::string, std::string> choices;
   std::optional<std::int64_t> stride;
   ChatColumns chat;
