@@ -131,8 +131,9 @@ DatasetSplit hold_out(const std::shared_ptr<const Dataset>& data, double share, 
   Indices starts;
   Indices classes;
   for (std::int64_t index = 0; index < data->size(); ++index) {
-    if (has_pieces && !(text != nullptr ? text->begins_row(index) : prompts->begins_row(index)))
+    if (has_pieces && !(text != nullptr ? text->begins_row(index) : prompts->begins_row(index))) {
       continue;
+    }
     starts.push_back(index);
     classes.push_back(by_sample[index]);
   }

@@ -55,8 +55,9 @@ SampleTraits traits_of_bundled_task(const Value& recipe, const Registry& registr
 void add_data_type_of_task(Value& recipe, const Registry& registry) {
   Value* const training = recipe.find("data.train");
   if (training == nullptr ||
-      traits_of_bundled_task(recipe, registry).usual_format != FileFormat::Preferences)
+      traits_of_bundled_task(recipe, registry).usual_format != FileFormat::Preferences) {
     return;
+  }
   set_missing_type(*training, "preferences");
   if (Value* const sources = training->find("sources")) {
     for (Value& source : sources->items) set_missing_type(source, "preferences");

@@ -103,8 +103,7 @@ void add_first_pair(const Dataset& data, const Tokenizer& tokenizer,
   constexpr std::int64_t kMostTokens = 40;
   const std::int64_t index = 0;
   const Batch sides = tasks::sides_of(data.load({&index, 1}));
-  const std::int64_t prompt =
-      sides.slice(0, 1).at("labels").eq(kNoLabel).sum().item<std::int64_t>();
+  const auto prompt = sides.slice(0, 1).at("labels").eq(kNoLabel).sum().item<std::int64_t>();
   const auto add = [&](const char* title, std::int64_t side, std::int64_t begin, std::int64_t end) {
     const std::vector<TokenId> ids = sides.ids_of(side);
     const std::int64_t shown = std::min(end - begin, kMostTokens);

@@ -27,10 +27,11 @@ ops::LogProbs LanguageHead::log_probs(const at::Tensor& features, const at::Tens
                                       const ops::LogProbOptions& options,
                                       std::optional<std::int64_t> words) const {
   const std::int64_t rows = decoder_->out_features();
-  if (!words || *words >= rows) return decoder_->log_probs(features, bias_, targets, options);
+  const std::int64_t real = words.value_or(rows);
+  if (real >= rows) return decoder_->log_probs(features, bias_, targets, options);
   const at::Tensor mask =
       features.new_zeros({rows}, at::promote_types(features.scalar_type(), at::kFloat));
-  mask.slice(0, *words).fill_(-std::numeric_limits<double>::infinity());
+  mask.narrow(0, real, rows - real).fill_(-std::numeric_limits<double>::infinity());
   return decoder_->log_probs(features, bias_.defined() ? bias_ + mask : mask, targets, options);
 }
 

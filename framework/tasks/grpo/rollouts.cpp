@@ -63,8 +63,9 @@ Rollouts::Rollouts(std::shared_ptr<Grpo> policy, Rewards rewards)
 }
 
 void Rollouts::start(const TrainerSetup& setup, const State& state) {
-  if (setup.model != policy_)
+  if (setup.model != policy_) {
     throw InputError("the rollouts are of another model than the Trainer's");
+  }
   if (options_.beta > 0) check_reference(setup);
   if (setup.recovery.spike_factor) {
     throw InputError("recovery.spike_factor: the loss of grpo swings about 0; leave it out");
