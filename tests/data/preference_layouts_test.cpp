@@ -80,6 +80,29 @@ TEST_CASE_METHOD(Workspace, "a table of preferences may name its columns, and sw
   CHECK(whole_batch(preferences_in(options)).at(tasks::kMargins).equal(at::tensor({1.5F, 0.0F})));
 }
 
+TEST_CASE_METHOD(Workspace, "a prompt under another name is taken or refused, and never dropped") {
+  const std::string name = GENERATE("Prompt", "query", "QUESTION", "input_text");
+  const nlohmann::json row = {{name, "q"}, {"chosen", "xa"}, {"rejected", "xb"}, {"by", "me"}};
+  CHECK(pairs_in(preference_file(row.dump())) == Strings{"q[xa$]q[xb$]"});
+  CHECK(pairs_in(preference_file(name + ",chosen,rejected\nq,xa,xb\n", "p.csv")) ==
+        Strings{"q[xa$]q[xb$]"});
+}
+
+TEST_CASE_METHOD(Workspace, "whole texts may have other columns beside them") {
+  CHECK(pairs_in(preference_file(
+            R"({"source": "web", "chosen": "q Assistant: a", "rejected": "q Assistant: b"})")) ==
+        Strings{"q Assistant:[ a$]q Assistant:[ b$]"});
+  CHECK(pairs_in(preference_file("id,votes,chosen,rejected\nr1,3,xa,xb\n", "ids.csv")) ==
+        Strings{"x[a$]x[b$]"});
+  TextDatasetOptions options = preference_file("note,chosen,rejected\nq,xa,xb\n", "p.csv");
+  CHECK_THAT(input_error_of([&] { pairs_in(options); }),
+             ContainsSubstring(R"(p.csv:2: it has no "prompt", and "note" may be one)"));
+  options.chat.prompt = "none";
+  CHECK(pairs_in(options) == Strings{"x[a$]x[b$]"});
+  options.files = preference_file(R"({"note": "q", "chosen": "xa", "rejected": "xb"})").files;
+  CHECK(pairs_in(options) == Strings{"x[a$]x[b$]"});
+}
+
 TEST_CASE_METHOD(Workspace, "a bad preference gets its file, its line and its cause") {
   const auto [row, cause] = GENERATE(table<std::string, std::string>({
       {R"({"prompt": "q", "chosen": "a"})", R"(a "rejected" answer; it has "prompt", "chosen")"},
@@ -94,7 +117,9 @@ TEST_CASE_METHOD(Workspace, "a bad preference gets its file, its line and its ca
       {R"({"chosen": "a", "rejected": "b"})", "share no prompt"},
       {R"({"messages": [@Q, @A], "chosen": "b", "rejected": "c"})", "neither the chosen nor"},
       {R"({"system": "s", "prompt": "q", "chosen": "a", "rejected": "b"})", "unlike the rows"},
-      {R"({"question": "q", "chosen": "ab", "rejected": "ac"})", R"(a "question" and no "prompt")"},
+      {R"({"asked": "q", "chosen": "ab", "rejected": "ac"})", R"("asked" may be one)"},
+      {R"({"query": "q", "question": "r", "chosen": "a", "rejected": "b"})", "any of"},
+      {R"({"context": "c", "question": "q", "chosen": "a", "rejected": "b"})", "any of"},
       {R"({"prompt": "q", "chosen": "a", "rejected": "b", "margin": "x"})", R"("margin" is "x")"},
       {R"({"prompt": "q", "chosen": "a", "rejected": "b", "label": false})", "marks it as bad"},
       {R"({"prompt": "q", "chosen": "a", "rejected": "b", "weight": 2})", R"("weight" is 2)"},

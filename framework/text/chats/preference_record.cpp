@@ -8,6 +8,7 @@
 #include "tactus/core/errors.h"
 #include "text/chats/chat_fields.h"
 #include "text/chats/chat_verdict.h"
+#include "text/chats/preference_prompt.h"
 #include "text/readers/chat_columns.h"
 
 namespace tactus::detail {
@@ -57,6 +58,7 @@ class PreferenceReader {
 
   PreferenceRecord read(std::optional<PreferenceStrings> strings) && {
     if (!record_.is_object()) fail_lacking("chosen");
+    lower_prompt_keys(record_);
     unwrap_input();
     refuse_prepared();
     const char* const chosen = chosen_key();
@@ -65,6 +67,8 @@ class PreferenceReader {
     if (!is_good_example(without_keys(record_, std::array{chosen, rejected}))) {
       throw InputError(R"(its "label" or "weight" marks it as bad; remove the row or that field)");
     }
+
+    if (!has_prompt() && !have_own_prompt(chosen, rejected)) adopt_prompt_column(record_);
 
     PreferenceRecord pair{.margin = margin()};
     const bool are_strings = is_plain_string(record_[chosen]) && is_plain_string(record_[rejected]);
@@ -92,6 +96,18 @@ class PreferenceReader {
 
   bool has_prompt() const {
     return has_any_of(record_, chat_keys::kMessages) || has_any_of(record_, chat_keys::kPrompt);
+  }
+
+  bool have_own_prompt(const char* chosen, const char* rejected) const {
+    const ordered_json& good = field(chosen);
+    if (!is_plain_string(good)) {
+      return (good.is_string() || good.is_structured()) &&
+             !is_assistants(ChatRecord::read_whole({{chosen, good}}, chosen).messages[0]);
+    }
+    if (!is_plain_string(field(rejected))) return false;
+    const std::string_view text = good.get_ref<const std::string&>();
+    return spells_dialogue(
+        text.substr(0, implicit_prompt_bytes(text, field(rejected).get_ref<const std::string&>())));
   }
 
   // Also where they are empty, so that all rows of a file are treated alike.
@@ -174,7 +190,7 @@ class PreferenceReader {
     if (strings == PreferenceStrings::Chat) {
       throw InputError(R"(it has no "prompt", which strings = "chat" needs for the user's turn)");
     }
-    for (const char* const key : {"system", "system_prompt", "history", "tools", "question"}) {
+    for (const char* const key : {"system", "system_prompt", "history", "tools"}) {
       if (says_nothing(field(key))) continue;
       throw InputError(std::format(
           R"(it has a "{}" and no "prompt"; the data's key `prompt` names the field of that)",

@@ -68,7 +68,8 @@ void read_arrow_rows(const std::filesystem::path& path, RowSpec spec, const RowV
   Row model{std::make_shared<const std::string>(path)};
   model.is_chat = has_chat_records(spec.format);
   if (model.is_chat) {
-    columns.need_any_of(spec.keeps_every_column ? file->column_names() : chat_keys::all(spec.chat));
+    columns.need_any_of(reads_every_column(spec) ? file->column_names()
+                                                 : chat_keys::all(spec.chat));
   } else {
     for (std::vector<Column>* const group : {&spec.texts, &spec.kept, &spec.more_labels}) {
       for (Column& column : *group) columns.resolve(column);

@@ -24,6 +24,24 @@ void erase_keys(ordered_json& record, std::span<const char* const> keys) {
   for (const char* const key : keys) record.erase(key);
 }
 
+// Those that a column which is named for this part of a chat takes the place of.
+void erase_usual_columns(ordered_json& record, std::string_view part) {
+  if (part != "completion") {
+    erase_keys(record, chat_keys::kMessages);
+    record.erase("prompt");
+    record.erase("instruction");
+  }
+  if (part != "prompt") erase_keys(record, chat_keys::kCompletion);
+}
+
+void erase_other_columns(ordered_json& record) {
+  std::vector<std::string> usual = chat_keys::all({});
+  std::erase(usual, "context");
+  for (auto each = record.begin(); each != record.end();) {
+    each = std::ranges::count(usual, each.key()) > 0 ? std::next(each) : record.erase(each);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> chat_keys::all(const ChatColumns& named) {
@@ -41,9 +59,17 @@ std::vector<std::string> chat_keys::all(const ChatColumns& named) {
   return keys;
 }
 
+bool reads_every_column(const RowSpec& spec) {
+  const bool is_named = spec.chat.are_required && (spec.chat.prompt || spec.chat.messages);
+  return spec.keeps_every_column || (spec.format == FileFormat::Preferences && !is_named);
+}
+
 void ChatRenamer::fill(Row& row, ordered_json record) {
   try {
-    if (record.is_object()) rename(record);
+    if (record.is_object()) {
+      rename(record);
+      if (has_no_prompt()) erase_other_columns(record);
+    }
   } catch (const InputError& error) {
     row.fail(error.what());
   }
@@ -51,7 +77,8 @@ void ChatRenamer::fill(Row& row, ordered_json record) {
 }
 
 void ChatRenamer::rename(ordered_json& record) {
-  const std::map<std::string, std::string> named = columns_.by_key();
+  std::map<std::string, std::string> named = columns_.by_key();
+  if (has_no_prompt()) named.erase("prompt");
   ordered_json found = ordered_json::object();
   for (const auto& [key, column] : named) {
     if (const ordered_json* const value = find_field(record, column)) {
@@ -66,12 +93,7 @@ void ChatRenamer::rename(ordered_json& record) {
     if (!found.contains(key) && !found.contains(column)) continue;
     record.erase(column);
     if (key != "messages" && key != "prompt" && key != "completion") continue;
-    if (key != "completion") {
-      erase_keys(record, chat_keys::kMessages);
-      record.erase("prompt");
-      record.erase("instruction");
-    }
-    if (key != "prompt") erase_keys(record, chat_keys::kCompletion);
+    erase_usual_columns(record, key);
     if (key == "prompt" || has_preferences_) continue;
     if (std::ranges::count(chat_keys::kRejected, column) > 0) {
       throw InputError(std::format("\"{}\" holds the bad side of a preference", column));

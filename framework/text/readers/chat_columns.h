@@ -3,6 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "text/readers/rows.h"
@@ -35,10 +36,16 @@ inline constexpr std::array kMedia = {"image", "images", "video", "videos", "aud
 inline constexpr std::array kMasks = {"input_ids", "labels", "completion_mask", "assistant_masks",
                                       "completions"};
 
+/// As a preference's `prompt`, it says that none of the other columns is one.
+inline constexpr std::string_view kNoPrompt = "none";
+
 /// All of them, and the columns that are named.
 std::vector<std::string> all(const ChatColumns& named);
 
 }  // namespace chat_keys
+
+/// A preference's prompt may be in any column, unless that is named.
+bool reads_every_column(const RowSpec& spec);
 
 /// Gives the named columns of a file's records their usual keys.
 class ChatRenamer {
@@ -52,6 +59,7 @@ class ChatRenamer {
   void finish(const std::string& file) const;
 
  private:
+  bool has_no_prompt() const { return has_preferences_ && columns_.prompt == chat_keys::kNoPrompt; }
   void rename(nlohmann::ordered_json& record);
 
   const ChatColumns& columns_;

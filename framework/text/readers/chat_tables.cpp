@@ -8,7 +8,7 @@ namespace tactus::detail {
 void read_chat_table(Stream stream, const RowSpec& spec, const RowVisitor& visit) {
   std::vector<std::string> known = chat_keys::all(spec.chat);
   for (const Column& column : spec.kept) known.push_back(column.name);
-  const std::vector<std::string> names = columns_shown_by(stream, known, spec.keeps_every_column);
+  const std::vector<std::string> names = columns_shown_by(stream, known, reads_every_column(spec));
   if (names.empty() && spec.format == FileFormat::Preferences) {
     throw InputError(stream.name +
                      ": no header has a column of preferences; name them in the data's keys "
