@@ -113,11 +113,12 @@ class Chat {
 
 void converse(Chat& chat) {
   if (is_typed()) {
-    log::info("Ctrl-C ends an answer and Ctrl-D the conversation. /clear begins a new one.");
+    log::info(
+        "Ctrl-C ends an answer and Ctrl-D or /exit the conversation. /clear begins a new one.");
   }
   for (std::int64_t number = 1; std::cout; ++number) {
     const std::optional<std::string> message = read_message();
-    if (!message) return;
+    if (!message || *message == "/exit" || *message == "/quit") return;
     if (*message == "/clear") {
       chat.clear();
       continue;

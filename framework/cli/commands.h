@@ -77,9 +77,9 @@ struct EvalRequest : InferenceRequest {
   std::optional<std::int64_t> limit;
   std::filesystem::path output;
 };
-/// With an `input`, `source.path` is as for predict_command().
-void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
-                  const std::shared_ptr<World>& world);
+/// With an `input`, `source.path` is as for predict_command(). Returns the exit status.
+int eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
+                 const std::shared_ptr<World>& world);
 
 struct TokenizeRequest : InputRequest {
   bool json = false;

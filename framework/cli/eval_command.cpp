@@ -4,6 +4,8 @@
 #include "cli/output/evaluation_output.h"
 #include "cli/output/output_guard.h"
 #include "config/bundled_recipes.h"
+#include "distributed/process_group.h"
+#include "distributed/world.h"
 #include "recipe/assembly.h"
 #include "recipe/inference_precision.h"
 #include "tactus/checkpoint/manifest.h"
@@ -23,14 +25,29 @@ void score(TrainerSetup setup, const std::shared_ptr<World>& world, bool as_json
   }
 }
 
+// All processes read the same file, so the first speaks for those that find the same fault in it.
+int score_file(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
+               const std::shared_ptr<World>& world) {
+  constexpr int kWrongInput = 2;
+  const std::shared_ptr<ProcessGroup> group = world->group();
+  TrainerSetup setup;
+  try {
+    setup = assemble_for_file(source, request, registry);
+  } catch (const InputError& error) {
+    const bool is_shared = group->from_first(error.what()) == error.what();
+    if (is_shared && !group->is_first()) return kWrongInput;
+    throw;
+  }
+  group->barrier();
+  score(std::move(setup), world, request.json);
+  return 0;
+}
+
 }  // namespace
 
-void eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
-                  const std::shared_ptr<World>& world) {
-  if (!request.input.empty()) {
-    score(assemble_for_file(source, request, registry), world, request.json);
-    return;
-  }
+int eval_command(const RecipeSource& source, const EvalRequest& request, const Registry& registry,
+                 const std::shared_ptr<World>& world) {
+  if (!request.input.empty()) return score_file(source, request, registry, world);
   if (source.path.extension() != ".toml" && !std::filesystem::is_regular_file(source.path) &&
       !std::filesystem::exists(source.path / kRecipeFile)) {
     const std::string name = source.path.string();
@@ -56,6 +73,7 @@ void eval_command(const RecipeSource& source, const EvalRequest& request, const 
   set_inference_precision(setup, {request.precision, names_precision(recipe)});
   apply_benchmark_flags(request, setup, data_files_of(recipe.resolved()));
   score(std::move(setup), world, request.json);
+  return 0;
 }
 
 }  // namespace tactus::detail

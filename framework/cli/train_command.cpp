@@ -12,6 +12,7 @@
 #include "cli/output/evaluation_output.h"
 #include "cli/output/examples.h"
 #include "cli/output/results.h"
+#include "core/counted.h"
 #include "core/strings.h"
 #include "distributed/launch.h"
 #include "distributed/process_group.h"
@@ -55,9 +56,9 @@ void log_setting(const Trainer& trainer, const Recipe& recipe, const Dataset& da
               split > 1 ? std::format(", tensor parallelism of {}", split) : "", getpid(),
               host_name());
   }
-  log::info("{} parameters; {} samples, {} batches an epoch; training for {}",
-            with_commas(state.parameter_count()), with_commas(data.size()),
-            with_commas(trainer.state().progress().batches_per_epoch.value_or(0)),
+  log::info("{} parameters; {}, {} an epoch; training for {}", with_commas(state.parameter_count()),
+            counted(data.size(), "sample"),
+            counted(trainer.state().progress().batches_per_epoch.value_or(0), "batch"),
             trainer.state().progress().max_duration.to_string());
 }
 

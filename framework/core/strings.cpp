@@ -142,7 +142,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& va
   const auto distance = [&](const std::string& other) {
     const std::size_t edits = edit_distance(lowered, to_lower(other));
     const bool abbreviates = lowered.size() > 2 && other.find(lowered) != std::string::npos;
-    return abbreviates ? std::min<std::size_t>(edits, 2) : edits;
+    const bool extends = lowered.starts_with(other + "_");
+    return abbreviates || extends ? std::min<std::size_t>(edits, 2) : edits;
   };
   const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
   if (distance(nearest) <= std::max<std::size_t>(name.size() > 2 ? 2 : 1, name.size() / 3)) {

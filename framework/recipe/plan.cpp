@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/counted.h"
 #include "core/strings.h"
 
 namespace tactus::detail {
@@ -45,8 +46,8 @@ std::optional<double> Plan::batches_in(Time span) const {
 
 std::string Plan::data() const {
   const std::string tokens = tokens_ > 0 ? count_text(tokens_, has_counted_all_) + " tokens, " : "";
-  return std::format("{} samples, {}{} batches an epoch", with_commas(samples_), tokens,
-                     with_commas(batches_));
+  return std::format("{}, {}{} an epoch", counted(samples_, "sample"), tokens,
+                     counted(batches_, "batch"));
 }
 
 std::string Plan::steps() const {

@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Workspace, "choices and the right one are found however a file 
 }
 
 TEST_CASE_METHOD(Workspace, "MMLU's own tables are asked by letter") {
-  const auto rows = choice_rows_of("easy_sums_test.csv", "2+2?,3,4,5,None,B\n", {.header = false});
+  const auto rows = choice_rows_of("easy_sums_test.csv", "2+2?,3,4,5,None,B\n");
   CHECK(rows.at(0).subject == "easy_sums");
   CHECK(rows.at(0).description.ends_with("about easy sums.\n\n"));
   CHECK(rows.at(0).prompt == "2+2?\nA. 3\nB. 4\nC. 5\nD. None\nAnswer:");
@@ -66,6 +66,23 @@ TEST_CASE_METHOD(Workspace, "the other rows say whether a right choice is a numb
   CHECK(
       choice_rows_of("a.csv", start, {.gold_format = ChoiceOptions::GoldFormat::Text}).at(0).gold ==
       0);
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "numbers that may count from 1 and blank questions are not passed over") {
+  std::string text = "query,A,B,C,D,gold\n ,w,x,y,z,1\n";
+  write("few.csv", text);
+  log::set_level(log::Level::Info);
+  CHECK_THAT(log_of([] { detail::read_choice_rows({"few.csv"}, {}); }),
+             ContainsSubstring("may count from 1") &&
+                 ContainsSubstring("few.csv:2: the question is blank"));
+  for (int row = 0; row < 30; ++row) text += "q,w,x,y,z," + std::to_string(1 + row % 3) + "\n";
+  CHECK_THAT(input_error_of([&] { choice_rows_of("a.csv", text); }),
+             ContainsSubstring("set gold_format"));
+  CHECK(
+      choice_rows_of("a.csv", text, {.gold_format = ChoiceOptions::GoldFormat::FromZero})[0].gold ==
+      1);
+  CHECK(choice_rows_of("a.csv", text + "q,w,x,y,z,0\n")[0].gold == 1);
 }
 
 TEST_CASE_METHOD(Workspace, "a bad question is refused with its file, line and cause") {

@@ -81,7 +81,8 @@ TEST_CASE_METHOD(ChatProject, "each turn of a chat is what generate writes for t
   make_model(512);
   const Strings flags = {"--system=Be brief", "--max-new-tokens=6", "--temperature=1", "--seed=3"};
   const Outcome outcome =
-      chat("the cat\n\na dog\\\nsees\r\nthe bird\n/clear\na fish", flags + Strings{"--json"});
+      chat("the cat\n\na dog\\\nsees\r\nthe bird\n/clear\na fish\n/exit\nunread",
+           flags + Strings{"--json"});
   INFO(outcome.err);
   const std::vector<nlohmann::json> answers = answers_in(outcome.out);
   REQUIRE(answers.size() == 4);

@@ -85,7 +85,7 @@ TEST_CASE_METHOD(Project, "the bundled recipe trains with no other file, and on 
              ContainsSubstring("runs/bert-tiny/checkpoints/checkpoint-2"));
   CHECK_THAT(
       run_tactus({"check", recipe, "--set", "data.train.files=*n.txt", "--set", "run.dir=own"}).out,
-      ContainsSubstring("1 batches an epoch"));
+      ContainsSubstring("1 batch an epoch"));
 }
 
 TEST_CASE_METHOD(Project,

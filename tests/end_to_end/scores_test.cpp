@@ -107,6 +107,32 @@ TEST_CASE_METHOD(QuizProject, "predict gives the log-likelihood that a choice ha
   CHECK(pairs.at(1)["text"] == "why is a cat");
 }
 
+TEST_CASE_METHOD(QuizProject, "predict gives a chat the log-likelihood that eval gives it") {
+  write("model/chat_template.jinja",
+        "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
+        "{% if add_generation_prompt %}assistant:{% endif %}");
+  write("chat.jsonl",
+        R"({"messages": [{"role": "user", "content": "why"}, )"
+        R"({"role": "assistant", "content": "a cat"}, {"role": "user", "content": "is"}, )"
+        R"({"role": "assistant", "content": "green"}]})");
+  const Strings arguments = {"model", "--input=chat.jsonl", "--chat"};
+  const nlohmann::json row = predicted(arguments).at(0);
+  const auto loss = json_lines_of("eval", arguments).at(0).at("loss").get<double>();
+  CHECK_THAT(-row["log_likelihood"].get<double>() / row["scored_tokens"].get<double>(),
+             WithinRel(loss, 1e-5));
+  write("other.jinja", "{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}");
+  CHECK(json_lines_of("eval", arguments + Strings{"--set=tokenizer.template=other.jinja"})
+            .at(0)
+            .at("loss") != loss);
+}
+
+TEST_CASE_METHOD(QuizProject, "an input error that all processes have is printed once") {
+  const Outcome outcome = run_tactus({"eval", "model", "--input=quiz.jsonl", "--nproc=2"});
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("--format multiple_choice"));
+  CHECK(outcome.err.find("error:") == outcome.err.rfind("error:"));
+}
+
 TEST_CASE_METHOD(QuizProject, "what a benchmark cannot do is refused") {
   const auto [arguments, cause] = GENERATE(table<Strings, std::string>({
       {Strings{"eval"} + quiz({"-o", "quiz.jsonl"}), "would replace the input"},
@@ -115,6 +141,7 @@ TEST_CASE_METHOD(QuizProject, "what a benchmark cannot do is refused") {
       {Strings{"eval"} + quiz({"--set=data.eval.promt=x"}), R"(did you mean "prompt")"},
       {Strings{"eval"} + quiz({"--chat", "--fewshot=1"}), "template leaves out"},
       {{"eval", "model", "--input=corpus.txt", "--limit=2"}, "--limit is for a benchmark"},
+      {Strings{"eval"} + quiz({"--limit=0"}), "at least 1"},
       {train_arguments({"data.train={type='multiple_choice', files='quiz.jsonl'}"}),
        "cannot train one"},
   }));

@@ -87,7 +87,7 @@ TEST_CASE_METHOD(Labelled, "a stored head follows its classes into another order
 
   write("rows.dat", "id,words\n1,the cat sleeps\n2,\n3\n");
   const Outcome unnamed = run_tactus({"predict", "run", "--input", "rows.dat", "--column", "id"});
-  CHECK_THAT(unnamed.err, ContainsSubstring("rows.dat:4: the row has 1 cells"));
+  CHECK_THAT(unnamed.err, ContainsSubstring("rows.dat:4: the row has 1 cell,"));
   write("rows.dat", "id,words\n1,the cat sleeps\n2,\n");
   CHECK_THAT(run_tactus({"predict", "run", "--input", "rows.dat", "--column", "words"}).err,
              ContainsSubstring("1 of 2 rows have no text, the first at rows.dat:3"));

@@ -129,7 +129,7 @@ TEST_CASE_METHOD(Workspace,
 TEST_CASE_METHOD(Workspace, "a bad row of a table gets its file, line and cause") {
   const auto [contents, message] = GENERATE(table<std::string, std::string>({
       {"words,label\na,1\n", R"(t.csv:1: no column is named "text"; the row has "words", "label")"},
-      {"text,label,TEXT \na,1,b\n\"x\ny\",2,c\nd\n", "t.csv:5: the row ends after 1 cells"},
+      {"text,label,TEXT \na,1,b\n\"x\ny\",2,c\nd\n", "t.csv:5: the row ends after 1 cell,"},
       {"text,text,label\n", "t.csv:1: two columns are named"},
       {"text,label\na,1\nb,c,2\n", "t.csv:3: the row has 3 cells"},
       {"text,label\n\"a,1\nb,2\n", "t.csv:2: a quoted cell begins here"},

@@ -225,6 +225,16 @@ TEST_CASE_METHOD(PromptWorkspace, "GSM8K's layout is scored by its numbers with 
              ContainsSubstring("p.jsonl:1: the prompt makes 22 tokens"));
 }
 
+TEST_CASE_METHOD(PromptWorkspace, "one odd answer among numbers does not change the scorer") {
+  file = "p.csv";
+  const std::string rows = "QUESTION,ANSWER\na,1\nb,2\n";
+  CHECK(answers(rows).score_names().at(0) == "last_number");
+  CHECK_THAT(
+      input_error_of([&] { answers(rows + "c,N/A\n"); }),
+      ContainsSubstring(R"(p.csv:4: the expected answer "N/A")") && ContainsSubstring("scorers"));
+  CHECK(answers(rows + "c,N/A\n", "scorers = 'exact_match'").size() == 3);
+}
+
 TEST_CASE_METHOD(PromptWorkspace, "the scorer suits the expected answers, or refuses their row") {
   CHECK(answers(kCallingChat).score_names().at(0) == "tool_call");
   CHECK(question(answers(kCallingChat)).expected.contains("tool_calls"));

@@ -4,6 +4,7 @@
 
 #include "cli/command_line/command_line.h"
 #include "cli/commands.h"
+#include "core/strings.h"
 #include "distributed/launch.h"
 #include "distributed/launcher.h"
 #include "tactus/core/errors.h"
@@ -129,7 +130,9 @@ void add_eval(CommandLine& line) {
   add_key("--fewshot-file", request.fewshot_file, "Where they are from; by default the other rows")
       ->type_name("FILE");
   command->add_option("--limit", request.limit, "Score only the first rows of a benchmark")
-      ->check(CLI::PositiveNumber);
+      ->check([](const std::string& text) -> std::string {
+        return parse_integer(text) > 0 ? "" : "expected a whole number of at least 1";
+      });
   command
       ->add_option("-o,--output", request.output,
                    "Write each row's result of a benchmark to a .jsonl file")
@@ -141,7 +144,7 @@ void add_eval(CommandLine& line) {
       ->type_name("N");
   command->callback([&line, &request, &processes, command] {
     if (processes == 1) {
-      eval_command(line.source, request, line.registry, line.world);
+      line.status = eval_command(line.source, request, line.registry, line.world);
     } else {
       line.status = repeat_in_processes(processes, *command);
     }
@@ -176,7 +179,7 @@ void add_predict(CommandLine& line) {
       ->needs(embeddings);
   command->add_option("--prompt", request.prompt, "Begin each text with this prompt of an embedder")
       ->type_name("NAME");
-  command->add_flag("--chat", request.chat, "Take the rows as chats, for a reward model")
+  command->add_flag("--chat", request.chat, "Take the rows as chats, and score their answers")
       ->needs("--input");
   command->add_option("--top", request.top, "How many answers to give")
       ->check(CLI::Range(1, 1'000'000))

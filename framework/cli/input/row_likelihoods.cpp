@@ -4,6 +4,9 @@
 #include <format>
 #include <utility>
 
+#include "core/counted.h"
+#include "core/strings.h"
+
 namespace tactus::detail {
 
 std::optional<RowLikelihoods> RowLikelihoods::of(const Model& model) {
@@ -21,20 +24,51 @@ void RowLikelihoods::add(Row& row) {
   const std::string context = row.texts.size() == 2 ? row.texts[0].get<std::string>() : "";
   const auto text = row.texts.back().get<std::string>();
   waiting_.push_back(std::move(encoder_.encode(context, {&text, 1}).front()));
+  ends_.push_back(waiting_.size());
   row.texts = {nlohmann::json(context + text)};
 }
 
+void RowLikelihoods::add_chat(Row& row) {
+  if (!chats_) chats_ = std::make_unique<ChatEncoder>(*tokenizer_);
+  std::vector<std::string> answers;
+  for (const Sample& sample : chats_->encode(row)) {
+    const std::vector<TokenId>& ids = sample.ids;
+    if (std::ssize(ids) > max_length_) {
+      throw InputError(std::format("the chat makes {} tokens, and the model takes at most {}",
+                                   ids.size(), max_length_));
+    }
+    // Nothing predicts the first token.
+    for (std::int64_t start = 1, end = 1; start < std::ssize(ids); start = ++end) {
+      while (end < std::ssize(ids) && sample.tags[end] != kNoLabel) ++end;
+      if (end == start) continue;
+      waiting_.push_back(
+          {{ids.begin(), ids.begin() + start}, {ids.begin() + start, ids.begin() + end}});
+      answers.push_back(tokenizer_->decode(waiting_.back().scored));
+    }
+  }
+  if (answers.empty()) throw InputError("the chat has no answer to score, or is marked as bad");
+  ends_.push_back(waiting_.size());
+  row.texts = {nlohmann::json(join(answers, "\n"))};
+}
+
 void RowLikelihoods::complete(std::span<Prediction> predictions, Trainer& trainer) {
-  std::vector<Continuation> rows = std::exchange(waiting_, {});
-  for (Continuation& row : rows) row.fit_into(max_length_);
+  std::vector<Continuation> parts = std::exchange(waiting_, {});
+  for (Continuation& part : parts) part.fit_into(max_length_);
   std::vector<double> values;
-  trainer.infer(
-      [&](Model& model) { values = log_likelihoods(dynamic_cast<tasks::CausalLM&>(model), rows); });
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::size_t tokens = rows[i].scored.size();
-    predictions[i].json.update({{"log_likelihood", values[i]}, {"scored_tokens", tokens}});
-    predictions[i].text += std::format("\n  log-likelihood: {:.4f}, of {} token{}", values[i],
-                                       tokens, tokens == 1 ? "" : "s");
+  trainer.infer([&](Model& model) {
+    values = log_likelihoods(dynamic_cast<tasks::CausalLM&>(model), parts);
+  });
+  const std::vector<std::size_t> ends = std::exchange(ends_, {});
+  for (std::size_t row = 0, part = 0; row < ends.size(); ++row) {
+    double sum = 0;
+    std::int64_t tokens = 0;
+    for (; part < ends[row]; ++part) {
+      sum += values[part];
+      tokens += std::ssize(parts[part].scored);
+    }
+    predictions[row].json.update({{"log_likelihood", sum}, {"scored_tokens", tokens}});
+    predictions[row].text +=
+        std::format("\n  log-likelihood: {:.4f}, of {}", sum, counted(tokens, "token"));
   }
 }
 

@@ -3,12 +3,21 @@
 #include <algorithm>
 
 #include "cli/output/results.h"
+#include "core/printable.h"
 #include "core/strings.h"
 #include "tactus/core/log.h"
 #include "tactus/train/model.h"
 #include "text/samples/text_lists.h"
 
 namespace tactus::detail {
+namespace {
+
+Prediction bare_prediction(const Row& row) {
+  const auto& text = row.texts.at(0).get_ref<const std::string&>();
+  return {on_one_line(text), {{"text", text}}};
+}
+
+}  // namespace
 
 // Without columns, a tab is what separates the texts of a pair.
 void RowPredictor::split_at_tab(Row& row) const {
@@ -30,6 +39,10 @@ bool RowPredictor::is_mostly_unknown(const TextPredictor::Input& input) const {
 }
 
 TextPredictor::Input RowPredictor::encode(Row& row) {
+  if (row.is_chat && likelihoods_) {
+    likelihoods_->add_chat(row);
+    return {.texts = row.texts};
+  }
   if (row.is_chat) return model_.encode_chat(row.texts.at(0), trained_.max_length);
   const auto lists = trained_.choices.find("lists");
   if (lists == trained_.choices.end() || lists->second != "words") {
@@ -63,15 +76,19 @@ void RowPredictor::add(Row row) {
 
 void RowPredictor::flush() {
   if (inputs_.empty()) return;
-  const std::vector<at::Tensor> answers = answers_to(trainer_, inputs_);
+  // A finished chat has no next token to ask for.
+  const bool are_only_scored = likelihoods_ && rows_.front().is_chat;
+  const std::vector<at::Tensor> answers =
+      are_only_scored ? std::vector<at::Tensor>() : answers_to(trainer_, inputs_);
   std::vector<Prediction> predictions;
   for (std::int64_t i = 0; i < std::ssize(inputs_); ++i) {
-    if (output_.is_tensor()) {
+    if (output_.is_tensor() && !are_only_scored) {
       output_.add_vector(answers[i], request_.input.empty() ? count_ + i + 1 : rows_[i].line);
       continue;
     }
-    Prediction& prediction =
-        predictions.emplace_back(model_.interpret(inputs_[i], answers[i], request_.top));
+    Prediction& prediction = predictions.emplace_back(
+        are_only_scored ? bare_prediction(rows_[i])
+                        : model_.interpret(inputs_[i], answers[i], request_.top));
     if (!request_.input.empty()) prediction.json["line"] = rows_[i].line;
     if (!rows_[i].title.empty()) prediction.json["title"] = rows_[i].title;
   }

@@ -19,7 +19,7 @@
 namespace tactus::detail {
 namespace {
 
-// For a folder or a hub name, --set changes the [model] that its files imply.
+// For a folder or a hub name, --set changes the [model] and the [tokenizer] that its files imply.
 ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& request,
                            const Registry& registry) {
   const ModelRequest choice{.checkpoint = request.checkpoint};
@@ -29,8 +29,11 @@ ChosenModel model_to_score(const RecipeSource& source, const EvalRequest& reques
   for (const std::string& assignment : source.assignments) {
     const Location where{.source = "--set " + assignment};
     const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos || !assignment.starts_with("model.")) {
-      problems.add(where, "with --input and no recipe file, expected model.KEY=VALUE");
+    if (equals == std::string::npos ||
+        !(assignment.starts_with("model.") || assignment.starts_with("tokenizer."))) {
+      problems.add(
+          where,
+          "with --input and no recipe file, expected model.KEY=VALUE or tokenizer.KEY=VALUE");
       continue;
     }
     assign(chosen.recipe, assignment.substr(0, equals), assignment.substr(equals + 1), where, {},
@@ -58,7 +61,11 @@ ChosenModel fitted_to_input(ChosenModel chosen, const EvalRequest& request,
     return chosen;
   }
   if (!may_hold_preferences(request)) {
-    return {{}, recipe_with_model(registry, chosen.checkpoint, {}), chosen.run};
+    Value plain = recipe_with_model(registry, chosen.checkpoint, {});
+    if (const Value* const given = chosen.recipe.find("tokenizer.template")) {
+      plain.set("tokenizer", {.where = given->where}).set("template", *given);
+    }
+    return {{}, plain, chosen.run};
   }
   const Value saved = read_toml(chosen.checkpoint / kRecipeFile);
   const Value* const from = saved.find("model.from");
@@ -70,6 +77,19 @@ ChosenModel fitted_to_input(ChosenModel chosen, const EvalRequest& request,
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the stored pairs may do
   }
   return chosen;
+}
+
+// Only the prompts would be scored, as texts.
+void refuse_pairs_without_reference(const EvalRequest& request, const TrainedInput& trained,
+                                    const SampleTraits& samples) {
+  if (trained.type != "preferences" || samples.usual_format == FileFormat::Preferences ||
+      !samples.predicts_next_token || !may_hold_preferences(request) ||
+      request.format == FileFormat::Chat || !(request.format || format_by_name(request.input))) {
+    return;
+  }
+  throw InputError(request.input.string() +
+                   ": a converted DPO model has no reference to score preferences against, so "
+                   "give `eval` its run folder. For chats add --chat, and for texts --column NAME");
 }
 
 // Here model.labels gives a trained head's classes other names.
@@ -209,6 +229,7 @@ TrainerSetup assemble_for_file(const RecipeSource& source, const EvalRequest& re
                               assemble_chosen(chosen, recipe, {request.precision}));
   }
   TrainedInput trained = trained_input_of(chosen, recipe.traits());
+  refuse_pairs_without_reference(request, trained, recipe.traits());
   TrainerSetup setup = assemble_chosen(chosen, recipe, {request.precision});
   const Tokenizer* const tokenizer = setup.model->tokenizer();
   if (tokenizer == nullptr) {

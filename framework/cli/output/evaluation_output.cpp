@@ -5,6 +5,7 @@
 #include <format>
 #include <iostream>
 
+#include "core/counted.h"
 #include "core/json.h"
 #include "core/printable.h"
 #include "core/shown_figures.h"
@@ -78,12 +79,11 @@ void print_figures(const std::string& name, const Evaluation& evaluation) {
     std::cout << '\n';
   };
   if (figures.contains("loss")) {
-    std::cout << std::format("Held-out results of \"{}\", on {} samples:\n", name,
-                             with_commas(evaluation.count));
+    std::cout << std::format("Held-out results of \"{}\", on {}:\n", name,
+                             counted(evaluation.count, "sample"));
     print("loss");
   } else {
-    std::cout << std::format("Scores of \"{}\", on {} rows:\n", name,
-                             with_commas(evaluation.count));
+    std::cout << std::format("Scores of \"{}\", on {}:\n", name, counted(evaluation.count, "row"));
   }
   for (const auto& [metric, value] : figures) {
     if (metric != "loss" && !is_of_one_class(metric, evaluation)) print(metric);

@@ -33,7 +33,9 @@ std::shared_ptr<Reward> scorer_named(const std::string& name, const std::string&
 }
 
 std::string scorer_suiting(const std::vector<PromptRow>& rows) {
-  bool are_numbers = true;
+  std::int64_t numbers = 0;
+  std::int64_t others = 0;
+  std::string first_other;
   for (const PromptRow& row : rows) {
     try {
       for (const AskedTurn& turn : turns_of(row, AskedTurns::Calls)) {
@@ -42,13 +44,22 @@ std::string scorer_suiting(const std::vector<PromptRow>& rows) {
             (!row.chat.tools.empty() && expects_call(question))) {
           return "tool_call";
         }
-        are_numbers = are_numbers && expects_number(question);
+        if (expects_number(question)) {
+          ++numbers;
+        } else if (others++ == 0) {
+          first_other = std::format("{}: the expected answer {} is no number", row.place,
+                                    excerpt(readable_text(question.expected)));
+        }
       }
     } catch (const InputError& error) {
       throw InputError(std::format("{}: {}", row.place, error.what()));
     }
   }
-  return are_numbers ? "last_number" : "exact_match";
+  if (others == 0) return "last_number";
+  if (numbers <= others) return "exact_match";
+  throw InputError(std::format(
+      R"({}, though {} of {} are; mend the row, or set scorers = ["exact_match"] to compare texts)",
+      first_other, with_commas(numbers), with_commas(numbers + others)));
 }
 
 // A model's folder says it among the tokenizer's files.

@@ -112,6 +112,8 @@ class PromptRowReader {
 RowSpec spec_for_prompts(const PromptOptions& options) {
   RowSpec spec{.format = FileFormat::Chat, .keeps_every_column = true};
   spec.kept.assign(kQuestionKeys.begin(), kQuestionKeys.end());
+  spec.kept.insert(spec.kept.end(), kAnswerKeys.begin(), kAnswerKeys.end());
+  if (options.answer) spec.kept.emplace_back(*options.answer);
   for (const auto& [key, column] : options.columns.by_key()) spec.kept.emplace_back(column);
   return spec;
 }

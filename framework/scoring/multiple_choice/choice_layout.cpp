@@ -61,7 +61,8 @@ class ShownColumns {
                        : std::format("the {} may be in any of {}", key, join(others, ", "));
     throw InputError(std::format(
         "{}: {}; name the one to read in the key `{}`{}", file_, cause, key,
-        format_ == FileFormat::Table ? ", or set header = false if no row names them" : ""));
+        format_ == FileFormat::Table ? ", or give --no-header (header = false) if no row names them"
+                                     : ""));
   }
 
  private:
@@ -148,17 +149,39 @@ const char* usual_prompt(LayoutKind kind, bool letters) {
   return kind == LayoutKind::Mmlu ? "{{query}}\nAnswer:" : "{{query}}";
 }
 
+bool is_table_of_mmlu(const std::filesystem::path& file, const ShownColumns& shown,
+                      const MultipleChoiceOptions& options) {
+  const bool is_described =
+      options.header || options.query || options.gold || !options.choices.empty();
+  return !is_described && shown.format() == FileFormat::Table && !subject_in_name(file).empty() &&
+         !shown.has("query") && !shown.has("question") && !shown.has("ctx");
+}
+
 }  // namespace
+
+std::string subject_in_name(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  for (const std::string_view split : {"_test.csv", "_dev.csv", "_val.csv"}) {
+    if (const auto end = name.rfind(split); end != std::string::npos) return name.substr(0, end);
+  }
+  return {};
+}
 
 ChoiceLayout ChoiceLayout::of(const std::filesystem::path& file,
                               const MultipleChoiceOptions& options) {
   const ShownColumns shown(file, options.header != false);
+  if (is_table_of_mmlu(file, shown, options)) {
+    MultipleChoiceOptions headerless = options;
+    headerless.header = false;
+    return of(file, headerless);
+  }
   if (shown.format() == FileFormat::JsonLines && (options.header || options.delimiter)) {
     throw InputError(std::format("{}: `{}` is for a table, and this is JSON", file.string(),
                                  options.header ? "header" : "delimiter"));
   }
   ChoiceLayout layout{.kind = options.layout.value_or(layout_shown_by(shown, options)),
-                      .format = shown.format()};
+                      .format = shown.format(),
+                      .header = options.header};
   choose_columns(layout, shown, options);
   layout.letters = options.letters.value_or(layout.kind == LayoutKind::Mmlu);
   layout.prompt = options.prompt.value_or(usual_prompt(layout.kind, layout.letters));

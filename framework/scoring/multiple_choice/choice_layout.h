@@ -21,6 +21,12 @@ struct ChoiceLayout {
   std::vector<std::string> others;
   std::string prompt;
   bool letters = false;
+  /// As the options have it, or false for one of MMLU's own tables.
+  std::optional<bool> header;
 };
+
+/// The subject in a name such as astronomy_test.csv, or nothing. MMLU's own tables have it only
+/// there.
+std::string subject_in_name(const std::filesystem::path& file);
 
 }  // namespace tactus::detail

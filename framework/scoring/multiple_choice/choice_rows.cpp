@@ -5,6 +5,7 @@
 #include <format>
 #include <set>
 
+#include "core/counted.h"
 #include "core/printable.h"
 #include "core/strings.h"
 #include "scoring/multiple_choice/choice_layout.h"
@@ -41,15 +42,6 @@ std::string mmlu_description(std::string subject) {
   std::ranges::replace(subject, '_', ' ');
   return std::format("The following are multiple choice questions (with answers) about {}.\n\n",
                      subject);
-}
-
-// MMLU's own tables have it only there, as in astronomy_test.csv.
-std::string subject_in_name(const std::string& file) {
-  const std::string name = std::filesystem::path(file).filename();
-  for (const std::string_view split : {"_test.csv", "_dev.csv", "_val.csv"}) {
-    if (const auto end = name.rfind(split); end != std::string::npos) return name.substr(0, end);
-  }
-  return {};
 }
 
 /// Reads one file.
@@ -90,13 +82,20 @@ class ChoiceReader {
   std::vector<ChoiceRow> read() const {
     std::vector<ChoiceRow> rows;
     GoldColumn gold(options_.gold_format);
+    const bool asks_query = std::ranges::count(prompt_.names(), "query") > 0;
+    std::vector<std::string> blank;
     read_rows({file_}, spec(), [&](const Row& row) {
+      if (asks_query && trim(query_in(row)).empty()) blank.push_back(row.place());
       const auto cells = std::span(row.kept).subspan(others_.size() + 1);
       Choices choices = choices_in(cells, row);
       gold.add(row.kept.at(others_.size()), choices, row);
       rows.push_back(question_in(row, std::move(choices)));
     });
     if (rows.empty()) throw InputError(file_.string() + ": the file has no rows");
+    if (!blank.empty()) {
+      log::warning("{}: the question is blank, and its choices are scored all the same ({} of {})",
+                   blank[0], with_commas(std::ssize(blank)), counted(std::ssize(rows), "row"));
+    }
     const std::vector<std::size_t> indices = gold.indices();
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i].gold = indices[i];
     return rows;
@@ -105,7 +104,7 @@ class ChoiceReader {
  private:
   // It keeps the other columns, then the right choice, and then the choices.
   RowSpec spec() const {
-    RowSpec spec{.format = layout_.format, .texts = {layout_.query}, .header = options_.header};
+    RowSpec spec{.format = layout_.format, .texts = {layout_.query}, .header = layout_.header};
     if (options_.delimiter) spec.delimiter = options_.delimiter->front();
     for (const std::string& name : others_) {
       const std::int64_t number = parse_integer(name).value_or(-1);
@@ -146,8 +145,8 @@ class ChoiceReader {
                        .choices = layout_.letters ? letters_for(choices, row) : choices.texts,
                        .is_mmlu = layout_.kind == Kind::Mmlu};
     if (question.is_mmlu) {
-      question.subject = options_.header == false ? subject_in_name(*row.file)
-                                                  : other(row, "subject").value_or("");
+      question.subject =
+          layout_.header == false ? subject_in_name(*row.file) : other(row, "subject").value_or("");
     }
     if (!options_.description) question.description = mmlu_description(question.subject);
     return question;

@@ -8,6 +8,7 @@
 
 #include "core/strings.h"
 #include "tactus/core/errors.h"
+#include "tactus/core/log.h"
 
 namespace tactus::detail {
 namespace {
@@ -48,7 +49,7 @@ std::vector<GoldFormat> likely_formats(const nlohmann::json& value, const Choice
 }  // namespace
 
 void GoldColumn::add(const nlohmann::json& value, const Choices& choices, const Row& row) {
-  Entry entry{row.place(), text_in(value, "the right choice", row)};
+  Entry entry{row.place(), text_in(value, "the right choice", row), choices.texts.size()};
   for (const Format format : format_ ? std::vector{*format_} : likely_formats(value, choices)) {
     entry.readings.at(static_cast<std::size_t>(format)) =
         reading_of(entry.written, format, choices);
@@ -66,11 +67,31 @@ void GoldColumn::add(const nlohmann::json& value, const Choices& choices, const 
   entries_.push_back(std::move(entry));
 }
 
+// Numbers from 1 show themselves only in a row whose last choice is right.
+void GoldColumn::check_counts_from_zero() const {
+  constexpr double kImprobable = 1e-3;
+  double chance_of_no_zero = 1;
+  for (const Entry& entry : entries_) {
+    if (entry.readings.at(static_cast<std::size_t>(Format::FromZero)) == 0U) return;
+    chance_of_no_zero *= 1 - 1 / static_cast<double>(entry.choices);
+  }
+  const std::string doubt = entries_.front().place +
+                            ": no right choice is given as 0, here or below, so the numbers may "
+                            "count from 1";
+  if (chance_of_no_zero < kImprobable) {
+    throw InputError(doubt + R"(; set gold_format to "from_1" or "from_0")");
+  }
+  log::warning(R"({}; they are read from 0, unless gold_format = "from_1")", doubt);
+}
+
 std::vector<std::size_t> GoldColumn::indices() const {
   std::vector<std::size_t> formats;
   for (std::size_t format = 0; format < kFormats; ++format) {
     const auto suits = [&](const Entry& entry) { return entry.readings.at(format).has_value(); };
     if (std::ranges::all_of(entries_, suits)) formats.push_back(format);
+  }
+  if (!format_ && formats == std::vector{static_cast<std::size_t>(Format::FromZero)}) {
+    check_counts_from_zero();
   }
   // If the rows are of several kinds, each must be clear by itself.
   if (formats.empty()) {

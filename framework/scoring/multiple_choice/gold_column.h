@@ -29,9 +29,12 @@ class GoldColumn {
   struct Entry {
     std::string place;
     std::string written;
+    std::size_t choices = 0;
     /// By Format.
     std::array<std::optional<std::size_t>, kFormats> readings;
   };
+
+  void check_counts_from_zero() const;
 
   std::optional<Format> format_;
   std::vector<Entry> entries_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <format>
 
+#include "core/counted.h"
 #include "core/strings.h"
 #include "tactus/core/errors.h"
 #include "tasks/common/collation.h"
@@ -124,8 +125,8 @@ class PairWriter {
   void report() const {
     for (const auto& [cause, first, count] : left_out_) {
       const std::string message =
-          std::format("{}: {}, so it is left out ({} of {} pairs)", first, cause,
-                      detail::with_commas(count), detail::with_commas(job_.tally.rows));
+          std::format("{}: {}, so it is left out ({} of {})", first, cause,
+                      detail::with_commas(count), detail::counted(job_.tally.rows, "pair"));
       if (written_ == 0) throw InputError(message + ", and no pair is left");
       job_.tally.warn(message);
     }

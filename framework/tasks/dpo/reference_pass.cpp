@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "core/counted.h"
 #include "core/progress_bar.h"
 #include "core/strings.h"
 #include "distributed/mesh.h"
@@ -74,7 +75,7 @@ void score_pairs(Dpo& model, const Dataset& data, const UnknownPairs& pairs, con
   detail::ProcessGroup& group = *control.mesh().data;
   const auto processes = static_cast<std::size_t>(group.size());
 
-  log::info("The reference scores {} pairs", detail::with_commas(std::ssize(pairs.indices)));
+  log::info("The reference scores {}", detail::counted(std::ssize(pairs.indices), "pair"));
   const auto start = std::chrono::steady_clock::now();
   detail::ProgressBar bar("scoring with the reference", std::ssize(pairs.indices), "pairs");
   for (std::size_t first = 0; first < batches; first += processes) {

@@ -1,5 +1,6 @@
 #include "text/readers/record_fields.h"
 
+#include <algorithm>
 #include <format>
 
 #include "core/strings.h"
@@ -10,15 +11,33 @@ namespace {
 
 using nlohmann::json;
 
+// Where a record is of a kind that is read in another way.
+const char* advice_for(const json& record) {
+  const auto has = [&](std::initializer_list<const char*> keys) {
+    return std::ranges::any_of(keys, [&](const char* key) { return record.contains(key); });
+  };
+  if (has({"chosen"}) && has({"rejected"})) {
+    return R"(; preferences are for a model of type "dpo" or "reward_model")";
+  }
+  if (has({"messages", "conversations", "instruction"})) {
+    return R"(; for chats, set type = "chat" in a recipe, or add --chat to --input)";
+  }
+  if (has({"choices", "endings", "options", "answerKey"})) {
+    return "; to score a model on such questions, give `eval` --format multiple_choice";
+  }
+  if (has({"question", "problem", "prompt"}) && has({"answer", "solution"})) {
+    return "; to score a model on such questions, give `eval` --format answers";
+  }
+  return "";
+}
+
 const json& field_of(const json& record, const Column& field, const Row& row) {
   if (const json* const found = find_field(record, field.name)) return *found;
   std::vector<std::string> keys;
   for (const auto& [key, value] : record.items()) keys.push_back(excerpt(key));
-  const bool is_chat = record.contains("messages") || record.contains("conversations") ||
-                       record.contains("instruction");
   row.fail(std::format("the record has no field \"{}\"; it has {}{}", field.name,
                        record.is_object() && !keys.empty() ? brief_list(keys) : "none",
-                       is_chat ? R"(; for chats, set type = "chat")" : ""));
+                       advice_for(record)));
 }
 
 // SQuAD 2.0's mark counts for more than any answers beside it.

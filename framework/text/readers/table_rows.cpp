@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/counted.h"
 #include "core/strings.h"
 #include "tactus/core/log.h"
 #include "text/readers/cell_splitter.h"
@@ -273,8 +274,8 @@ class TableReader {
                             std::ranges::count(layout_.columns, layout_.width - 1) == 0;
     if (cells.width() > layout_.width || is_shifted) {
       here_.fail(std::format(
-          "the row has {} cells, and the first has {}; is a {} not quoted?", cells.texts.size(),
-          layout_.width,
+          "the row has {}, and the first has {}; is a {} not quoted?",
+          counted(std::ssize(cells.texts), "cell"), layout_.width,
           layout_.delimiter == '\t' ? "tab" : std::format("\"{}\"", layout_.delimiter)));
     }
     const bool is_blank =
@@ -283,9 +284,9 @@ class TableReader {
       visit_(row_of(cells));
       if (cells.texts.size() < layout_.width && !std::exchange(has_short_row_, true)) {
         spec_.warn(std::format(
-            "{}: the row has {} cells, and the first has {}; taking the last to be missing, here "
+            "{}: the row has {}, and the first has {}; taking the last to be missing, here "
             "and below",
-            here_.place(), cells.texts.size(), layout_.width));
+            here_.place(), counted(std::ssize(cells.texts), "cell"), layout_.width));
       }
     }
     drop_lines(cells.lines);
@@ -295,8 +296,8 @@ class TableReader {
     std::vector<nlohmann::json> values;
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
       if (layout_.columns[i] >= cells.texts.size()) {
-        here_.fail(std::format("the row ends after {} cells, without the column \"{}\"",
-                               cells.texts.size(), wanted_[i].name));
+        here_.fail(std::format("the row ends after {}, without the column \"{}\"",
+                               counted(std::ssize(cells.texts), "cell"), wanted_[i].name));
       }
       values.emplace_back(cells.texts[layout_.columns[i]]);
     }
