@@ -43,7 +43,9 @@ void declare_chat_columns(OptionSet& options, ChatColumns& chat, bool has_comple
   options.add("messages", chat.messages, "The column or field of a chat's list of messages.")
       .by_default("`messages` or `conversations`");
   options
-      .add("prompt", chat.prompt, "That of the user's turn, or of the messages before an answer.")
+      .add("prompt", chat.prompt,
+           "That of the user's turn, or of the messages before an answer. Preferences take `none` "
+           "for no such column.")
       .by_default("`prompt` or `instruction`")
       .check([&chat] {
         if (chat.prompt && chat.messages) throw InputError("give either it or `messages`");
