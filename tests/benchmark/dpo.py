@@ -29,7 +29,7 @@ Peer = dict[str, str]
 
 def read_pairs(data: Path, longest_prompt: int, max_length: int) -> list[Pair]:
     """In TRL's layout, without those that either program would leave out."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(SMOLLM2)
+    tokenizer = hf.PreTrainedTokenizerFast.from_pretrained(SMOLLM2)
 
     def messages(turns: list[Pair]) -> list[Pair]:
         return [{"role": ROLES[turn["from"]], "content": turn["value"]} for turn in turns]

@@ -80,6 +80,8 @@ def train(task: dict[str, Any]) -> None:
         args=config,
         train_dataset=read_pairs(task["train"]),
         eval_dataset=read_pairs(task["held_out"]) if task["held_out"] else None,
+        # AutoTokenizer leaves out the splitting of digits in SmolLM2's tokenizer.json.
+        processing_class=hf.PreTrainedTokenizerFast.from_pretrained(task["model"]),
         peft_config=lora,
         callbacks=[MetricsFile(task["out"])],
     )
