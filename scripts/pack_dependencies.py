@@ -18,13 +18,20 @@ PACKAGES = [
     *("libabseil", "libcrc32c", "libprotobuf", "libzlib", "simdutf", "zlib", "zstd"),
     *("libexif", "libjpeg-turbo", "libpng"),
 ]
+PROCESS_PARTS = ["args", "child", "env", "exe", "extend", "group", "handles", "io"]
+PROCESS_PARTS += ["search_path", "start_dir"]
 # Of Boost and ICU, only these and what they include are used.
 HEADERS = [
     "boost/algorithm/string/replace.hpp",
+    *(f"boost/process/v1/{part}.hpp" for part in PROCESS_PARTS),
     "boost/signals2.hpp",
     "boost/unordered/unordered_flat_map.hpp",
     "boost/unordered/unordered_flat_set.hpp",
     "unicode/utf8.h",
+]
+# Of these there is room only for the headers that are included, which no compiler changes.
+TOO_LARGE = [
+    f"boost/{name}" for name in ("algorithm", "asio", "fusion", "parameter", "process", "range")
 ]
 LEFT_OUT = [
     *("bin/*", "share/doc/Catch2/*", "share/doc/pcre2/[!L]*", "share/man/*"),
@@ -52,11 +59,14 @@ def package_files(prefix: Path) -> list[str]:
 
 
 def header_files(prefix: Path, compiler: str) -> list[str]:
-    """Boost's libraries go whole, since another compiler includes other headers of them."""
+    """Most of Boost's libraries go whole, since another compiler includes other headers."""
     source = "".join(f"#include <{header}>\n" for header in HEADERS)
     command = [compiler, "-std=c++20", f"-I{prefix}/include", "-M", "-xc++", "-"]
     words = subprocess.check_output(command, input=source, text=True).split()
     parts = {"boost/" + w.split("/boost/")[1].split("/")[0] for w in words if "/boost/" in w}
+    for library in TOO_LARGE:
+        parts.discard(library)
+        parts |= {w[w.index(library) :] for w in words if f"/{library}/" in w}
     parts |= {"unicode/" + Path(w).name for w in words if "/unicode/" in w}
     roots = [prefix / "include" / part for part in parts]
     paths = [path for root in roots for path in (root, *root.rglob("*")) if path.is_file()]
