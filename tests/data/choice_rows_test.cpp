@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Workspace,
   CHECK_THAT(log_of([] { detail::read_choice_rows({"few.csv"}, {}); }),
              ContainsSubstring("may count from 1") &&
                  ContainsSubstring("few.csv:2: the question is blank"));
-  for (int row = 0; row < 30; ++row) text += "q,w,x,y,z," + std::to_string(1 + row % 3) + "\n";
+  for (int row = 0; row < 30; ++row) text += "q,w,x,y,z," + std::to_string(1 + (row % 3)) + "\n";
   CHECK_THAT(input_error_of([&] { choice_rows_of("a.csv", text); }),
              ContainsSubstring("set gold_format"));
   CHECK(

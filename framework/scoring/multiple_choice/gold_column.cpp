@@ -73,7 +73,7 @@ void GoldColumn::check_counts_from_zero() const {
   double chance_of_no_zero = 1;
   for (const Entry& entry : entries_) {
     if (entry.readings.at(static_cast<std::size_t>(Format::FromZero)) == 0U) return;
-    chance_of_no_zero *= 1 - 1 / static_cast<double>(entry.choices);
+    chance_of_no_zero *= 1 - (1 / static_cast<double>(entry.choices));
   }
   const std::string doubt = entries_.front().place +
                             ": no right choice is given as 0, here or below, so the numbers may "
