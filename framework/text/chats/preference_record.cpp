@@ -70,7 +70,9 @@ class PreferenceReader {
 
     if (!has_prompt() && !have_own_prompt(chosen, rejected)) adopt_prompt_column(record_);
 
-    PreferenceRecord pair{.margin = margin()};
+    // With GCC 14, a margin() that throws within an initializer corrupts the other members.
+    PreferenceRecord pair;
+    pair.margin = margin();
     const bool are_strings = is_plain_string(record_[chosen]) && is_plain_string(record_[rejected]);
     if (are_strings && !has_prompt()) {
       split_texts(record_[chosen], record_[rejected], strings, pair);
